@@ -1,0 +1,1 @@
+safehouse_library(safehouse_common FOLDERS . LINK tl::expected nlohmann_json::nlohmann_json)
