@@ -1,0 +1,98 @@
+#include "core/evaluator.h"
+
+#include "common/paths.h"
+#include "common/strings.h"
+#include "core/rules.h"
+
+namespace safehouse {
+namespace {
+
+// Which of two rules that agree is the better one to name: the later layer, then the deeper path.
+bool IsMoreTelling(const v1::FileRule& rule, const v1::FileRule* other) {
+  return other == nullptr || std::pair(rule.layer(), rule.path().size()) >
+                                 std::pair(other->layer(), other->path().size());
+}
+
+Verdict DecideAmong(const std::vector<const v1::FileRule*>& covering, uint32_t access) {
+  const v1::FileRule* winner = nullptr;
+  const v1::FileRule* blocker = nullptr;
+  const v1::FileRule* any_deny = nullptr;
+  for (const v1::FileRule* rule : covering) {
+    if (Denies(*rule, access) && IsMoreTelling(*rule, any_deny)) any_deny = rule;
+    if (!Allows(*rule, access)) continue;
+    bool stands = true;
+    for (const v1::FileRule* deny : covering) {
+      if (!Denies(*deny, access) || Reopens(*rule, *deny)) continue;
+      stands = false;
+      if (IsMoreTelling(*deny, blocker)) blocker = deny;
+    }
+    if (stands && IsMoreTelling(*rule, winner)) winner = rule;
+  }
+  if (winner != nullptr) return {true, winner};
+  return {false, blocker != nullptr ? blocker : any_deny};
+}
+
+}  // namespace
+
+Evaluator::Evaluator(const v1::Policy& policy) : policy_(policy) {
+  by_path_.reserve(static_cast<size_t>(policy.files_size()));
+  for (const v1::FileRule& rule : policy.files()) Index(rule);
+}
+
+void Evaluator::Add(v1::FileRule rule) { Index(added_.emplace_back(std::move(rule))); }
+
+void Evaluator::Index(const v1::FileRule& rule) {
+  rules_.push_back(&rule);
+  by_path_[rule.path()].push_back(&rule);
+}
+
+template <typename Predicate>
+Evaluator::Rules Evaluator::Covering(std::string_view path, Predicate wanted) const {
+  Rules covering;
+  for (std::string_view base = path;; base = ParentOf(base)) {
+    if (const auto found = by_path_.find(base); found != by_path_.end()) {
+      for (const v1::FileRule* rule : found->second) {
+        if (wanted(*rule) && Covers(*rule, path)) covering.push_back(rule);
+      }
+    }
+    if (base == "/") return covering;
+  }
+}
+
+Verdict Evaluator::Decide(v1::Access access, std::string_view path) const {
+  const auto bit = static_cast<uint32_t>(access);
+  const uint32_t relevant = access == v1::ACCESS_WRITE ? bit | v1::ACCESS_READ : bit;
+  const Rules covering = Covering(path, [&](const v1::FileRule& rule) {
+    return !rule.only_if_secret() && (Allows(rule, relevant) || Denies(rule, relevant));
+  });
+  const Verdict verdict = DecideAmong(covering, bit);
+  if (access != v1::ACCESS_WRITE || !verdict.allowed) return verdict;
+  const Verdict reading = DecideAmong(covering, v1::ACCESS_READ);
+  return reading.allowed ? verdict : reading;
+}
+
+bool Evaluator::IsListedCommand(std::string_view path) const {
+  if (!policy_.has_commands()) return true;
+  const auto& programs = policy_.commands().programs();
+  return std::any_of(programs.begin(), programs.end(),
+                     [&](const std::string& program) { return IsWithin(path, program); });
+}
+
+const v1::FileRule* Evaluator::FindMark(v1::FileRule::Effect effect, std::string_view path) const {
+  const Rules marks =
+      Covering(path, [&](const v1::FileRule& rule) { return rule.effect() == effect; });
+  return marks.empty() ? nullptr : marks.front();
+}
+
+const v1::FileRule* Evaluator::FindContentRule(std::string_view path) const {
+  for (const v1::FileRule* deny :
+       Covering(path, [](const v1::FileRule& rule) { return rule.only_if_secret(); })) {
+    const Rules reopening = Covering(path, [&](const v1::FileRule& rule) {
+      return Allows(rule, v1::ACCESS_READ) && Reopens(rule, *deny);
+    });
+    if (reopening.empty()) return deny;
+  }
+  return nullptr;
+}
+
+}  // namespace safehouse
