@@ -1,0 +1,11 @@
+safehouse_launch_library(nghttp2 libnghttp2)
+
+safehouse_library(safehouse_client
+  FOLDERS cli transport launch confine confine/linux confine/darwin
+  LINK safehouse_core launch::nghttp2 $<TARGET_NAME_IF_EXISTS:safehouse_seatbelt>
+       $<TARGET_NAME_IF_EXISTS:safehouse_sandbox>)
+
+# Commands register themselves, so they are linked as objects and not from an archive.
+safehouse_program(safehouse PUBLIC LAUNCH_PATH
+  FOLDERS commands commands/*
+  LINK safehouse_client launch::protobuf)

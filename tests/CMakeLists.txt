@@ -1,0 +1,30 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(rapidcheck CONFIG REQUIRED)
+include(GoogleTest)
+
+# Tests are not optimised, which halves their build time.
+set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
+
+safehouse_library(safehouse_test_support FOLDERS support
+  LINK safehouse_common GTest::gmock rapidcheck)
+target_compile_definitions(safehouse_test_support PRIVATE
+  "SAFEHOUSE_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"" "SAFEHOUSE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
+
+# safehouse_tests([LINK <target>...]): one test program from the calling folder's sources.
+function(safehouse_tests)
+  cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
+  get_filename_component(area "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
+  safehouse_sources(sources .)
+  add_executable(${area}_tests ${sources} "${PROJECT_SOURCE_DIR}/tests/support/main.cc")
+  target_compile_options(${area}_tests PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  target_link_libraries(${area}_tests PRIVATE
+    safehouse_test_support ${ARG_LINK} protobuf::libprotobuf)
+  gtest_discover_tests(${area}_tests TEST_PREFIX "${area}." NO_PRETTY_VALUES
+    DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180)
+endfunction()
+
+file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(area ${areas})
+  get_filename_component(area "${area}" DIRECTORY)
+  add_subdirectory("${area}")
+endforeach()

@@ -1,0 +1,143 @@
+#include "tests/support/world.h"
+
+#include <chrono>
+#include <filesystem>
+#include <thread>
+
+#include "common/paths.h"
+#include "common/platform.h"
+
+namespace safehouse {
+
+std::ostream& operator<<(std::ostream& out, const ProcessOutput& output) {
+  return out << "status " << output.status << "\nstdout: " << output.out
+             << "\nstderr: " << output.err;
+}
+
+namespace test {
+namespace {
+
+void MakeOwnedDirectories(const std::string& path, const Account& owner) {
+  if (FileType(path) != 0) return;
+  MakeOwnedDirectories(std::string(ParentOf(path)), owner);
+  Must(MakeDirectories(path, 0755));
+  EXPECT_EQ(chown(path.c_str(), owner.uid, owner.gid), 0) << path;
+}
+
+// Copies, since the test account may be unable to enter the build tree.
+void Install(const std::string& prefix, const Account& owner) {
+  for (const char* folder : {"bin", "libexec/safehouse"}) {
+    const std::string destination = JoinPath(prefix, folder);
+    MakeOwnedDirectories(destination, owner);
+    const auto programs = ListDirectory(BuildPath(folder));
+    for (const DirectoryEntry& program : programs.value_or(std::vector<DirectoryEntry>())) {
+      const std::string copy = JoinPath(destination, program.name);
+      std::filesystem::copy_file(JoinPath(BuildPath(folder), program.name), copy);
+      EXPECT_EQ(chown(copy.c_str(), owner.uid, owner.gid), 0) << copy;
+    }
+  }
+}
+
+}  // namespace
+
+World::World(Setting setting, std::string_view folder) {
+  root = scratch_ / folder;
+  home = root + "/home";
+  project = home + "/project";
+  prefix = root + "/prefix";
+  state = home + (kIsDarwin ? "/Library/Application Support/safehouse" : "/.local/state/safehouse");
+  account = PrepareMachine(setting, scratch_.path(), home);
+  MakeOwnedDirectories(project, account);
+  Install(prefix, account);
+  environment = {{"HOME", home},
+                 {"USER", account.name},
+                 {"PATH", prefix + "/bin:/usr/local/bin:/usr/bin:/bin"},
+                 {"LANG", "C.UTF-8"},
+                 {"TERM", "xterm"}};
+  for (const char* name : {"ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"}) {
+    if (!GetVariable(name).empty()) environment[name] = GetVariable(name);
+  }
+  Write("~/.gitconfig",
+        "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n");
+}
+
+World::~World() {
+  ProcessSpec stop = Spec({prefix + "/bin/safehouse", "daemon", "stop"});
+  stop.directory = "/";
+  (void)CaptureProcess(stop);
+}
+
+std::string World::Path(std::string_view path) const {
+  return NormalizePath(ExpandHome(path, home), project);
+}
+
+void World::Write(std::string_view path, std::string_view content, mode_t mode) const {
+  const std::string absolute = Path(path);
+  MakeOwnedDirectories(std::string(ParentOf(absolute)), account);
+  PutFile(absolute, content, mode);
+  EXPECT_EQ(chown(absolute.c_str(), account.uid, account.gid), 0) << absolute;
+}
+
+std::string World::Read(std::string_view path) const {
+  return ReadFile(Path(path), 64 * kMebibyte).value_or("<missing>");
+}
+
+bool World::Exists(std::string_view path) const { return FileType(Path(path)) != 0; }
+
+ProcessSpec World::Spec(Strings arguments) const {
+  return {.arguments = std::move(arguments),
+          .environment = environment,
+          .directory = project,
+          .new_session = true,
+          .before_exec = [who = account] { return BecomeAccount(who); }};
+}
+
+ProcessOutput World::Host(const std::string& script, const std::string& input) const {
+  return Must(CaptureProcess(Spec({"bash", "-c", script}), {input, 120}));
+}
+
+std::string World::Setup(const std::string& script) const {
+  const ProcessOutput output = Host("set -e\n" + script);
+  if (output.status != 0) throw std::runtime_error(Cat(script, " failed: ", output.err));
+  return output.out;
+}
+
+ProcessOutput World::Safehouse(Strings arguments, const std::string& input) const {
+  arguments.insert(arguments.begin(), prefix + "/bin/safehouse");
+  return Must(CaptureProcess(Spec(std::move(arguments)), {input, 120}));
+}
+
+ProcessOutput World::Confined(const std::string& script, Strings options) const {
+  options.insert(options.begin(), "run");
+  options.insert(options.end(), {"--", "bash", "-c", script});
+  return Safehouse(std::move(options));
+}
+
+std::vector<Json> World::Query(Strings arguments) const {
+  arguments.insert(std::find(arguments.begin(), arguments.end(), "--"), "--json");
+  const ProcessOutput output = Safehouse(std::move(arguments));
+  if (output.status == 125) throw std::runtime_error(output.err);
+  std::vector<Json> objects;
+  for (const std::string_view line : SplitLines(output.out)) objects.push_back(Json::parse(line));
+  return objects;
+}
+
+bool Eventually(const std::function<bool()>& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  return true;
+}
+
+::testing::AssertionResult Succeeded(const ProcessOutput& output) {
+  return ::testing::AssertionResult(output.status == 0) << output;
+}
+
+::testing::AssertionResult Refused(const ProcessOutput& output) {
+  return ::testing::AssertionResult(output.status != 0 && output.status != 125) << output;
+}
+
+}  // namespace test
+}  // namespace safehouse
