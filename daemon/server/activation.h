@@ -1,0 +1,12 @@
+#pragma once
+
+#include "common/result.h"
+#include "common/unique_fd.h"
+
+namespace safehouse {
+
+// The listening socket that systemd or launchd opened for us, close-on-exec; an empty descriptor
+// when the daemon was started some other way. Call it once, before any thread starts.
+Result<UniqueFd> TakeActivatedSocket();
+
+}  // namespace safehouse

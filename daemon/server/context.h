@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/locations.h"
+#include "daemon/server/rpc_table.h"
+#include "daemon/store/store.h"
+
+namespace safehouse {
+
+// What each area of the daemon is given at start. All of it lasts until the process ends, which
+// it does without running destructors: a background thread needs no way to stop.
+struct DaemonContext {
+  const Locations& locations;
+  Store& store;
+  RpcTable& rpcs;
+};
+
+}  // namespace safehouse
