@@ -20,7 +20,7 @@ namespace safehouse {
 // Request metadata.
 inline constexpr std::string_view kTokenKey = "safehouse-token";
 inline constexpr std::string_view kBuildKey = "safehouse-build";
-// Trailing metadata, in hex or decimal. gRPC's own status message holds the cause.
+// Trailing metadata. The status message holds the cause; the fix is percent-encoded likewise.
 inline constexpr std::string_view kFixKey = "safehouse-fix";
 inline constexpr std::string_view kSystemCodeKey = "safehouse-errno";
 inline constexpr std::string_view kOtherBuildPidKey = "safehouse-other-build-pid";

@@ -47,6 +47,9 @@ class Database {
   Database& operator=(const Database&) = delete;
   ~Database();
 
+  // True once SQLite has met damage through this connection.
+  bool is_damaged() const { return is_damaged_; }
+
   // Several statements, without parameters.
   Result<> RunScript(const std::string& sql);
 
@@ -65,9 +68,10 @@ class Database {
 
  private:
   Database() = default;
-  Failure LastError() const;
+  Failure LastError();
 
   std::string path_;
+  bool is_damaged_ = false;
   sqlite3* handle_ = nullptr;
   std::map<std::string, sqlite3_stmt*, std::less<>> statements_;
 };

@@ -1,0 +1,58 @@
+find_package(spdlog CONFIG REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_package(tomlplusplus CONFIG REQUIRED)
+find_path(ASIO_INCLUDE_DIR asio.hpp REQUIRED)
+pkg_check_modules(daemon_sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(daemon_grpc REQUIRED IMPORTED_TARGET grpc++)
+find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection HINTS ${daemon_grpc_LIBRARY_DIRS} REQUIRED)
+
+set(generated "${PROJECT_BINARY_DIR}/generated")
+
+function(safehouse_embed function)
+  add_custom_command(OUTPUT "${function}.cc"
+    COMMAND "${CMAKE_COMMAND}" "-DFUNCTION=${function}" "-DINPUTS=${ARGN}" "-DOUTPUT=${function}.cc"
+            -P "${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake"
+    DEPENDS embed.cmake ${ARGN}
+    VERBATIM)
+endfunction()
+
+file(GLOB migrations CONFIGURE_DEPENDS store/migrations/*.sql)
+safehouse_embed(EmbeddedMigrations ${migrations})
+
+set(health "${CMAKE_CURRENT_SOURCE_DIR}/server/grpc/health/v1/health.proto")
+set(health_code "${generated}/grpc/health/v1/health.pb")
+add_custom_command(OUTPUT "${health_code}.cc" "${health_code}.h"
+  COMMAND protobuf::protoc "--cpp_out=lite:${generated}" grpc/health/v1/health.proto
+  WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/server"
+  DEPENDS "${health}"
+  VERBATIM)
+
+file(GLOB protos CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/proto/safehouse/v1/*.proto")
+set(descriptors "${CMAKE_CURRENT_BINARY_DIR}/descriptors.pb")
+add_custom_command(OUTPUT "${descriptors}"
+  COMMAND protobuf::protoc "--descriptor_set_out=${descriptors}" "-I${PROJECT_SOURCE_DIR}/proto"
+          "-I${CMAKE_CURRENT_SOURCE_DIR}/server" ${protos} "${health}"
+  DEPENDS ${protos} "${health}"
+  VERBATIM)
+safehouse_embed(EmbeddedDescriptorSets "${descriptors}")
+
+add_library(safehouse_daemon_data STATIC
+  EmbeddedMigrations.cc EmbeddedDescriptorSets.cc "${health_code}.cc")
+target_link_libraries(safehouse_daemon_data PRIVATE safehouse_options safehouse_proto)
+
+safehouse_library(safehouse_daemon FOLDERS store audit server
+  LINK safehouse_core safehouse_daemon_data SQLite::SQLite3 PkgConfig::daemon_sodium Threads::Threads)
+target_include_directories(safehouse_daemon SYSTEM PRIVATE "${ASIO_INCLUDE_DIR}")
+target_link_libraries(safehouse_daemon PRIVATE
+  spdlog::spdlog tomlplusplus::tomlplusplus "${GRPC_REFLECTION_LIBRARY}" PkgConfig::daemon_grpc)
+
+foreach(area policy team seatbelt_log)
+  if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/${area}/CMakeLists.txt")
+    add_subdirectory(${area})
+  endif()
+endforeach()
+
+safehouse_program(safehoused PUBLIC FOLDERS . grants
+  LINK $<TARGET_NAME_IF_EXISTS:safehouse_team> $<TARGET_NAME_IF_EXISTS:safehouse_policy>
+       $<TARGET_NAME_IF_EXISTS:safehouse_seatbelt_log> safehouse_daemon
+       tomlplusplus::tomlplusplus protobuf::libprotobuf)

@@ -1,0 +1,119 @@
+#include <sys/resource.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "common/files.h"
+#include "common/quoting.h"
+#include "core/daemon_contract.h"
+#include "core/version.h"
+#include "daemon/server/accept_loop.h"
+#include "daemon/server/activation.h"
+#include "daemon/server/log.h"
+#include "daemon/server/status_rpcs.h"
+#include "daemon/services.h"
+
+namespace safehouse {
+namespace {
+
+constexpr std::string_view kDaemonUsage =
+    "Usage: safehoused [--version]\n\n"
+    "Safehouse's per-user daemon, run in the foreground. `safehouse` starts it when it is needed;\n"
+    "see `safehouse daemon --help`.\n";
+
+// The client that started us reads these lines.
+void ReportAtStart(const Error& error) {
+  LogError(error);
+  std::string text = Cat("safehoused: ", Printable(error.cause), "\n");
+  if (!error.fix.empty()) text += Cat("  fix: ", Printable(error.fix), "\n");
+  (void)WriteAll(STDERR_FILENO, text);
+}
+
+void PrepareDaemonProcess() {
+  umask(077);
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);
+  signal(SIGCHLD, SIG_DFL);
+  signal(SIGALRM, SIG_DFL);
+  // macOS starts programs with room for 256 descriptors.
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = std::min<rlim_t>(files.rlim_max, 8192);
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
+
+// Closing the client's pipes tells it that we are ready. What libraries print goes to the log.
+void LeaveStartingClient(const std::string& log_path) {
+  const Result<UniqueFd> log = OpenFile(log_path, O_WRONLY | O_APPEND);
+  for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) dup2(log ? log->get() : STDIN_FILENO, fd);
+}
+
+Result<std::unique_ptr<Store>> OpenStoreAndReport(const std::string& state_directory) {
+  std::unique_ptr<Store> store = TRY(Store::Open(state_directory));
+  if (!store->just_set_aside().empty()) {
+    ReportAtStart({Cat("the database was damaged; it is kept as ", store->just_set_aside(),
+                       " and a new one has been started"),
+                   "approve project policies again, and check `safehouse team status`"});
+  }
+  store->OnDamage([] { kill(getpid(), SIGTERM); });
+  return store;
+}
+
+// Other threads use what the daemon has set up until the very end, so nothing is destroyed.
+[[noreturn]] void ExitDaemon(const Result<>& outcome) {
+  if (!outcome) ReportAtStart(outcome.error());
+  std::_Exit(outcome ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+template <typename T>
+T OrExit(Result<T> result) {
+  if (!result) ExitDaemon(Failure(result.error()));
+  return TakeValue(result);
+}
+
+[[noreturn]] void RunDaemon(bool detach) {
+  UniqueFd listener = OrExit(TakeActivatedSocket());
+  const bool activated = static_cast<bool>(listener);
+  PrepareDaemonProcess();
+  const Locations locations = OrExit(FindLocations());
+  const std::string& state = locations.state_directory;
+  OrExit(PrepareStateDirectory(state));
+  DaemonInstance instance = OrExit(DaemonInstance::Claim(state, activated));
+  OrExit(OpenLog(DaemonLogPath(state)));
+  OrExit(RegisterStateDirectory(locations));
+  const RpcServer::Admission admission{OrExit(LoadToken(state)), OrExit(InstalledDaemonBuild())};
+  const std::unique_ptr<Store> store = OrExit(OpenStoreAndReport(state));
+
+  RpcTable rpcs;
+  const DaemonContext context{locations, *store, rpcs};
+  AddStatusRpcs(context, activated);
+  OrExit(StartServices(context));
+  const std::unique_ptr<RpcServer> server = OrExit(RpcServer::Start(rpcs, admission));
+  if (!activated) listener = OrExit(instance.Listen());
+
+  const std::string reason = AcceptUntilStopped(std::move(listener), *server, instance, state, [&] {
+    LogInfo(Cat("safehoused ", admission.build, " serves ", DaemonSocketPath(state)));
+    if (detach) LeaveStartingClient(DaemonLogPath(state));
+  });
+  LogInfo(Cat("stopping: ", reason));
+  const bool state_remains = instance.IsReachable();
+  instance.RemoveSocket();
+  // A handler that is stuck on the network must not hold us up. Every write is a transaction.
+  alarm(3);
+  server->Stop();
+  if (state_remains) (void)store->Shrink();
+  ExitDaemon({});
+}
+
+}  // namespace
+}  // namespace safehouse
+
+int main(int argc, char** argv) {
+  const std::string_view option = argc == 2 ? argv[1] : "";
+  if (argc == 1 || option == "--detach") safehouse::RunDaemon(argc == 2);
+  const bool asked = option == "--version" || option == "--help";
+  const std::string text = option == "--version"
+                               ? safehouse::Cat("safehoused ", safehouse::kVersion, "\n")
+                               : std::string(safehouse::kDaemonUsage);
+  return safehouse::WriteAll(asked ? STDOUT_FILENO : STDERR_FILENO, text) && asked ? 0 : 2;
+}

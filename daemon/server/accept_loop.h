@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "common/unique_fd.h"
+#include "daemon/server/instance.h"
+#include "daemon/server/rpc_server.h"
+
+namespace safehouse {
+
+// Hands this user's connections to `server` until a signal asks us to stop, or `instance` can no
+// longer be reached. Calls `ready` once signals are handled. Returns why it stopped.
+std::string AcceptUntilStopped(UniqueFd listener, RpcServer& server, const DaemonInstance& instance,
+                               const std::string& state_directory,
+                               const std::function<void()>& ready);
+
+}  // namespace safehouse

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "common/result.h"
+
+namespace safehouse {
+
+// Lite messages carry no descriptors. This puts ours where gRPC's reflection looks.
+Result<> RegisterDescriptors();
+
+}  // namespace safehouse

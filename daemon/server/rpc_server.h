@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "common/unique_fd.h"
+#include "daemon/server/rpc_table.h"
+
+namespace safehouse {
+
+// Serves a table of RPCs, and reflection, on connections that someone else accepts.
+class RpcServer {
+ public:
+  // What a call must carry. A caller that names no build, such as grpcurl, may use any.
+  struct Admission {
+    std::string token;
+    std::string build;
+  };
+
+  static Result<std::unique_ptr<RpcServer>> Start(const RpcTable& table, Admission admission);
+  virtual ~RpcServer() = default;
+
+  virtual void Adopt(UniqueFd connection) = 0;
+
+  // Ends the waiting streams, and gives other calls a second to finish.
+  virtual void Stop() = 0;
+};
+
+}  // namespace safehouse
