@@ -1,7 +1,14 @@
 #include "daemon/services.h"
 
+#include "daemon/policy/compiler.h"
+
 namespace safehouse {
 
-Result<> StartServices([[maybe_unused]] const DaemonContext& context) { return {}; }
+Result<> StartServices(const DaemonContext& context) {
+  context.rpcs.Unary<v1::CompileRequest>(
+      "safehouse.v1.Compiler/Compile",
+      [](const v1::CompileRequest& request) { return CompilePolicy(request); });
+  return {};
+}
 
 }  // namespace safehouse

@@ -1,0 +1,209 @@
+#include "daemon/policy/ceiling.h"
+
+#include "common/paths.h"
+#include "core/host_rules.h"
+#include "core/layers.h"
+#include "core/rules.h"
+#include "daemon/policy/file_rules.h"
+
+namespace safehouse {
+namespace {
+
+FileRules RulesOfModule(const BuiltInModule& module, const v1::CompileRequest& request) {
+  FileRules rules;
+  const Section section = MakeSection(module.rules, LayerOf(module), request.platform());
+  for (const Statement* statement : section.statements) {
+    if (statement->key() == Key::kPath) AppendFileRules(*statement, section, request, rules);
+  }
+  return rules;
+}
+
+// Adds a locked copy of `deny` that leaves alone what the defaults reopen under it, such as
+// ~/.ssh/known_hosts, and for those paths a second one for the access that they do not reopen.
+void AppendLockedCopies(v1::FileRule deny, const v1::Policy& policy, const v1::Origin& ban,
+                        FileRules& locked) {
+  Strings reopened;
+  uint32_t reopened_access = 0;
+  for (const v1::FileRule& allow : policy.files()) {
+    if (allow.layer() >= layer::kWorkdir || !Allows(allow, deny.access()) ||
+        !Reopens(allow, deny)) {
+      continue;
+    }
+    reopened.emplace_back(RelativeTo(RuleTarget(allow), deny.path()));
+    reopened_access |= allow.access();
+  }
+  deny.set_layer(layer::kLocked);
+  deny.set_locked(true);
+  *deny.mutable_origin() = ban;
+  if (!reopened.empty() && (deny.access() & ~reopened_access) != 0) {
+    v1::FileRule& rest = *locked.Add() = deny;
+    rest.set_access(deny.access() & ~reopened_access);
+  }
+  if (Contains(reopened, "")) return;
+  for (const std::string& pattern : reopened) deny.add_except(pattern);
+  *locked.Add() = std::move(deny);
+}
+
+std::string_view VariableStem(std::string_view name) { return name.substr(0, name.find('*')); }
+
+bool NamesOverlap(std::string_view a, std::string_view b) {
+  return a == b || (a.ends_with('*') && b.starts_with(VariableStem(a))) ||
+         (b.ends_with('*') && a.starts_with(VariableStem(b)));
+}
+
+// Access that file rules do not model cannot be weighed against a ceiling: a Mach service may do
+// anything on the session's behalf.
+Result<> JudgeSeatbelt(const Plan& plan, const v1::Policy& policy) {
+  const Section& ceiling = plan.ceilings.front();
+  const auto refuse = [&](std::string_view what, const v1::Origin& asker) {
+    return RefuseForbidden(what, asker, "rules, which a Seatbelt allow could get round",
+                           ceiling.OriginOf(*ceiling.statements.front()), policy.home());
+  };
+  for (const v1::DarwinRule& rule : policy.darwin()) {
+    if (!rule.deny() && IsUsersOwn(rule.origin())) return refuse(rule.operation(), rule.origin());
+  }
+  for (const std::string& form : policy.seatbelt_passthrough()) {
+    if (!form.starts_with("(deny ")) return refuse(form, MakeOrigin("--append-profile"));
+  }
+  return {};
+}
+
+// A feature that grants the whole disk could be spelled as a flag.
+Result<> JudgeWideGrant(const v1::CompileRequest& request, const Selection& selection,
+                        const v1::FileRule& grant) {
+  if (!IsWithin(request.home(), grant.path()) || !grant.pattern().empty() || grant.only_itself()) {
+    return {};
+  }
+  for (const auto& [module, ban] : selection.forbidden) {
+    for (const v1::FileRule& rule : RulesOfModule(*module, request)) {
+      if (Allows(rule, grant.access() & ~uint32_t{v1::ACCESS_STAT}) && rule.pattern().empty() &&
+          !rule.only_itself() && IsWithin(request.home(), rule.path())) {
+        return RefuseForbidden(Cat("opening all of ", grant.path()), grant.origin(),
+                               Cat("forbid ", module->name), ban, request.home());
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+bool IsUsersOwn(const v1::Origin& origin) {
+  return !origin.source().empty() && origin.team().empty() && !IsBuiltIn(origin);
+}
+
+Failure RefuseForbidden(std::string_view what, const v1::Origin& asker, std::string_view rule,
+                        const v1::Origin& lock, std::string_view home) {
+  const bool names_asker = !asker.source().empty() && !IsBuiltIn(asker);
+  return Fail(Cat(what, names_asker ? Cat(" (", DescribeOrigin(asker, home), ")") : "",
+                  " is forbidden by team ", lock.team(), ": locked ", rule, " (", lock.source(),
+                  ":", lock.line(), ")"),
+              "do without it, or ask whoever signs the team's policies");
+}
+
+void LockForbidden(const v1::CompileRequest& request, const Selection& selection,
+                   v1::Policy& policy) {
+  FileRules locked;
+  for (auto [module, ban] : selection.forbidden) {
+    ban.set_reason(Cat("The team forbids ", module->name));
+    for (const v1::FileRule& rule : policy.files()) {
+      if (rule.effect() == v1::FileRule::DENY && IsBuiltIn(rule.origin()) &&
+          rule.origin().lifted_by() == module->name) {
+        AppendLockedCopies(rule, policy, ban, locked);
+      }
+    }
+    for (v1::FileRule& rule : RulesOfModule(*module, request)) {
+      if (!Allows(rule, v1::ACCESS_CONNECT) || IsWithin(request.home(), RuleTarget(rule))) continue;
+      rule.set_effect(v1::FileRule::DENY);
+      rule.set_access(v1::ACCESS_CONNECT);
+      rule.set_layer(0);
+      rule.set_is_directory(false);
+      AppendLockedCopies(rule, policy, ban, locked);
+    }
+  }
+  policy.mutable_files()->MergeFrom(locked);
+}
+
+Result<> JudgeRequest(const v1::CompileRequest& request, const Plan& plan,
+                      const Selection& selection, const v1::Policy& policy) {
+  if (plan.ceilings.empty()) return {};
+  for (const v1::FileRule& rule : policy.files()) {
+    if (rule.effect() != v1::FileRule::ALLOW) continue;
+    if (rule.layer() == layer::kWorkdir) {
+      v1::FileRule reading = rule;
+      reading.set_access(kGrantRead);
+      TRY(JudgeFileGrant(policy, reading));
+    } else if (IsUsersOwn(rule.origin())) {
+      TRY(JudgeFileGrant(policy, rule));
+    } else {
+      continue;
+    }
+    TRY(JudgeWideGrant(request, selection, rule));
+  }
+  for (const v1::HostRule& rule : policy.network().hosts()) {
+    if (!rule.deny() && IsUsersOwn(rule.origin())) TRY(JudgeHostGrant(policy, rule));
+  }
+  if (request.whole_environment())
+    TRY(JudgeVariable("*", MakeOrigin("--env"), plan, policy.home()));
+  for (const std::string& name : request.passed_variables()) {
+    TRY(JudgeVariable(name, MakeOrigin("--env-pass"), plan, policy.home()));
+  }
+  return JudgeSeatbelt(plan, policy);
+}
+
+Result<bool> JudgeVariable(std::string_view name, const v1::Origin& asker, const Plan& plan,
+                           std::string_view home) {
+  for (const Section& ceiling : plan.ceilings) {
+    for (const Statement* statement : ceiling.statements) {
+      if (statement->key() != Key::kDenyVariable || !NamesOverlap(name, statement->value)) continue;
+      if (!IsUsersOwn(asker)) return false;
+      return RefuseForbidden(name == "*" ? "passing every variable" : Cat("passing ", name), asker,
+                             Cat("env deny ", statement->value), ceiling.OriginOf(*statement),
+                             home);
+    }
+  }
+  return true;
+}
+
+Result<> JudgeFileGrant(const v1::Policy& policy, const v1::FileRule& grant) {
+  const std::string target = RuleTarget(grant);
+  for (const v1::FileRule& deny : policy.files()) {
+    if (!deny.locked() || deny.origin().team().empty() || deny.only_if_secret() ||
+        !Denies(deny, grant.access()) || !Covers(deny, target)) {
+      continue;
+    }
+    const uint32_t lost = deny.access() & grant.access();
+    const std::string_view verb = (lost & v1::ACCESS_READ) != 0    ? "reading "
+                                  : (lost & v1::ACCESS_WRITE) != 0 ? "writing "
+                                                                   : "connecting to ";
+    const std::string rule = Cat(deny.access() == kDenyWrite ? "readonly " : "deny ",
+                                 AbbreviateHome(RuleTarget(deny), policy.home()));
+    return RefuseForbidden(Cat(verb, AbbreviateHome(target, policy.home())), grant.origin(), rule,
+                           deny.origin(), policy.home());
+  }
+  return {};
+}
+
+Result<> JudgeHostGrant(const v1::Policy& policy, const v1::HostRule& grant) {
+  const auto refuse = [&](std::string_view rule, const v1::Origin& lock) {
+    return RefuseForbidden(Cat("connecting to ", HostRuleTarget(grant)), grant.origin(), rule, lock,
+                           policy.home());
+  };
+  for (const v1::HostRule& deny : policy.network().hosts()) {
+    if (deny.locked() && Includes(deny, grant)) {
+      return refuse(Cat("deny ", HostRuleTarget(deny)), deny.origin());
+    }
+  }
+  // A grant that a ceiling leaves a part of is cut to that part.
+  for (const v1::HostCeiling& ceiling : policy.network().ceilings()) {
+    const auto overlaps = [&](const v1::HostRule& allow) {
+      return Includes(allow, grant) || Includes(grant, allow);
+    };
+    if (std::none_of(ceiling.allow().begin(), ceiling.allow().end(), overlaps)) {
+      return refuse("allowlist", ceiling.origin());
+    }
+  }
+  return {};
+}
+
+}  // namespace safehouse
