@@ -1,0 +1,1 @@
+safehouse_library(safehouse_seatbelt FOLDERS . LINK safehouse_core)

@@ -1,0 +1,142 @@
+#include "seatbelt/file_rules.h"
+
+#include "common/paths.h"
+#include "core/pattern.h"
+#include "core/rules.h"
+#include "seatbelt/path_filters.h"
+#include "seatbelt/statement.h"
+
+namespace safehouse::seatbelt {
+namespace {
+
+bool IsAscii(std::string_view name) {
+  return std::none_of(name.begin(), name.end(),
+                      [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; });
+}
+
+Form Excluding(Form filter, Forms excluded) {
+  if (excluded.empty()) return filter;
+  return AllOf({std::move(filter), NoneOf(std::move(excluded))});
+}
+
+}  // namespace
+
+FileRules::Entry::Entry(const v1::FileRule& source) : rule(&source) {
+  for (const std::string_view name : PathComponents(source.path())) names.push_back(ToLower(name));
+  literal_names = names.size();
+  for (const std::string_view name : PathComponents(source.pattern())) {
+    names.push_back(ToLower(name));
+  }
+}
+
+bool FileRules::Entry::MayOverlap(const Entry& other) const {
+  for (size_t i = 0;; ++i) {
+    const bool pattern = i >= literal_names;
+    const bool other_pattern = i >= other.literal_names;
+    const bool ended = i == names.size();
+    const bool other_ended = i == other.names.size();
+    if (pattern && !ended && names[i] == "**") return true;
+    if (other_pattern && !other_ended && other.names[i] == "**") return true;
+    if (ended) return other_ended || !rule->only_itself();
+    if (other_ended) return !other.rule->only_itself();
+    const std::string& name = names[i];
+    const std::string& other_name = other.names[i];
+    const bool may_be_same = name == other_name || (pattern && other_pattern) ||
+                             (pattern && MatchesName(name, other_name)) ||
+                             (other_pattern && MatchesName(other_name, name)) ||
+                             (!IsAscii(name) && !IsAscii(other_name));
+    if (!may_be_same) return false;
+  }
+}
+
+void FileRules::Add(const v1::FileRule& rule) {
+  if (rule.only_if_secret()) return;
+  if (rule.effect() == v1::FileRule::ALLOW) allows_.emplace_back(rule);
+  if (rule.effect() == v1::FileRule::DENY) denies_.emplace_back(rule);
+}
+
+FileRules::Entries FileRules::DeniesMeeting(const Entry& entry, uint32_t access) const {
+  Entries meeting;
+  for (const Entry& deny : denies_) {
+    if (Denies(*deny.rule, access) && deny.MayOverlap(entry)) meeting.push_back(&deny);
+  }
+  return meeting;
+}
+
+// Writing needs reading too, which nearly always follows from the same rules.
+bool FileRules::ImpliesReading(const Entry& allow) const {
+  const Entries denies = DeniesMeeting(allow, v1::ACCESS_READ);
+  return Allows(*allow.rule, v1::ACCESS_READ) &&
+         std::all_of(denies.begin(), denies.end(), [&](const Entry* deny) {
+           return Denies(*deny->rule, v1::ACCESS_WRITE) || Reopens(*allow.rule, *deny->rule);
+         });
+}
+
+OrderedFilters FileRules::Order(v1::Access access) const {
+  const auto bit = static_cast<uint32_t>(access);
+  OrderedFilters ordered;
+  for (const Entry& allow : allows_) {
+    if (!Allows(*allow.rule, bit)) continue;
+    // Where no rule names file-read-metadata, Seatbelt asks those for file-read*.
+    if (access == v1::ACCESS_STAT && Allows(*allow.rule, v1::ACCESS_READ) &&
+        DeniesMeeting(allow, kGrantRead).empty()) {
+      continue;
+    }
+    Entries standing = DeniesMeeting(allow, bit);
+    const bool reopens = std::erase_if(standing, [&](const Entry* deny) {
+                           return Reopens(*allow.rule, *deny->rule);
+                         }) != 0;
+    Forms excluded;
+    for (const Entry* deny : standing) {
+      const bool comes_later = deny->rule->except().empty() && (!reopens || deny->rule->locked());
+      if (!comes_later) excluded.push_back(RuleFilter(*deny->rule));
+    }
+    Form filter = Excluding(RuleFilter(*allow.rule), std::move(excluded));
+    if (access == v1::ACCESS_WRITE && !ImpliesReading(allow)) {
+      std::optional<Form> readable = ReadablePart(*allow.rule);
+      if (!readable) continue;
+      filter = AllOf({std::move(filter), std::move(*readable)});
+    }
+    (reopens ? ordered.reopened : ordered.granted).push_back(std::move(filter));
+  }
+  for (const Entry& deny : denies_) {
+    if (!Denies(*deny.rule, bit) || !deny.rule->except().empty()) continue;
+    (deny.rule->locked() ? ordered.locked : ordered.denied).push_back(RuleFilter(*deny.rule));
+  }
+  return ordered;
+}
+
+std::optional<Form> FileRules::ReadablePart(const v1::FileRule& rule) const {
+  const Entry wanted(rule);
+  const Entries denies = DeniesMeeting(wanted, v1::ACCESS_READ);
+  Forms ways;
+  for (const Entry& allow : allows_) {
+    if (!Allows(*allow.rule, v1::ACCESS_READ) || !allow.MayOverlap(wanted)) continue;
+    Forms excluded;
+    for (const Entry* deny : denies) {
+      if (deny->MayOverlap(allow) && !Reopens(*allow.rule, *deny->rule)) {
+        excluded.push_back(RuleFilter(*deny->rule));
+      }
+    }
+    ways.push_back(Excluding(RuleFilter(*allow.rule), std::move(excluded)));
+  }
+  if (ways.empty()) return std::nullopt;
+  return AllOf({RuleFilter(rule), AnyOf(std::move(ways))});
+}
+
+Forms FileRules::DenyFilters(uint32_t access) const {
+  Forms filters;
+  for (const Entry& deny : denies_) {
+    if (Denies(*deny.rule, access)) filters.push_back(RuleFilter(*deny.rule));
+  }
+  return filters;
+}
+
+bool FileRules::MayBeWritten(const v1::FileRule& rule) const {
+  const Entry wanted(rule);
+  return std::any_of(allows_.begin(), allows_.end(), [&](const Entry& allow) {
+    return Allows(*allow.rule, v1::ACCESS_WRITE) && allow.MayOverlap(wanted);
+  });
+}
+
+}  // namespace safehouse::seatbelt

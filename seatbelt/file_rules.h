@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "safehouse/v1/policy.pb.h"
+#include "seatbelt/syntax.h"
+
+namespace safehouse::seatbelt {
+
+// The filters for one kind of access, in the order that makes "the last match decides" give the
+// Evaluator's verdicts.
+struct OrderedFilters {
+  Forms granted;
+  Forms denied;
+  Forms reopened;  // allows that outrank some deny; each excludes the denies that it does not
+  Forms locked;
+};
+
+// Translates allows and denies. A deny with exceptions becomes a condition on the allows that it
+// meets, because `require-not` inside a deny has been seen to abort Apple's compiler.
+class FileRules {
+ public:
+  // Keeps a pointer to `rule`. Marks and content rules are skipped.
+  void Add(const v1::FileRule& rule);
+
+  OrderedFilters Order(v1::Access access) const;
+
+  // Matches the readable part of what `rule` covers; absent if there is none.
+  std::optional<Form> ReadablePart(const v1::FileRule& rule) const;
+
+  // Every deny of any of these access bits, reopened or not.
+  Forms DenyFilters(uint32_t access) const;
+
+  bool MayBeWritten(const v1::FileRule& rule) const;
+
+ private:
+  struct Entry {
+    explicit Entry(const v1::FileRule& source);
+    // False only if no path can be under both, whatever its letter case or Unicode form.
+    bool MayOverlap(const Entry& other) const;
+
+    const v1::FileRule* rule;
+    std::vector<std::string> names;  // of the path, then of the pattern; in lower case
+    size_t literal_names = 0;
+  };
+  using Entries = std::vector<const Entry*>;
+
+  Entries DeniesMeeting(const Entry& entry, uint32_t access) const;
+  bool ImpliesReading(const Entry& allow) const;
+
+  std::vector<Entry> allows_;
+  std::vector<Entry> denies_;
+};
+
+}  // namespace safehouse::seatbelt

@@ -1,0 +1,59 @@
+#include "seatbelt/passthrough.h"
+
+#include "core/rules.h"
+#include "seatbelt/interpreter.h"
+#include "seatbelt/path_filters.h"
+#include "seatbelt/services.h"
+#include "seatbelt/vocabulary.h"
+
+namespace safehouse::seatbelt {
+namespace {
+
+uint32_t DeniesThatBind(std::string_view operation) {
+  if (operation == "file-read*") return kGrantRead;
+  const uint32_t access = AccessOf(operation);
+  return access == v1::ACCESS_WRITE ? access | v1::ACCESS_READ : access;
+}
+
+Statement Narrowed(Statement allow, const std::string& operation, const FileRules& files) {
+  allow.operations = {operation};
+  const uint32_t access = DeniesThatBind(operation);
+  Forms denies = files.DenyFilters(access);
+  const bool only_addresses =
+      !allow.filters.empty() &&
+      std::all_of(allow.filters.begin(), allow.filters.end(), IsAddressFilter);
+  if (denies.empty() || only_addresses) return allow;
+  Form outside = NoneOf(std::move(denies));
+  if (access == v1::ACCESS_CONNECT) outside = SocketFilter(outside, SocketSideOf(operation));
+  Forms parts;
+  if (!allow.filters.empty()) parts.push_back(AnyOf(std::move(allow.filters)));
+  parts.push_back(std::move(outside));
+  allow.filters = {AllOf(std::move(parts))};
+  return allow;
+}
+
+}  // namespace
+
+Result<Statements> PassthroughStatements(const v1::Policy& policy, const FileRules& files) {
+  Statements statements;
+  for (const std::string& text : policy.seatbelt_passthrough()) {
+    for (Statement& written : TRY(Interpreter().Run(text, "appended profile"))) {
+      const Statement statement = Resolved(std::move(written));
+      if (Contains(statement.operations, "default")) {
+        return Fail("an appended profile cannot change the default", "name the operations");
+      }
+      if (!statement.allow) {
+        statements.push_back(statement);
+        continue;
+      }
+      for (const std::string& operation : statement.operations) {
+        if (Includes("process-exec*", operation) && policy.has_commands()) continue;
+        if (Includes("network*", operation) && !HasOpenNetwork(policy)) continue;
+        statements.push_back(Narrowed(statement, operation, files));
+      }
+    }
+  }
+  return statements;
+}
+
+}  // namespace safehouse::seatbelt

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "seatbelt/file_rules.h"
+#include "seatbelt/statement.h"
+
+namespace safehouse::seatbelt {
+
+// Policy.seatbelt_passthrough, with each allow narrowed so that it reopens no file deny, and left
+// out if it would get round [commands] or the network mode.
+Result<Statements> PassthroughStatements(const v1::Policy& policy, const FileRules& files);
+
+}  // namespace safehouse::seatbelt
