@@ -48,6 +48,10 @@ Result<v1::RecordBody> ParseRecordBody(std::string_view bytes) {
   return body;
 }
 
+Result<int64_t> HeadSequence(Database& database) {
+  return database.QueryInteger("SELECT head_sequence FROM chain");
+}
+
 Result<ChainWriter> ChainWriter::Open(Database& database) {
   ChainWriter writer;
   writer.database_ = &database;

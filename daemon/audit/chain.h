@@ -47,6 +47,8 @@ int64_t RepeatsOf(const v1::Denial& denial);
 
 Result<v1::RecordBody> ParseRecordBody(std::string_view bytes);
 
+Result<int64_t> HeadSequence(Database& database);
+
 // Appends within one transaction, which must end with Finish.
 class ChainWriter {
  public:

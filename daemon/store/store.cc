@@ -91,8 +91,17 @@ Result<> Store::Transact(Database& database, const char* begin, const Work& work
 }
 
 Result<> Store::Write(const Work& work) {
+  std::unique_lock lock(writer_mutex_);
+  TRY(Transact(*writer_, "BEGIN IMMEDIATE", work));
+  const std::vector<std::function<void()>> listeners = on_commit_;
+  lock.unlock();
+  for (const auto& notify : listeners) notify();
+  return {};
+}
+
+void Store::OnCommit(std::function<void()> notify) {
   const std::lock_guard lock(writer_mutex_);
-  return Transact(*writer_, "BEGIN IMMEDIATE", work);
+  on_commit_.push_back(std::move(notify));
 }
 
 Result<> Store::Read(const Work& work) {

@@ -26,6 +26,21 @@ class Store {
   // One consistent view. Never waits for a writer.
   Result<> Read(const Work& work);
 
+  // As Read, for an `answer` that returns a Result with a value.
+  template <typename Answer>
+  auto Query(Answer answer) -> decltype(answer(std::declval<Database&>())) {
+    decltype(answer(std::declval<Database&>())) result;
+    TRY(Read([&](Database& database) -> Result<> {
+      result = answer(database);
+      return result ? Result<>() : Failure(result.error());
+    }));
+    return result;
+  }
+
+  // `notify` is called after each committed Write, on the writing thread, with no lock held. Add
+  // these while the daemon starts.
+  void OnCommit(std::function<void()> notify);
+
   // Gives free pages and the write-ahead log back to the file system.
   Result<> Shrink();
 
@@ -44,6 +59,7 @@ class Store {
   std::string just_set_aside_;
   std::function<void()> on_damage_;
   std::mutex writer_mutex_;
+  std::vector<std::function<void()>> on_commit_;
   std::unique_ptr<Database> writer_;
   std::mutex readers_mutex_;
   std::vector<std::unique_ptr<Database>> idle_readers_;

@@ -4,16 +4,25 @@ CREATE TABLE records (
   time INTEGER NOT NULL,  -- microseconds since the epoch
   session TEXT NOT NULL,  -- empty outside a session
   kind INTEGER NOT NULL,  -- RecordKind
-  body BLOB,              -- a v1.RecordBody; NULL once retention has erased it
-  erased_digest BLOB,     -- then, the SHA-256 that the body had
+  body BLOB NOT NULL,     -- a v1.RecordBody
   hash BLOB NOT NULL,
   -- Of a denial, taken from its body for the indexes. Repeats have the same fold.
   fold INTEGER,
   quiet INTEGER,
   repeats INTEGER
 );
-CREATE INDEX records_by_session ON records (session, kind, fold) WHERE body IS NOT NULL;
+CREATE INDEX records_by_session ON records (session, kind, fold);
 CREATE INDEX denials_by_time ON records (quiet, time) WHERE fold IS NOT NULL;
+
+-- What retention leaves of a record while older ones are still kept.
+CREATE TABLE erased_records (
+  sequence INTEGER PRIMARY KEY,
+  time INTEGER NOT NULL,
+  session TEXT NOT NULL,
+  kind INTEGER NOT NULL,
+  body_digest BLOB NOT NULL,
+  hash BLOB NOT NULL
+);
 
 -- One row: the last record that retention removed altogether, and the last one appended.
 CREATE TABLE chain (
@@ -42,7 +51,8 @@ CREATE TABLE sessions (
   kept_records INTEGER NOT NULL DEFAULT 0,
   kept_bytes INTEGER NOT NULL DEFAULT 0,
   denials INTEGER NOT NULL DEFAULT 0,
-  unrecorded INTEGER NOT NULL DEFAULT 0
+  unrecorded INTEGER NOT NULL DEFAULT 0,
+  unchained INTEGER NOT NULL DEFAULT 0  -- of those, the ones that no record counts yet
 ) WITHOUT ROWID;
 CREATE INDEX sessions_by_start ON sessions (started);
 CREATE INDEX sessions_by_policy ON sessions (policy_sha256);

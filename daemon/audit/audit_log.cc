@@ -1,0 +1,118 @@
+#include "daemon/audit/audit_log.h"
+
+#include <poll.h>
+
+#include <array>
+#include <thread>
+
+#include "common/files.h"
+#include "core/spool.h"
+#include "daemon/audit/retention.h"
+#include "daemon/audit/session_queries.h"
+#include "daemon/audit/session_writer.h"
+#include "daemon/server/log.h"
+
+namespace safehouse {
+namespace {
+
+// Gathers a burst into one transaction, and leaves the processor to a session that is launching.
+constexpr std::chrono::milliseconds kDoorbellPause{25};
+
+}  // namespace
+
+AuditLog::AuditLog(Store& store, const AuditLimits& limits, const std::string& state_directory)
+    : store_(store),
+      limits_(limits),
+      doorbell_path_(DoorbellPath(state_directory)),
+      ingest_(store, limits, state_directory) {}
+
+Result<> AuditLog::StartListening() {
+  if (FileType(doorbell_path_) != S_IFIFO) {
+    unlink(doorbell_path_.c_str());
+    if (mkfifo(doorbell_path_.c_str(), 0600) != 0) {
+      return FailWithErrno("cannot create", doorbell_path_);
+    }
+  }
+  // Open for writing too, or the last warden to close it would leave it readable for ever.
+  doorbell_ = TRY(OpenFile(doorbell_path_, O_RDWR | O_NONBLOCK));
+  std::thread([this] { AnswerDoorbell(); }).detach();
+  return {};
+}
+
+void AuditLog::AnswerDoorbell() {
+  for (;;) {
+    std::this_thread::sleep_for(kDoorbellPause);
+    std::array<char, 4096> rings;
+    while (read(doorbell_.get(), rings.data(), rings.size()) > 0) {
+    }
+    CatchUp();
+    if (const Result<> applied = ApplyRetention(store_, limits_); !applied) {
+      LogError(applied.error());
+    }
+    pollfd wait{doorbell_.get(), POLLIN, 0};
+    RetryOnInterrupt([&] { return poll(&wait, 1, -1); });
+  }
+}
+
+std::vector<v1::Notice> AuditLog::CatchUp() {
+  const Result<bool> sessions_changed = ingest_.Drain();
+  if (sessions_changed.value_or(false)) {
+    std::unique_lock lock(mutex_);
+    const std::vector<std::function<void()>> listeners = on_sessions_changed_;
+    lock.unlock();
+    for (const auto& notify : listeners) notify();
+  }
+  if (sessions_changed) return {};
+  LogError(sessions_changed.error());
+  v1::Notice notice;
+  notice.set_text("the latest events are waiting to be stored: " + sessions_changed.error().cause);
+  notice.set_fix(sessions_changed.error().fix);
+  return {notice};
+}
+
+Result<std::vector<SessionFeed::Session>> AuditLog::Running() {
+  CatchUp();
+  v1::ListSessionsRequest request;
+  request.set_only_running(true);
+  const v1::SessionList list =
+      TRY(store_.Query([&](Database& database) { return ListSessions(database, request); }));
+  std::vector<Session> sessions;
+  for (const v1::SessionSummary& summary : list.sessions()) {
+    sessions.push_back({summary.started().id(), summary.started().pid()});
+  }
+  return sessions;
+}
+
+Result<v1::Policy> AuditLog::PolicyOf(const std::string& session) {
+  return TRY(store_.Query([&](Database& database) {
+           return CurrentSessionPolicy(database, session);
+         })).policy();
+}
+
+Result<> AuditLog::Add(const std::string& session, const std::vector<v1::Event>& events) {
+  TRY(store_.Write([&](Database& database) -> Result<> {
+    SessionWriter writer = TRY(SessionWriter::Open(database, limits_, session));
+    if (!writer.is_stored()) return FailWithCode(ENOENT, Cat("cannot find session ", session));
+    for (const v1::Event& event : events) TRY(writer.Add(event));
+    return writer.Finish();
+  }));
+  (void)WriteAll(doorbell_.get(), "\n");  // for retention's sake
+  return {};
+}
+
+void AuditLog::OnSessionsChanged(std::function<void()> notify) {
+  const std::lock_guard lock(mutex_);
+  on_sessions_changed_.push_back(std::move(notify));
+}
+
+void AuditLog::SetCaveat(std::string caveat) {
+  const std::lock_guard lock(mutex_);
+  caveat_ = std::move(caveat);
+}
+
+std::string AuditLog::caveat() const {
+  const std::lock_guard lock(mutex_);
+  return caveat_;
+}
+
+}  // namespace safehouse

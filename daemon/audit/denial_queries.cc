@@ -1,0 +1,151 @@
+#include "daemon/audit/denial_queries.h"
+
+#include <map>
+#include <set>
+
+#include "common/paths.h"
+#include "common/strings.h"
+#include "daemon/audit/chain.h"
+
+namespace safehouse {
+namespace {
+
+constexpr int64_t kRecordsPerStretch = 2000;
+constexpr int kMaxIncompleteWarnings = 3;
+
+// Every query of denials selects these.
+constexpr std::string_view kSelectDenials =
+    "SELECT session, fold, time, sequence, body FROM records ";
+enum DenialColumn { kSessionColumn, kFoldColumn, kTimeColumn, kSequenceColumn, kBodyColumn };
+
+using FoldKey = std::pair<std::string, int64_t>;
+
+class DenialFilter {
+ public:
+  DenialFilter(Database& database, const v1::DenialQuery& query)
+      : database_(database), query_(query) {}
+
+  Result<bool> AdmitsSession(const std::string& session) {
+    if (!query_.session().empty() && session != query_.session()) return false;
+    if (query_.directory().empty()) return true;
+    if (!in_directory_.contains(session)) {
+      const std::string workdir =
+          TRY(database_.QueryBytes("SELECT workdir FROM sessions WHERE id = ?", {session}))
+              .value_or("");
+      in_directory_[session] = !workdir.empty() && IsWithin(workdir, query_.directory());
+    }
+    return in_directory_[session];
+  }
+
+  bool Admits(const v1::Denial& denial) const {
+    const std::string& wanted = query_.target();
+    const std::string& target = denial.target();
+    return (query_.include_quiet() || !denial.quiet()) &&
+           (query_.operations().empty() || Contains(query_.operations(), denial.operation())) &&
+           (wanted.starts_with('/') ? target.starts_with('/') && IsWithin(target, wanted)
+                                    : target.find(wanted) != std::string::npos);
+  }
+
+ private:
+  Database& database_;
+  const v1::DenialQuery& query_;
+  std::map<std::string, bool> in_directory_;
+};
+
+// Newest first, through an index.
+std::string RecentDenialsSql(const v1::DenialQuery& query) {
+  const auto part = [](std::string_view where) {
+    return Cat(kSelectDenials, "WHERE fold IS NOT NULL AND time >= ?1 AND ", where);
+  };
+  const std::string rows = !query.session().empty() ? part("session = ?2")
+                           : query.include_quiet()
+                               ? Cat(part("quiet = 0"), " UNION ALL ", part("quiet = 1"))
+                               : part("quiet = 0");
+  return rows + " ORDER BY time DESC, sequence DESC";
+}
+
+void AddFolded(v1::DenialBatch& batch, const SqlRow& row, const v1::Denial& denial, int64_t count) {
+  v1::FoldedDenial& folded = *batch.add_denials();
+  folded.set_session(std::string(row.Bytes(kSessionColumn)));
+  folded.set_time_micros(row.Integer(kTimeColumn));
+  *folded.mutable_denial() = denial;
+  folded.mutable_denial()->set_count(static_cast<uint64_t>(count));
+}
+
+void WarnOfUnrecorded(v1::DenialBatch& batch, const std::string& session, int64_t count) {
+  batch.add_warnings()->set_text(
+      Cat("session ", session, " made ", count,
+          " more denials, which are counted but not kept: it went past its share of the log"));
+}
+
+Result<> WarnOfIncompleteSessions(Database& database, DenialFilter& filter, int64_t since,
+                                  v1::DenialBatch& batch) {
+  return database.Scan(
+      "SELECT id, unrecorded FROM sessions WHERE unrecorded > 0 AND last_time >= ? "
+      "ORDER BY last_time DESC",
+      {since}, [&](const SqlRow& row) -> Result<bool> {
+        const std::string session(row.Bytes(0));
+        if (TRY(filter.AdmitsSession(session))) WarnOfUnrecorded(batch, session, row.Integer(1));
+        return batch.warnings_size() < kMaxIncompleteWarnings;
+      });
+}
+
+}  // namespace
+
+Result<v1::DenialBatch> RecentDenials(Database& database, const v1::DenialQuery& query) {
+  v1::DenialBatch batch;
+  batch.set_cursor(TRY(HeadSequence(database)));
+  DenialFilter filter(database, query);
+  std::set<FoldKey> shown;
+  SqlValues values{query.since_micros()};
+  if (!query.session().empty()) values.emplace_back(query.session());
+  TRY(database.Scan(RecentDenialsSql(query), values, [&](const SqlRow& row) -> Result<bool> {
+    const FoldKey key(row.Bytes(kSessionColumn), row.Integer(kFoldColumn));
+    if (shown.contains(key) || !TRY(filter.AdmitsSession(key.first))) return true;
+    const v1::RecordBody body = TRY(ParseRecordBody(row.Bytes(kBodyColumn)));
+    if (!filter.Admits(body.event().denial())) return true;
+    batch.set_more(query.limit() != 0 && shown.size() == query.limit());
+    if (batch.more()) return false;
+    shown.insert(key);
+    const int64_t repeats = TRY(database.QueryInteger(
+        "SELECT sum(repeats) FROM records WHERE session = ? AND kind = ? AND fold = ? AND time >= ?",
+        {key.first, Stored(RecordKind::kDenial), key.second, query.since_micros()}));
+    AddFolded(batch, row, body.event().denial(), repeats);
+    return true;
+  }));
+  auto& denials = *batch.mutable_denials();
+  std::reverse(denials.pointer_begin(), denials.pointer_end());
+  const int64_t since = batch.more() ? denials[0].time_micros() : query.since_micros();
+  TRY(WarnOfIncompleteSessions(database, filter, since, batch));
+  return batch;
+}
+
+Result<v1::DenialBatch> DenialsAfter(Database& database, const v1::DenialQuery& query,
+                                     int64_t cursor) {
+  const int64_t head = TRY(HeadSequence(database));
+  v1::DenialBatch batch;
+  batch.set_cursor(std::min(head, cursor + kRecordsPerStretch));
+  batch.set_more(batch.cursor() < head);
+  DenialFilter filter(database, query);
+  std::map<FoldKey, int> positions;
+  const auto visit = [&](const SqlRow& row) -> Result<bool> {
+    const FoldKey key(row.Bytes(kSessionColumn), row.Integer(kFoldColumn));
+    if (!TRY(filter.AdmitsSession(key.first))) return true;
+    const v1::RecordBody body = TRY(ParseRecordBody(row.Bytes(kBodyColumn)));
+    const v1::Event& event = body.event();
+    if (event.has_dropped()) {
+      WarnOfUnrecorded(batch, key.first, static_cast<int64_t>(event.dropped().count()));
+    }
+    if (!event.has_denial() || !filter.Admits(event.denial())) return true;
+    const auto [position, is_first] = positions.emplace(key, batch.denials_size());
+    if (is_first) AddFolded(batch, row, event.denial(), 0);
+    v1::Denial& folded = *batch.mutable_denials(position->second)->mutable_denial();
+    folded.set_count(folded.count() + static_cast<uint64_t>(RepeatsOf(event.denial())));
+    return true;
+  };
+  TRY(database.Scan(Cat(kSelectDenials, "WHERE sequence > ? AND sequence <= ? ORDER BY sequence"),
+                    {cursor, batch.cursor()}, visit));
+  return batch;
+}
+
+}  // namespace safehouse

@@ -1,0 +1,160 @@
+#include "daemon/audit/export.h"
+
+#include "common/clock.h"
+#include "common/quoting.h"
+#include "core/denials.h"
+#include "core/host_rules.h"
+#include "core/rules.h"
+#include "daemon/audit/chain.h"
+
+namespace safehouse {
+namespace {
+
+// What every kind of record can be told in, and so the columns that CSV shares among them.
+struct RecordGist {
+  std::string target{};
+  std::string detail{};
+};
+
+RecordGist GistOfRule(const v1::RuleAdded& added) {
+  if (added.has_host()) {
+    return {HostRuleTarget(added.host()), added.host().deny() ? "deny connect" : "allow connect"};
+  }
+  return {RuleTarget(added.file()), DescribeRule(added.file(), "/")};
+}
+
+RecordGist GistOf(const v1::RecordBody& body) {
+  const v1::Event& event = body.event();
+  switch (KindOf(body)) {
+    case RecordKind::kNote:
+      return {body.note().subject(), body.note().detail()};
+    case RecordKind::kSessionStarted:
+      return {event.started().workdir(),
+              ShellJoin({event.started().command().begin(), event.started().command().end()})};
+    case RecordKind::kDenial:
+      return {event.denial().target(), event.denial().rule()};
+    case RecordKind::kProgram:
+      return {event.program().path()};
+    case RecordKind::kRule:
+      return GistOfRule(event.rule());
+    case RecordKind::kTraffic:
+      return {event.traffic().host(), Cat(event.traffic().bytes_sent(), " bytes sent, ",
+                                          event.traffic().bytes_received(), " received")};
+    case RecordKind::kSessionEnded:
+      return {"", event.ended().launch_failure()};
+    case RecordKind::kRetention: {
+      Strings parts{Cat("the log starts after record ", body.retention().base().sequence())};
+      for (const auto& range : body.retention().erased()) {
+        parts.push_back(Cat("erased from ", range.session(), " in ", range.first(), "-", range.last()));
+      }
+      return {"", Join(parts, "; ")};
+    }
+    default:
+      return {};
+  }
+}
+
+uint64_t CountIn(const v1::Event& event) {
+  return event.denial().count() + event.dropped().count() + event.traffic().connections();
+}
+
+// A spreadsheet would take a cell that starts with one of these for a formula.
+std::string CsvCell(std::string_view text) {
+  const std::string printable = Printable(text);
+  const std::string_view start = Trim(printable).substr(0, 1);
+  std::string cell = start.find_first_of("=+-@") == 0 ? "\"'" : "\"";
+  for (const char byte : printable) cell.append(byte == '"' ? 2 : 1, byte);
+  return cell + '"';
+}
+
+}  // namespace
+
+Result<std::vector<AuditRecord>> ReadAuditRecords(Database& database, int64_t after_sequence,
+                                                  int64_t limit) {
+  std::vector<AuditRecord> records;
+  TRY(database.ForEach(
+      "SELECT sequence, time, session, body, hash FROM records WHERE sequence > ? "
+      "ORDER BY sequence LIMIT ?",
+      {after_sequence, limit}, [&](const SqlRow& row) {
+        // An unreadable body is exported as of unknown kind, so that the rest can be saved.
+        records.push_back({row.Integer(0), row.Integer(1), std::string(row.Bytes(2)),
+                           ParseRecordBody(row.Bytes(3)).value_or(v1::RecordBody()),
+                           ToHex(row.Bytes(4))});
+      }));
+  return records;
+}
+
+std::string RecordKindName(const v1::RecordBody& body) {
+  switch (KindOf(body)) {
+    case RecordKind::kNote:
+      return body.note().action();
+    case RecordKind::kSessionStarted:
+      return "session.start";
+    case RecordKind::kDenial:
+      return body.event().denial().reported_change() ? "change" : "denial";
+    case RecordKind::kProgram:
+      return "program";
+    case RecordKind::kRule:
+      return body.event().rule().granted_by_user() ? "grant" : "rule";
+    case RecordKind::kTraffic:
+      return "traffic";
+    case RecordKind::kDropped:
+      return "dropped";
+    case RecordKind::kSessionEnded:
+      return body.warden_lost() ? "session.lost" : "session.end";
+    case RecordKind::kRetention:
+      return "retention";
+    default:
+      return "unknown";
+  }
+}
+
+JsonObject RecordToJson(const AuditRecord& record) {
+  const v1::Event& event = record.body.event();
+  JsonObject json;
+  if (event.has_denial()) {
+    json = DenialToJson(event.denial(), record.time_micros, record.session);
+  } else {
+    const RecordGist gist = GistOf(record.body);
+    json.Text("time", FormatTimestamp(record.time_micros))
+        .Text("session", record.session)
+        .Text("target", gist.target)
+        .Text("detail", gist.detail);
+    if (CountIn(event) != 0) json.Number("count", static_cast<int64_t>(CountIn(event)));
+  }
+  if (event.has_started()) {
+    json.Number("pid", event.started().pid())
+        .Texts("command", event.started().command())
+        .Text("policy_sha256", record.body.policy_sha256());
+  }
+  json.Text("kind", RecordKindName(record.body))
+      .Number("sequence", record.sequence)
+      .Text("hash", record.hash);
+  return json;
+}
+
+std::string CsvHeaderLine() {
+  return "sequence,time,session,kind,pid,process,operation,action,target,count,detail,hash\r\n";
+}
+
+std::string RecordToCsvLine(const AuditRecord& record) {
+  const v1::Event& event = record.body.event();
+  const v1::Denial& denial = event.denial();
+  const RecordGist gist = GistOf(record.body);
+  const int32_t pid = event.has_started() ? event.started().pid() : denial.pid();
+  const Strings cells{Cat(record.sequence),
+                      FormatTimestamp(record.time_micros),
+                      CsvCell(record.session),
+                      CsvCell(RecordKindName(record.body)),
+                      pid > 0 ? Cat(pid) : "",
+                      CsvCell(denial.process()),
+                      std::string(event.has_denial() ? OperationName(denial.operation()) : ""),
+                      CsvCell(denial.action()),
+                      CsvCell(gist.target),
+                      CountIn(event) == 0 ? "" : Cat(CountIn(event)),
+                      CsvCell(gist.detail),
+                      record.hash};
+  return Join(cells, ",") + "\r\n";
+}
+
+}  // namespace safehouse

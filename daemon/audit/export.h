@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/json.h"
+#include "daemon/store/database.h"
+#include "safehouse/v1/audit.pb.h"
+
+namespace safehouse {
+
+struct AuditRecord {
+  int64_t sequence = 0;
+  int64_t time_micros = 0;
+  std::string session;
+  v1::RecordBody body;
+  std::string hash;  // in hex
+};
+
+// Up to `limit` records, in order.
+Result<std::vector<AuditRecord>> ReadAuditRecords(Database& database, int64_t after_sequence,
+                                                  int64_t limit);
+
+// "denial", "session.start", "policy.approve"...
+std::string RecordKindName(const v1::RecordBody& body);
+
+JsonObject RecordToJson(const AuditRecord& record);
+
+// Each ends with its line break.
+std::string CsvHeaderLine();
+std::string RecordToCsvLine(const AuditRecord& record);
+
+}  // namespace safehouse

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "daemon/audit/limits.h"
+#include "daemon/store/store.h"
+
+namespace safehouse {
+
+// Removes sessions that ended more than `keep_days` ago. If the database is still too
+// large, first thins the denials of the sessions that hold the most, largest
+// first, and only then removes the oldest. A record in the chain says what went.
+Result<> ApplyRetention(Store& store, const AuditLimits& limits);
+
+}  // namespace safehouse

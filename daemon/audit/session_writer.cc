@@ -1,0 +1,139 @@
+#include "daemon/audit/session_writer.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include "common/strings.h"
+#include "daemon/audit/digest.h"
+
+namespace safehouse {
+namespace {
+
+// Equal policies must give equal bytes, whatever order their maps are in.
+std::string CanonicalBytes(const v1::Policy& policy) {
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream sink(&bytes);
+    google::protobuf::io::CodedOutputStream stream(&sink);
+    stream.SetSerializationDeterministic(true);
+    [[maybe_unused]] const bool fits = policy.SerializeToCodedStream(&stream);
+  }
+  return bytes;
+}
+
+v1::RecordBody BodyOf(const v1::Event& event) {
+  v1::RecordBody body;
+  *body.mutable_event() = event;
+  return body;
+}
+
+}  // namespace
+
+Result<SessionWriter> SessionWriter::Open(Database& database, const AuditLimits& limits,
+                                          std::string id) {
+  SessionWriter writer;
+  writer.database_ = &database;
+  writer.limits_ = limits;
+  writer.chain_ = TRY(ChainWriter::Open(database));
+  writer.id_ = std::move(id);
+  TRY(database.ForEach(
+      "SELECT state, last_time, spool_offset, kept_records, kept_bytes, denials, unrecorded, "
+      "unchained FROM sessions WHERE id = ?",
+      {writer.id_}, [&](const SqlRow& row) {
+        writer.stored_ = true;
+        int column = 0;
+        for (int64_t* field :
+             {&writer.state_, &writer.last_time_, &writer.spool_offset_, &writer.kept_records_,
+              &writer.kept_bytes_, &writer.denials_, &writer.unrecorded_, &writer.unchained_}) {
+          *field = row.Integer(column++);
+        }
+      }));
+  return writer;
+}
+
+Result<> SessionWriter::Add(const v1::Event& event) {
+  last_time_ = std::max(last_time_, event.time_micros());
+  if (!stored_) return Start(event);
+  if (event.has_started()) return {};
+  if (event.has_ended()) {
+    const bool ran = event.ended().launch_failure().empty();
+    return End(BodyOf(event), ran ? v1::SESSION_STATE_ENDED : v1::SESSION_STATE_FAILED);
+  }
+  const auto dropped = static_cast<int64_t>(std::min(event.dropped().count(), uint64_t{1} << 40));
+  const int64_t denials = event.has_denial() ? RepeatsOf(event.denial()) : dropped;
+  denials_ += denials;
+  if (HasRoomFor(event)) {
+    unrecorded_ += dropped;
+    return Record(BodyOf(event));
+  }
+  unrecorded_ += denials;
+  unchained_ += denials;
+  return {};
+}
+
+bool SessionWriter::HasRoomFor(const v1::Event& event) const {
+  if (event.rule().granted_by_user()) return true;
+  const bool floods = event.has_dropped() || (event.has_denial() && !event.denial().sensitive() &&
+                                              !event.denial().reported_change());
+  const int64_t shares = floods ? 1 : 2;
+  return kept_records_ < shares * AuditLimits::kSessionRecords &&
+         kept_bytes_ < shares * limits_.SessionBytes();
+}
+
+Result<> SessionWriter::Start(const v1::Event& event) {
+  const std::string policy = CanonicalBytes(event.started().policy());
+  const std::string digest = ToHex(Sha256(policy));
+  TRY(database_->Execute("INSERT OR IGNORE INTO session_policies VALUES (?, ?)",
+                         {digest, Blob{policy}}));
+  v1::RecordBody body = BodyOf(event);
+  body.mutable_event()->mutable_started()->clear_policy();
+  body.mutable_event()->clear_time_micros();
+  body.set_policy_sha256(digest);
+  const int64_t sequence = TRY(chain_.Append(event.time_micros(), id_, body));
+  TRY(database_->Execute(
+      "INSERT INTO sessions (id, workdir, policy_sha256, started, first_sequence) "
+      "VALUES (?, ?, ?, ?, ?)",
+      {id_, event.started().workdir(), digest, event.time_micros(), sequence}));
+  stored_ = true;
+  return {};
+}
+
+Result<> SessionWriter::MarkLost() {
+  v1::RecordBody body;
+  body.mutable_event()->set_time_micros(last_time_);
+  body.mutable_event()->mutable_ended();
+  body.set_warden_lost(true);
+  return End(body, v1::SESSION_STATE_LOST);
+}
+
+Result<> SessionWriter::End(const v1::RecordBody& body, v1::SessionState state) {
+  if (!is_running()) return {};
+  if (unchained_ > 0) {
+    v1::Event tally;
+    tally.set_time_micros(last_time_);
+    tally.mutable_dropped()->set_count(static_cast<uint64_t>(std::exchange(unchained_, 0)));
+    TRY(Record(BodyOf(tally)));
+  }
+  state_ = state;
+  return Record(body);
+}
+
+Result<> SessionWriter::Record(v1::RecordBody body) {
+  const int64_t time = body.event().time_micros();
+  body.mutable_event()->clear_time_micros();
+  TRY(chain_.Append(time, id_, body));
+  ++kept_records_;
+  kept_bytes_ += RecordFootprint(body.ByteSizeLong());
+  return {};
+}
+
+Result<> SessionWriter::Finish() {
+  TRY(database_->Execute(
+      "UPDATE sessions SET state = ?, last_time = ?, spool_offset = ?, kept_records = ?, "
+      "kept_bytes = ?, denials = ?, unrecorded = ?, unchained = ? WHERE id = ?",
+      {state_, last_time_, spool_offset_, kept_records_, kept_bytes_, denials_, unrecorded_,
+       unchained_, id_}));
+  return chain_.Finish();
+}
+
+}  // namespace safehouse
