@@ -84,18 +84,19 @@ Result<std::vector<SessionFeed::Session>> AuditLog::Running() {
 }
 
 Result<v1::Policy> AuditLog::PolicyOf(const std::string& session) {
-  return TRY(store_.Query([&](Database& database) {
-           return CurrentSessionPolicy(database, session);
-         })).policy();
+  return TRY(store_.Query(
+                 [&](Database& database) { return CurrentSessionPolicy(database, session); }))
+      .policy();
 }
 
 Result<> AuditLog::Add(const std::string& session, const std::vector<v1::Event>& events) {
-  TRY(store_.Write([&](Database& database) -> Result<> {
+  const auto append = [&](Database& database) -> Result<> {
     SessionWriter writer = TRY(SessionWriter::Open(database, limits_, session));
     if (!writer.is_stored()) return FailWithCode(ENOENT, Cat("cannot find session ", session));
     for (const v1::Event& event : events) TRY(writer.Add(event));
     return writer.Finish();
-  }));
+  };
+  TRY(store_.Write(append));
   (void)WriteAll(doorbell_.get(), "\n");  // for retention's sake
   return {};
 }

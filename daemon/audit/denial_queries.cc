@@ -72,6 +72,18 @@ void AddFolded(v1::DenialBatch& batch, const SqlRow& row, const v1::Denial& deni
   folded.mutable_denial()->set_count(static_cast<uint64_t>(count));
 }
 
+// A grant to a session that has ended would do nothing, so its fixes offer to save one instead.
+Result<> UpdateFixes(Database& database, v1::DenialBatch& batch) {
+  for (v1::FoldedDenial& folded : *batch.mutable_denials()) {
+    std::string& fix = *folded.mutable_denial()->mutable_fix();
+    if (!fix.ends_with(" --session " + folded.session())) continue;
+    const int64_t state =
+        TRY(database.QueryInteger("SELECT state FROM sessions WHERE id = ?", {folded.session()}));
+    if (state != v1::SESSION_STATE_RUNNING) fix += " --save project";
+  }
+  return {};
+}
+
 void WarnOfUnrecorded(v1::DenialBatch& batch, const std::string& session, int64_t count) {
   batch.add_warnings()->set_text(
       Cat("session ", session, " made ", count,
@@ -99,7 +111,7 @@ Result<v1::DenialBatch> RecentDenials(Database& database, const v1::DenialQuery&
   std::set<FoldKey> shown;
   SqlValues values{query.since_micros()};
   if (!query.session().empty()) values.emplace_back(query.session());
-  TRY(database.Scan(RecentDenialsSql(query), values, [&](const SqlRow& row) -> Result<bool> {
+  const auto visit = [&](const SqlRow& row) -> Result<bool> {
     const FoldKey key(row.Bytes(kSessionColumn), row.Integer(kFoldColumn));
     if (shown.contains(key) || !TRY(filter.AdmitsSession(key.first))) return true;
     const v1::RecordBody body = TRY(ParseRecordBody(row.Bytes(kBodyColumn)));
@@ -108,11 +120,14 @@ Result<v1::DenialBatch> RecentDenials(Database& database, const v1::DenialQuery&
     if (batch.more()) return false;
     shown.insert(key);
     const int64_t repeats = TRY(database.QueryInteger(
-        "SELECT sum(repeats) FROM records WHERE session = ? AND kind = ? AND fold = ? AND time >= ?",
+        "SELECT sum(repeats) FROM records WHERE session = ? AND kind = ? AND fold = ? AND time >= "
+        "?",
         {key.first, Stored(RecordKind::kDenial), key.second, query.since_micros()}));
     AddFolded(batch, row, body.event().denial(), repeats);
     return true;
-  }));
+  };
+  TRY(database.Scan(RecentDenialsSql(query), values, visit));
+  TRY(UpdateFixes(database, batch));
   auto& denials = *batch.mutable_denials();
   std::reverse(denials.pointer_begin(), denials.pointer_end());
   const int64_t since = batch.more() ? denials[0].time_micros() : query.since_micros();
@@ -145,6 +160,7 @@ Result<v1::DenialBatch> DenialsAfter(Database& database, const v1::DenialQuery& 
   };
   TRY(database.Scan(Cat(kSelectDenials, "WHERE sequence > ? AND sequence <= ? ORDER BY sequence"),
                     {cursor, batch.cursor()}, visit));
+  TRY(UpdateFixes(database, batch));
   return batch;
 }
 

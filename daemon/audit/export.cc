@@ -45,7 +45,8 @@ RecordGist GistOf(const v1::RecordBody& body) {
     case RecordKind::kRetention: {
       Strings parts{Cat("the log starts after record ", body.retention().base().sequence())};
       for (const auto& range : body.retention().erased()) {
-        parts.push_back(Cat("erased from ", range.session(), " in ", range.first(), "-", range.last()));
+        parts.push_back(
+            Cat("erased from ", range.session(), " in ", range.first(), "-", range.last()));
       }
       return {"", Join(parts, "; ")};
     }

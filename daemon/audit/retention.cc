@@ -66,8 +66,8 @@ class RetentionStep {
         database_.QueryBytes("SELECT id FROM sessions WHERE state != 1 ORDER BY started LIMIT 1"));
     if (!oldest) return false;
     // Approvals and the like go with the sessions of their time.
-    cutoff_ = std::max(
-        cutoff_, TRY(database_.QueryInteger("SELECT started FROM sessions WHERE id = ?", {*oldest})));
+    cutoff_ = std::max(cutoff_, TRY(database_.QueryInteger(
+                                    "SELECT started FROM sessions WHERE id = ?", {*oldest})));
     return RemoveSession(*oldest);
   }
 
@@ -80,10 +80,10 @@ class RetentionStep {
         TRY(database_.QueryBytes("SELECT policy_sha256 FROM sessions WHERE id = ?", {session}))
             .value_or("");
     TRY(database_.Execute("DELETE FROM sessions WHERE id = ?", {session}));
-    TRY(database_.Execute(
-        "DELETE FROM session_policies WHERE sha256 = ?1 "
-        "AND NOT EXISTS (SELECT 1 FROM sessions WHERE policy_sha256 = ?1)",
-        {policy}));
+    TRY(
+        database_.Execute("DELETE FROM session_policies WHERE sha256 = ?1 "
+                          "AND NOT EXISTS (SELECT 1 FROM sessions WHERE policy_sha256 = ?1)",
+                          {policy}));
     TRY(AdvanceBase());
     return true;
   }
@@ -100,7 +100,9 @@ class RetentionStep {
         {session, Stored(RecordKind::kDenial)}, [&](const SqlRow& row) {
           const v1::Denial denial =
               ParseRecordBody(row.Bytes(1)).value_or(v1::RecordBody()).event().denial();
-          const int worth = denial.quiet() ? 0 : denial.sensitive() || denial.reported_change() ? 2 : 1;
+          const int worth = denial.quiet()                                   ? 0
+                            : denial.sensitive() || denial.reported_change() ? 2
+                                                                             : 1;
           candidates.push_back(
               {worth, row.Integer(0), RecordFootprint(row.Bytes(1).size()), RepeatsOf(denial)});
         }));
@@ -151,14 +153,15 @@ class RetentionStep {
     TRY(database_.ForEach(
         "SELECT sequence FROM records WHERE session != '' OR time >= ? ORDER BY sequence LIMIT 1",
         {cutoff_}, [&](const SqlRow& row) { base = row.Integer(0) - 1; }));
-    const auto hash = TRY(database_.QueryBytes(
-        "SELECT hash FROM records WHERE sequence = ?1 "
-        "UNION ALL SELECT hash FROM erased_records WHERE sequence = ?1",
-        {base}));
+    const auto hash =
+        TRY(database_.QueryBytes("SELECT hash FROM records WHERE sequence = ?1 "
+                                 "UNION ALL SELECT hash FROM erased_records WHERE sequence = ?1",
+                                 {base}));
     if (!hash) return {};
     TRY(database_.Execute("DELETE FROM records WHERE sequence <= ?", {base}));
     TRY(database_.Execute("DELETE FROM erased_records WHERE sequence <= ?", {base}));
-    TRY(database_.Execute("UPDATE chain SET base_sequence = ?, base_hash = ?", {base, Blob{*hash}}));
+    TRY(database_.Execute("UPDATE chain SET base_sequence = ?, base_hash = ?",
+                          {base, Blob{*hash}}));
     advanced_ = true;
     return {};
   }
@@ -177,7 +180,7 @@ Result<> ApplyRetention(Store& store, const AuditLimits& limits) {
   const int64_t cutoff = NowMicros() - limits.keep_days * kMicrosPerDay;
   bool too_large = false;
   bool too_old = false;
-  TRY(store.Read([&](Database& database) -> Result<> {
+  const auto measure = [&](Database& database) -> Result<> {
     too_large = TRY(UsedBytes(database)) > limits.max_bytes;
     too_old = TRY(database.QueryInteger(
                   "SELECT EXISTS (SELECT 1 FROM sessions WHERE started < ?1 AND last_time < ?1 "
@@ -185,15 +188,17 @@ Result<> ApplyRetention(Store& store, const AuditLimits& limits) {
                   "ORDER BY sequence LIMIT 1)",
                   {cutoff})) != 0;
     return {};
-  }));
+  };
+  TRY(store.Read(measure));
   if (!too_large && !too_old) return {};
   // Going somewhat under the limit spares the next event another pass.
   const int64_t target_bytes = too_large ? limits.max_bytes / 10 * 9 : limits.max_bytes;
   for (bool removed = true; removed;) {
-    TRY(store.Write([&](Database& database) -> Result<> {
+    const auto step = [&](Database& database) -> Result<> {
       removed = TRY(RetentionStep(database, cutoff, target_bytes).Run());
       return {};
-    }));
+    };
+    TRY(store.Write(step));
   }
   return store.Shrink();
 }

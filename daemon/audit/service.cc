@@ -99,8 +99,9 @@ class AuditService {
     v1::ExportChunk chunk;
     if (request.csv()) chunk.set_text(CsvHeaderLine());
     for (int64_t cursor = request.after_sequence();; chunk.clear_text()) {
-      const std::vector<AuditRecord> records = TRY(store_.Query(
-          [&](Database& database) { return ReadAuditRecords(database, cursor, kItemsPerMessage); }));
+      const std::vector<AuditRecord> records = TRY(store_.Query([&](Database& database) {
+        return ReadAuditRecords(database, cursor, kItemsPerMessage);
+      }));
       for (const AuditRecord& record : records) {
         cursor = record.sequence;
         if (record.time_micros < request.since_micros()) continue;
@@ -153,10 +154,13 @@ class AuditService {
 };
 
 void AddAuditRpcs(RpcTable& rpcs, const std::shared_ptr<AuditService>& service) {
-  rpcs.Unary<v1::ListSessionsRequest>("safehouse.v1.Sessions/List", std::bind_front(&AuditService::List, service));
-  rpcs.Unary<v1::SessionRef>("safehouse.v1.Sessions/Show", [service](const v1::SessionRef& session) {
-    return service->Query([&](Database& database) { return DescribeSession(database, session.id()); });
-  });
+  rpcs.Unary<v1::ListSessionsRequest>("safehouse.v1.Sessions/List",
+                                      std::bind_front(&AuditService::List, service));
+  rpcs.Unary<v1::SessionRef>(
+      "safehouse.v1.Sessions/Show", [service](const v1::SessionRef& session) {
+        return service->Query(
+            [&](Database& database) { return DescribeSession(database, session.id()); });
+      });
   rpcs.Unary<v1::SessionRef>(
       "safehouse.v1.Sessions/GetPolicy", [service](const v1::SessionRef& session) {
         return service->Query(
@@ -178,7 +182,8 @@ Result<SessionFeed*> StartAuditService(const DaemonContext& context) {
   AddAuditRpcs(context.rpcs, service);
   if (const std::string& damaged = context.store.just_set_aside(); !damaged.empty()) {
     TRY(context.store.Write([&](Database& database) {
-      return AppendAuditNote(database, {"database.damaged", damaged, "set aside; a new log begins"});
+      return AppendAuditNote(database,
+                             {"database.damaged", damaged, "set aside; a new log begins"});
     }));
   }
   TRY(service->log().StartListening());

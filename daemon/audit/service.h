@@ -5,7 +5,8 @@
 
 namespace safehouse {
 
-// Starts taking in spools, and adds the Sessions and Audit RPCs. The feed lasts as the process does.
+// Starts taking in spools, and adds the Sessions and Audit RPCs. The feed lasts as the process
+// does.
 Result<SessionFeed*> StartAuditService(const DaemonContext& context);
 
 }  // namespace safehouse

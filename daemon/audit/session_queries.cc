@@ -14,19 +14,20 @@ constexpr std::string_view kSelectSummaries =
 
 Result<> AddSummaries(Database& database, std::string_view clauses, const SqlValues& values,
                       std::vector<v1::SessionSummary>& summaries) {
-  return database.Scan(
-      Cat(kSelectSummaries, clauses), values, [&](const SqlRow& row) -> Result<bool> {
-        const v1::RecordBody body = TRY(ParseRecordBody(row.Bytes(0)));
-        v1::SessionSummary& summary = summaries.emplace_back();
-        *summary.mutable_started() = body.event().started();
-        summary.set_policy_sha256(body.policy_sha256());
-        summary.set_state(static_cast<v1::SessionState>(row.Integer(1)));
-        summary.set_started_micros(row.Integer(2));
-        if (summary.state() != v1::SESSION_STATE_RUNNING) summary.set_ended_micros(row.Integer(3));
-        summary.set_denials(static_cast<uint64_t>(row.Integer(4)));
-        summary.set_unrecorded_denials(static_cast<uint64_t>(row.Integer(5)));
-        return true;
-      });
+  return database.Scan(Cat(kSelectSummaries, clauses), values,
+                       [&](const SqlRow& row) -> Result<bool> {
+                         const v1::RecordBody body = TRY(ParseRecordBody(row.Bytes(0)));
+                         v1::SessionSummary& summary = summaries.emplace_back();
+                         *summary.mutable_started() = body.event().started();
+                         summary.set_policy_sha256(body.policy_sha256());
+                         summary.set_state(static_cast<v1::SessionState>(row.Integer(1)));
+                         summary.set_started_micros(row.Integer(2));
+                         if (summary.state() != v1::SESSION_STATE_RUNNING)
+                           summary.set_ended_micros(row.Integer(3));
+                         summary.set_denials(static_cast<uint64_t>(row.Integer(4)));
+                         summary.set_unrecorded_denials(static_cast<uint64_t>(row.Integer(5)));
+                         return true;
+                       });
 }
 
 Result<> ForEachEvent(Database& database, const std::string& session, RecordKind kind,
@@ -66,7 +67,8 @@ Result<std::string> ResolveSession(Database& database, std::string_view referenc
   if (reference == "last") {
     TRY(database.ForEach("SELECT id FROM sessions ORDER BY started DESC LIMIT 1", {}, collect));
     if (ids.empty()) {
-      return Failure(Error{"no session has run yet", "start one: safehouse run -- COMMAND", ENOENT});
+      return Failure(
+          Error{"no session has run yet", "start one: safehouse run -- COMMAND", ENOENT});
     }
   } else if (!reference.empty()) {
     TRY(database.ForEach("SELECT id FROM sessions WHERE id >= ? AND id < ? LIMIT 2",

@@ -86,10 +86,10 @@ Result<> SpoolIngest::Keep(Database& database, const Intake& intake) const {
   if (intake.is_last) TRY(writer.MarkLost());
   TRY(writer.Finish());
   if (!intake.is_damaged) return {};
-  return AppendAuditNote(
-      database, {"spool.damaged", intake.session,
-                 Cat("unreadable from byte ", intake.batch.next_offset, "; kept as ",
-                     DamagedSpoolPath(SpoolPath(state_directory_, intake.session)))});
+  return AppendAuditNote(database,
+                         {"spool.damaged", intake.session,
+                          Cat("unreadable from byte ", intake.batch.next_offset, "; kept as ",
+                              DamagedSpoolPath(SpoolPath(state_directory_, intake.session)))});
 }
 
 void SpoolIngest::Retire(const Intake& intake) const {
@@ -118,10 +118,11 @@ Result<bool> SpoolIngest::TakeRound(std::deque<Goal>& goals) {
     if (intake.is_last || !intake.batch.events.empty()) intakes.push_back(std::move(intake));
   }
   if (intakes.empty()) return false;
-  TRY(store_.Write([&](Database& database) -> Result<> {
+  const auto keep_all = [&](Database& database) -> Result<> {
     for (const Intake& intake : intakes) TRY(Keep(database, intake));
     return {};
-  }));
+  };
+  TRY(store_.Write(keep_all));
   bool sessions_changed = false;
   for (const Intake& intake : intakes) {
     if (intake.is_last) Retire(intake);

@@ -16,8 +16,8 @@ class ChainCheck {
       : database_(database), expected_(expected) {}
 
   Result<v1::VerifyResponse> Run() {
-    TRY(database_.ForEach("SELECT base_sequence, base_hash, head_sequence, head_hash FROM chain", {},
-                          [&](const SqlRow& row) {
+    TRY(database_.ForEach("SELECT base_sequence, base_hash, head_sequence, head_hash FROM chain",
+                          {}, [&](const SqlRow& row) {
                             sequence_ = row.Integer(0);
                             hash_ = row.Bytes(1);
                             report_.mutable_head()->set_sequence(row.Integer(2));
@@ -52,7 +52,8 @@ class ChainCheck {
           const v1::RecordBody body = ParseRecordBody(row.Bytes(0)).value_or(v1::RecordBody());
           if (!body.has_retention()) return;
           recorded_base_ = body.retention().base();
-          for (const auto& range : body.retention().erased()) erased_[range.session()].push_back(range);
+          for (const auto& range : body.retention().erased())
+            erased_[range.session()].push_back(range);
         });
   }
 
@@ -118,7 +119,8 @@ class ChainCheck {
         "SELECT count(*) FROM sessions WHERE id = ? AND first_sequence = ? AND started = ? "
         "AND workdir = ?",
         {row.Bytes(kSession), sequence_, row.Integer(kTime), body.event().started().workdir()}));
-    if (listed == 0) return Report(sequence_, "starts a session whose entry was altered or removed");
+    if (listed == 0)
+      return Report(sequence_, "starts a session whose entry was altered or removed");
     if (!checked_policies_.insert(body.policy_sha256()).second) return true;
     const auto policy = TRY(database_.QueryBytes(
         "SELECT policy FROM session_policies WHERE sha256 = ?", {body.policy_sha256()}));
