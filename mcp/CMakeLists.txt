@@ -1,0 +1,8 @@
+pkg_check_modules(mcp_toml REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
+
+safehouse_library(safehouse_mcp FOLDERS . LINK safehouse_core)
+target_link_libraries(safehouse_mcp PRIVATE PkgConfig::mcp_toml)
+
+# It speaks to the user in the client's place, and so shares the client's output code.
+safehouse_program(safehouse-mcp LINK safehouse_mcp protobuf::libprotobuf-lite)
+target_sources(safehouse-mcp PRIVATE "${PROJECT_SOURCE_DIR}/client/cli/output.cc")
