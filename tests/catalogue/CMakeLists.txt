@@ -1,0 +1,1 @@
+safehouse_tests(LINK safehouse_policy safehouse_seatbelt safehouse_seatbelt_oracle)
