@@ -1,2 +1,2 @@
 safehouse_library(safehouse_seatbelt_oracle FOLDERS oracle LINK safehouse_seatbelt)
-safehouse_tests(LINK safehouse_seatbelt_oracle)
+safehouse_tests(LINK safehouse_seatbelt_oracle safehouse_seatbelt_log)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace safehouse {
+
+// One refusal, as the macOS kernel logs it.
+struct SeatbeltReport {
+  std::string process;
+  int32_t pid = 0;  // 0 in the older form of a duplicate
+  std::string operation;
+  std::string target;
+  std::string session;  // from the tag, which duplicates and very long reports lack
+  uint64_t count = 1;
+};
+
+// From a line of `log stream --style ndjson`. Absent for anything but a sandbox's refusal that
+// the kernel itself logged: any process can write look-alike text.
+std::optional<SeatbeltReport> ParseLogLine(std::string_view line);
+
+}  // namespace safehouse
