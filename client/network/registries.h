@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/locations.h"
+#include "safehouse/v1/policy.pb.h"
+
+namespace safehouse {
+
+// Under an allowlist, allows the package registries that the user's own npm, pip, apt and conda
+// are set up for. Asking them is slow, so the answers are kept until their settings change.
+void AddRegistryHosts(v1::Policy& policy, const Locations& locations);
+
+}  // namespace safehouse

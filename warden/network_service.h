@@ -1,0 +1,57 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "common/result.h"
+#include "common/unix_socket.h"
+#include "safehouse/v1/gateway.pb.h"
+
+namespace safehouse {
+
+// Runs a session's gateway, and passes on what it reports. Loading the gateway takes longer than a
+// whole launch, so it starts only once it is wanted or the session has lasted a moment.
+class NetworkService {
+ public:
+  using Recorder = std::function<void(v1::Event)>;
+
+  // `client` brings the configuration. `record` is called on a thread of the service's own.
+  NetworkService(UniqueFd client, Recorder record);
+
+  // Ends the gateway, and records its last traffic.
+  ~NetworkService();
+
+  // One caller at a time.
+  Result<> Grant(const v1::HostRule& rule);
+
+  // From any thread.
+  void Observe(v1::ObservedConnect attempt);
+
+ private:
+  void Run(UniqueFd client);
+  bool AwaitDemand(const Frame& setup);
+  Result<pid_t> StartGateway(const Frame& setup);
+  void ReadReports(UniqueFd client);
+  void Send(const v1::GatewayCommand& command);
+
+  Recorder record_;
+  UniqueFd gateway_;
+  UniqueFd gateway_end_;
+  UniqueFd wake_;
+  UniqueFd wake_end_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<std::string> waiting_;  // commands for a gateway that has not started
+  std::optional<v1::ControlResponse> answer_;
+  bool started_ = false;
+  bool stopping_ = false;
+  bool over_ = false;
+  std::thread thread_;
+};
+
+}  // namespace safehouse
