@@ -52,7 +52,10 @@ foreach(area policy team seatbelt_log)
   endif()
 endforeach()
 
-safehouse_program(safehoused PUBLIC FOLDERS . grants
-  LINK $<TARGET_NAME_IF_EXISTS:safehouse_team> $<TARGET_NAME_IF_EXISTS:safehouse_policy>
-       $<TARGET_NAME_IF_EXISTS:safehouse_seatbelt_log> safehouse_daemon
-       tomlplusplus::tomlplusplus protobuf::libprotobuf)
+safehouse_library(safehouse_grants FOLDERS grants
+  LINK $<TARGET_NAME_IF_EXISTS:safehouse_team> safehouse_daemon)
+target_link_libraries(safehouse_grants PRIVATE tomlplusplus::tomlplusplus)
+
+safehouse_program(safehoused PUBLIC FOLDERS .
+  LINK safehouse_grants $<TARGET_NAME_IF_EXISTS:safehouse_team> $<TARGET_NAME_IF_EXISTS:safehouse_policy>
+       $<TARGET_NAME_IF_EXISTS:safehouse_seatbelt_log> safehouse_daemon protobuf::libprotobuf)

@@ -1,0 +1,30 @@
+#include "core/policy_entry.h"
+
+#include "common/paths.h"
+#include "common/quoting.h"
+
+namespace safehouse {
+
+Result<std::string> PolicyEntryFor(std::string_view path, std::string_view home,
+                                   std::string_view workdir) {
+  // A workdir that contains HOME would make "./" entries of all its files.
+  const bool in_project = !workdir.empty() && IsWithin(path, workdir) && !IsWithin(home, workdir);
+  const std::string entry =
+      in_project ? Cat("./", RelativeTo(path, workdir)) : AbbreviateHome(path, home);
+  if (Printable(entry) != entry || entry.find_first_of("*{}") != std::string::npos) {
+    return Fail(Cat("a policy file cannot name ", entry, " literally"),
+                "grant the folder above it, or pass it to `run` with --add-dirs or --add-dirs-ro");
+  }
+  return entry;
+}
+
+std::string TomlString(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char byte : text) {
+    if (byte == '"' || byte == '\\') quoted += '\\';
+    quoted += byte;
+  }
+  return quoted + '"';
+}
+
+}  // namespace safehouse
