@@ -10,6 +10,8 @@ namespace {
 
 // Enough for a call to outlast a restart or two that other clients cause.
 constexpr int kMaxCallAttempts = 6;
+// systemd gives up on a service that is started five times in a row.
+constexpr int kMaxReplacements = 3;
 
 std::string MetadataValue(const GrpcMetadata& metadata, std::string_view key) {
   const auto found = metadata.find(key);
@@ -71,6 +73,7 @@ Result<> DaemonClient::Exchange(std::string_view method,
   const std::string bytes = request.SerializeAsString();
   if (bytes.size() > kMaxRpcBytes) return FailWithCode(EMSGSIZE, "cannot ask the daemon");
   bool received = false;
+  int replacements = 0;
   const auto note_and_receive = [&](std::string_view message) {
     received = true;
     return receive(message);
@@ -88,7 +91,8 @@ Result<> DaemonClient::Exchange(std::string_view method,
 
     const bool other_build = metadata && metadata->contains(kOtherBuildPidKey);
     const int code = outcome.error().system_code;
-    if (received || attempt == kMaxCallAttempts || (!other_build && code != ECONNRESET)) {
+    const bool may_mend = other_build ? ++replacements <= kMaxReplacements : code == ECONNRESET;
+    if (received || attempt == kMaxCallAttempts || !may_mend) {
       if (!metadata && (code == ECONNRESET || code == ETIMEDOUT)) {
         outcome.error().fix =
             Cat("safehouse daemon restart; its log is ", DaemonLogPath(locations_.state_directory));

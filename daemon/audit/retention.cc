@@ -11,7 +11,8 @@ namespace safehouse {
 namespace {
 
 constexpr int64_t kMicrosPerDay = int64_t{86400} * 1000000;
-// Enough for the denials of an ordinary session, which is then never thinned.
+// A session within one share is never thinned. By default that is some thousands of denials.
+constexpr int64_t kSharesInLog = 256;
 constexpr int64_t kSmallestShareBytes = 16384;
 // Keeps each transaction short, so that sessions' events do not wait long behind it.
 constexpr size_t kRecordsPerStep = 10000;
@@ -54,10 +55,9 @@ class RetentionStep {
     if (expired) return RemoveSession(*expired);
     if (TRY(UsedBytes(database_)) <= target_bytes_) return false;
 
-    const int64_t sessions = TRY(database_.QueryInteger("SELECT max(count(*), 1) FROM sessions"));
     Strings large;
     TRY(database_.ForEach("SELECT id FROM sessions WHERE kept_bytes > ? ORDER BY kept_bytes DESC",
-                          {std::max(kSmallestShareBytes, target_bytes_ / sessions / 4)},
+                          {std::max(kSmallestShareBytes, target_bytes_ / kSharesInLog)},
                           [&](const SqlRow& row) { large.emplace_back(row.Bytes(0)); }));
     for (const std::string& session : large) {
       if (TRY(Thin(session))) return true;

@@ -80,7 +80,7 @@ class CallReplies final : public RpcReplies {
 
   Result<> Send(const google::protobuf::MessageLite& message) override {
     grpc::Slice slice(message.ByteSizeLong());
-    message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
+    (void)message.SerializeWithCachedSizesToArray(const_cast<uint8_t*>(slice.begin()));
     Bytes bytes(&slice, 1);
     if (!write_(bytes)) return FailWithCode(EPIPE, "cannot answer");
     return {};
