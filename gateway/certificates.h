@@ -13,7 +13,7 @@ namespace safehouse::gateway {
 
 using TlsContext = std::shared_ptr<SSL_CTX>;
 
-// A certificate authority for one session. Its key exists only in this process's memory, and its
+// A certificate authority for one session. Its key is discarded once it has signed, and its
 // certificate can vouch for `hosts` alone.
 class SessionAuthority {
  public:

@@ -1,11 +1,15 @@
 #include "gateway/privacy.h"
 
 #include <sys/types.h>
-// <sys/ptrace.h> needs the types above.
-#include <sys/ptrace.h>
+
+// From <sys/ptrace.h>, which not every toolchain for macOS has.
+extern "C" int ptrace(int request, pid_t pid, char* address, int data);
 
 namespace safehouse::gateway {
 
-void RefuseDebuggers() { ptrace(PT_DENY_ATTACH, 0, nullptr, 0); }
+void RefuseDebuggers() {
+  constexpr int kDenyAttach = 31;
+  ptrace(kDenyAttach, 0, nullptr, 0);
+}
 
 }  // namespace safehouse::gateway

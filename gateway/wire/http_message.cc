@@ -80,6 +80,17 @@ class BeastParser final : public HttpReader::Parser, private http::basic_parser<
     head.headers.push_back({{name.data(), name.size()}, {value.data(), value.size()}});
   }
 
+  // Newer Beast reports them here instead. Older Beast has nothing to override.
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Winconsistent-missing-override"
+#endif
+  void on_trailer_field_impl(http::field /*field*/, BeastText /*name*/, BeastText /*value*/,
+                             BeastError& /*error*/) {}
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
+
   size_t on_body_impl(BeastText bytes, BeastError& /*error*/) override {
     body->append(bytes.data(), bytes.size());
     return bytes.size();
