@@ -1,0 +1,16 @@
+# Each *_fuzzer.cc is a libFuzzer target. `./dev fuzz` links them; other builds only compile them.
+option(SAFEHOUSE_FUZZ "Link the fuzz targets; needs clang, and -fsanitize=fuzzer-no-link" OFF)
+
+file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cc)
+add_custom_target(fuzzers)
+foreach(source ${fuzzers})
+  get_filename_component(name "${source}" NAME_WE)
+  if(SAFEHOUSE_FUZZ)
+    add_executable(${name} "${source}")
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT "${source}")
+  endif()
+  target_link_libraries(${name} PRIVATE safehouse_gateway_wire protobuf::libprotobuf-lite)
+  add_dependencies(fuzzers ${name})
+endforeach()
