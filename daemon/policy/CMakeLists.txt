@@ -11,5 +11,5 @@ add_library(safehouse_modules STATIC "${embedded}")
 target_link_libraries(safehouse_modules PRIVATE safehouse_options)
 
 safehouse_library(safehouse_policy FOLDERS .
-  LINK safehouse_core safehouse_modules $<TARGET_NAME_IF_EXISTS:safehouse_seatbelt>)
+  LINK safehouse_core safehouse_modules safehouse_seatbelt)
 target_link_libraries(safehouse_policy PRIVATE tomlplusplus::tomlplusplus)

@@ -6,6 +6,7 @@
 #include "daemon/policy/ceiling.h"
 #include "daemon/policy/file_rules.h"
 #include "daemon/policy/network_layers.h"
+#include "seatbelt/appended.h"
 
 namespace safehouse {
 namespace {
@@ -67,7 +68,15 @@ class PolicyBuilder {
 
   Result<> AddAppendedProfiles() {
     if (request_.appended_profiles().empty()) return {};
-    return Fail("this build cannot read appended profiles", "use --policy FILE");
+    AppendedProfiles appended = TRY(ReadAppendedProfiles(request_));
+    for (v1::FileRule& rule : appended.files) *policy_.add_files() = std::move(rule);
+    for (const std::string& form : appended.passthrough) policy_.add_seatbelt_passthrough(form);
+    for (const auto& [name, value] : appended.environment_defaults) {
+      (*policy_.mutable_environment()->mutable_defaults())[name] = value;
+    }
+    plan_.network_off = std::move(appended.network_off);
+    plan_.warnings.insert(plan_.warnings.end(), appended.warnings.begin(), appended.warnings.end());
+    return {};
   }
 
  private:

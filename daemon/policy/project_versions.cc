@@ -15,12 +15,6 @@ struct Version {
   bool approved;
 };
 
-Identities IdentitiesIn(const PolicyFile& file) {
-  Identities identities;
-  for (const Statement& statement : file.statements) identities.insert(IdentityOf(statement));
-  return identities;
-}
-
 bool Narrows(const Statement& statement) { return !Widens(statement) && !IsExpectation(statement); }
 
 Result<std::vector<Version>> ReadHistory(const std::string& path, const ProjectHistory& history,
@@ -72,6 +66,12 @@ std::string IdentityOf(const Statement& statement) {
              statement.value, '\n', statement.detail, '\n', Join(statement.items, "\t"), '\n',
              options.unless, '\n', Join(options.except, "\t"), '\n', options.itself,
              options.if_secret, options.may_be_private);
+}
+
+Identities IdentitiesIn(const PolicyFile& file) {
+  Identities identities;
+  for (const Statement& statement : file.statements) identities.insert(IdentityOf(statement));
+  return identities;
 }
 
 bool IsExpectation(const Statement& statement) {

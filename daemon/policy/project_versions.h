@@ -13,6 +13,7 @@ bool Widens(const Statement& statement);
 
 // Equal for two statements that do the same, wherever they stand and whatever reason they give.
 std::string IdentityOf(const Statement& statement);
+std::set<std::string> IdentitiesIn(const PolicyFile& file);
 
 // True for what only `policy check` reads.
 bool IsExpectation(const Statement& statement);

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "common/paths.h"
+#include "common/quoting.h"
 #include "core/host_name.h"
 #include "core/pattern.h"
 #include "daemon/policy/catalogue.h"
@@ -44,6 +45,20 @@ Result<RepositoryRules> ReadRepository(const TomlChecker& checker, const TomlVal
     }
   }
   return repository;
+}
+
+Result<ExportTarget> ReadExportTarget(const TomlChecker& checker, const TomlValue& table) {
+  TRY(checker.ExpectTable(table, {"endpoint", "headers"}));
+  const TomlValue& endpoint = *TRY(checker.Required(table, "endpoint"));
+  ExportTarget target{TRY(checker.Text(endpoint))};
+  if (const TomlValue* headers = table.Find("headers")) {
+    TRY(checker.Expect(*headers, TomlValue::Type::kTable));
+    for (const TomlValue& header : headers->items) {
+      target.headers[header.key] = TRY(checker.Text(header));
+    }
+  }
+  TRY(checker.Placed(table, CheckExportTarget(target)));
+  return target;
 }
 
 size_t StatementCount(const TeamSet& set) {
@@ -136,27 +151,21 @@ Result<TeamSet> ReadTeamSet(const SetFiles& files, std::string_view directory) {
   return set;
 }
 
-Result<ExportTarget> ReadExportTarget(const TomlChecker& checker, const TomlValue& table) {
-  TRY(checker.ExpectTable(table, {"endpoint", "headers"}));
-  ExportTarget target;
-  const TomlValue& endpoint = *TRY(checker.Required(table, "endpoint"));
-  target.endpoint = TRY(checker.Text(endpoint));
-  const Endpoint server = TRY(checker.Placed(endpoint, ParseServerUrl(target.endpoint)));
-  const bool is_local = target.endpoint.starts_with("http://") && server.host == kLocalhost;
-  if ((!target.endpoint.starts_with("https://") && !is_local) || Contains(target.endpoint, '@')) {
-    return checker.At(endpoint, "the endpoint must be an https URL without a password",
-                      "plain http is for localhost only, and a token goes in `headers`");
+Result<> CheckExportTarget(const ExportTarget& target) {
+  const std::string& url = target.endpoint;
+  const Result<Endpoint> server = ParseServerUrl(url);
+  const bool is_local = server && url.starts_with("http://") && server->host == kLocalhost;
+  if (!server || (!url.starts_with("https://") && !is_local) || HasControlCharacter(url) ||
+      url.find_first_of("@ ?#\\") != std::string::npos) {
+    return Fail("the endpoint must be an https URL without a password or a query",
+                "plain http is for localhost only, and a token goes in a header");
   }
-  if (const TomlValue* headers = table.Find("headers")) {
-    TRY(checker.Expect(*headers, TomlValue::Type::kTable));
-    for (const TomlValue& header : headers->items) {
-      if (!IsHeaderName(header.key)) {
-        return checker.At(header, "that is no header name", "use letters, digits and `-`");
-      }
-      target.headers[header.key] = TRY(checker.Text(header));
-    }
+  for (const auto& [name, value] : target.headers) {
+    if (IsHeaderName(name) && !HasControlCharacter(value) && !Trim(value).empty()) continue;
+    return Fail(Cat("the header `", name, "` cannot be sent"),
+                "name it with letters, digits and `-`, and give it a value of one line");
   }
-  return target;
+  return {};
 }
 
 bool IsPlainName(std::string_view name) {

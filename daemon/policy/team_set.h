@@ -46,7 +46,7 @@ struct TeamSet {
 // Reads team.toml and policies/NAME.toml. Errors name files as `directory`/NAME.
 Result<TeamSet> ReadTeamSet(const SetFiles& files, std::string_view directory = {});
 
-Result<ExportTarget> ReadExportTarget(const TomlChecker& checker, const TomlValue& table);
+Result<> CheckExportTarget(const ExportTarget& target);
 
 // Lower-case letters, digits, `-` and `_`: safe in a path, a message and a shell.
 bool IsPlainName(std::string_view name);
