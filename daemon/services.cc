@@ -2,15 +2,13 @@
 
 #include "common/platform.h"
 #include "daemon/audit/service.h"
-#include "daemon/policy/compiler.h"
 #include "daemon/seatbelt_log/follower.h"
+#include "daemon/team/service.h"
 
 namespace safehouse {
 
 Result<> StartServices(const DaemonContext& context) {
-  context.rpcs.Unary<v1::CompileRequest>(
-      "safehouse.v1.Compiler/Compile",
-      [](const v1::CompileRequest& request) { return CompilePolicy(request); });
+  StartPolicyService(context);
   SessionFeed& sessions = *TRY(StartAuditService(context));
   if (kIsDarwin) {
     static std::unique_ptr<SeatbeltLogFollower> follower;

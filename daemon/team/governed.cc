@@ -1,0 +1,111 @@
+#include "daemon/team/governed.h"
+
+#include "common/clock.h"
+#include "core/locations.h"
+#include "daemon/audit/notes.h"
+#include "daemon/policy/project_versions.h"
+#include "daemon/team/approvals.h"
+#include "daemon/team/review.h"
+
+namespace safehouse {
+namespace {
+
+constexpr size_t kMaxHeldVersions = 32;
+
+struct Recalled {
+  Governance governance;
+  bool is_first_use = false;
+  std::vector<v1::Notice> warnings;
+};
+
+Result<Recalled> Recall(Store& store, Teams& teams, const v1::CompileRequest& request) {
+  Recalled recalled;
+  for (const TeamStanding& team : TRY(teams.InForce())) {
+    recalled.governance.teams.push_back(team.set);
+    const int64_t days = (NowMicros() - team.stored.synced_micros) / kMicrosPerDay;
+    if (days < 2 || team.sync.failures == 0) continue;
+    recalled.warnings.push_back(
+        MakeNotice(Cat("team ", team.set->Stamp(), " stays in force, but was last synced ", days,
+                       " days ago (see: safehouse team status)"),
+                   ""));
+  }
+  if (request.workdir().empty()) return recalled;
+  const auto read_project = [&](Database& database) -> Result<> {
+    recalled.governance.project = TRY(ReadProjectHistory(database, request.workdir()));
+    const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, request.workdir()));
+    recalled.is_first_use = !pins;
+    recalled.governance.pinned_remotes = pins ? *pins : RemotesOf(request);
+    return {};
+  };
+  TRY(store.Read(read_project));
+  return recalled;
+}
+
+// Decides again under the write lock, since another launch may have come first.
+Result<> RememberLaunch(Database& database, const v1::CompileRequest& request) {
+  const std::string& project = request.workdir();
+  if (!TRY(ReadPinnedRemotes(database, project))) {
+    TRY(PinRemotes(database, project, RemotesOf(request)));
+  }
+  const ProjectHistory history = TRY(ReadProjectHistory(database, project));
+  if (!TRY(AddsRestrictions(request.project_policy(), history))) return {};
+  return HoldVersion(database, project, request.project_policy().content());
+}
+
+}  // namespace
+
+Result<v1::CompileResponse> CompileGoverned(Store& store, Teams& teams,
+                                            const v1::CompileRequest& request) {
+  Recalled recalled = TRY(Recall(store, teams, request));
+  v1::CompileResponse response = TRY(CompilePolicy(request, recalled.governance));
+  for (v1::Notice& warning : recalled.warnings) *response.add_warnings() = std::move(warning);
+  if (!request.for_launch() || request.workdir().empty()) return response;
+
+  const ProjectHistory& history = recalled.governance.project;
+  const bool restricts_more =
+      request.has_project_policy() && TRY(AddsRestrictions(request.project_policy(), history));
+  if (restricts_more && history.held.size() >= kMaxHeldVersions) {
+    return Fail(Cat(kProjectPolicyName, " has had ", kMaxHeldVersions, " unapproved versions"),
+                "safehouse policy approve");
+  }
+  if (!restricts_more && !recalled.is_first_use) return response;
+  const Result<> stored =
+      store.Write([&](Database& database) { return RememberLaunch(database, request); });
+  if (!stored) {
+    *response.add_warnings() = MakeNotice(
+        Cat("cannot record this project's remotes and restrictions: ", stored.error().cause),
+        stored.error().fix);
+  }
+  return response;
+}
+
+Result<v1::ReviewResponse> ReviewGoverned(Store& store, Teams& teams,
+                                          const v1::CompileRequest& request) {
+  if (request.workdir().empty()) return FailWithCode(EINVAL, "no project was named");
+  const Recalled recalled = TRY(Recall(store, teams, request));
+  return ReviewProject(request, recalled.governance);
+}
+
+Result<v1::ReviewResponse> ApproveGoverned(Store& store, Teams& teams,
+                                           const v1::CompileRequest& request) {
+  v1::ReviewResponse review = TRY(ReviewGoverned(store, teams, request));
+  if (review.up_to_date()) return review;
+  const auto approve = [&](Database& database) -> Result<> {
+    const std::string& project = request.workdir();
+    std::optional<std::string> content;
+    if (request.has_project_policy()) content = request.project_policy().content();
+    const bool released = TRY(ReleaseHeldVersions(database, project));
+    if (released || TRY(ReadProjectHistory(database, project)).approved != content) {
+      TRY(StoreApproval(database, project, content));
+    }
+    const Strings remotes = RemotesOf(request);
+    const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, project));
+    TRY(PinRemotes(database, project, remotes));
+    if (!pins || *pins == remotes) return {};
+    return AppendAuditNote(database, {"policy.approve_remotes", project, Join(remotes, " ")});
+  };
+  TRY(store.Write(approve));
+  return review;
+}
+
+}  // namespace safehouse

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "daemon/policy/compiler.h"
+#include "daemon/team/teams.h"
+#include "safehouse/v1/policies.pb.h"
+
+// Compiling and approving, with what the daemon has stored.
+namespace safehouse {
+
+// For a launch, also records the project's remotes and restrictions where they are new.
+Result<v1::CompileResponse> CompileGoverned(Store& store, Teams& teams,
+                                            const v1::CompileRequest& request);
+
+Result<v1::ReviewResponse> ReviewGoverned(Store& store, Teams& teams,
+                                          const v1::CompileRequest& request);
+Result<v1::ReviewResponse> ApproveGoverned(Store& store, Teams& teams,
+                                           const v1::CompileRequest& request);
+
+}  // namespace safehouse
