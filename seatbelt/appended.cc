@@ -14,12 +14,12 @@ namespace {
 
 constexpr size_t kMaxAppendedRules = 5000;
 
-// The helpers that Agent Safehouse's profiles define. Their arguments start with a slash.
+// The helpers that Agent Safehouse's profiles define.
 constexpr std::string_view kHelpers = R"(
-(define (home-literal rest) (literal (string-append HOME_DIR rest)))
-(define (home-subpath rest) (subpath (string-append HOME_DIR rest)))
-(define (home-prefix rest) (prefix (string-append HOME_DIR rest)))
-(define (workdir-path rest) (string-append WORK_DIR rest))
+(define (home-literal rest) (literal (path-under HOME_DIR rest)))
+(define (home-subpath rest) (subpath (path-under HOME_DIR rest)))
+(define (home-prefix rest) (prefix (path-under HOME_DIR rest)))
+(define (workdir-path rest) (path-under WORK_DIR rest))
 (define (workdir-literal rest) (literal (workdir-path rest)))
 (define (workdir-subpath rest) (subpath (workdir-path rest)))
 (define (workdir-prefix rest) (prefix (workdir-path rest)))

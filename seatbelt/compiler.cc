@@ -49,15 +49,15 @@ void AddSection(std::string_view heading, Statements section, Statements& out) {
   std::move(section.begin(), section.end(), std::back_inserter(out));
 }
 
-Statements CommandStatements(const v1::Policy& policy, const FileRules& files) {
+Result<Statements> CommandStatements(const v1::Policy& policy, FileRules& files) {
   Forms filters;
   for (const std::string& program : policy.commands().programs()) {
     std::optional<Form> readable =
-        files.ReadablePart(MakeRule(v1::FileRule::ALLOW, v1::ACCESS_READ, program, 0, {}));
+        TRY(files.ReadablePart(MakeRule(v1::FileRule::ALLOW, v1::ACCESS_READ, program, 0, {})));
     if (readable) filters.push_back(std::move(*readable));
   }
-  if (filters.empty()) return {};
-  return {Allow({"process-exec*"}, std::move(filters))};
+  if (filters.empty()) return Statements{};
+  return Statements{Allow({"process-exec*"}, std::move(filters))};
 }
 
 // A path that Seatbelt would never match must not pass for a deny that holds.
@@ -94,7 +94,7 @@ Result<Statements> ProfileStatements(const v1::Policy& policy, const SeatbeltOpt
   AddSection("Processes and terminals", ProcessStatements(), statements);
   AddSection("IP", TRY(NetworkStatements(policy, options)), statements);
   for (const FileSection& section : FileSections(policy)) {
-    OrderedFilters filters = files.Order(section.access);
+    OrderedFilters filters = TRY(files.Order(section.access));
     Statements rules;
     AddFileStatement(true, section, std::move(filters.granted), rules);
     AddFileStatement(false, section, std::move(filters.denied), rules);
@@ -102,7 +102,7 @@ Result<Statements> ProfileStatements(const v1::Policy& policy, const SeatbeltOpt
     AddFileStatement(false, section, std::move(filters.locked), locked);
     AddSection(section.heading, std::move(rules), statements);
   }
-  AddSection("Listed commands", CommandStatements(policy, files), statements);
+  AddSection("Listed commands", TRY(CommandStatements(policy, files)), statements);
   AddSection("System services", TRY(ServiceStatements(policy)), statements);
   Statements passthrough = TRY(PassthroughStatements(policy, files));
   const bool may_write_anywhere =

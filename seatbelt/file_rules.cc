@@ -9,6 +9,8 @@
 namespace safehouse::seatbelt {
 namespace {
 
+constexpr size_t kMaxRepeatedDenies = 20'000;
+
 bool IsAscii(std::string_view name) {
   return std::none_of(name.begin(), name.end(),
                       [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; });
@@ -72,7 +74,18 @@ bool FileRules::ImpliesReading(const Entry& allow) const {
          });
 }
 
-OrderedFilters FileRules::Order(v1::Access access) const {
+Result<Forms> FileRules::Repeat(const Entries& denies) {
+  repeated_ += denies.size();
+  if (repeated_ > kMaxRepeatedDenies) {
+    return Fail("too many grants and denies overlap for one Seatbelt profile",
+                "replace long lists of paths by their directory or a pattern");
+  }
+  Forms filters;
+  for (const Entry* deny : denies) filters.push_back(RuleFilter(*deny->rule));
+  return filters;
+}
+
+Result<OrderedFilters> FileRules::Order(v1::Access access) {
   const auto bit = static_cast<uint32_t>(access);
   OrderedFilters ordered;
   for (const Entry& allow : allows_) {
@@ -82,18 +95,16 @@ OrderedFilters FileRules::Order(v1::Access access) const {
         DeniesMeeting(allow, kGrantRead).empty()) {
       continue;
     }
+    const auto is_reopened = [&](const Entry* deny) { return Reopens(*allow.rule, *deny->rule); };
     Entries standing = DeniesMeeting(allow, bit);
-    const bool reopens = std::erase_if(standing, [&](const Entry* deny) {
-                           return Reopens(*allow.rule, *deny->rule);
-                         }) != 0;
-    Forms excluded;
-    for (const Entry* deny : standing) {
-      const bool comes_later = deny->rule->except().empty() && (!reopens || deny->rule->locked());
-      if (!comes_later) excluded.push_back(RuleFilter(*deny->rule));
-    }
-    Form filter = Excluding(RuleFilter(*allow.rule), std::move(excluded));
+    const bool reopens = std::erase_if(standing, is_reopened) != 0;
+    const auto comes_later = [&](const Entry* deny) {
+      return deny->rule->except().empty() && (!reopens || deny->rule->locked());
+    };
+    std::erase_if(standing, comes_later);
+    Form filter = Excluding(RuleFilter(*allow.rule), TRY(Repeat(standing)));
     if (access == v1::ACCESS_WRITE && !ImpliesReading(allow)) {
-      std::optional<Form> readable = ReadablePart(*allow.rule);
+      std::optional<Form> readable = TRY(ReadablePart(*allow.rule));
       if (!readable) continue;
       filter = AllOf({std::move(filter), std::move(*readable)});
     }
@@ -106,30 +117,25 @@ OrderedFilters FileRules::Order(v1::Access access) const {
   return ordered;
 }
 
-std::optional<Form> FileRules::ReadablePart(const v1::FileRule& rule) const {
+Result<std::optional<Form>> FileRules::ReadablePart(const v1::FileRule& rule) {
   const Entry wanted(rule);
   const Entries denies = DeniesMeeting(wanted, v1::ACCESS_READ);
   Forms ways;
   for (const Entry& allow : allows_) {
     if (!Allows(*allow.rule, v1::ACCESS_READ) || !allow.MayOverlap(wanted)) continue;
-    Forms excluded;
-    for (const Entry* deny : denies) {
-      if (deny->MayOverlap(allow) && !Reopens(*allow.rule, *deny->rule)) {
-        excluded.push_back(RuleFilter(*deny->rule));
-      }
-    }
-    ways.push_back(Excluding(RuleFilter(*allow.rule), std::move(excluded)));
+    Entries standing = denies;
+    std::erase_if(standing, [&](const Entry* deny) {
+      return !deny->MayOverlap(allow) || Reopens(*allow.rule, *deny->rule);
+    });
+    ways.push_back(Excluding(RuleFilter(*allow.rule), TRY(Repeat(standing))));
   }
   if (ways.empty()) return std::nullopt;
   return AllOf({RuleFilter(rule), AnyOf(std::move(ways))});
 }
 
-Forms FileRules::DenyFilters(uint32_t access) const {
-  Forms filters;
-  for (const Entry& deny : denies_) {
-    if (Denies(*deny.rule, access)) filters.push_back(RuleFilter(*deny.rule));
-  }
-  return filters;
+Result<Forms> FileRules::DenyFilters(uint32_t access) {
+  const v1::FileRule everywhere = MakeRule(v1::FileRule::ALLOW, access, "/", 0, {});
+  return Repeat(DeniesMeeting(Entry(everywhere), access));
 }
 
 bool FileRules::MayBeWritten(const v1::FileRule& rule) const {

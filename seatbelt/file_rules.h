@@ -25,13 +25,13 @@ class FileRules {
   // Keeps a pointer to `rule`. Marks and content rules are skipped.
   void Add(const v1::FileRule& rule);
 
-  OrderedFilters Order(v1::Access access) const;
+  Result<OrderedFilters> Order(v1::Access access);
 
   // Matches the readable part of what `rule` covers; absent if there is none.
-  std::optional<Form> ReadablePart(const v1::FileRule& rule) const;
+  Result<std::optional<Form>> ReadablePart(const v1::FileRule& rule);
 
   // Every deny of any of these access bits, reopened or not.
-  Forms DenyFilters(uint32_t access) const;
+  Result<Forms> DenyFilters(uint32_t access);
 
   bool MayBeWritten(const v1::FileRule& rule) const;
 
@@ -49,9 +49,12 @@ class FileRules {
 
   Entries DeniesMeeting(const Entry& entry, uint32_t access) const;
   bool ImpliesReading(const Entry& allow) const;
+  // Each allow may have to repeat each deny, so the total is limited.
+  Result<Forms> Repeat(const Entries& denies);
 
   std::vector<Entry> allows_;
   std::vector<Entry> denies_;
+  size_t repeated_ = 0;
 };
 
 }  // namespace safehouse::seatbelt

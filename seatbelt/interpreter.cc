@@ -126,7 +126,7 @@ Result<Form> Interpreter::EvaluateDefine(const Form& form, const Scope& scope, i
   return Form{};
 }
 
-Result<Form> Interpreter::EvaluateLet(const Form& form, Scope scope, int depth) {
+Result<Form> Interpreter::EvaluateLet(const Form& form, const Scope& scope, int depth) {
   const auto is_binding = [](const Form& pair) {
     return pair.items.size() == 2 && pair.items[0].is_symbol();
   };
@@ -161,7 +161,7 @@ Result<Form> Interpreter::Invoke(Form definition, Forms arguments, int depth) {
 Result<Form> Interpreter::Apply(std::string_view name, Forms arguments) {
   if (name == "allow" || name == "deny") return AddStatement(name == "allow", std::move(arguments));
   if (name == "version" || name == "debug") return Form{};
-  const bool makes_text = name == "string-append" || name == "regex-quote";
+  const bool makes_text = name == "string-append" || name == "regex-quote" || name == "path-under";
   if (!makes_text && name != "with" && !IsFilter(name)) {
     return Refuse(
         Cat("`", name, "` is not supported in a profile"),
@@ -179,6 +179,12 @@ Result<Form> Interpreter::Apply(std::string_view name, Forms arguments) {
     joined += argument.text;
   }
   if (!makes_text) return Call(name, std::move(arguments));
+  // Without its slash the text would name a neighbour, and a deny would silently miss.
+  const std::string& rest = arguments.back().text;
+  if (name == "path-under" && !rest.empty() && !rest.starts_with('/')) {
+    return Refuse(Cat('"', rest, "\" does not start with a slash"),
+                  "add one; for a path beside the folder, use string-append");
+  }
   return Text(name == "regex-quote" ? QuoteForRegex(joined) : joined);
 }
 

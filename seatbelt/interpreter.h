@@ -26,7 +26,7 @@ class Interpreter {
   Result<Form> LookUp(const Form& symbol, const Scope& scope);
   Result<Form> EvaluateBody(const Form& form, size_t first, const Scope& scope, int depth);
   Result<Form> EvaluateDefine(const Form& form, const Scope& scope, int depth);
-  Result<Form> EvaluateLet(const Form& form, Scope scope, int depth);
+  Result<Form> EvaluateLet(const Form& form, const Scope& scope, int depth);
   Result<Form> Invoke(Form definition, Forms arguments, int depth);
   Result<Form> Apply(std::string_view name, Forms arguments);
   Result<Form> AddStatement(bool allow, Forms arguments);

@@ -15,10 +15,10 @@ uint32_t DeniesThatBind(std::string_view operation) {
   return access == v1::ACCESS_WRITE ? access | v1::ACCESS_READ : access;
 }
 
-Statement Narrowed(Statement allow, const std::string& operation, const FileRules& files) {
+Result<Statement> Narrowed(Statement allow, const std::string& operation, FileRules& files) {
   allow.operations = {operation};
   const uint32_t access = DeniesThatBind(operation);
-  Forms denies = files.DenyFilters(access);
+  Forms denies = TRY(files.DenyFilters(access));
   const bool only_addresses =
       !allow.filters.empty() &&
       std::all_of(allow.filters.begin(), allow.filters.end(), IsAddressFilter);
@@ -34,7 +34,7 @@ Statement Narrowed(Statement allow, const std::string& operation, const FileRule
 
 }  // namespace
 
-Result<Statements> PassthroughStatements(const v1::Policy& policy, const FileRules& files) {
+Result<Statements> PassthroughStatements(const v1::Policy& policy, FileRules& files) {
   Statements statements;
   for (const std::string& text : policy.seatbelt_passthrough()) {
     for (Statement& written : TRY(Interpreter().Run(text, "appended profile"))) {
@@ -49,7 +49,7 @@ Result<Statements> PassthroughStatements(const v1::Policy& policy, const FileRul
       for (const std::string& operation : statement.operations) {
         if (Includes("process-exec*", operation) && policy.has_commands()) continue;
         if (Includes("network*", operation) && !HasOpenNetwork(policy)) continue;
-        statements.push_back(Narrowed(statement, operation, files));
+        statements.push_back(TRY(Narrowed(statement, operation, files)));
       }
     }
   }

@@ -7,6 +7,6 @@ namespace safehouse::seatbelt {
 
 // Policy.seatbelt_passthrough, with each allow narrowed so that it reopens no file deny, and left
 // out if it would get round [commands] or the network mode.
-Result<Statements> PassthroughStatements(const v1::Policy& policy, const FileRules& files);
+Result<Statements> PassthroughStatements(const v1::Policy& policy, FileRules& files);
 
 }  // namespace safehouse::seatbelt

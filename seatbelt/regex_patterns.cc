@@ -160,8 +160,8 @@ std::optional<std::vector<v1::FileRule>> RegexToRules(std::string_view regex, bo
   std::vector<v1::FileRule> rules;
   for (std::string& text : *alternatives) {
     if (!DropNonEmptyMarks(text, may_widen)) return std::nullopt;
-    text = text.starts_with(kStart) ? text.substr(1) : kAnyRun + text;
-    text = text.ends_with(kEnd) ? text.substr(0, text.size() - 1) : text + kAnyRun;
+    text = text.starts_with(kStart) ? text.substr(1) : Cat(kAnyRun, text);
+    text = text.ends_with(kEnd) ? text.substr(0, text.size() - 1) : Cat(text, kAnyRun);
     if (text.find_first_of(std::string{kStart, kEnd}) != std::string::npos) return std::nullopt;
     // A final `.*` is the rest of the name and all under it.
     const size_t tail = text.find_last_not_of(std::string{kAnyRun, kNameRun}) + 1;

@@ -124,6 +124,7 @@ TEST_F(AppendedTest, MistakesNameTheirLineAndCause) {
            {R"((deny file-read* (subpath MISSING)))", "`MISSING` is not defined"},
            {R"((deny file-read* (workdir-subpath "/a")))", "needs a working directory"},
            {R"((deny file-read* (subpath “/a”)))", "straight double quotes"},
+           {R"((deny file-read* (home-subpath ".aws")))", "does not start with a slash"},
            {R"((import "system.sb"))", "`import` is not supported"},
            {R"((allow mach-lookup (eval "x")))", "`eval` is not supported"},
            {"(allow default)", "switch the sandbox off"},

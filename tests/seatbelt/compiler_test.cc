@@ -104,6 +104,14 @@ TEST_F(SeatbeltTest, LongPathsAndLongListsAreCutUp) {
   }
 }
 
+TEST_F(SeatbeltTest, RefusesAProfileThatWouldMultiplyOut) {
+  for (int i = 0; i < 150; ++i) {
+    Deny("/Users/u").add_except(Cat("open-", i));
+    Grant(Cat("/Users/u/", i));
+  }
+  EXPECT_THAT(Refusal(), HasSubstr("too many grants and denies overlap"));
+}
+
 TEST_F(SeatbeltTest, TruncatedProfileDoesNotLoad) {
   const std::string text = Text();
   EXPECT_ANY_THROW(SeatbeltOracle(text.substr(0, text.rfind("\n;; "))));
