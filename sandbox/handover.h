@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+// Names that the client and the warden agree on.
+namespace safehouse::handover {
+
+// The warden's end of the socket to the client.
+inline constexpr int kClientSocket = 3;
+
+// Descriptors in a WardenHandover.
+inline constexpr std::string_view kInfoDirectory = "info";
+inline constexpr std::string_view kListener = "listener";
+inline constexpr std::string_view kUserNamespace = "user-namespace";
+inline constexpr std::string_view kMountNamespace = "mount-namespace";
+inline constexpr std::string_view kBackstage = "backstage";
+
+// Files in the info directory.
+inline constexpr std::string_view kDenialsFile = "denials";
+inline constexpr std::string_view kGitExcludesFile = "git-excludes";
+
+}  // namespace safehouse::handover

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "common/result.h"
+#include "common/unique_fd.h"
+
+// The descriptor-based mount calls. Nothing here follows a link, so a session that swaps a
+// directory for one cannot steer what another launch mounts.
+namespace safehouse {
+
+// Opens `path` under `directory`, as O_PATH unless `flags` say otherwise. A link at the end is
+// opened itself by O_PATH, and refused by anything else. A leading slash is ignored.
+UniqueFd OpenBeneath(int directory, std::string_view path);
+UniqueFd OpenBeneath(int directory, std::string_view path, int flags, mode_t mode = 0);
+
+using MountOptions = std::vector<std::pair<const char*, std::string>>;
+
+// A new file system, attached nowhere yet. An empty value makes an option a flag.
+Result<UniqueFd> NewFileSystem(const char* type, const MountOptions& options, bool devices = false);
+
+struct CloneOptions {
+  bool read_only = false;
+  bool recursive = false;
+  bool devices = false;
+};
+
+// A bind mount of `source`, attached nowhere yet.
+Result<UniqueFd> CloneMount(int source, CloneOptions options = {});
+
+Result<> AttachMount(int mount, int target);
+Result<> MakeReadOnly(int mount);
+bool IsMountRoot(int fd);
+
+// Creates `path` under `directory`, with its parents, for something to be mounted on.
+Result<> MakeMountPoint(int directory, std::string_view path, mode_t type, mode_t directory_mode);
+
+}  // namespace safehouse

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <linux/filter.h>
+
+#include <vector>
+
+#include "common/result.h"
+#include "common/unique_fd.h"
+
+namespace safehouse {
+
+using SeccompProgram = std::vector<sock_filter>;
+
+enum class Observation { kNone, kWrites, kReadsAndWrites };
+
+struct SessionFilterOptions {
+  Observation observation = Observation::kNone;
+  // What stands in for namespaces and newer Landlock where those are missing.
+  bool refuse_unix_sockets = false;
+  bool refuse_internet_sockets = false;
+  bool refuse_truncate_by_path = false;
+  bool refuse_system_v_ipc = false;
+};
+
+Result<SeccompProgram> BuildSessionFilter(const SessionFilterOptions& options);
+
+// For RunReadOnly: also refuses what Landlock leaves open.
+Result<SeccompProgram> BuildHelperFilter();
+
+// seccomp(2)'s result. Safe between fork and exec.
+int LoadFilter(const SeccompProgram& program, unsigned flags);
+
+// Fails with EBUSY if an enclosing sandbox has a listener already.
+Result<UniqueFd> LoadFilterWithListener(const SeccompProgram& program);
+
+}  // namespace safehouse
