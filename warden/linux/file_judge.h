@@ -1,0 +1,65 @@
+#pragma once
+
+#include <linux/types.h>
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "core/resolve.h"
+#include "sandbox/linux/observed_calls.h"
+#include "warden/linux/watch.h"
+
+namespace safehouse {
+
+// What becomes of an observed call.
+struct Answer {
+  bool proceed = true;  // to the kernel, which has the last word
+  int error = 0;
+};
+inline constexpr Answer kProceed{true, 0};
+inline constexpr Answer kRefused{false, EACCES};
+
+// The observer's judgement of calls that name files. A call on a name that does not exist, or that
+// would fail anyway, is no denial.
+class FileJudge {
+ public:
+  FileJudge(Watch& watch, Descriptors private_trees)
+      : watch_(watch), private_trees_(std::move(private_trees)) {}
+
+  Answer Judge(pid_t thread, const ObservedCall& call, const __u64* arguments);
+  Answer JudgeSocket(pid_t thread, const std::string& name, bool binding);
+
+  bool saw_writes() const { return saw_writes_; }
+
+ private:
+  using Target = std::optional<ResolvedPath>;
+
+  // Empty where the observer cannot tell, or has no say: /proc, /dev and the like.
+  Target Resolve(int directory, const std::string& name, LastLink last) const;
+  Target ResolveArgument(PathArgument argument, LastLink last) const;
+  PathNode Probe(const std::string& path) const;
+
+  Answer JudgeOpen(const ObservedCall& call);
+  Answer JudgeRead(const Target& target, v1::Operation operation, std::string_view action);
+  Answer JudgeExecute(const ObservedCall& call);
+  Answer JudgeChange(const Target& target, std::string_view action);
+  Answer JudgeRemoval(const Target& target, std::string_view action);
+  Answer JudgeNew(const Target& target, std::string_view action, mode_t type);
+  Answer JudgeMove(const ObservedCall& call);
+  Answer Provide(const std::string& path, std::string_view action, mode_t type);
+  Answer Heed(std::string_view action, std::optional<v1::Denial> objection);
+  void RefreshIfReplaced(const std::string& path);
+  bool IsMissingInside(const std::string& path) const;
+  LastLink LastLinkFor(const ObservedCall& call) const;
+
+  Watch& watch_;
+  Descriptors private_trees_;
+  pid_t thread_ = 0;
+  const __u64* arguments_ = nullptr;
+  std::set<std::string> programs_;
+  std::set<std::string> own_sockets_;
+  bool saw_writes_ = false;
+};
+
+}  // namespace safehouse

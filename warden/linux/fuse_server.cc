@@ -1,0 +1,348 @@
+#include "warden/linux/fuse_server.h"
+
+#define FUSE_USE_VERSION 35
+#include <fuse_lowlevel.h>
+#include <sys/statvfs.h>
+
+#include <array>
+
+#include "common/files.h"
+#include "sandbox/file_times.h"
+#include "warden/linux/gate.h"
+#include "warden/linux/node_table.h"
+
+namespace safehouse {
+namespace {
+
+// The way to a mount never changes, so the kernel need not ask again. All else is asked each time,
+// since the host may change it at any moment.
+constexpr double kSpineSeconds = 86400;
+
+struct Server {
+  Gate gate;
+  NodeTable nodes;
+  std::map<uint64_t, std::vector<DirectoryEntry>> listings;
+  std::vector<char> buffer;
+};
+
+// One request. Each operation replies on success, and returns the error otherwise.
+class Request {
+ public:
+  explicit Request(fuse_req_t request)
+      : request_(request),
+        server_(*static_cast<Server*>(fuse_req_userdata(request))),
+        gate_(server_.gate),
+        nodes_(server_.nodes),
+        thread_(fuse_req_ctx(request)->pid) {}
+
+  Result<> LookUp(fuse_ino_t parent, const char* name) {
+    const std::string path = TRY(PathOf(parent, name));
+    const fuse_entry_param entry = Entry(parent, name, path, TRY(gate_.LookUp(thread_, path)));
+    return Sent(fuse_reply_entry(request_, &entry));
+  }
+
+  Result<> Forget(fuse_ino_t id, uint64_t lookups) {
+    nodes_.Forget(id, lookups);
+    fuse_reply_none(request_);
+    return {};
+  }
+
+  Result<> GetAttributes(fuse_ino_t id, fuse_file_info* file) {
+    const struct stat status = TRY(StatusOf(id, file));
+    return Sent(fuse_reply_attr(request_, &status, 0));
+  }
+
+  Result<> SetAttributes(fuse_ino_t id, struct stat* wanted, int which, fuse_file_info* file) {
+    const bool resizing = (which & FUSE_SET_ATTR_SIZE) != 0;
+    const auto path = nodes_.PathOf(id);
+    // A file that is open but has no name any more has nothing left to protect.
+    const std::vector<int>& open = nodes_.At(id).open_files;
+    const bool nameless = !path && !open.empty() && resizing && file != nullptr;
+    const char* action = resizing                            ? "truncate"
+                         : (which & FUSE_SET_ATTR_MODE) != 0 ? "chmod"
+                                                             : "touch";
+    if (!path && !nameless) return Errno(ENOENT);
+    const UniqueFd target = nameless ? UniqueFd(dup(Descriptor(file)))
+                                     : TRY(gate_.OpenToChange(thread_, *path, action));
+    const std::string self = Cat("/proc/self/fd/", target.get());
+    struct stat status {};
+    TRY(Call(fstat(target.get(), &status)));
+    if ((which & FUSE_SET_ATTR_MODE) != 0 && !S_ISLNK(status.st_mode)) {
+      TRY(Call(chmod(self.c_str(), wanted->st_mode & (S_ISDIR(status.st_mode) ? 03777 : 0777))));
+    }
+    if (resizing) {
+      TRY(Call(file != nullptr ? ftruncate(Descriptor(file), wanted->st_size)
+                               : truncate(self.c_str(), wanted->st_size)));
+    }
+    if ((which & (FUSE_SET_ATTR_ATIME | FUSE_SET_ATTR_MTIME)) != 0) {
+      const std::array times{
+          ChosenTime(wanted->st_atim, which & FUSE_SET_ATTR_ATIME, which & FUSE_SET_ATTR_ATIME_NOW),
+          ChosenTime(wanted->st_mtim, which & FUSE_SET_ATTR_MTIME,
+                     which & FUSE_SET_ATTR_MTIME_NOW)};
+      TRY(Call(utimensat(AT_FDCWD, self.c_str(), times.data(), 0)));
+    }
+    return GetAttributes(id, file);
+  }
+
+  Result<> ReadLinkOf(fuse_ino_t id) {
+    const std::string path = TRY(PathOf(id));
+    return Sent(fuse_reply_readlink(request_, TRY(gate_.ReadLinkAt(path)).c_str()));
+  }
+
+  Result<> Access(fuse_ino_t id, int mask) {
+    const std::string path = TRY(PathOf(id));
+    TRY(gate_.Access(thread_, path, mask));
+    return Done();
+  }
+
+  Result<> MakeNode(fuse_ino_t parent, const char* name, mode_t mode, dev_t /*device*/) {
+    const std::string path = TRY(PathOf(parent, name));
+    TRY(gate_.MakeNode(thread_, path, mode));
+    return LookUp(parent, name);
+  }
+
+  Result<> MakeDirectory(fuse_ino_t parent, const char* name, mode_t mode) {
+    return MakeNode(parent, name, S_IFDIR | (mode & 07777), 0);
+  }
+
+  Result<> MakeSymlink(const char* target, fuse_ino_t parent, const char* name) {
+    const std::string path = TRY(PathOf(parent, name));
+    TRY(gate_.MakeSymlink(thread_, path, target));
+    return LookUp(parent, name);
+  }
+
+  Result<> MakeLink(fuse_ino_t id, fuse_ino_t parent, const char* name) {
+    const std::string from = TRY(PathOf(id));
+    const std::string path = TRY(PathOf(parent, name));
+    TRY(gate_.MakeLink(thread_, from, path));
+    return LookUp(parent, name);
+  }
+
+  template <bool kIsDirectory>
+  Result<> Remove(fuse_ino_t parent, const char* name) {
+    const std::string path = TRY(PathOf(parent, name));
+    TRY(gate_.Remove(thread_, path, kIsDirectory));
+    nodes_.Unlink(parent, name);
+    return Done();
+  }
+
+  Result<> Rename(fuse_ino_t parent, const char* name, fuse_ino_t new_parent, const char* new_name,
+                  unsigned flags) {
+    const std::string from = TRY(PathOf(parent, name));
+    const std::string path = TRY(PathOf(new_parent, new_name));
+    TRY(gate_.Rename(thread_, from, path, flags));
+    nodes_.Rename(parent, name, new_parent, new_name, (flags & RENAME_EXCHANGE) != 0);
+    return Done();
+  }
+
+  Result<> Open(fuse_ino_t id, fuse_file_info* file) {
+    // ESTALE makes the kernel look the name up again.
+    const auto path = nodes_.PathOf(id);
+    if (!path) return Errno(ESTALE);
+    UniqueFd opened = TRY(gate_.Open(thread_, *path, file->flags, 0));
+    struct stat status {};
+    TRY(Call(fstat(opened.get(), &status)));
+    NodeTable::Node& node = nodes_.At(id);
+    if (node.inode != status.st_ino && !gate_.IsSpine(*path)) return Errno(ESTALE);
+    const int64_t version = ChangeTimeMicros(status);
+    file->keep_cache = std::exchange(node.cached_version, version) == version ? 1 : 0;
+    Keep(id, std::move(opened), *file);
+    if (fuse_reply_open(request_, file) != 0) Close(id, *file);
+    return {};
+  }
+
+  Result<> Create(fuse_ino_t parent, const char* name, mode_t mode, fuse_file_info* file) {
+    const std::string path = TRY(PathOf(parent, name));
+    UniqueFd opened = TRY(gate_.Open(thread_, path, file->flags | O_CREAT, mode));
+    const fuse_entry_param entry = Entry(parent, name, path, TRY(gate_.Stat(path)));
+    Keep(entry.ino, std::move(opened), *file);
+    if (fuse_reply_create(request_, &entry, file) != 0) Close(entry.ino, *file);
+    return {};
+  }
+
+  Result<> Read(fuse_ino_t /*id*/, size_t size, off_t offset, fuse_file_info* file) {
+    server_.buffer.resize(std::max(server_.buffer.size(), size));
+    const ssize_t count = pread(Descriptor(file), server_.buffer.data(), size, offset);
+    TRY(Call(count));
+    return Sent(fuse_reply_buf(request_, server_.buffer.data(), static_cast<size_t>(count)));
+  }
+
+  Result<> Write(fuse_ino_t id, const char* bytes, size_t size, off_t offset,
+                 fuse_file_info* file) {
+    if (const auto path = nodes_.PathOf(id)) {
+      TRY(gate_.CheckWrite(thread_, *path, {bytes, size}, offset));
+    }
+    const ssize_t count = pwrite(Descriptor(file), bytes, size, offset);
+    TRY(Call(count));
+    return Sent(fuse_reply_write(request_, static_cast<size_t>(count)));
+  }
+
+  Result<> Sync(fuse_ino_t /*id*/, int /*data_only*/, fuse_file_info* file) {
+    TRY(Call(fsync(Descriptor(file))));
+    return Done();
+  }
+
+  Result<> Release(fuse_ino_t id, fuse_file_info* file) {
+    Close(id, *file);
+    const auto path = nodes_.PathOf(id);
+    if (path && (file->flags & O_ACCMODE) != O_RDONLY) gate_.FinishWriting(*path);
+    return Done();
+  }
+
+  Result<> OpenDirectory(fuse_ino_t id, fuse_file_info* file) {
+    const std::string path = TRY(PathOf(id));
+    file->fh = static_cast<uint64_t>(TRY(gate_.OpenDirectory(thread_, path)).Release());
+    if (fuse_reply_open(request_, file) != 0) close(Descriptor(file));
+    return {};
+  }
+
+  Result<> ReadDirectory(fuse_ino_t /*id*/, size_t size, off_t offset, fuse_file_info* file) {
+    std::vector<DirectoryEntry>& entries = server_.listings[file->fh];
+    if (offset == 0) {
+      entries = TRY(ListDirectory(UniqueFd(openat(Descriptor(file), ".", O_RDONLY | O_CLOEXEC))));
+      entries.insert(entries.begin(), {{".", S_IFDIR, 1}, {"..", S_IFDIR, 1}});
+    }
+    server_.buffer.resize(std::max(server_.buffer.size(), size));
+    size_t used = 0;
+    for (auto next = static_cast<size_t>(offset); next < entries.size(); ++next) {
+      struct stat status {};
+      status.st_ino = entries[next].inode;
+      status.st_mode = entries[next].type;
+      const size_t needed =
+          fuse_add_direntry(request_, server_.buffer.data() + used, size - used,
+                            entries[next].name.c_str(), &status, static_cast<off_t>(next + 1));
+      if (needed > size - used) break;
+      used += needed;
+    }
+    return Sent(fuse_reply_buf(request_, server_.buffer.data(), used));
+  }
+
+  Result<> ReleaseDirectory(fuse_ino_t /*id*/, fuse_file_info* file) {
+    server_.listings.erase(file->fh);
+    close(Descriptor(file));
+    return Done();
+  }
+
+  Result<> Capacity(fuse_ino_t id) {
+    struct statvfs capacity {};
+    const std::string path = TRY(PathOf(id));
+    TRY(Call(fstatvfs(gate_.OpenOnHost(path).get(), &capacity)));
+    return Sent(fuse_reply_statfs(request_, &capacity));
+  }
+
+ private:
+  static Failure Errno(int code) { return Failure(Error{{}, {}, code}); }
+  static Result<> Call(long result) { return result < 0 ? Errno(errno) : Result<>(); }
+  // A reply fails only if the caller has been interrupted, and then nobody is left to tell.
+  static Result<> Sent(int /*result*/) { return {}; }
+  static int Descriptor(const fuse_file_info* file) { return static_cast<int>(file->fh); }
+  static timespec ChosenTime(timespec given, int set, int now) {
+    return set == 0 ? timespec{0, UTIME_OMIT} : now != 0 ? timespec{0, UTIME_NOW} : given;
+  }
+
+  Result<> Done() { return Sent(fuse_reply_err(request_, 0)); }
+
+  Result<std::string> PathOf(fuse_ino_t id, std::string_view name = {}) const {
+    const auto path = nodes_.PathOf(id);
+    if (!path) return Errno(ENOENT);
+    return JoinPath(*path, name);
+  }
+
+  // An open file answers for itself once its name is gone or has passed to another.
+  Result<struct stat> StatusOf(fuse_ino_t id, const fuse_file_info* file) {
+    const NodeTable::Node& node = nodes_.At(id);
+    Result<struct stat> named =
+        file != nullptr && node.type == S_IFREG
+            ? Failure(Error())
+            : PathOf(id).and_then([&](auto path) { return gate_.Stat(path); });
+    if (node.open_files.empty() || (named && named->st_ino == node.inode)) return named;
+    struct stat status {};
+    TRY(Call(fstat(file != nullptr ? Descriptor(file) : node.open_files.back(), &status)));
+    status.st_uid = getuid();
+    status.st_gid = getgid();
+    return status;
+  }
+
+  fuse_entry_param Entry(fuse_ino_t parent, const char* name, const std::string& path,
+                         const struct stat& status) {
+    const bool spine = gate_.IsSpine(path);
+    fuse_entry_param entry{};
+    entry.ino = nodes_.Remember(parent, name, status, spine);
+    entry.attr = status;
+    entry.entry_timeout = spine ? kSpineSeconds : 0;
+    return entry;
+  }
+
+  void Keep(fuse_ino_t id, UniqueFd opened, fuse_file_info& file) {
+    nodes_.At(id).open_files.push_back(opened.get());
+    file.fh = static_cast<uint64_t>(opened.Release());
+  }
+
+  void Close(fuse_ino_t id, const fuse_file_info& file) {
+    std::erase(nodes_.At(id).open_files, Descriptor(&file));
+    close(Descriptor(&file));
+  }
+
+  fuse_req_t request_;
+  Server& server_;
+  Gate& gate_;
+  NodeTable& nodes_;
+  const pid_t thread_;
+};
+
+template <auto kOperation, typename... Arguments>
+void Handle(fuse_req_t request, Arguments... arguments) {
+  if (const Result<> done = (Request(request).*kOperation)(arguments...); !done) {
+    fuse_reply_err(request, done.error().system_code != 0 ? done.error().system_code : EIO);
+  }
+}
+
+fuse_lowlevel_ops Operations() {
+  fuse_lowlevel_ops operations{};
+  operations.lookup = Handle<&Request::LookUp>;
+  operations.forget = Handle<&Request::Forget>;
+  operations.getattr = Handle<&Request::GetAttributes>;
+  operations.setattr = Handle<&Request::SetAttributes>;
+  operations.readlink = Handle<&Request::ReadLinkOf>;
+  operations.access = Handle<&Request::Access>;
+  operations.mknod = Handle<&Request::MakeNode>;
+  operations.mkdir = Handle<&Request::MakeDirectory>;
+  operations.symlink = Handle<&Request::MakeSymlink>;
+  operations.link = Handle<&Request::MakeLink>;
+  operations.unlink = Handle<&Request::Remove<false>>;
+  operations.rmdir = Handle<&Request::Remove<true>>;
+  operations.rename = Handle<&Request::Rename>;
+  operations.open = Handle<&Request::Open>;
+  operations.create = Handle<&Request::Create>;
+  operations.read = Handle<&Request::Read>;
+  operations.write = Handle<&Request::Write>;
+  operations.fsync = Handle<&Request::Sync>;
+  operations.release = Handle<&Request::Release>;
+  operations.opendir = Handle<&Request::OpenDirectory>;
+  operations.readdir = Handle<&Request::ReadDirectory>;
+  operations.releasedir = Handle<&Request::ReleaseDirectory>;
+  operations.statfs = Handle<&Request::Capacity>;
+  return operations;
+}
+
+}  // namespace
+
+Result<> StartFuseServer(Watch& watch, UniqueFd device) {
+  auto server = std::make_unique<Server>(
+      Server{Gate(watch, TRY(OpenFile("/", O_PATH | O_DIRECTORY))), {}, {}, {}});
+  std::string name = "safehouse";
+  char* argument = name.data();
+  fuse_args arguments = FUSE_ARGS_INIT(1, &argument);
+  const fuse_lowlevel_ops operations = Operations();
+  fuse_session* fuse = fuse_session_new(&arguments, &operations, sizeof operations, server.get());
+  // libfuse takes a descriptor that is mounted already under this name.
+  if (fuse == nullptr || fuse_session_mount(fuse, Cat("/dev/fd/", device.get()).c_str()) != 0) {
+    return Fail("cannot serve the FUSE tree", "set SAFEHOUSE_WITHOUT=fuse to run without it");
+  }
+  std::thread([fuse, state = std::move(server), fd = std::move(device)] {
+    fuse_session_loop(fuse);
+  }).detach();
+  return {};
+}
+
+}  // namespace safehouse

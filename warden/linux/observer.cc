@@ -1,0 +1,168 @@
+#include "warden/linux/observer.h"
+
+#include <arpa/inet.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/un.h>
+
+#include <array>
+#include <cstring>
+
+#include "common/files.h"
+#include "core/rules.h"
+#include "warden/linux/processes.h"
+
+namespace safehouse {
+namespace {
+
+// Since 6.6: wake the other side on this processor, which halves the cost of a round trip.
+constexpr unsigned long kSetFlags = SECCOMP_IOW(4, __u64);
+constexpr unsigned long kSyncWakeUp = 1;
+constexpr size_t kMaxOwnSockets = 10'000;
+
+v1::Denial PlainDenial(v1::Operation operation, std::string target, std::string rule,
+                       std::string fix) {
+  v1::Denial denial;
+  denial.set_operation(operation);
+  denial.set_target(std::move(target));
+  denial.set_rule(std::move(rule));
+  denial.set_fix(std::move(fix));
+  return denial;
+}
+
+// "address:port", or empty for loopback.
+std::string RemoteEndpoint(std::string_view address) {
+  sockaddr_in6 six{};
+  sockaddr_in four{};
+  std::memcpy(&six, address.data(), std::min(address.size(), sizeof six));
+  std::memcpy(&four, address.data(), std::min(address.size(), sizeof four));
+  const bool is_four = four.sin_family == AF_INET;
+  std::array<char, INET6_ADDRSTRLEN> buffer{};
+  inet_ntop(four.sin_family, is_four ? static_cast<void*>(&four.sin_addr) : &six.sin6_addr,
+            buffer.data(), buffer.size());
+  const std::string_view host = buffer.data();
+  if (host.starts_with("127.") || host.starts_with("::ffff:127.") || host == "::1" ||
+      host == "::" || host == "0.0.0.0") {
+    return {};
+  }
+  return Cat(is_four ? "" : "[", host, is_four ? "" : "]", ":", ntohs(four.sin_port));
+}
+
+pid_t ProcessBehind(pid_t thread, uint64_t pidfd) {
+  const std::string info =
+      ReadFile(Cat("/proc/", thread, "/fdinfo/", static_cast<int>(pidfd))).value_or("");
+  for (const std::string_view line : SplitLines(info)) {
+    if (line.starts_with("Pid:")) {
+      return static_cast<pid_t>(ParseInteger(Trim(line.substr(4))).value_or(0));
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+Observer::Observer(Watch& watch, Descriptors private_trees, std::function<bool(pid_t)> is_member)
+    : watch_(watch), files_(watch, std::move(private_trees)), is_member_(std::move(is_member)) {}
+
+void Observer::Serve(int listener) {
+  ioctl(listener, kSetFlags, kSyncWakeUp);
+  for (;;) {
+    pollfd wait{listener, POLLIN, 0};
+    if (poll(&wait, 1, -1) < 0) continue;
+    if ((wait.revents & POLLIN) == 0) return;
+    seccomp_notif call{};
+    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) continue;
+    Answer answer = kProceed;
+    for (const ObservedCall& observed : ObservedCalls()) {
+      if (observed.number == call.data.nr) answer = Judge(call, observed);
+    }
+    seccomp_notif_resp response{call.id, 0, -answer.error,
+                                answer.proceed ? unsigned{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0U};
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+  }
+}
+
+Answer Observer::Judge(const seccomp_notif& call, const ObservedCall& observed) {
+  const auto thread = static_cast<pid_t>(call.pid);
+  switch (observed.kind) {
+    case CallKind::kBind:
+    case CallKind::kConnect:
+      return JudgeSocket(call, observed.kind == CallKind::kBind);
+    case CallKind::kKill:
+      // In a PID namespace the number can name nothing outside.
+      if (ReadLink(Cat("/proc/", thread, "/ns/pid")) != ReadLink("/proc/self/ns/pid"))
+        return kProceed;
+      return JudgeSignal(thread, static_cast<pid_t>(call.data.args[0]), call.data.args[1]);
+    case CallKind::kKillByDescriptor:
+      return JudgeSignal(thread, ProcessBehind(thread, call.data.args[0]), call.data.args[1]);
+    default:
+      return files_.Judge(thread, observed, call.data.args);
+  }
+}
+
+Answer Observer::JudgeSocket(const seccomp_notif& call, bool binding) {
+  const auto thread = static_cast<pid_t>(call.pid);
+  const size_t size =
+      std::min<size_t>(static_cast<uint32_t>(call.data.args[2]), sizeof(sockaddr_un));
+  const std::optional<std::string> address = ReadBytes(thread, call.data.args[1], size);
+  sa_family_t family = 0;
+  if (!address || size <= sizeof family) return kProceed;
+  std::memcpy(&family, address->data(), sizeof family);
+  if (family == AF_INET || family == AF_INET6) {
+    return binding ? kProceed : JudgeInternet(thread, *address);
+  }
+  if (family != AF_UNIX) return kProceed;
+  const std::string name = address->substr(sizeof family);
+  if (name[0] == '\0') return JudgeAbstract(thread, name.substr(1), binding);
+  return files_.JudgeSocket(thread, name.substr(0, name.find('\0')), binding);
+}
+
+Answer Observer::JudgeInternet(pid_t thread, std::string_view address) {
+  const v1::Policy& policy = watch_.session.policy();
+  if (policy.network().mode() != v1::NETWORK_MODE_OFF) return kProceed;
+  if (const std::string endpoint = RemoteEndpoint(address); !endpoint.empty()) {
+    const std::string origin = DescribeOrigin(policy.network().mode_origin(), policy.home());
+    watch_.Refuse(
+        thread, "connect",
+        PlainDenial(v1::OPERATION_CONNECT, endpoint, Cat("the network is off (", origin, ")"),
+                    "run with --allow-host, or --net open"));
+  }
+  return kProceed;
+}
+
+Answer Observer::JudgeAbstract(pid_t thread, const std::string& name, bool binding) {
+  if (binding && own_abstract_sockets_.size() < kMaxOwnSockets) own_abstract_sockets_.insert(name);
+  if (binding || own_abstract_sockets_.contains(name) ||
+      !watch_.session.Guarantees("abstract-sockets") ||
+      HasModule(watch_.session.policy(), "host-sockets")) {
+    return kProceed;
+  }
+  std::string shown = "@" + name;
+  std::replace(shown.begin(), shown.end(), '\0', '@');
+  const std::string sockets = ReadFile("/proc/net/unix", 16 * kMebibyte).value_or("");
+  if (sockets.find(Cat(" ", shown, "\n")) == std::string::npos) return kProceed;
+  v1::Denial denial =
+      PlainDenial(v1::OPERATION_CONNECT, shown, "the host's abstract sockets are closed",
+                  "run with --enable host-sockets");
+  // X clients try this first, and then the socket's file.
+  denial.set_quiet(name.starts_with("/tmp/.X11-unix/"));
+  watch_.Refuse(thread, "connect", std::move(denial));
+  return kProceed;
+}
+
+Answer Observer::JudgeSignal(pid_t thread, pid_t target, uint64_t signal_number) {
+  if (target <= 0 || static_cast<int>(signal_number) == 0 ||
+      !watch_.session.Guarantees("processes") ||
+      HasModule(watch_.session.policy(), "process-control") || is_member_(target) ||
+      !IsAlive(target)) {
+    return kProceed;
+  }
+  watch_.Refuse(
+      thread, Cat("signal ", static_cast<int>(signal_number)),
+      PlainDenial(v1::OPERATION_SIGNAL, Cat("pid ", target, " (", ActorOf(target).name, ")"),
+                  "processes outside the session cannot be signalled",
+                  "run with --enable process-control"));
+  return kProceed;
+}
+
+}  // namespace safehouse

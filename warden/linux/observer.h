@@ -1,0 +1,38 @@
+#pragma once
+
+#include <linux/seccomp.h>
+
+#include <functional>
+#include <set>
+#include <string>
+
+#include "warden/linux/file_judge.h"
+
+namespace safehouse {
+
+// Sees the session's system calls through seccomp notification, to complete the log. It refuses
+// early what the kernel would refuse anyway, so that each denial is recorded once. A racing thread
+// can get past it, so it enforces nothing.
+class Observer {
+ public:
+  Observer(Watch& watch, Descriptors private_trees, std::function<bool(pid_t)> is_member);
+
+  // Returns when no process is left under the filter.
+  void Serve(int listener);
+
+  bool saw_writes() const { return files_.saw_writes(); }
+
+ private:
+  Answer Judge(const seccomp_notif& call, const ObservedCall& observed);
+  Answer JudgeSocket(const seccomp_notif& call, bool binding);
+  Answer JudgeInternet(pid_t thread, std::string_view address);
+  Answer JudgeAbstract(pid_t thread, const std::string& name, bool binding);
+  Answer JudgeSignal(pid_t thread, pid_t target, uint64_t signal_number);
+
+  Watch& watch_;
+  FileJudge files_;
+  std::function<bool(pid_t)> is_member_;
+  std::set<std::string> own_abstract_sockets_;
+};
+
+}  // namespace safehouse

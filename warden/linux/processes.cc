@@ -1,0 +1,95 @@
+#include "warden/linux/processes.h"
+
+#include <linux/nsfs.h>
+#include <sys/ioctl.h>
+#include <sys/uio.h>
+
+#include <climits>
+
+#include "common/files.h"
+
+namespace safehouse {
+namespace {
+
+constexpr uint64_t kSmallestPage = 4096;
+
+std::string_view FieldOf(std::string_view status, std::string_view field) {
+  const size_t at = status.find(Cat("\n", field, ":"));
+  if (at == std::string_view::npos) return {};
+  status.remove_prefix(at + field.size() + 2);
+  return Trim(status.substr(0, status.find('\n')));
+}
+
+std::string ReadProcFile(pid_t pid, std::string_view name) {
+  return ReadFile(Cat("/proc/", pid, "/", name)).value_or("");
+}
+
+}  // namespace
+
+pid_t StatusNumber(pid_t pid, std::string_view field) {
+  return static_cast<pid_t>(ParseInteger(FieldOf(ReadProcFile(pid, "status"), field)).value_or(0));
+}
+
+bool IsAlive(pid_t pid) {
+  const std::string status = ReadProcFile(pid, "status");
+  return !status.empty() &&
+         (!FieldOf(status, "State").starts_with('Z') || FieldOf(status, "Threads") != "1");
+}
+
+Actor ActorOf(pid_t thread) {
+  const pid_t group = StatusNumber(thread, "Tgid");
+  Actor actor{group == 0 ? thread : group, {}};
+  actor.name = ReadProcFile(actor.pid, "comm");
+  if (actor.name.ends_with('\n')) actor.name.pop_back();
+  return actor;
+}
+
+bool IsInUserNamespace(pid_t pid, int wanted) {
+  struct stat target {};
+  if (fstat(wanted, &target) != 0) return false;
+  UniqueFd space(open(Cat("/proc/", pid, "/ns/user").c_str(), O_RDONLY | O_CLOEXEC));
+  for (struct stat status{}; space && fstat(space.get(), &status) == 0;
+       space.Reset(ioctl(space.get(), NS_GET_PARENT))) {
+    if (status.st_ino == target.st_ino && status.st_dev == target.st_dev) return true;
+  }
+  return false;
+}
+
+std::vector<pid_t> FindProcesses(const std::function<bool(pid_t)>& wanted) {
+  std::vector<pid_t> found;
+  for (const DirectoryEntry& entry :
+       ListDirectory("/proc").value_or(std::vector<DirectoryEntry>())) {
+    const auto pid = static_cast<pid_t>(ParseInteger(entry.name).value_or(0));
+    if (pid > 0 && wanted(pid) && IsAlive(pid)) found.push_back(pid);
+  }
+  return found;
+}
+
+std::optional<std::string> ReadBytes(pid_t pid, uint64_t address, size_t size) {
+  std::string bytes(size, '\0');
+  const iovec ours{bytes.data(), size};
+  const iovec theirs{reinterpret_cast<void*>(address), size};
+  ssize_t count = process_vm_readv(pid, &ours, 1, &theirs, 1, 0);
+  // Some container profiles block that call and leave this file.
+  if (count < 0 && (errno == EPERM || errno == ENOSYS)) {
+    const Result<UniqueFd> memory = OpenFile(Cat("/proc/", pid, "/mem"), O_RDONLY);
+    if (memory) count = pread(memory->get(), bytes.data(), size, static_cast<off_t>(address));
+  }
+  return count == static_cast<ssize_t>(size) ? std::optional(std::move(bytes)) : std::nullopt;
+}
+
+std::optional<std::string> ReadPath(pid_t pid, uint64_t address) {
+  std::string path;
+  while (path.size() < PATH_MAX) {
+    const uint64_t at = address + path.size();
+    const auto piece =
+        ReadBytes(pid, at, std::min<uint64_t>(512, kSmallestPage - at % kSmallestPage));
+    if (!piece) break;
+    const size_t end = piece->find('\0');
+    path.append(*piece, 0, end);
+    if (end != std::string::npos) return path;
+  }
+  return std::nullopt;
+}
+
+}  // namespace safehouse

@@ -1,0 +1,104 @@
+// One warden stands outside each session. The client starts it and talks to it on descriptor 3.
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "common/files.h"
+#include "common/unix_socket.h"
+#include "sandbox/handover.h"
+#include "sandbox/project_memory.h"
+#include "warden/backend.h"
+#include "warden/control.h"
+
+namespace safehouse {
+namespace {
+
+void PrepareProcess() {
+  // The session cannot work without its warden, so a logout must end the session first.
+  for (const int ignored : {SIGPIPE, SIGHUP, SIGINT, SIGTERM, SIGXFSZ}) signal(ignored, SIG_IGN);
+  signal(SIGCHLD, SIG_DFL);
+  umask(0);  // the kernel has applied the session's own
+  fcntl(handover::kClientSocket, F_SETFD, FD_CLOEXEC);
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = std::min<rlim_t>(files.rlim_max, 1 << 16);
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
+}
+
+struct Duties {
+  std::unique_ptr<Backend> backend;
+  WritePeriods periods;
+  UniqueFd control;
+};
+
+Result<> TakeUpDuties(Session& session, std::vector<UniqueFd> descriptors, Duties& duties) {
+  const std::string& state = session.setup().state_directory();
+  duties.backend = TRY(Backend::Create(session, std::move(descriptors)));
+  v1::Event started;
+  started.set_time_micros(session.started_micros());
+  *started.mutable_started() = session.setup().session();
+  TRY(session.recorder().Open(state, started));
+  duties.periods = TRY(WritePeriods::Begin(state, session.policy()));
+  duties.control = TRY(ListenUnix(ControlSocketPath(state, session.id())));
+  return {};
+}
+
+Result<Descriptors> AwaitHandover() {
+  Result<Frame> frame = ReceiveFrame(handover::kClientSocket);
+  v1::WardenHandover message;
+  if (!frame || !message.ParseFromString(frame->bytes) ||
+      frame->descriptors.size() != static_cast<size_t>(message.descriptors_size())) {
+    return Fail("the client went away");
+  }
+  if (!message.failure().empty()) return Fail(message.failure());
+  Descriptors named;
+  for (UniqueFd& fd : frame->descriptors) {
+    named[message.descriptors(static_cast<int>(named.size()))] = std::move(fd);
+  }
+  return named;
+}
+
+Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duties) {
+  v1::ControlResponse answer;
+  const Result<> ready = TakeUpDuties(session, std::move(descriptors), duties);
+  if (!ready) {
+    answer.set_error(ready.error().cause);
+    answer.set_fix(ready.error().fix);
+  }
+  TRY(SendFrame(handover::kClientSocket, answer.SerializeAsString()));
+  // Even after a failure: the client may still be using the FUSE tree, and has yet to read why.
+  Descriptors handed = TRY(AwaitHandover());
+  close(handover::kClientSocket);
+  session.recorder().MirrorTo(UniqueFd(openat(handed[std::string(handover::kInfoDirectory)].get(),
+                                              std::string(handover::kDenialsFile).c_str(),
+                                              O_WRONLY | O_APPEND | O_CLOEXEC)));
+  duties.backend->Attach(std::move(handed));
+  std::thread(ServeControl, std::move(duties.control), std::ref(*duties.backend)).detach();
+  duties.backend->Serve();
+  return {};
+}
+
+[[noreturn]] void Run() {
+  PrepareProcess();
+  Result<Frame> frame = ReceiveFrame(handover::kClientSocket);
+  v1::WardenSetup setup;
+  if (!frame || !setup.ParseFromString(frame->bytes)) _exit(1);
+  Session session(std::move(setup));
+  Duties duties;
+  const Result<> guarded = Guard(session, std::move(frame->descriptors), duties);
+
+  duties.periods.End();
+  unlink(ControlSocketPath(session.setup().state_directory(), session.id()).c_str());
+  session.recorder().Close(guarded ? "" : guarded.error().cause);
+  if (const std::string& temporary = session.setup().temporary_directory(); !temporary.empty()) {
+    (void)RemoveTree(temporary);
+  }
+  // The other threads are blocked in the kernel, and end with the process.
+  _exit(0);
+}
+
+}  // namespace
+}  // namespace safehouse
+
+int main() { safehouse::Run(); }
