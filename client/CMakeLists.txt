@@ -5,7 +5,11 @@ safehouse_library(safehouse_client
   LINK safehouse_core launch::nghttp2 $<TARGET_NAME_IF_EXISTS:safehouse_seatbelt>
        $<TARGET_NAME_IF_EXISTS:safehouse_sandbox>)
 
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/service/CMakeLists.txt")
+  add_subdirectory(service)
+endif()
+
 # Commands register themselves, so they are linked as objects and not from an archive.
 safehouse_program(safehouse PUBLIC LAUNCH_PATH
   FOLDERS commands commands/*
-  LINK safehouse_client launch::protobuf)
+  LINK $<TARGET_NAME_IF_EXISTS:safehouse_service> safehouse_client launch::protobuf)

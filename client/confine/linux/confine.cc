@@ -1,0 +1,169 @@
+#include "client/confine/confine.h"
+
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+
+#include "client/confine/linux/kernel_features.h"
+#include "client/confine/linux/landlock_rules.h"
+#include "client/confine/linux/namespaces.h"
+#include "client/confine/linux/pid_namespace.h"
+#include "client/confine/linux/root_builder.h"
+#include "client/launch/anchor_temporary.h"
+#include "core/rules.h"
+#include "sandbox/handover.h"
+#include "sandbox/linux/capabilities.h"
+#include "sandbox/linux/seccomp_filter.h"
+
+namespace safehouse {
+namespace {
+
+using NamedDescriptors = std::vector<std::pair<std::string, int>>;
+
+Failure NothingToConfineWith() {
+  return Fail("this kernel offers neither user namespaces nor Landlock, so nothing can be confined",
+              "use Linux 5.19 or later with Landlock enabled, or allow user namespaces");
+}
+
+Result<> Announce(Launch& launch, const KernelFeatures& features, v1::WardenSetup& setup,
+                  const std::vector<int>& descriptors) {
+  const v1::Policy& policy = launch.anchored.policy();
+  const std::vector<GuaranteeStatus> guarantees = GuaranteesOf(features, policy.network().mode());
+  if (policy.exact() && !features.fuse) {
+    return Fail("--exact needs FUSE, which cannot be used here", "see `safehouse doctor`");
+  }
+  TRY(CheckGuarantees(launch, guarantees));
+  DescribeSession(launch, guarantees, setup);
+  return launch.warden.Send(setup, descriptors);
+}
+
+Observation ObservationFor(const KernelFeatures& features) {
+  if (!features.listener) return Observation::kNone;
+  return features.fuse ? Observation::kWrites : Observation::kReadsAndWrites;
+}
+
+// The last step. From the filter on, an observed call would wait for a warden that has no listener
+// yet, so nothing here opens a file.
+Result<> Seal(Launch& launch, const LandlockRuleset* ruleset, const SessionFilterOptions& options,
+              NamedDescriptors descriptors) {
+  const SeccompProgram filter = TRY(BuildSessionFilter(options));
+  TRY(launch.warden.AwaitRecord());
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !DropCapabilities()) {
+    return FailWithErrno("cannot give up privileges");
+  }
+  if (ruleset != nullptr && !EnforceLandlock(ruleset->fd())) {
+    return FailWithErrno("cannot apply the Landlock rules");
+  }
+  UniqueFd listener;
+  if (options.observation != Observation::kNone) {
+    listener = TRY(LoadFilterWithListener(filter));
+    descriptors.emplace_back(handover::kListener, listener.get());
+  } else if (LoadFilter(filter, 0) != 0) {
+    return FailWithErrno("cannot load the seccomp filter");
+  }
+  return launch.warden.HandOver(descriptors);
+}
+
+Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
+                           const std::vector<int>& inherited) {
+  AnchoredPolicy& anchored = launch.anchored;
+  FuseMount fuse = features.fuse ? MountFuse().value_or(FuseMount()) : FuseMount();
+  features.fuse = static_cast<bool>(fuse.mount);
+  if (!features.fuse) TRY(CreateOwnDirectories(anchored));
+  const MountPlan plan = PlanMounts(anchored, features.fuse);
+
+  v1::WardenSetup setup;
+  for (const auto& [path, mount] : plan.table.mounts()) *setup.add_mounts() = mount;
+  setup.mutable_pins()->Assign(plan.pins.begin(), plan.pins.end());
+  TRY(Announce(launch, features, setup,
+               features.fuse ? std::vector{fuse.device.get()} : std::vector<int>()));
+  // With our copy closed, a warden that dies fails our requests instead of leaving them waiting.
+  fuse.device.Reset();
+
+  const bool own_processes =
+      features.needs_pid_namespace() && !HasModule(anchored.policy(), "process-control");
+  const UniqueFd user_namespace = TRY(OpenFile("/proc/self/ns/user", O_RDONLY));
+  const UniqueFd mount_namespace = TRY(OpenFile("/proc/self/ns/mnt", O_RDONLY));
+  if (own_processes) TRY(ContinueInPidNamespace());
+  const BuiltRoot root = TRY(BuildRoot(anchored, plan, std::move(fuse.mount), own_processes));
+  TRY(FillInfoDirectory(launch, root.info_directory.get(), std::string(kInfoDirectoryInside)));
+  const auto ruleset = TRY(RulesBesideMounts(anchored, plan, features.landlock_abi, inherited));
+
+  NamedDescriptors descriptors{{std::string(handover::kInfoDirectory), root.info_directory.get()},
+                               {std::string(handover::kUserNamespace), user_namespace.get()},
+                               {std::string(handover::kMountNamespace), mount_namespace.get()},
+                               {std::string(handover::kBackstage), root.backstage.fd()}};
+  for (const auto& [path, tree] : root.private_trees) descriptors.emplace_back(path, tree.get());
+  return Seal(launch, ruleset ? &*ruleset : nullptr, {.observation = ObservationFor(features)},
+              descriptors);
+}
+
+Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
+                                  const std::vector<int>& inherited) {
+  AnchoredPolicy& anchored = launch.anchored;
+  features.fuse = false;
+  if (features.landlock_abi == 0) return NothingToConfineWith();
+  if (!anchored.redirects.empty()) {
+    return Fail("--copy needs user namespaces, which are not available", "see `safehouse doctor`");
+  }
+  // No tree can be private. Shared memory has nowhere else to go; the rest moves to TMPDIR.
+  v1::Policy& policy = anchored.Edit();
+  for (int i = policy.files_size() - 1; i >= 0; --i) {
+    if (IsPrivateTreeRule(policy, policy.files(i)) && policy.files(i).path() != "/dev/shm") {
+      policy.mutable_files()->DeleteSubrange(i, 1);
+    }
+  }
+  v1::WardenSetup setup;
+  TRY(CreateOwnDirectories(anchored));
+  CreateGrantedDirectories(anchored, DirectoryCreation::kAllInUse);
+  TRY(MakeSessionDirectories(launch, setup));
+  TRY(Announce(launch, features, setup, {}));
+  const UniqueFd info = TRY(OpenFile(setup.info_directory(), O_PATH | O_DIRECTORY));
+  TRY(FillInfoDirectory(launch, info.get(), setup.info_directory()));
+  const LandlockRuleset ruleset =
+      TRY(RulesWithoutMounts(anchored, features.landlock_abi, inherited));
+  const SessionFilterOptions filter{
+      .observation = ObservationFor(features),
+      .refuse_unix_sockets =
+          features.landlock_abi < landlock::kAbiWithSockets && !HasModule(policy, "host-sockets"),
+      .refuse_internet_sockets = policy.network().mode() > v1::NETWORK_MODE_OPEN,
+      .refuse_truncate_by_path = features.landlock_abi < landlock::kAbiWithTruncate,
+      .refuse_system_v_ipc = true};
+  return Seal(launch, &ruleset, filter, {{std::string(handover::kInfoDirectory), info.get()}});
+}
+
+}  // namespace
+
+Result<> Confine(Launch& launch) {
+  const v1::NetworkMode network = launch.anchored.policy().network().mode();
+  KernelFeatures features = TRY(ExpectedFeatures());
+  const std::vector<int> inherited = TRY(DropInheritedDirectories());
+  CreateGrantedDirectories(launch.anchored, DirectoryCreation::kWantedByName);
+  features.namespaces =
+      features.namespaces && TRY(EnterNamespaces(network > v1::NETWORK_MODE_OPEN));
+  return features.namespaces ? ConfineWithMounts(launch, features, inherited)
+                             : ConfineWithLandlockAlone(launch, features, inherited);
+}
+
+bool IsConfined() {
+  return prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 &&
+         prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER;
+}
+
+Result<std::vector<GuaranteeStatus>> ProbeGuarantees() {
+  KernelFeatures features = TRY(ExpectedFeatures());
+  constexpr int kHasNamespaces = 1;
+  constexpr int kHasFuseToo = 2;
+  const pid_t child = fork();
+  if (child == 0) {
+    if (!features.namespaces || !EnterNamespaces(false).value_or(false)) _exit(0);
+    _exit(features.fuse && MountFuse() ? kHasFuseToo : kHasNamespaces);
+  }
+  if (child < 0) return FailWithErrno("cannot probe this machine");
+  const int found = WaitForExit(child);
+  features.fuse = found == kHasFuseToo;
+  features.namespaces = features.fuse || found == kHasNamespaces;
+  if (!features.namespaces && features.landlock_abi == 0) return NothingToConfineWith();
+  return GuaranteesOf(features, v1::NETWORK_MODE_OPEN);
+}
+
+}  // namespace safehouse

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "common/result.h"
+#include "common/unique_fd.h"
+
+namespace safehouse {
+
+// Enters new user, mount and IPC namespaces under our own ids, and with `private_network` a
+// network that has only loopback. False, with nothing changed, if the kernel offers none.
+Result<bool> EnterNamespaces(bool private_network);
+
+struct FuseMount {
+  UniqueFd device;
+  UniqueFd mount;  // attached nowhere yet
+};
+
+Result<FuseMount> MountFuse();
+
+}  // namespace safehouse

@@ -1,0 +1,177 @@
+#include "client/launch/anchor_git.h"
+
+#include "core/layers.h"
+#include "core/pattern.h"
+#include "core/rules.h"
+#include "sandbox/git_guard.h"
+#include "sandbox/project_secrets.h"
+
+namespace safehouse {
+namespace {
+
+constexpr int kMaxIncludeDepth = 10;  // git's own limit
+
+v1::FileRule GuardRule(v1::FileRule::Effect effect, std::string_view path,
+                       std::string_view reason) {
+  v1::Origin origin = MakeOrigin(kGitSource, reason);
+  origin.set_lifted_by(std::string(kGitHooksFeature));
+  return MakeRule(effect, kDenyWrite, path, layer::kWorkdir, origin);
+}
+
+void AddPatternRule(AnchoredPolicy& anchored, v1::FileRule rule, std::string_view pattern) {
+  rule.set_pattern(std::string(pattern));
+  for (const char* skipped :
+       {"**/node_modules", "**/site-packages", "**/.git/objects", "objects", "**/hooks/*.sample"}) {
+    rule.add_except(skipped);
+  }
+  // A branch may have any name.
+  if (rule.effect() == v1::FileRule::DENY) {
+    for (const char* refs : {"heads", "remotes", "tags"}) rule.add_except(Cat("**/refs/", refs));
+  }
+  anchored.Add(std::move(rule));
+}
+
+// Whether a change to one of these matters depends on its content, which the warden reads.
+void WatchGitFiles(AnchoredPolicy& anchored, const std::string& root) {
+  v1::FileRule rule = GuardRule(v1::FileRule::WATCH, root, "It tells git what to run");
+  rule.set_only_itself(true);
+  for (const char* name :
+       {"config", "config.worktree", "commondir", "HEAD", ".git", "git-rebase-todo"}) {
+    AddPatternRule(anchored, rule, Cat("**/", name));
+  }
+}
+
+void GuardGitDirectory(AnchoredPolicy& anchored, const std::string& directory,
+                       const std::string& worktree) {
+  anchored.Edit().add_git_directories(directory);
+  if (HasModule(anchored.policy(), kGitHooksFeature)) return;
+  anchored.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "hooks"), "Git runs these"));
+  anchored.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "commondir"),
+                         "It would send git to other hooks and configuration"));
+  AddPatternRule(anchored, GuardRule(v1::FileRule::DENY, directory, "Git runs these"),
+                 "modules/**/hooks/*");
+  if (!IsWithin(directory, anchored.policy().workdir())) WatchGitFiles(anchored, directory);
+  for (const GitSetting& setting : ReadGitConfig(JoinPath(directory, "config"))) {
+    const bool is_hooks = setting.Key() == "core.hookspath";
+    if (!is_hooks && !(setting.section.starts_with("include") && setting.name == "path")) continue;
+    const std::string path = NormalizePath(ExpandHome(setting.value, anchored.policy().home()),
+                                           is_hooks ? worktree : directory);
+    // These are usually tracked, and a checkout has to be able to change them.
+    if (IsStrictlyWithin(path, worktree) || IsStrictlyWithin(path, directory)) {
+      v1::FileRule rule = GuardRule(v1::FileRule::WATCH, path, "Git's configuration names it");
+      rule.mutable_origin()->set_source(Cat(kGitSource, " ", setting.Key()));
+      anchored.Add(std::move(rule));
+    }
+  }
+}
+
+void GrantSibling(AnchoredPolicy& anchored, const std::string& sibling) {
+  const v1::Policy& policy = anchored.policy();
+  if (IsWithin(policy.home(), sibling)) return;  // a dotfiles repository
+  anchored.Add(MakeRule(v1::FileRule::ALLOW, kGrantRead, sibling, layer::kBase,
+                        MakeOrigin(kGitSource, "Another worktree of this repository")));
+  // What is closed in this worktree is closed in that one.
+  for (int i = 0, count = policy.files_size(); i < count; ++i) {
+    const v1::FileRule& rule = policy.files(i);
+    if (!Denies(rule, v1::ACCESS_READ) || !IsWithin(rule.path(), policy.workdir())) continue;
+    v1::FileRule copy = rule;
+    copy.set_path(JoinPath(sibling, RelativeTo(rule.path(), policy.workdir())));
+    anchored.Add(std::move(copy));
+  }
+}
+
+bool IncludeApplies(const GitSetting& setting, const v1::Policy& policy) {
+  if (setting.name != "path") return false;
+  if (setting.section == "include") return true;
+  if (setting.section != "includeif" || !setting.subsection.starts_with("gitdir")) return false;
+  const std::string pattern =
+      ExpandHome(setting.subsection.substr(setting.subsection.find(':') + 1), policy.home());
+  return MatchesPathOrAncestor(pattern.starts_with('/') ? pattern.substr(1) : "**/" + pattern,
+                               JoinPath(policy.workdir(), ".git").substr(1));
+}
+
+// Only what the session may read: its copy of the result is readable too.
+std::string ReadIfOpen(const AnchoredPolicy& anchored, const std::string& path) {
+  const std::string real = ResolvePath(path).path;
+  return anchored.evaluator().CanRead(real) ? ReadFile(real).value_or("") : "";
+}
+
+void FindExcludesFile(const AnchoredPolicy& anchored, const std::string& config, int depth,
+                      std::string& excludes) {
+  const v1::Policy& policy = anchored.policy();
+  for (const GitSetting& setting :
+       ParseGitConfig(ReadIfOpen(anchored, config)).value_or(GitConfig())) {
+    const std::string path = ExpandHome(setting.value, policy.home());
+    if (setting.Key() == "core.excludesfile") excludes = NormalizePath(path, policy.workdir());
+    if (depth < kMaxIncludeDepth && IncludeApplies(setting, policy)) {
+      FindExcludesFile(anchored, NormalizePath(path, ParentOf(config)), depth + 1, excludes);
+    }
+  }
+}
+
+}  // namespace
+
+Strings RemoteUrls(const GitLayout& layout) {
+  Strings urls;
+  if (layout.common_directory.empty()) return urls;
+  for (const GitSetting& setting : ReadGitConfig(JoinPath(layout.common_directory, "config"))) {
+    if (setting.section == "remote" && (setting.name == "url" || setting.name == "pushurl")) {
+      urls.push_back(setting.value);
+    }
+  }
+  return urls;
+}
+
+void AnchorGit(AnchoredPolicy& anchored, const GitLayout& layout) {
+  const std::string workdir = anchored.policy().workdir();
+  const std::string& common = layout.common_directory;
+  for (const std::string& sibling : layout.sibling_worktrees) GrantSibling(anchored, sibling);
+  if (layout.has_pointer_file) {
+    anchored.Add(GuardRule(v1::FileRule::DENY, JoinPath(workdir, ".git"), "It says where git is"));
+  }
+  if (layout.has_pointer_file && common.empty()) {
+    anchored.Warn(".git names a directory that does not point back here, so it is not granted",
+                  "run `git worktree repair`, or grant that directory with --add-dirs");
+  }
+  if (!common.empty() && !IsWithin(common, workdir)) {
+    anchored.Add(MakeRule(v1::FileRule::ALLOW, kGrantWrite, common, layer::kBase,
+                          MakeOrigin(kGitSource, "The git directory of this checkout")));
+  }
+  if (!common.empty()) GuardGitDirectory(anchored, common, workdir);
+  for (const v1::PathOption& added : anchored.options.request.paths()) {
+    const std::string directory = JoinPath(added.path(), ".git");
+    if (added.kind() == v1::PathOption::WRITE && anchored.Probe(directory).type == S_IFDIR &&
+        !Contains(anchored.policy().git_directories(), directory)) {
+      GuardGitDirectory(anchored, directory, added.path());
+    }
+  }
+  if (!workdir.empty() && !HasModule(anchored.policy(), kGitHooksFeature)) {
+    // Repositories made or cloned inside the project.
+    const v1::FileRule nested = GuardRule(v1::FileRule::DENY, workdir, "Git runs these");
+    AddPatternRule(anchored, nested, "**/.git/hooks/*");
+    AddPatternRule(anchored, nested, "**/.git/commondir");
+    WatchGitFiles(anchored, workdir);
+  }
+}
+
+std::string GitExcludes(const AnchoredPolicy& anchored) {
+  const v1::Policy& policy = anchored.policy();
+  const std::string xdg = JoinPath(ParentOf(anchored.options.locations.config_directory), "git");
+  std::string excludes = JoinPath(xdg, "ignore");
+  Strings configs{JoinPath(xdg, "config"), JoinPath(policy.home(), ".gitconfig")};
+  if (!policy.git_directories().empty()) configs.push_back(policy.git_directories(0) + "/config");
+  for (const std::string& config : configs) FindExcludesFile(anchored, config, 0, excludes);
+  std::string text = ReadIfOpen(anchored, excludes) + "\n";
+  for (const std::string& path : anchored.closed_in_project) text += GitExcludeLine(policy, path);
+  return text;
+}
+
+void SetGitOption(Environment& environment, std::string_view key, std::string_view value) {
+  std::string& count = environment["GIT_CONFIG_COUNT"];
+  const int64_t index = ParseInteger(count).value_or(0);
+  count = std::to_string(index + 1);
+  environment[Cat("GIT_CONFIG_KEY_", index)] = key;
+  environment[Cat("GIT_CONFIG_VALUE_", index)] = value;
+}
+
+}  // namespace safehouse

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "client/launch/options.h"
+#include "core/evaluator.h"
+#include "core/resolve.h"
+#include "sandbox/redirects.h"
+
+namespace safehouse {
+
+// The daemon's policy, tied to the file system as it is now: links resolved, the project's git
+// directories and secrets found, Safehouse's own files locked. `run`, `profile` and `why` all
+// start from one of these.
+class AnchoredPolicy {
+ public:
+  // Takes the daemon's policy and warnings.
+  AnchoredPolicy(LaunchOptions launch_options, v1::CompileResponse compiled);
+
+  const v1::Policy& policy() const { return *policy_; }
+  const Evaluator& evaluator() const;
+
+  // For any change other than Add. The evaluator is rebuilt when it is next wanted.
+  v1::Policy& Edit();
+  void Add(v1::FileRule rule);
+  void Warn(std::string_view text, std::string_view fix = {});
+
+  // What the session will find at `path`.
+  const PathNode& Probe(const std::string& path);
+  ResolvedPath Resolve(std::string_view path, LastLink last = LastLink::kFollow);
+  // After creating or removing files.
+  void ForgetProbes() { host_.Forget(); }
+
+  // Makes the links on the way to a granted path work inside.
+  void KeepLinks(const ResolvedPath& resolved);
+
+  LaunchOptions options;
+  std::vector<v1::Notice> warnings;
+  Redirects redirects;
+  Environment environment;
+  // The file to execute, or why there is none.
+  Result<std::string> program;
+  // Existing paths that pattern rules name.
+  Strings matches;
+  // Closed files in the project, which git inside should leave alone.
+  Strings closed_in_project;
+  bool search_was_cut_short = false;
+
+ private:
+  std::unique_ptr<v1::Policy> policy_;
+  mutable std::unique_ptr<Evaluator> evaluator_;
+  CachedHost host_;
+};
+
+}  // namespace safehouse

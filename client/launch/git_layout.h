@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "common/strings.h"
+
+namespace safehouse {
+
+// Where the repository at a directory's root keeps its data.
+//
+// A session can write every file that says so, and so each pointer is believed only if what it
+// names points back.
+struct GitLayout {
+  std::string common_directory;  // objects, config and hooks; empty if this is no repository
+  Strings sibling_worktrees;
+  bool has_pointer_file = false;  // `.git` is a file
+};
+
+GitLayout FindGitLayout(const std::string& root);
+
+}  // namespace safehouse

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/launch/anchored_policy.h"
+#include "client/launch/warden_link.h"
+
+// The steps of a launch that both back ends share.
+namespace safehouse {
+
+struct GuaranteeStatus;
+
+struct Launch {
+  std::string id;
+  AnchoredPolicy anchored;
+  WardenLink warden;
+};
+
+// Refuses if a policy requires a guarantee that is missing. Otherwise says, the first time on this
+// machine, what is lost.
+Result<> CheckGuarantees(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees);
+
+enum class DirectoryCreation {
+  kWantedByName,  // those of the agent and of the user's own rules
+  kAllInUse,      // also the caches of tools that are installed
+};
+
+// Creates missing directories that the policy makes writable.
+void CreateGrantedDirectories(AnchoredPolicy& anchored, DirectoryCreation which);
+
+// For a back end with no private /tmp: makes the session's own temporary and info directories,
+// grants them, closes other sessions', sets TMPDIR, and notes both in `setup`.
+Result<> MakeSessionDirectories(Launch& launch, v1::WardenSetup& setup);
+
+// Fills in the rest of `setup`. The policy must be final.
+void DescribeSession(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees,
+                     v1::WardenSetup& setup);
+
+// Writes the files that the session reads about itself into `directory`, which the session knows
+// as `path`, and points the environment at them.
+Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& path);
+
+// The terminal behind a standard descriptor, or empty.
+std::string TerminalPath();
+
+// Marks inherited descriptors of directories close-on-exec: one would lead round every rule.
+// Returns the other inherited descriptors.
+Result<std::vector<int>> DropInheritedDirectories();
+
+}  // namespace safehouse

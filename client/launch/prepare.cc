@@ -1,0 +1,90 @@
+#include "client/launch/prepare.h"
+
+#include "client/cli/output.h"
+#include "client/launch/anchor_command.h"
+#include "client/launch/anchor_git.h"
+#include "client/launch/anchor_links.h"
+#include "client/launch/anchor_secrets.h"
+#include "client/launch/anchor_self.h"
+#include "client/launch/anchor_temporary.h"
+#include "client/launch/environment.h"
+#include "client/transport/daemon_client.h"
+#include "common/quoting.h"
+#include "core/layers.h"
+#include "core/rules.h"
+#include "core/secret_content.h"
+
+namespace safehouse {
+namespace {
+
+// The workdir's grant outranks the defaults, so `cd ~/.ssh` must not be enough to open it.
+Result<> CheckWorkdir(const AnchoredPolicy& anchored) {
+  const v1::Policy& policy = anchored.policy();
+  const std::string& workdir = policy.workdir();
+  if (workdir.empty()) return {};
+  const Verdict verdict = anchored.evaluator().Decide(v1::ACCESS_READ, workdir);
+  if (!verdict.allowed && verdict.rule != nullptr) {
+    return Fail(Cat("the workdir is closed by ", DescribeRule(*verdict.rule, policy.home())),
+                "work in another directory, or change that rule");
+  }
+  for (const v1::FileRule& rule : policy.files()) {
+    if (anchored.options.named_workdir || !Denies(rule, v1::ACCESS_READ) || rule.only_if_secret() ||
+        rule.layer() >= layer::kWorkdir || !Covers(rule, workdir)) {
+      continue;
+    }
+    return Fail(
+        Cat("started in a directory that is closed by ", DescribeRule(rule, policy.home())),
+        Cat("cd into a project, or pass --workdir ", ShellQuote(workdir), " if you mean it"));
+  }
+  return {};
+}
+
+void WarnOfWaysOut(AnchoredPolicy& anchored, const Strings& remote_urls) {
+  for (const char* name : {".bashrc", ".zshrc", ".profile"}) {
+    if (anchored.evaluator().CanWrite(JoinPath(anchored.policy().home(), name))) {
+      anchored.Warn("shell start-up files in HOME are writable, which is a way out of the sandbox",
+                    "grant only the folders that the work needs");
+    }
+  }
+  for (const std::string& url : remote_urls) {
+    if (WithoutCredentials(url) == url) continue;
+    anchored.Warn(Cat("the git remote ", WithoutCredentials(url),
+                      " has a token in its URL, which the session can read"),
+                  "take it out with `git remote set-url`, and use a credential helper");
+  }
+}
+
+}  // namespace
+
+Result<AnchoredPolicy> PreparePolicy(LaunchOptions options) {
+  const std::string workdir = options.request.workdir();
+  const GitLayout git = workdir.empty() ? GitLayout() : FindGitLayout(workdir);
+  const Strings remote_urls = RemoteUrls(git);
+  for (const std::string& url : remote_urls)
+    options.request.add_remote_urls(WithoutCredentials(url));
+
+  DaemonClient daemon = TRY(DaemonClient::Connect(options.locations));
+  v1::CompileResponse compiled =
+      TRY(daemon.Call<v1::CompileResponse>("safehouse.v1.Compiler/Compile", options.request));
+  AnchoredPolicy anchored(std::move(options), std::move(compiled));
+  anchored.Edit().set_exact(anchored.options.exact);
+
+  KeepHomeClosed(anchored);
+  AnchorGit(anchored, git);
+  TRY(AnchorSelf(anchored));
+  AnchorLinks(anchored);
+  KeepHomeClosed(anchored);  // /tmp may have been a link
+  TRY(CheckWorkdir(anchored));
+  anchored.environment = TRY(BuildEnvironment(anchored.options, anchored.evaluator()));
+  AnchorCommand(anchored);
+  AnchorPrivateTrees(anchored);
+  AnchorSecrets(anchored);
+  WarnOfWaysOut(anchored, remote_urls);
+  return anchored;
+}
+
+void PrintWarnings(const AnchoredPolicy& anchored) {
+  for (const v1::Notice& warning : anchored.warnings) PrintWarning(warning.text(), warning.fix());
+}
+
+}  // namespace safehouse
