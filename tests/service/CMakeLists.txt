@@ -1,0 +1,2 @@
+safehouse_tests(LINK safehouse_service)
+add_dependencies(service_tests safehouse safehoused)
