@@ -1,0 +1,30 @@
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+
+#include <cstdio>
+
+#include "common/files.h"
+#include "copy/files/bytes.h"
+#include "copy/files/system.h"
+
+namespace safehouse::copy {
+
+int64_t ModifiedNanos(const struct stat& status) { return ToNanos(status.st_mtim); }
+int64_t ChangedNanos(const struct stat& status) { return ToNanos(status.st_ctim); }
+
+Result<UniqueFd> DuplicateFile(int source, int directory, const std::string& name) {
+  UniqueFd file = TRY(CreateFile(directory, name));
+  if (ioctl(file.get(), FICLONE, source) != 0) TRY(CopyBytes(source, file.get()));
+  return file;
+}
+
+int RenameExclusively(int from_directory, const char* from, int to_directory, const char* to) {
+  const int result = renameat2(from_directory, from, to_directory, to, RENAME_NOREPLACE);
+  if (result == 0 || errno != EINVAL) return result;
+  return RenameIfFree(from_directory, from, to_directory, to);
+}
+
+void SyncFileSystem(int fd) { syncfs(fd); }
+
+}  // namespace safehouse::copy

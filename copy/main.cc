@@ -1,0 +1,53 @@
+#include <sys/resource.h>
+
+#include <csignal>
+#include <map>
+
+#include "client/cli/command.h"
+#include "client/cli/output.h"
+#include "common/paths.h"
+#include "common/platform.h"
+#include "copy/cli/invocation.h"
+#include "copy/work_folder.h"
+#include "core/locations.h"
+
+namespace safehouse::copy {
+namespace {
+
+// Removing a tree takes a descriptor for each level of it.
+void RaiseDescriptorLimit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = std::max(limit.rlim_cur, std::min<rlim_t>(limit.rlim_max, 10240));
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+Result<int> Run(const Strings& words) {
+  const std::map<std::string_view, Result<int> (*)(const Invocation&)> verbs{
+      {"list", ListCommand}, {"diff", DiffCommand},       {"apply", ApplyCommand},
+      {"undo", UndoCommand}, {"discard", DiscardCommand}, {"launch", ServeLaunch}};
+  const auto separator = std::find(words.begin(), words.end(), "--");
+  if (separator == words.end() || !verbs.contains(words[0])) {
+    return Fail("safehouse-copy is run by safehouse", "see `safehouse changes --help`");
+  }
+  const Locations locations = TRY(FindLocations());
+  const std::string work = kIsDarwin ? JoinPath(locations.home, kDarwinWorkFolder) : "";
+  const Invocation invocation{Store(locations.state_directory, work), RealPath(".").value_or("/"),
+                              Strings(words.begin() + 1, separator),
+                              Strings(separator + 1, words.end())};
+  RaiseDescriptorLimit();
+  // A limit on file sizes should fail a write as a full disk does.
+  signal(SIGXFSZ, SIG_IGN);
+  RecoverAll(invocation.store);
+  return verbs.at(words[0])(invocation);
+}
+
+}  // namespace
+}  // namespace safehouse::copy
+
+int main(int argc, char** argv) {
+  const safehouse::Result<int> status = safehouse::copy::Run({argv + 1, argv + argc});
+  if (status) return *status;
+  safehouse::PrintError(status.error());
+  return safehouse::kExitOwnFailure;
+}

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "copy/contents.h"
+#include "copy/files/tree.h"
+#include "copy/store.h"
+#include "core/evaluator.h"
+
+namespace safehouse::copy {
+
+// Fails if the project is gone, or its path now leads through a link.
+Result<Tree> OpenProject(const Copy& copy);
+
+// A copy opened for review or apply.
+class Workspace {
+ public:
+  static Result<std::unique_ptr<Workspace>> Open(const Copy& copy);
+  Workspace(Copy opened, Tree opened_tree, UniqueFd contents_file)
+      : copy(std::move(opened)), tree(std::move(opened_tree)), contents(std::move(contents_file)) {}
+
+  // The rule that kept the session from writing `path`, described; nothing if it could.
+  std::optional<std::string> WhyNotWritable(const std::string& path) const;
+  bool IsWatched(const std::string& path) const;
+
+  // The project's file, if the bytes were not kept and it still has them.
+  std::optional<UniqueFd> OpenUnchangedOriginal(const v1::CopyEntry& entry) const;
+  // Nothing if they are no longer to be had, or are more than `limit`.
+  Result<std::optional<std::string>> StartingBytes(const v1::CopyEntry& entry, size_t limit) const;
+
+  Copy copy;
+  Tree tree;  // the session's side
+  Contents contents;
+  v1::CopyBaseline baseline;
+  uint32_t generation = 0;
+
+ private:
+  std::optional<Tree> project_;
+  v1::Policy policy_;
+  std::unique_ptr<Evaluator> evaluator_;
+};
+
+}  // namespace safehouse::copy
