@@ -7,6 +7,11 @@
 namespace safehouse {
 namespace {
 
+// Every shell reads this line alike. It asks the daemon, so it runs only on a press of Tab.
+constexpr std::string_view kListFeatures =
+    R"sh(command safehouse policy list --json 2>/dev/null | )sh"
+    R"sh(sed -nE 's/^."name":"([^"]*)","kind":"(feature|agent|app)".*/\1/p')sh";
+
 // The fixed words in "read|write TARGET", "[ID|last]" or "open|off". Placeholders are upper case.
 Strings FixedChoices(std::string_view usage) {
   std::string first(usage.substr(0, usage.find(' ')));
@@ -51,6 +56,7 @@ std::string CaseArm(const std::string& label, const Strings& words) {
 // bash and zsh share these. _safehouse_candidates takes the words before the cursor.
 std::string CandidateFunctions(const std::vector<Command>& commands) {
   std::string code = "_safehouse_words() {\n  case $1 in\n";
+  code += Cat("    *' --enable') ", kListFeatures, " ;;\n");
   for (const auto& [context, words] : WordsByContext(commands)) code += CaseArm(context, words);
   for (const Command& command : commands) {
     for (const Option& option : command.options) {
@@ -131,6 +137,7 @@ function _safehouse_at
 end
 complete -c safehouse -e
 )sh";
+  code += Cat("function _safehouse_features\n    ", kListFeatures, "\nend\n");
   const auto when = [](std::string_view test, std::string_view words) {
     return Cat("complete -c safehouse -n ", FishQuote(Cat(test, " ", words)));
   };
@@ -150,7 +157,8 @@ complete -c safehouse -e
     for (const Option& option : command.options) {
       code += Cat(when("_safehouse_in", command.name), " -l ", option.name, " -d ",
                   FishQuote(option.help));
-      const Strings choices = FixedChoices(option.value);
+      const Strings choices =
+          option.name == "enable" ? Strings{"(_safehouse_features)"} : FixedChoices(option.value);
       if (TakesSeparateValue(option)) {
         code += choices.empty() ? " -r" : Cat(" -x -a ", FishQuote(Join(choices, " ")));
       }

@@ -1,4 +1,4 @@
-#include "client/commands/everyday/session_report.h"
+#include "client/commands/everyday/finished_session.h"
 
 #include <csignal>
 
