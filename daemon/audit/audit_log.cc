@@ -1,6 +1,9 @@
 #include "daemon/audit/audit_log.h"
 
 #include <poll.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include <array>
 #include <thread>
@@ -17,6 +20,14 @@ namespace {
 
 // Gathers a burst into one transaction, and leaves the processor to a session that is launching.
 constexpr std::chrono::milliseconds kDoorbellPause{25};
+constexpr std::chrono::milliseconds kLongPass{250};
+
+// glibc keeps the memory that a burst needed unless it is asked for it.
+void ReleaseFreeMemory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
 
 }  // namespace
 
@@ -45,10 +56,12 @@ void AuditLog::AnswerDoorbell() {
     std::array<char, 4096> rings;
     while (read(doorbell_.get(), rings.data(), rings.size()) > 0) {
     }
+    const auto began = std::chrono::steady_clock::now();
     CatchUp();
     if (const Result<> applied = ApplyRetention(store_, limits_); !applied) {
       LogError(applied.error());
     }
+    if (std::chrono::steady_clock::now() - began > kLongPass) ReleaseFreeMemory();
     pollfd wait{doorbell_.get(), POLLIN, 0};
     RetryOnInterrupt([&] { return poll(&wait, 1, -1); });
   }

@@ -112,6 +112,8 @@ Result<v1::DenialBatch> RecentDenials(Database& database, const v1::DenialQuery&
   SqlValues values{query.since_micros()};
   if (!query.session().empty()) values.emplace_back(query.session());
   const auto visit = [&](const SqlRow& row) -> Result<bool> {
+    // Most of a search is spent here, and this is much cheaper than parsing.
+    if (row.Bytes(kBodyColumn).find(query.target()) == std::string_view::npos) return true;
     const FoldKey key(row.Bytes(kSessionColumn), row.Integer(kFoldColumn));
     if (shown.contains(key) || !TRY(filter.AdmitsSession(key.first))) return true;
     const v1::RecordBody body = TRY(ParseRecordBody(row.Bytes(kBodyColumn)));
