@@ -2,6 +2,7 @@
 
 #include "common/platform.h"
 #include "daemon/audit/service.h"
+#include "daemon/grants/service.h"
 #include "daemon/seatbelt_log/follower.h"
 #include "daemon/team/service.h"
 
@@ -9,6 +10,7 @@ namespace safehouse {
 
 Result<> StartServices(const DaemonContext& context) {
   StartPolicyService(context);
+  AddGrantRpcs(context);
   SessionFeed& sessions = *TRY(StartAuditService(context));
   if (kIsDarwin) {
     static std::unique_ptr<SeatbeltLogFollower> follower;

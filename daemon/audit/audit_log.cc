@@ -34,23 +34,25 @@ void ReleaseFreeMemory() {
 AuditLog::AuditLog(Store& store, const AuditLimits& limits, const std::string& state_directory)
     : store_(store),
       limits_(limits),
-      doorbell_path_(DoorbellPath(state_directory)),
+      state_directory_(state_directory),
       ingest_(store, limits, state_directory) {}
 
 Result<> AuditLog::StartListening() {
-  if (FileType(doorbell_path_) != S_IFIFO) {
-    unlink(doorbell_path_.c_str());
-    if (mkfifo(doorbell_path_.c_str(), 0600) != 0) {
-      return FailWithErrno("cannot create", doorbell_path_);
+  const std::string path = DoorbellPath(state_directory_);
+  if (FileType(path) != S_IFIFO) {
+    unlink(path.c_str());
+    if (mkfifo(path.c_str(), 0600) != 0) {
+      return FailWithErrno("cannot create", path);
     }
   }
   // Open for writing too, or the last warden to close it would leave it readable for ever.
-  doorbell_ = TRY(OpenFile(doorbell_path_, O_RDWR | O_NONBLOCK));
+  doorbell_ = TRY(OpenFile(path, O_RDWR | O_NONBLOCK));
   std::thread([this] { AnswerDoorbell(); }).detach();
   return {};
 }
 
 void AuditLog::AnswerDoorbell() {
+  auto backups_due = std::chrono::steady_clock::now();
   for (;;) {
     std::this_thread::sleep_for(kDoorbellPause);
     std::array<char, 4096> rings;
@@ -60,6 +62,10 @@ void AuditLog::AnswerDoorbell() {
     CatchUp();
     if (const Result<> applied = ApplyRetention(store_, limits_); !applied) {
       LogError(applied.error());
+    }
+    if (began >= backups_due) {
+      RemoveOldBackups(state_directory_, limits_);
+      backups_due = began + std::chrono::hours(1);
     }
     if (std::chrono::steady_clock::now() - began > kLongPass) ReleaseFreeMemory();
     pollfd wait{doorbell_.get(), POLLIN, 0};

@@ -35,7 +35,7 @@ class AuditLog final : public SessionFeed {
 
   Store& store_;
   AuditLimits limits_;
-  std::string doorbell_path_;
+  std::string state_directory_;
   UniqueFd doorbell_;
   SpoolIngest ingest_;
   mutable std::mutex mutex_;  // guards what follows

@@ -30,7 +30,8 @@ int64_t FoldOf(const v1::Denial& denial) {
   // A session chooses these names, and must not be able to hide one denial among another's repeats.
   const std::string digest =
       Sha256(Cat(static_cast<int>(denial.operation()), denial.reported_change() ? "c" : "r",
-                 denial.action(), '\0', denial.process(), '\0', denial.target()));
+                 denial.action(), '\0', denial.process(), '\0', denial.target(), '\0',
+                 denial.reported_change() ? denial.fix() : ""));
   uint64_t fold = 0;
   for (size_t i = 0; i < sizeof fold; ++i) fold = fold << 8 | static_cast<uint8_t>(digest[i]);
   return static_cast<int64_t>(fold);

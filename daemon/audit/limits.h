@@ -12,7 +12,7 @@ namespace safehouse {
 struct AuditLimits {
   // Past either limit a session's denials are only counted. Sensitive ones get twice the room, so
   // that a flood of others cannot hide them.
-  static constexpr int64_t kSessionRecords = 50000;
+  static constexpr int64_t kSessionRecords = 100000;
   int64_t SessionBytes() const { return std::min<int64_t>(max_bytes / 16, int64_t{32} << 20); }
 
   int64_t keep_days = 90;

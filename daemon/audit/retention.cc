@@ -3,6 +3,8 @@
 #include <tuple>
 
 #include "common/clock.h"
+#include "common/files.h"
+#include "common/paths.h"
 #include "daemon/audit/chain.h"
 #include "daemon/audit/digest.h"
 #include "daemon/audit/session_writer.h"
@@ -201,6 +203,16 @@ Result<> ApplyRetention(Store& store, const AuditLimits& limits) {
     TRY(store.Write(step));
   }
   return store.Shrink();
+}
+
+void RemoveOldBackups(std::string_view state_directory, const AuditLimits& limits) {
+  const int64_t cutoff_seconds = (NowMicros() - limits.keep_days * kMicrosPerDay) / 1000000;
+  const std::string directory = JoinPath(state_directory, "originals");
+  for (const auto& entry : ListDirectory(directory).value_or(std::vector<DirectoryEntry>())) {
+    const std::string path = JoinPath(directory, entry.name);
+    struct stat status {};
+    if (lstat(path.c_str(), &status) == 0 && status.st_mtime < cutoff_seconds) unlink(path.c_str());
+  }
 }
 
 }  // namespace safehouse

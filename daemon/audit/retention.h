@@ -10,4 +10,7 @@ namespace safehouse {
 // first, and only then removes the oldest. A record in the chain says what went.
 Result<> ApplyRetention(Store& store, const AuditLimits& limits);
 
+// Removes the copies that wardens keep for reverting watched files, once they are as old.
+void RemoveOldBackups(std::string_view state_directory, const AuditLimits& limits);
+
 }  // namespace safehouse
