@@ -1,0 +1,149 @@
+#include <set>
+
+#include "client/cli/command.h"
+#include "client/cli/output.h"
+#include "client/commands/doctor/surroundings.h"
+#include "client/commands/doctor/trials.h"
+#include "client/confine/confine.h"
+#include "client/transport/daemon_client.h"
+#include "common/json.h"
+#include "common/quoting.h"
+#include "core/guarantees.h"
+#include "safehouse/v1/daemon.pb.h"
+
+namespace safehouse {
+namespace {
+
+struct Diagnosis {
+  std::vector<GuaranteeStatus> guarantees;
+  std::set<std::string> tried;
+  std::optional<v1::DaemonStatus> daemon;
+  std::vector<Error> problems;  // nothing can run, or a guarantee failed its trial
+  std::vector<Error> warnings;
+};
+
+std::string_view MeaningOf(std::string_view name) {
+  for (const GuaranteeInfo& info : kGuarantees) {
+    if (info.name == name) return info.meaning;
+  }
+  return {};
+}
+
+void PutToTrial(Diagnosis& diagnosis) {
+  const bool allowlist = std::any_of(
+      diagnosis.guarantees.begin(), diagnosis.guarantees.end(),
+      [](const GuaranteeStatus& one) { return one.name == "network-allowlist" && one.holds; });
+  const auto results = TryGuarantees(allowlist);
+  if (!results) return diagnosis.problems.push_back(results.error());
+  for (GuaranteeStatus& guarantee : diagnosis.guarantees) {
+    // A lucky early refusal does not make up for what the kernel lacks.
+    const auto result = results->find(guarantee.name);
+    if (!guarantee.holds || result == results->end()) continue;
+    diagnosis.tried.insert(guarantee.name);
+    if (result->second) continue;
+    guarantee = {guarantee.name, false, "it should hold here, and failed its trial",
+                 "do not rely on it, and report this as a bug"};
+    diagnosis.problems.push_back({Cat(guarantee.name, ": ", guarantee.gap), guarantee.fix});
+  }
+}
+
+Result<Diagnosis> Diagnose() {
+  const Locations locations = TRY(FindLocations());
+  Diagnosis diagnosis;
+  const auto status = DaemonClient::Connect(locations).and_then([](DaemonClient daemon) {
+    return daemon.Call<v1::DaemonStatus>("safehouse.v1.Daemon/Status", v1::DaemonStatusRequest());
+  });
+  if (status) diagnosis.daemon = *status;
+  if (!status) diagnosis.problems.push_back(status.error());
+  diagnosis.warnings = ContainerWarnings(locations.home);
+  for (const std::string& database : status.value_or(v1::DaemonStatus()).damaged_databases()) {
+    diagnosis.warnings.push_back({Cat("a damaged database was set aside: ", database),
+                                  "remove it once you no longer need it"});
+  }
+  const auto guarantees = ProbeGuarantees();
+  if (!guarantees) diagnosis.problems.push_back(guarantees.error());
+  if (guarantees) {
+    diagnosis.guarantees = *guarantees;
+    PutToTrial(diagnosis);
+  }
+  return diagnosis;
+}
+
+std::vector<JsonObject> NoticesAsJson(const std::vector<Error>& notices) {
+  std::vector<JsonObject> objects;
+  objects.reserve(notices.size());
+  for (const Error& notice : notices) {
+    objects.push_back(JsonObject().Text("text", notice.cause).Text("fix", notice.fix));
+  }
+  return objects;
+}
+
+void PrintJson(const Diagnosis& diagnosis) {
+  std::vector<JsonObject> guarantees;
+  for (const GuaranteeStatus& guarantee : diagnosis.guarantees) {
+    guarantees.push_back(JsonObject()
+                             .Text("name", guarantee.name)
+                             .Bool("holds", guarantee.holds)
+                             .Bool("tried", diagnosis.tried.contains(guarantee.name))
+                             .Text("meaning", MeaningOf(guarantee.name))
+                             .Text("gap", guarantee.gap)
+                             .Text("fix", guarantee.fix));
+  }
+  PrintLine(JsonObject()
+                .Bool("ok", diagnosis.problems.empty())
+                .Bool("daemon_running", diagnosis.daemon.has_value())
+                .Objects("guarantees", guarantees)
+                .Objects("problems", NoticesAsJson(diagnosis.problems))
+                .Objects("warnings", NoticesAsJson(diagnosis.warnings))
+                .Render());
+}
+
+void PrintText(const Diagnosis& diagnosis) {
+  if (diagnosis.daemon) {
+    PrintLine(Cat("Daemon ", Printable(diagnosis.daemon->version()), " is running, pid ",
+                  diagnosis.daemon->pid(), ".\n"));
+  }
+  std::vector<Strings> rows;
+  for (const GuaranteeStatus& guarantee : diagnosis.guarantees) {
+    const bool tried = diagnosis.tried.contains(guarantee.name);
+    rows.push_back({guarantee.holds ? Styled(Style::kGreen, tried ? "proved" : "holds")
+                                    : Styled(Style::kYellow, "missing"),
+                    guarantee.name, std::string(MeaningOf(guarantee.name))});
+    if (!guarantee.gap.empty()) rows.push_back({"", "", Cat("  but ", Printable(guarantee.gap))});
+    if (!guarantee.fix.empty()) rows.push_back({"", "", Cat("  fix: ", Printable(guarantee.fix))});
+  }
+  Print(FormatColumns(rows));
+  Print(
+      "\nNo machine covers these: the project, caches and an agent's own state can carry code "
+      "that\n"
+      "you later run unconfined; --net open reaches localhost and cloud metadata; the ssh feature\n"
+      "lends every key in the agent; a closed file's existence and other processes' arguments can\n"
+      "be seen. A session shares the kernel, and is no virtual machine.\n");
+  for (const Error& warning : diagnosis.warnings) PrintWarning(warning.cause, warning.fix);
+  for (const Error& problem : diagnosis.problems) PrintError(problem);
+}
+
+Result<int> Doctor(const Arguments& arguments) {
+  if (const std::string trial = GetVariable(kTrialVariable); !trial.empty()) {
+    TRY(RunTrialsInside(trial));
+    return 0;
+  }
+  const Diagnosis diagnosis = TRY(Diagnose());
+  (arguments.Has("json") ? PrintJson : PrintText)(diagnosis);
+  return diagnosis.problems.empty() ? 0 : 1;
+}
+
+Command DescribeDoctor() {
+  return {.summary = "Show which guarantees hold on this machine, and how to mend each gap",
+          .details =
+              "\"proved\" means that a real session tried to break it just now, and could not.\n"
+              "Exits 1 if no session can run here, or a guarantee failed its trial.",
+          .options = {kJsonOption},
+          .examples = {{"safehouse doctor", "After installing, and after a system upgrade"}},
+          .run = Doctor};
+}
+
+const CommandRegistration kDoctor("doctor", DescribeDoctor);
+
+}  // namespace
+}  // namespace safehouse
