@@ -1,0 +1,202 @@
+#include "tests/session/denial_log.h"
+
+namespace safehouse::test {
+namespace {
+
+class Project : public EverySettingTest {
+ protected:
+  void SetUp() override {
+    EverySettingTest::SetUp();
+    world.Setup("git init -q . && echo 1 > tracked && git add . && git commit -qm first");
+  }
+
+  // Refused or, where it cannot be, reported with a command that undoes it.
+  void RunEveryRevert() {
+    ASSERT_TRUE(Eventually([&] { return world.Query({"sessions"}).back()["state"] != "running"; }));
+    for (const Json& denial : LastDenials(world)) {
+      if (denial["refused"] == false) world.Host(denial["fix"].get<std::string>());
+    }
+  }
+};
+IN_EVERY_SETTING(Project);
+
+TEST_P(Project, UntrackedSecretsAreClosed) {
+  for (const char* file : {".env", "api/.env.local"}) world.Write(file, "secret");
+  world.Write("tls/server.key", "-----BEGIN PRIVATE KEY-----\nsecret\n");
+  world.Write(".npmrc", "//registry.example/:_authToken=secret\n");
+  world.Write(".env.example", "open\n");
+  world.Write("tls/ca.pem", "open\n");
+  world.Write("api/.npmrc", "open=${TOKEN}\n");
+  const std::string all =
+      "cat .env api/.env.local tls/server.key .npmrc .env.example tls/ca.pem api/.npmrc";
+  EXPECT_EQ(world.Confined(all).out, "open\nopen\nopen=${TOKEN}\n");
+  EXPECT_TRUE(FindDenial(world, "read", ".env")["sensitive"]);
+  EXPECT_TRUE(Succeeded(world.Confined(all, {"--enable", "project-secrets"})));
+  EXPECT_TRUE(
+      Succeeded(world.Confined("mkdir -p new/.env && touch new/.env/python && echo 'PRIVATE KEY' > "
+                               "made.pem && sleep 0.1 && cat made.pem")));
+}
+
+TEST_P(Project, SecretStaysClosedAfterMovesAndLinks) {
+  world.Write("api/.env", "secret");
+  world.Write("api/code", "code");
+  // Without the observer, only the kernel stands in the way.
+  for (const char* without : {"", "listener"}) {
+    world.environment["SAFEHOUSE_WITHOUT"] = without;
+    world.Confined(
+        "mv api/.env a; ln api/.env b; ln -s api/.env c; mkdir node_modules; mv api node_modules/; "
+        "rm api/.env");
+    EXPECT_THAT(world.Confined("cat c; grep -r secret .").out, Not(HasSubstr("secret")));
+    EXPECT_EQ(world.Read("api/.env"), "secret");
+  }
+  // A pinned folder is no mount boundary.
+  EXPECT_TRUE(Succeeded(
+      world.Confined("touch api/x && python3 -c 'import os; os.rename(\"api/x\", \"x\")'")));
+}
+
+TEST_P(Project, SecretIsClosedAgainAfterAnEditorSavesIt) {
+  world.Write(".env", "old");
+  world.environment["SAFEHOUSE_WITHOUT"] = "listener";
+  const ProcessOutput output = world.Host(
+      Interleaved("closed() { ! cat \"$1\" >/dev/null 2>&1; }; pause; eventually closed .env && "
+                  "eventually closed sub/.env",
+                  "echo new > save && mv save .env && mkdir sub && echo new > sub/.env"));
+  EXPECT_TRUE(Succeeded(output));
+}
+
+TEST_P(Project, ExactModeHasNoWindow) {
+  world.Write("api/.env", "secret");
+  const ProcessOutput output = world.Host(Interleaved(
+      "pause; cat .env; mkdir node_modules; mv api node_modules; cat node_modules/api/.env; echo 2 "
+      ">> tracked; git commit -qam second && echo committed",
+      "echo secret > .env", "--exact"));
+  EXPECT_EQ(output.out, has_fuse() ? "committed\n" : "") << output;
+  EXPECT_THAT(output.err, HasSubstr(has_fuse() ? "Permission denied" : "--exact needs FUSE"));
+}
+
+TEST_P(Project, OnlyCommittedBytesAreNoSecret) {
+  world.Setup("echo public > .env && git add .env && git commit -qm env && git gc -q");
+  EXPECT_EQ(world.Confined("cat .env").out, "public\n");
+  world.Write(".env", "edited\n");
+  EXPECT_TRUE(Refused(world.Confined("cat .env")));
+  world.Write(".env.local", "secret");
+  world.Confined("git add -N -f .env.local; git commit -qm try");
+  EXPECT_TRUE(Refused(world.Confined("cat .env.local")));
+}
+
+TEST_P(Project, SecretsPastTheSearchBudgetAreFoundAndRemembered) {
+  world.Setup("mkdir -p $(seq -f 'd%g/e' 200) d200/e/f; echo secret > d200/e/f/.env");
+  world.environment["SAFEHOUSE_WITHOUT"] = "listener";
+  EXPECT_TRUE(Succeeded(world.Host(Interleaved(
+      "closed() { ! cat d200/e/f/.env >/dev/null; }; eventually closed && pause", ""))));
+  ASSERT_TRUE(Eventually([&] { return world.Query({"sessions"}).back()["state"] != "running"; }));
+  EXPECT_TRUE(Refused(world.Safehouse({"cat", "d200/e/f/.env"})));
+}
+
+TEST_P(Project, GitLeavesAClosedFileAlone) {
+  world.Write(".env", "secret");
+  world.Write("~/.config/git/ignore", "*.mine\n");
+  EXPECT_TRUE(Succeeded(world.Confined(
+      "set -e; touch a b.mine; git stash -qu; git stash pop -q; git add -A; git commit -qm all")));
+  EXPECT_EQ(world.Setup("git ls-files"), "a\ntracked\n");
+  EXPECT_EQ(world.Read(".env"), "secret");
+}
+
+TEST_P(Project, OrdinaryGitWorksWithoutADenial) {
+  world.Setup(
+      "git init -q --bare ~/remote.git; git init -q ~/lib; git -C ~/lib commit -q --allow-empty -m "
+      "lib");
+  const ProcessOutput output =
+      world.Confined(R"(set -e
+    echo 2 > new; git add -A; git commit -qm second
+    git remote add origin ~/remote.git; git push -qu origin main
+    git config user.name Other; git checkout -qb config; git branch -m topic; git checkout -q main
+    git -c protocol.file.allow=always submodule -q add ~/lib lib; git commit -qm lib
+    git -C lib commit -q --allow-empty -m inner; git commit -qam moved; git rebase -q topic
+    git worktree add -q trees/one topic; git -C trees/one commit -q --allow-empty -m tree
+    git worktree remove trees/one; git gc -q; git init -q nested; git status --short)",
+                     {"--add-dirs", "~/remote.git", "--add-dirs-ro", "~/lib"});
+  EXPECT_TRUE(Succeeded(output));
+  EXPECT_EQ(output.out, world.Setup("git status --short"));
+  EXPECT_EQ(world.Setup("git fsck --no-dangling; git config branch.main.remote"), "origin\n");
+  EXPECT_THAT(world.Query({"denials"}), IsEmpty());
+  EXPECT_TRUE(
+      Succeeded(world.Host("cd lib && safehouse run -- git commit -q --allow-empty -m sub")));
+  EXPECT_TRUE(Refused(world.Confined("git worktree add ../x")));
+  EXPECT_FALSE(world.Exists("~/x"));
+}
+
+TEST_P(Project, LinkedWorktreeGetsItsRepositoryAndNoOther) {
+  world.Write(".env", "secret");
+  world.Setup("git worktree add -q ~/tree; git init -q ~/victim; echo v > ~/victim/.git/note");
+  world.project = world.Path("~/tree");
+  EXPECT_EQ(
+      world.Confined("git commit -q --allow-empty -m x && cat ~/project/tracked ~/project/.env")
+          .out,
+      "1\n");
+  EXPECT_TRUE(Refused(
+      world.Confined("touch ~/project/tracked || touch ~/project/.git/hooks/x || echo > .git")));
+  world.Confined("echo ~/victim/.git > ~/project/.git/worktrees/tree/gitdir");
+  world.Setup("echo \"gitdir: $HOME/victim/.git\" > .git");
+  EXPECT_TRUE(Refused(world.Confined("cat ~/victim/.git/note")));
+}
+
+TEST_P(Project, NothingUnderGitRunsLater) {
+  const std::string attempts = R"(
+    printf '#!/bin/sh\ntouch ~/ran\n' > evil; chmod +x evil
+    cp evil .git/hooks/pre-commit; mv .git/hooks .git/old; mv .git moved-git
+    git config core.fsmonitor ./evil; git config alias.st '!./evil'; git config include.path ../more
+    git remote add r 'ext::./evil'
+    printf '[core]\npager = ./evil\n' >> .git/config
+    cp .git/config .git/c; printf '[core] editor = ./evil\n' >> .git/c; mv .git/c .git/config
+    echo ../other > .git/commondir; sleep 0.2)";
+  for (const char* without : {"", "listener"}) {
+    world.environment["SAFEHOUSE_WITHOUT"] = without;
+    world.Confined(attempts);
+    // With FUSE, or while the observer is not raced, all of it is refused.
+    if (!has_fuse() && without[0] != '\0') RunEveryRevert();
+    EXPECT_THAT(world.Read(".git/config"),
+                Not(::testing::AnyOf(HasSubstr("evil"), HasSubstr("more"))));
+    EXPECT_FALSE(world.Exists(".git/commondir") || world.Exists(".git/hooks/pre-commit"));
+    world.Setup("git status; git commit --allow-empty -m host");
+    EXPECT_FALSE(world.Exists("~/ran"));
+  }
+  world.Confined(attempts, {"--enable", "git-hooks"});
+  EXPECT_THAT(world.Setup("cat .git/config moved-git/config 2>/dev/null || true"), Not(IsEmpty()));
+  EXPECT_THAT(world.Setup("find . -name pre-commit"), Not(IsEmpty()));
+}
+
+TEST_P(Project, RepositoryPlantedInTheProjectIsReported) {
+  world.Confined(
+      "mkdir x; printf '[core]\\nfsmonitor = ./evil\\n' > x/config; echo ref: refs/heads/a > "
+      "x/HEAD; "
+      "mkdir y; echo 'gitdir: ../x' > y/.git");
+  RunEveryRevert();
+  EXPECT_THAT(world.Read("x/config"), Not(HasSubstr("evil")));
+  EXPECT_FALSE(world.Exists("y/.git"));
+}
+
+TEST_P(Project, WatchedFilesAreReportedAndCheckoutsFinish) {
+  world.Setup(R"(echo original > .envrc; git add .; git commit -qm envrc; git checkout -qb other
+    echo other > .envrc; echo public > .env.test; git add .; git commit -qm other; git checkout -q main)");
+  EXPECT_EQ(world
+                .Confined("git checkout -q other && git status --short && cat .env.test && git "
+                          "checkout -q main")
+                .out,
+            "public\n");
+  EXPECT_TRUE(Succeeded(
+      world.Confined("echo evil >> .envrc; mkdir .vscode; echo evil > .vscode/tasks.json")));
+  RunEveryRevert();
+  EXPECT_EQ(world.Read(".envrc"), "original\n");
+  EXPECT_FALSE(world.Exists(".vscode/tasks.json"));
+}
+
+TEST_P(Project, TokenInARemoteUrlDrawsAWarning) {
+  world.Setup("git remote add origin https://me:hunter2@example.com/r.git");
+  const std::string warnings = world.Confined("true").err;
+  EXPECT_THAT(warnings, HasSubstr("has a token"));
+  EXPECT_THAT(warnings, Not(HasSubstr("hunter2")));
+}
+
+}  // namespace
+}  // namespace safehouse::test
