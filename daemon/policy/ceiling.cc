@@ -25,7 +25,8 @@ void AppendLockedCopies(v1::FileRule deny, const v1::Policy& policy, const v1::O
   Strings reopened;
   uint32_t reopened_access = 0;
   for (const v1::FileRule& allow : policy.files()) {
-    if (allow.layer() >= layer::kWorkdir || !Allows(allow, deny.access()) ||
+    if (allow.layer() >= layer::kWorkdir) break;  // the modules' rules come first
+    if (!Allows(allow, deny.access()) || !IsWithin(allow.path(), deny.path()) ||
         !Reopens(allow, deny)) {
       continue;
     }
@@ -81,6 +82,47 @@ Result<> JudgeWideGrant(const v1::CompileRequest& request, const Selection& sele
         return RefuseForbidden(Cat("opening all of ", grant.path()), grant.origin(),
                                Cat("forbid ", module->name), ban, request.home());
       }
+    }
+  }
+  return {};
+}
+
+Result<> JudgeFileGrant(const v1::Policy& policy, const v1::FileRule& grant) {
+  const std::string target = RuleTarget(grant);
+  for (const v1::FileRule& deny : policy.files()) {
+    if (!deny.locked() || deny.origin().team().empty() || deny.only_if_secret() ||
+        !Denies(deny, grant.access()) || !Covers(deny, target)) {
+      continue;
+    }
+    const uint32_t lost = deny.access() & grant.access();
+    const std::string_view verb = (lost & v1::ACCESS_READ) != 0    ? "reading "
+                                  : (lost & v1::ACCESS_WRITE) != 0 ? "writing "
+                                                                   : "connecting to ";
+    const std::string rule = Cat(deny.access() == kDenyWrite ? "readonly " : "deny ",
+                                 AbbreviateHome(RuleTarget(deny), policy.home()));
+    return RefuseForbidden(Cat(verb, AbbreviateHome(target, policy.home())), grant.origin(), rule,
+                           deny.origin(), policy.home());
+  }
+  return {};
+}
+
+Result<> JudgeHostGrant(const v1::Policy& policy, const v1::HostRule& grant) {
+  const auto refuse = [&](std::string_view rule, const v1::Origin& lock) {
+    return RefuseForbidden(Cat("connecting to ", HostRuleTarget(grant)), grant.origin(), rule, lock,
+                           policy.home());
+  };
+  for (const v1::HostRule& deny : policy.network().hosts()) {
+    if (deny.locked() && Includes(deny, grant)) {
+      return refuse(Cat("deny ", HostRuleTarget(deny)), deny.origin());
+    }
+  }
+  // A grant that a ceiling leaves a part of is cut to that part.
+  for (const v1::HostCeiling& ceiling : policy.network().ceilings()) {
+    const auto overlaps = [&](const v1::HostRule& allow) {
+      return Includes(allow, grant) || Includes(grant, allow);
+    };
+    if (std::none_of(ceiling.allow().begin(), ceiling.allow().end(), overlaps)) {
+      return refuse("allowlist", ceiling.origin());
     }
   }
   return {};
@@ -163,47 +205,6 @@ Result<bool> JudgeVariable(std::string_view name, const v1::Origin& asker, const
     }
   }
   return true;
-}
-
-Result<> JudgeFileGrant(const v1::Policy& policy, const v1::FileRule& grant) {
-  const std::string target = RuleTarget(grant);
-  for (const v1::FileRule& deny : policy.files()) {
-    if (!deny.locked() || deny.origin().team().empty() || deny.only_if_secret() ||
-        !Denies(deny, grant.access()) || !Covers(deny, target)) {
-      continue;
-    }
-    const uint32_t lost = deny.access() & grant.access();
-    const std::string_view verb = (lost & v1::ACCESS_READ) != 0    ? "reading "
-                                  : (lost & v1::ACCESS_WRITE) != 0 ? "writing "
-                                                                   : "connecting to ";
-    const std::string rule = Cat(deny.access() == kDenyWrite ? "readonly " : "deny ",
-                                 AbbreviateHome(RuleTarget(deny), policy.home()));
-    return RefuseForbidden(Cat(verb, AbbreviateHome(target, policy.home())), grant.origin(), rule,
-                           deny.origin(), policy.home());
-  }
-  return {};
-}
-
-Result<> JudgeHostGrant(const v1::Policy& policy, const v1::HostRule& grant) {
-  const auto refuse = [&](std::string_view rule, const v1::Origin& lock) {
-    return RefuseForbidden(Cat("connecting to ", HostRuleTarget(grant)), grant.origin(), rule, lock,
-                           policy.home());
-  };
-  for (const v1::HostRule& deny : policy.network().hosts()) {
-    if (deny.locked() && Includes(deny, grant)) {
-      return refuse(Cat("deny ", HostRuleTarget(deny)), deny.origin());
-    }
-  }
-  // A grant that a ceiling leaves a part of is cut to that part.
-  for (const v1::HostCeiling& ceiling : policy.network().ceilings()) {
-    const auto overlaps = [&](const v1::HostRule& allow) {
-      return Includes(allow, grant) || Includes(grant, allow);
-    };
-    if (std::none_of(ceiling.allow().begin(), ceiling.allow().end(), overlaps)) {
-      return refuse("allowlist", ceiling.origin());
-    }
-  }
-  return {};
 }
 
 }  // namespace safehouse

@@ -26,8 +26,4 @@ Result<> JudgeRequest(const v1::CompileRequest& request, const Plan& plan,
 Result<bool> JudgeVariable(std::string_view name, const v1::Origin& asker, const Plan& plan,
                            std::string_view home);
 
-// Refuse a grant, to a running session or to be saved, that a team's ceiling in `policy` overrules.
-Result<> JudgeFileGrant(const v1::Policy& policy, const v1::FileRule& grant);
-Result<> JudgeHostGrant(const v1::Policy& policy, const v1::HostRule& grant);
-
 }  // namespace safehouse

@@ -1,6 +1,10 @@
 #include "daemon/team/governed.h"
 
+#include <pwd.h>
+
 #include "common/clock.h"
+#include "common/files.h"
+#include "common/paths.h"
 #include "core/locations.h"
 #include "daemon/audit/notes.h"
 #include "daemon/policy/project_versions.h"
@@ -41,6 +45,33 @@ Result<Recalled> Recall(Store& store, Teams& teams, const v1::CompileRequest& re
   return recalled;
 }
 
+// The home directory in the account database, with links resolved; empty if there is none.
+std::string AccountHome() {
+  std::vector<char> buffer(size_t{1} << 16);
+  passwd entry{};
+  passwd* found = nullptr;
+  getpwuid_r(getuid(), &entry, buffer.data(), buffer.size(), &found);
+  return found == nullptr ? "" : RealPath(found->pw_dir).value_or("");
+}
+
+// Setting HOME to another directory must not move a team's locks off the real one.
+Result<> LockAccountHome(const v1::CompileRequest& request, const Governance& governance,
+                         v1::Policy& policy) {
+  if (governance.teams.empty()) return {};
+  static const std::string& home = *new std::string(AccountHome());
+  if (home.empty() || home == request.home()) return {};
+  v1::CompileRequest at_home;
+  at_home.set_platform(request.platform());
+  at_home.set_home(home);
+  *at_home.mutable_remote_urls() = request.remote_urls();
+  const v1::CompileResponse compiled =
+      TRY(CompilePolicy(at_home, {governance.teams, {}, governance.pinned_remotes}));
+  for (const v1::FileRule& rule : compiled.policy().files()) {
+    if (rule.locked() && IsWithin(rule.path(), home)) *policy.add_files() = rule;
+  }
+  return {};
+}
+
 // Decides again under the write lock, since another launch may have come first.
 Result<> RememberLaunch(Database& database, const v1::CompileRequest& request) {
   const std::string& project = request.workdir();
@@ -58,6 +89,7 @@ Result<v1::CompileResponse> CompileGoverned(Store& store, Teams& teams,
                                             const v1::CompileRequest& request) {
   Recalled recalled = TRY(Recall(store, teams, request));
   v1::CompileResponse response = TRY(CompilePolicy(request, recalled.governance));
+  TRY(LockAccountHome(request, recalled.governance, *response.mutable_policy()));
   for (v1::Notice& warning : recalled.warnings) *response.add_warnings() = std::move(warning);
   if (!request.for_launch() || request.workdir().empty()) return response;
 

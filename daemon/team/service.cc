@@ -2,20 +2,23 @@
 
 #include <thread>
 
+#include "daemon/policy/catalogue.h"
 #include "daemon/team/exporter.h"
 #include "daemon/team/rpcs.h"
 
 namespace safehouse {
 
-Teams& StartPolicyService(const DaemonContext& context) {
+void StartPolicyService(const DaemonContext& context) {
   static auto* const teams = new Teams(context.store, context.locations.state_directory);
   static auto* const exporter = new Exporter(context.store, context.locations.state_directory);
   AddPolicyRpcs(context, *teams);
   AddTeamRpcs(context, *teams);
   context.store.OnCommit([] { exporter->Wake(); });
-  std::thread([] { teams->SyncForever(); }).detach();
+  std::thread([] {
+    (void)Catalogue::Get();  // while the server starts; the first launch reports any error
+    teams->SyncForever();
+  }).detach();
   std::thread([] { exporter->ExportForever(); }).detach();
-  return *teams;
 }
 
 }  // namespace safehouse

@@ -4,10 +4,7 @@
 
 namespace safehouse {
 
-class Teams;
-
-// Adds the Compiler, Policies and Teams RPCs, and starts syncing and exporting. What it returns
-// lasts as the process does.
-Teams& StartPolicyService(const DaemonContext& context);
+// Adds the Compiler, Policies and Teams RPCs, and starts syncing and exporting.
+void StartPolicyService(const DaemonContext& context);
 
 }  // namespace safehouse
