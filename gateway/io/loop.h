@@ -4,8 +4,10 @@
 #include <functional>
 #include <memory>
 #include <utility>
-// Asio 1.22 needs <utility> before it.
 
+// Asio 1.22 needs <utility> before it, and does not know that clang has standard coroutines.
+#define ASIO_HAS_CO_AWAIT 1
+#define ASIO_HAS_STD_COROUTINE 1
 #include <asio/awaitable.hpp>
 
 #include "common/unique_fd.h"
