@@ -1,7 +1,7 @@
 safehouse_launch_library(nghttp2 libnghttp2)
 
 safehouse_library(safehouse_client
-  FOLDERS cli transport launch confine confine/linux confine/darwin
+  FOLDERS cli transport network launch confine confine/linux confine/darwin
   LINK safehouse_core launch::nghttp2 $<TARGET_NAME_IF_EXISTS:safehouse_seatbelt>
        $<TARGET_NAME_IF_EXISTS:safehouse_sandbox>)
 

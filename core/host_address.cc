@@ -101,6 +101,11 @@ AddressScope ScopeOf(const IpAddress& address) {
   return AddressScope::kReserved;
 }
 
+bool IsThisMachine(const IpAddress& address) {
+  return address == IpAddress{} || address == IpAddress::FromV4(0) ||
+         InBlock(address, "127.0.0.0", 8) || InBlock(address, "::1", 128);
+}
+
 std::string_view ScopeName(AddressScope scope) {
   constexpr std::array<std::string_view, 6> kNames{"public",     "loopback",       "private",
                                                    "link-local", "cloud metadata", "reserved"};

@@ -26,6 +26,9 @@ enum class AddressScope { kPublic, kLoopback, kPrivate, kLinkLocal, kMetadata, k
 // Looks through IPv6 addresses that carry an IPv4 one (NAT64, 6to4).
 AddressScope ScopeOf(const IpAddress& address);
 
+// Loopback, or 0.0.0.0 or ::, which also lead there.
+bool IsThisMachine(const IpAddress& address);
+
 // "private", "link-local"...
 std::string_view ScopeName(AddressScope scope);
 

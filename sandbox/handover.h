@@ -10,6 +10,7 @@ inline constexpr int kClientSocket = 3;
 
 // Descriptors in a WardenHandover.
 inline constexpr std::string_view kInfoDirectory = "info";
+inline constexpr std::string_view kNetwork = "network";
 inline constexpr std::string_view kListener = "listener";
 inline constexpr std::string_view kUserNamespace = "user-namespace";
 inline constexpr std::string_view kMountNamespace = "mount-namespace";

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "warden/network_service.h"
 #include "warden/session.h"
 
 namespace safehouse {
@@ -30,6 +31,11 @@ class Backend {
   // These two are called from another thread, after Attach.
   virtual Result<> Grant(const v1::FileRule& rule) = 0;
   virtual std::vector<pid_t> Processes() = 0;
+
+  NetworkService& network() { return network_; }
+
+ private:
+  NetworkService network_;
 };
 
 }  // namespace safehouse

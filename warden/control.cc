@@ -23,6 +23,7 @@ void StopProcesses(Backend& backend, std::chrono::milliseconds grace) {
 
 Result<> Carry(const v1::ControlRequest& request, Backend& backend) {
   if (request.has_grant_file()) return backend.Grant(request.grant_file());
+  if (request.has_grant_host()) return backend.network().Grant(request.grant_host());
   if (request.has_stop_grace_millis()) return {};
   return Fail("this session's warden cannot do that", "use --save, and start a new session");
 }

@@ -73,9 +73,13 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   session.recorder().MirrorTo(UniqueFd(openat(handed[std::string(handover::kInfoDirectory)].get(),
                                               std::string(handover::kDenialsFile).c_str(),
                                               O_WRONLY | O_APPEND | O_CLOEXEC)));
+  if (auto network = handed.extract(std::string(handover::kNetwork))) {
+    duties.backend->network().Start(std::move(network.mapped()), session.recorder());
+  }
   duties.backend->Attach(std::move(handed));
   std::thread(ServeControl, std::move(duties.control), std::ref(*duties.backend)).detach();
   duties.backend->Serve();
+  duties.backend->network().Stop();
   return {};
 }
 

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sys/socket.h>
 
-#include "common/clock.h"
 #include "common/process.h"
 #include "core/locations.h"
 
@@ -27,7 +26,6 @@ Environment GatewayEnvironment() {
 
 v1::Event GatewayLost(const std::string& why) {
   v1::Event event;
-  event.set_time_micros(NowMicros());
   v1::Denial& denial = *event.mutable_denial();
   denial.set_operation(v1::OPERATION_CONNECT);
   denial.set_action("tunnel");
@@ -40,7 +38,8 @@ v1::Event GatewayLost(const std::string& why) {
 
 }  // namespace
 
-NetworkService::NetworkService(UniqueFd client, Recorder record) : record_(std::move(record)) {
+void NetworkService::Start(UniqueFd client, Recorder& recorder) {
+  recorder_ = &recorder;
   auto gateway = MakeSocketPair();
   auto wake = MakeSocketPair();
   over_ = !gateway || !wake;
@@ -50,7 +49,7 @@ NetworkService::NetworkService(UniqueFd client, Recorder record) : record_(std::
   thread_ = std::thread(&NetworkService::Run, this, std::move(client));
 }
 
-NetworkService::~NetworkService() {
+void NetworkService::Stop() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
@@ -72,7 +71,7 @@ void NetworkService::Run(UniqueFd client) {
     std::unique_lock lock(mutex_);
     const bool expected = stopping_;
     lock.unlock();
-    if (!expected) record_(GatewayLost(why));
+    if (!expected) recorder_->Record(GatewayLost(why));
   }
   const std::lock_guard lock(mutex_);
   over_ = true;
@@ -113,11 +112,12 @@ void NetworkService::ReadReports(UniqueFd client) {
     v1::GatewayReport report;
     if (!report.ParseFromString(frame->bytes)) continue;
     if (report.has_event()) {
-      record_(report.event());
+      recorder_->Record(report.event());
     } else if (client) {
       // The first answer is to the configuration. The client may not have waited for it.
       const bool heard = SendFrame(client.get(), report.answer().SerializeAsString()).has_value();
-      if (!heard && !report.answer().error().empty()) record_(GatewayLost(report.answer().error()));
+      if (!heard && !report.answer().error().empty())
+        recorder_->Record(GatewayLost(report.answer().error()));
       client.Reset();
     } else {
       const std::lock_guard lock(mutex_);
@@ -139,6 +139,9 @@ void NetworkService::Send(const v1::GatewayCommand& command) {
 }
 
 Result<> NetworkService::Grant(const v1::HostRule& rule) {
+  if (recorder_ == nullptr) {
+    return Fail("this session has no allowlist to add to", "run it with --net allowlist");
+  }
   v1::GatewayCommand command;
   *command.mutable_grant() = rule;
   std::unique_lock lock(mutex_);
@@ -148,6 +151,11 @@ Result<> NetworkService::Grant(const v1::HostRule& rule) {
                     [&] { return over_ || answer_.has_value(); });
   if (!answer_) return Fail("the session's gateway is not running", "start the session again");
   if (!answer_->error().empty()) return Fail(answer_->error(), answer_->fix());
+  lock.unlock();
+  v1::Event event;
+  *event.mutable_rule()->mutable_host() = rule;
+  event.mutable_rule()->set_granted_by_user(true);
+  recorder_->Record(std::move(event));
   return {};
 }
 

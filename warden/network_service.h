@@ -1,7 +1,6 @@
 #pragma once
 
 #include <condition_variable>
-#include <functional>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -10,6 +9,7 @@
 #include "common/result.h"
 #include "common/unix_socket.h"
 #include "safehouse/v1/gateway.pb.h"
+#include "warden/recorder.h"
 
 namespace safehouse {
 
@@ -17,13 +17,11 @@ namespace safehouse {
 // whole launch, so it starts only once it is wanted or the session has lasted a moment.
 class NetworkService {
  public:
-  using Recorder = std::function<void(v1::Event)>;
-
-  // `client` brings the configuration. `record` is called on a thread of the service's own.
-  NetworkService(UniqueFd client, Recorder record);
+  // `client` brings the configuration. Only for a session that is to have a gateway.
+  void Start(UniqueFd client, Recorder& recorder);
 
   // Ends the gateway, and records its last traffic.
-  ~NetworkService();
+  void Stop();
 
   // One caller at a time.
   Result<> Grant(const v1::HostRule& rule);
@@ -38,7 +36,7 @@ class NetworkService {
   void ReadReports(UniqueFd client);
   void Send(const v1::GatewayCommand& command);
 
-  Recorder record_;
+  Recorder* recorder_ = nullptr;
   UniqueFd gateway_;
   UniqueFd gateway_end_;
   UniqueFd wake_;

@@ -137,11 +137,19 @@ Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& pat
   TRY(WriteInfoFile(directory, handover::kDenialsFile, ""));
   anchored.environment["SAFEHOUSE_SESSION"] = launch.id;
   anchored.environment["SAFEHOUSE_DENIALS"] = JoinPath(path, handover::kDenialsFile);
+  TRY(launch.network.FillInfoDirectory(directory, path, anchored.environment));
   if (anchored.closed_in_project.empty() && !anchored.search_was_cut_short) return {};
   TRY(WriteInfoFile(directory, handover::kGitExcludesFile, GitExcludes(anchored)));
   SetGitOption(anchored.environment, "core.excludesFile",
                JoinPath(path, handover::kGitExcludesFile));
   return {};
+}
+
+Result<> HandOver(Launch& launch, std::vector<std::pair<std::string, int>> descriptors) {
+  const int network = launch.network.warden_end();
+  if (network >= 0) descriptors.emplace_back(handover::kNetwork, network);
+  TRY(launch.warden.HandOver(descriptors));
+  return launch.network.StartGateway();
 }
 
 std::string TerminalPath() {

@@ -5,6 +5,7 @@
 
 #include "client/launch/anchored_policy.h"
 #include "client/launch/warden_link.h"
+#include "client/network/network_launch.h"
 
 // The steps of a launch that both back ends share.
 namespace safehouse {
@@ -15,6 +16,7 @@ struct Launch {
   std::string id;
   AnchoredPolicy anchored;
   WardenLink warden;
+  NetworkLaunch network{};
 };
 
 // Refuses if a policy requires a guarantee that is missing. Otherwise says, the first time on this
@@ -40,6 +42,9 @@ void DescribeSession(const Launch& launch, const std::vector<GuaranteeStatus>& g
 // Writes the files that the session reads about itself into `directory`, which the session knows
 // as `path`, and points the environment at them.
 Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& path);
+
+// Gives the warden the named descriptors and the session's network. It opens no file.
+Result<> HandOver(Launch& launch, std::vector<std::pair<std::string, int>> descriptors);
 
 // The terminal behind a standard descriptor, or empty.
 std::string TerminalPath();

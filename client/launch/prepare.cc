@@ -8,6 +8,7 @@
 #include "client/launch/anchor_self.h"
 #include "client/launch/anchor_temporary.h"
 #include "client/launch/environment.h"
+#include "client/network/network_launch.h"
 #include "client/transport/daemon_client.h"
 #include "common/quoting.h"
 #include "core/layers.h"
@@ -71,6 +72,9 @@ Result<AnchoredPolicy> PreparePolicy(LaunchOptions options) {
 
   KeepHomeClosed(anchored);
   AnchorGit(anchored, git);
+  const auto& secrets = anchored.options.request.secrets();
+  TRY(CompleteNetworkPolicy(anchored.Edit(), {secrets.begin(), secrets.end()},
+                            anchored.options.locations));
   TRY(AnchorSelf(anchored));
   AnchorLinks(anchored);
   KeepHomeClosed(anchored);  // /tmp may have been a link

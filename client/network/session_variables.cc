@@ -1,5 +1,6 @@
 #include "client/network/session_variables.h"
 
+#include "client/launch/anchor_git.h"
 #include "common/quoting.h"
 
 namespace safehouse {
@@ -8,23 +9,15 @@ namespace {
 // A shorter value would be found in text that has nothing to do with it.
 constexpr size_t kMinRecognisableSecret = 8;
 
-void AppendGitSetting(const std::string& key, const std::string& value, Environment& environment) {
-  const int64_t count = ParseInteger(environment["GIT_CONFIG_COUNT"]).value_or(0);
-  environment[Cat("GIT_CONFIG_KEY_", count)] = key;
-  environment[Cat("GIT_CONFIG_VALUE_", count)] = value;
-  environment["GIT_CONFIG_COUNT"] = Cat(count + 1);
-}
-
 void OfferToGit(const v1::BrokeredSecret& secret, Environment& environment) {
   if (!Contains(secret.binding().headers(), "authorization")) return;
   for (const std::string& host : secret.binding().hosts()) {
     const std::string key = Cat("credential.https://", host, ".helper");
     // The empty value turns the user's helpers off, so that none stores the placeholder.
-    AppendGitSetting(key, "", environment);
-    AppendGitSetting(
-        key,
-        Cat("!f() { echo username=x-access-token; echo password=", secret.placeholder(), "; }; f"),
-        environment);
+    SetGitOption(environment, key, "");
+    SetGitOption(
+        environment, key,
+        Cat("!f() { echo username=x-access-token; echo password=", secret.placeholder(), "; }; f"));
   }
 }
 

@@ -56,7 +56,7 @@ class LinuxInside : public Inside {
     const auto port = static_cast<uint16_t>(attempt.port());
     if (!address || port == 0 || port == kDnsPort) return;
     Endpoint endpoint = session_.WithRealName({address->ToString(), port});
-    if (ScopeOf(*address) == AddressScope::kLoopback || SocketEntry{*address}.is_wildcard()) {
+    if (IsThisMachine(*address)) {
       if (!IsForMachineService(port)) return;
       endpoint.host = kLocalhost;
     }

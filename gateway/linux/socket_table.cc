@@ -70,9 +70,7 @@ std::vector<SocketEntry> SocketTable::List(int protocol, uint32_t states) const 
 
 std::vector<SocketEntry> SocketTable::LoopbackListeners() const {
   std::vector<SocketEntry> listeners = List(IPPROTO_TCP, 1U << TCP_LISTEN);
-  std::erase_if(listeners, [](const SocketEntry& entry) {
-    return !entry.is_wildcard() && ScopeOf(entry.address) != AddressScope::kLoopback;
-  });
+  std::erase_if(listeners, [](const SocketEntry& entry) { return !IsThisMachine(entry.address); });
   return listeners;
 }
 

@@ -32,7 +32,7 @@ class LinuxBackend : public Backend {
 
   void Serve() override {
     Sentinel sentinel(watch_);
-    Observer observer(watch_, std::move(private_trees_),
+    Observer observer(watch_, network(), std::move(private_trees_),
                       [this](pid_t pid) { return IsMember(pid); });
     if (listener_) {
       observer.Serve(listener_.get());

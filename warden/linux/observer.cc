@@ -9,6 +9,8 @@
 #include <cstring>
 
 #include "common/files.h"
+#include "core/host_address.h"
+#include "core/host_name.h"
 #include "core/rules.h"
 #include "warden/linux/processes.h"
 
@@ -30,22 +32,15 @@ v1::Denial PlainDenial(v1::Operation operation, std::string target, std::string 
   return denial;
 }
 
-// "address:port", or empty for loopback.
-std::string RemoteEndpoint(std::string_view address) {
+// The address and port in a sockaddr_in or sockaddr_in6.
+std::pair<IpAddress, uint16_t> InternetAddress(std::string_view bytes) {
   sockaddr_in6 six{};
   sockaddr_in four{};
-  std::memcpy(&six, address.data(), std::min(address.size(), sizeof six));
-  std::memcpy(&four, address.data(), std::min(address.size(), sizeof four));
-  const bool is_four = four.sin_family == AF_INET;
-  std::array<char, INET6_ADDRSTRLEN> buffer{};
-  inet_ntop(four.sin_family, is_four ? static_cast<void*>(&four.sin_addr) : &six.sin6_addr,
-            buffer.data(), buffer.size());
-  const std::string_view host = buffer.data();
-  if (host.starts_with("127.") || host.starts_with("::ffff:127.") || host == "::1" ||
-      host == "::" || host == "0.0.0.0") {
-    return {};
-  }
-  return Cat(is_four ? "" : "[", host, is_four ? "" : "]", ":", ntohs(four.sin_port));
+  std::memcpy(&six, bytes.data(), std::min(bytes.size(), sizeof six));
+  std::memcpy(&four, bytes.data(), std::min(bytes.size(), sizeof four));
+  IpAddress address = IpAddress::FromV4(ntohl(four.sin_addr.s_addr));
+  if (four.sin_family != AF_INET) std::memcpy(address.bytes.data(), &six.sin6_addr, 16);
+  return {address, ntohs(four.sin_port)};
 }
 
 pid_t ProcessBehind(pid_t thread, uint64_t pidfd) {
@@ -61,8 +56,12 @@ pid_t ProcessBehind(pid_t thread, uint64_t pidfd) {
 
 }  // namespace
 
-Observer::Observer(Watch& watch, Descriptors private_trees, std::function<bool(pid_t)> is_member)
-    : watch_(watch), files_(watch, std::move(private_trees)), is_member_(std::move(is_member)) {}
+Observer::Observer(Watch& watch, NetworkService& network, Descriptors private_trees,
+                   std::function<bool(pid_t)> is_member)
+    : watch_(watch),
+      network_(network),
+      files_(watch, std::move(private_trees)),
+      is_member_(std::move(is_member)) {}
 
 void Observer::Serve(int listener) {
   ioctl(listener, kSetFlags, kSyncWakeUp);
@@ -119,8 +118,18 @@ Answer Observer::JudgeSocket(const seccomp_notif& call, bool binding) {
 
 Answer Observer::JudgeInternet(pid_t thread, std::string_view address) {
   const v1::Policy& policy = watch_.session.policy();
-  if (policy.network().mode() != v1::NETWORK_MODE_OFF) return kProceed;
-  if (const std::string endpoint = RemoteEndpoint(address); !endpoint.empty()) {
+  const v1::NetworkMode mode = policy.network().mode();
+  const auto [host, port] = InternetAddress(address);
+  if (mode == v1::NETWORK_MODE_ALLOWLIST) {
+    const Actor actor = ActorOf(thread);
+    v1::ObservedConnect attempt;
+    attempt.set_pid(actor.pid);
+    attempt.set_process(actor.name);
+    attempt.set_address(host.ToString());
+    attempt.set_port(port);
+    network_.Observe(std::move(attempt));
+  } else if (mode == v1::NETWORK_MODE_OFF && !IsThisMachine(host)) {
+    const std::string endpoint = Endpoint{host.ToString(), port}.ToString();
     const std::string origin = DescribeOrigin(policy.network().mode_origin(), policy.home());
     watch_.Refuse(
         thread, "connect",

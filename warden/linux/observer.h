@@ -7,6 +7,7 @@
 #include <string>
 
 #include "warden/linux/file_judge.h"
+#include "warden/network_service.h"
 
 namespace safehouse {
 
@@ -15,7 +16,8 @@ namespace safehouse {
 // can get past it, so it enforces nothing.
 class Observer {
  public:
-  Observer(Watch& watch, Descriptors private_trees, std::function<bool(pid_t)> is_member);
+  Observer(Watch& watch, NetworkService& network, Descriptors private_trees,
+           std::function<bool(pid_t)> is_member);
 
   // Returns when no process is left under the filter.
   void Serve(int listener);
@@ -30,6 +32,7 @@ class Observer {
   Answer JudgeSignal(pid_t thread, pid_t target, uint64_t signal_number);
 
   Watch& watch_;
+  NetworkService& network_;
   FileJudge files_;
   std::function<bool(pid_t)> is_member_;
   std::set<std::string> own_abstract_sockets_;

@@ -112,9 +112,8 @@ Result<int> Run(const Arguments& arguments) {
   if (!runs) return 0;
   if (!anchored.program)
     return ReportUnrunnable(anchored.program.error(), anchored.options.command[0]);
-  if (anchored.policy().network().mode() == v1::NETWORK_MODE_ALLOWLIST || arguments.Has("secret")) {
-    return Fail("allowlists and brokered secrets are not available", "use --net off or --net open");
-  }
+  launch.network =
+      TRY(NetworkLaunch::Prepare(anchored.policy(), anchored.options.locations, launch.id));
   if (const Result<> confined = Confine(launch); !confined) {
     launch.warden.Abandon(confined.error());
     return Failure(confined.error());
@@ -136,6 +135,8 @@ Command DescribeRun() {
                     "Read one more folder, and close one in the project"},
                    {"safehouse run --env-pass ANTHROPIC_API_KEY -- claude",
                     "Let one variable through the clean environment"},
+                   {"safehouse run --net allowlist --secret anthropic -- claude",
+                    "Only listed hosts, and a key that it can use but not read"},
                    {"safehouse run --net off -- npm test", "No network at all"}},
       .takes_command_line = true,
       .run = Run};

@@ -60,7 +60,7 @@ Result<> Seal(Launch& launch, const LandlockRuleset* ruleset, const SessionFilte
   } else if (LoadFilter(filter, 0) != 0) {
     return FailWithErrno("cannot load the seccomp filter");
   }
-  return launch.warden.HandOver(descriptors);
+  return HandOver(launch, std::move(descriptors));
 }
 
 Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
@@ -140,6 +140,11 @@ Result<> Confine(Launch& launch) {
   CreateGrantedDirectories(launch.anchored, DirectoryCreation::kWantedByName);
   features.namespaces =
       features.namespaces && TRY(EnterNamespaces(network > v1::NETWORK_MODE_OPEN));
+  if (network == v1::NETWORK_MODE_ALLOWLIST && !features.namespaces) {
+    return Fail("an allowlist needs user namespaces, which are not available",
+                "see `safehouse doctor`, or use --net off");
+  }
+  TRY(launch.network.OpenEntrances());
   return features.namespaces ? ConfineWithMounts(launch, features, inherited)
                              : ConfineWithLandlockAlone(launch, features, inherited);
 }
