@@ -4,11 +4,11 @@
 #include <openssl/ssl.h>
 
 #include <array>
+#include <stdexcept>
 #include <thread>
 
 #include "common/files.h"
 #include "common/unix_socket.h"
-#include "tests/support/expect.h"
 
 namespace safehouse::test {
 namespace {
@@ -77,7 +77,7 @@ UniqueFd BindSocket(int type, const char* address, uint16_t port) {
   const sockaddr_in local = Ipv4Address(address, port);
   if (bind(made.get(), reinterpret_cast<const sockaddr*>(&local), sizeof local) != 0 ||
       (type == SOCK_STREAM && listen(made.get(), SOMAXCONN) != 0)) {
-    Must(Result<>(FailWithErrno("cannot listen on", address)));
+    throw std::runtime_error(FailWithErrno("cannot listen on", address).value().cause);
   }
   return made;
 }

@@ -40,8 +40,8 @@ TEST(HttpFraming, AmbiguousRequestsAreRefused) {
     EXPECT_FALSE(Reframe("POST / HTTP/1.1\r\n" + headers + "\r\n\r\nx")) << headers.substr(0, 80);
   }
   const std::string chunked = "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
-  for (const std::string& body : {"zzzz\r\n"s, "1\r\nxy\r\n0\r\n\r\n"s, "10000000000000001\r\nx\r\n"s,
-                                  "1;" + std::string(9000, 'e')}) {
+  for (const std::string& body : {"zzzz\r\n"s, "1\r\nxy\r\n0\r\n\r\n"s,
+                                  "10000000000000001\r\nx\r\n"s, "1;" + std::string(9000, 'e')}) {
     EXPECT_FALSE(Reframe(chunked + body)) << body.substr(0, 80);
   }
   EXPECT_EQ(Must(Reframe(chunked + "02;e=1\r\nab\r\n0\r\nHost: other\r\n\r\nGET /next")),
