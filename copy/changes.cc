@@ -73,7 +73,8 @@ Result<ChangeSet> FindChanges(const Workspace& workspace, const Selection& selec
     if (IsGitPath(change.path)) {
       change.obstacle = ObstacleInGitDirectory(workspace, change);
       if (change.obstacle.empty()) continue;
-    } else if (const auto rule = workspace.WhyNotWritable(change.path)) {
+    } else if (const auto rule = workspace.WhyNotWritable(
+                   change.path, IsDirectory(change.after()) && !Exists(change.before()))) {
       change.obstacle = Cat("the session may not write it: ", *rule);
     }
     if (change.obstacle.empty() && never_made.contains(DirectoryPart(change.path))) {

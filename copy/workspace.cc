@@ -4,6 +4,7 @@
 #include "common/platform.h"
 #include "copy/files/bytes.h"
 #include "core/rules.h"
+#include "sandbox/project_secrets.h"
 
 namespace safehouse::copy {
 
@@ -31,13 +32,18 @@ Result<std::unique_ptr<Workspace>> Workspace::Open(const Copy& copy) {
   return workspace;
 }
 
-std::optional<std::string> Workspace::WhyNotWritable(const std::string& path) const {
+std::optional<std::string> Workspace::WhyNotWritable(const std::string& path,
+                                                     bool is_directory) const {
   Verdict verdict = evaluator_->Decide(v1::ACCESS_WRITE, JoinPath(copy.project(), path));
   // There, another case of a closed name is usually the same file.
   if (kIsDarwin && verdict.allowed) {
     verdict = evaluator_->Decide(v1::ACCESS_WRITE, JoinPath(copy.project(), ToLower(path)));
   }
   if (verdict.allowed) return std::nullopt;
+  // A directory called .env is a virtual environment, and no secret.
+  if (is_directory && verdict.rule != nullptr && IsProjectSecretRule(*verdict.rule)) {
+    return WhyNotWritable(ChildPath(path, "anything"));
+  }
   return verdict.rule == nullptr ? "not granted" : DescribeRule(*verdict.rule, policy_.home());
 }
 

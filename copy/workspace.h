@@ -22,7 +22,8 @@ class Workspace {
       : copy(std::move(opened)), tree(std::move(opened_tree)), contents(std::move(contents_file)) {}
 
   // The rule that kept the session from writing `path`, described; nothing if it could.
-  std::optional<std::string> WhyNotWritable(const std::string& path) const;
+  std::optional<std::string> WhyNotWritable(const std::string& path,
+                                            bool is_directory = false) const;
   bool IsWatched(const std::string& path) const;
 
   // The project's file, if the bytes were not kept and it still has them.

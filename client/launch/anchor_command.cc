@@ -82,7 +82,8 @@ void ListCommands(AnchoredPolicy& anchored) {
 
 void AnchorCommand(AnchoredPolicy& anchored) {
   if (!anchored.options.command.empty()) {
-    anchored.program = LookUpCommand(anchored.options.command[0], anchored.environment["PATH"]);
+    anchored.program = LookUpCommand(anchored.options.command[0], anchored.environment["PATH"],
+                                     anchored.redirects);
     if (anchored.program) GrantProgram(anchored, *anchored.program, 0);
   }
   if (anchored.policy().has_commands()) ListCommands(anchored);

@@ -100,7 +100,9 @@ void AnchorSecrets(AnchoredPolicy& anchored) {
     }
   }
   Search(anchored, written, {}, found);
-  anchored.search_was_cut_short = !Search(anchored, defaults, kLaunchBudget, found);
+  // A secret that got into a copy could not be taken out again.
+  const SearchBudget budget = anchored.options.copy ? SearchBudget() : kLaunchBudget;
+  anchored.search_was_cut_short = !Search(anchored, defaults, budget, found);
   if (anchored.search_was_cut_short) {
     for (const std::string& path :
          RecallSecrets(anchored.options.locations.state_directory, anchored.policy().workdir())) {

@@ -1,5 +1,6 @@
 #include "client/launch/anchor_self.h"
 
+#include "copy/work_folder.h"
 #include "core/layers.h"
 #include "core/rules.h"
 
@@ -37,6 +38,7 @@ Result<> AnchorSelf(AnchoredPolicy& anchored) {
   Strings closed = KnownStateDirectories(locations);
   if (platform == v1::PLATFORM_DARWIN) {
     closed.push_back(JoinPath(locations.home, "Library/Application Support/safehouse"));
+    closed.push_back(JoinPath(locations.home, copy::kDarwinWorkFolder));
   }
   closed.push_back(locations.config_directory);
   closed.push_back(JoinPath(locations.home, ".config/safehouse"));

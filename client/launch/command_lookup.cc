@@ -48,15 +48,19 @@ void NameCommand(const Strings& command, v1::CompileRequest& request) {
   }
 }
 
-Result<std::string> LookUpCommand(const std::string& name, std::string_view search_path) {
+Result<std::string> LookUpCommand(const std::string& name, std::string_view search_path,
+                                  const Redirects& redirects) {
+  const std::string here = redirects.empty() ? "" : RealPath(".").value_or("/");
   const bool is_path = name.find('/') != std::string::npos;
   Result<std::string> outcome =
       Failure(Error{Cat(name, ": command not found"), "install it, or give its path", ENOENT});
   for (const std::string_view directory : Split(is_path ? "" : search_path, ':')) {
     std::string candidate = is_path ? name : JoinPath(directory.empty() ? "." : directory, name);
     struct stat status {};
-    if (name.empty() || stat(candidate.c_str(), &status) != 0) continue;
-    if (S_ISREG(status.st_mode) && access(candidate.c_str(), X_OK) == 0) return candidate;
+    const std::string file =
+        redirects.empty() ? candidate : HostPath(redirects, NormalizePath(candidate, here));
+    if (name.empty() || stat(file.c_str(), &status) != 0) continue;
+    if (S_ISREG(status.st_mode) && access(file.c_str(), X_OK) == 0) return candidate;
     if (is_path || !S_ISDIR(status.st_mode)) {
       outcome = FailWithCode(EACCES, Cat("cannot execute ", candidate), "make it executable");
     }

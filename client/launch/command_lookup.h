@@ -6,6 +6,7 @@
 #include "common/result.h"
 #include "common/strings.h"
 #include "safehouse/v1/compile.pb.h"
+#include "sandbox/redirects.h"
 
 namespace safehouse {
 
@@ -14,7 +15,8 @@ void NameCommand(const Strings& command, v1::CompileRequest& request);
 
 // The file that a shell would run for `name`. Fails with ENOENT if there is none, and with EACCES
 // if there is one that cannot be executed.
-Result<std::string> LookUpCommand(const std::string& name, std::string_view search_path);
+Result<std::string> LookUpCommand(const std::string& name, std::string_view search_path,
+                                  const Redirects& redirects = {});
 
 // What a script's first line names, looking through `env`; empty for anything else.
 Strings InterpretersOf(const std::string& program, std::string_view search_path);

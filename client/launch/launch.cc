@@ -13,6 +13,7 @@
 namespace safehouse {
 namespace {
 
+constexpr std::string_view kCopyLockName = "copy-lock";
 constexpr std::string_view kSessionDirectoryPrefix = "safehouse-session-";
 
 void SayOnceWhatIsLost(const Launch& launch, const Strings& lost) {
@@ -148,6 +149,7 @@ Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& pat
 Result<> HandOver(Launch& launch, std::vector<std::pair<std::string, int>> descriptors) {
   const int network = launch.network.warden_end();
   if (network >= 0) descriptors.emplace_back(handover::kNetwork, network);
+  if (launch.copy_lock) descriptors.emplace_back(kCopyLockName, launch.copy_lock.get());
   TRY(launch.warden.HandOver(descriptors));
   return launch.network.StartGateway();
 }

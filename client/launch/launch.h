@@ -17,6 +17,7 @@ struct Launch {
   AnchoredPolicy anchored;
   WardenLink warden;
   NetworkLaunch network{};
+  UniqueFd copy_lock{};  // with --copy; the warden holds it for as long as the session lasts
 };
 
 // Refuses if a policy requires a guarantee that is missing. Otherwise says, the first time on this

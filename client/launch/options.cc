@@ -200,6 +200,7 @@ Result<LaunchOptions> ReadLaunchOptions(const Arguments& arguments, const String
   options.locations = TRY(FindLocations());
   options.request.set_platform(TRY(ChoosePlatform(arguments)));
   options.exact = arguments.Has("exact");
+  if (arguments.Has("copy")) options.copy = arguments.Last("copy").value_or("");
   std::tie(options.assignments, options.command) = SplitCommandLine(command_line);
   AddMachineFacts(options);
   NameCommand(options.command, options.request);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct LaunchOptions {
   std::string environment_file;
   bool named_workdir = false;  // as against the current directory
   bool exact = false;
+  std::optional<std::string> copy;  // empty for a new one, else the one to resume
   // Read as policy or environment, so no session may change them.
   Strings governing_files;
   // Paths as the user spelled them, whose links have to work inside.

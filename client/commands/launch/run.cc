@@ -2,6 +2,7 @@
 #include "client/commands/launch/profile_text.h"
 #include "client/confine/confine.h"
 #include "client/launch/command_lookup.h"
+#include "client/launch/copy_session.h"
 #include "client/launch/prepare.h"
 #include "common/random.h"
 
@@ -110,6 +111,10 @@ Result<int> Run(const Arguments& arguments) {
   AnchoredPolicy& anchored = launch.anchored;
   TRY(ShowPolicy(arguments, anchored));
   if (!runs) return 0;
+  // A slip in the command's name should not cost a new copy, but an old one may have the command.
+  if (const auto& copy = anchored.options.copy; copy && (anchored.program || !copy->empty())) {
+    launch.copy_lock = TRY(MoveLaunchToCopy(launch.id, anchored));
+  }
   if (!anchored.program)
     return ReportUnrunnable(anchored.program.error(), anchored.options.command[0]);
   launch.network =
@@ -137,12 +142,14 @@ Command DescribeRun() {
                     "Let one variable through the clean environment"},
                    {"safehouse run --net allowlist --secret anthropic -- claude",
                     "Only listed hosts, and a key that it can use but not read"},
+                   {"safehouse run --copy -- claude", "Nothing changes until `changes apply`"},
                    {"safehouse run --net off -- npm test", "No network at all"}},
       .takes_command_line = true,
       .run = Run};
   command.options.insert(
       command.options.end(),
-      {{"explain", "", "Summarise the policy on standard error"},
+      {{"copy", "[=ID|last]", "Work on a copy, to review with `changes`; or resume one"},
+       {"explain", "", "Summarise the policy on standard error"},
        {"stdout", "", "Print the profile and run nothing"},
        {"output", "FILE", "Write the profile there, and still run"},
        {"nested-ok", "", "Inside a session, run the command under that session's policy"}});

@@ -1,0 +1,88 @@
+#include "client/launch/copy_session.h"
+
+#include "client/cli/output.h"
+#include "client/launch/anchor_command.h"
+#include "client/launch/anchor_secrets.h"
+#include "client/launch/copy_policy.h"
+#include "client/launch/git_layout.h"
+#include "common/paths.h"
+#include "common/platform.h"
+#include "common/unix_socket.h"
+#include "core/secret_content.h"
+
+namespace safehouse {
+namespace {
+
+v1::CopyRequest DescribeWantedCopy(const std::string& session_id, const AnchoredPolicy& anchored) {
+  v1::CopyRequest request;
+  request.set_session(session_id);
+  request.set_resume(anchored.options.copy.value_or(""));
+  for (std::string& word : RedactArguments(anchored.options.command))
+    request.add_command(std::move(word));
+  // It is stored, and the values of variables may be secrets.
+  v1::Policy policy = anchored.policy();
+  policy.clear_environment();
+  request.set_policy(policy.SerializeAsString());
+  const std::string common = FindGitLayout(policy.workdir()).common_directory;
+  if (!common.empty() && !IsWithin(common, policy.workdir())) request.set_shared_git(common);
+  return request;
+}
+
+Result<Frame> AskCopyHelper(const v1::CopyRequest& request) {
+  const std::string program = TRY(FindOwnProgram("safehouse-copy"));
+  auto ends = TRY(MakeSocketPair());
+  const pid_t helper =
+      TRY(StartProcess({.arguments = {program, "launch", "--"},
+                        .descriptors = {-1, -1, STDERR_FILENO, ends.second.get()}}));
+  ends.second.Reset();
+  const Result<> sent = SendFrame(ends.first.get(), request.SerializeAsString());
+  Result<Frame> answer = sent ? ReceiveFrame(ends.first.get()) : Failure(sent.error());
+  ends.first.Reset();
+  const int status = WaitForExit(helper);
+  if (answer) return answer;
+  return Fail(Cat("no copy was made: safehouse-copy ended with status ", status));
+}
+
+void RedirectToCopy(const v1::CopyInfo& info, AnchoredPolicy& anchored) {
+  for (const v1::CopyRoot* root : {&info.project(), &info.shared_git()}) {
+    if (root->original().empty()) continue;
+    v1::Redirect& redirect = *anchored.redirects.Add();
+    redirect.set_path(root->original());
+    redirect.set_source(root->copy());
+  }
+}
+
+Result<> EnterCopy(const v1::CopyInfo& info, AnchoredPolicy& anchored) {
+  MovePolicyToCopy(info, anchored.Edit());
+  for (std::string& path : anchored.closed_in_project) path = PathInCopy(info, path);
+  const std::string place = PathInCopy(info, TRY(RealPath(".")));
+  if (chdir(place.c_str()) != 0) return FailWithErrno("cannot enter", place);
+  anchored.environment["PWD"] = place;
+  return {};
+}
+
+}  // namespace
+
+Result<UniqueFd> MoveLaunchToCopy(const std::string& session_id, AnchoredPolicy& anchored) {
+  if (anchored.policy().workdir().empty()) {
+    return Fail("--copy needs a project to copy", "run it in the project, or pass --workdir DIR");
+  }
+  const v1::CopyRequest request = DescribeWantedCopy(session_id, anchored);
+  Frame answer = TRY(AskCopyHelper(request));
+  v1::CopyResponse response;
+  if (!response.ParseFromString(answer.bytes) || answer.descriptors.size() != 1) {
+    return Fail(response.error_cause(), response.error_fix());
+  }
+  if (kIsDarwin) {
+    TRY(EnterCopy(response.info(), anchored));
+  } else {
+    RedirectToCopy(response.info(), anchored);
+  }
+  anchored.ForgetProbes();
+  // The copy may hold programs and secrets that the project does not.
+  AnchorCommand(anchored);
+  if (!request.resume().empty()) AnchorSecrets(anchored);
+  return std::move(answer.descriptors[0]);
+}
+
+}  // namespace safehouse

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "client/launch/anchored_policy.h"
+#include "common/unique_fd.h"
+
+namespace safehouse {
+
+// For `run --copy`: makes or resumes the copy that the options name, and turns the launch onto it.
+// Returns the copy's lock, which must stay open, outside the sandbox, until the session has ended.
+Result<UniqueFd> MoveLaunchToCopy(const std::string& session_id, AnchoredPolicy& anchored);
+
+}  // namespace safehouse
