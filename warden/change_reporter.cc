@@ -139,7 +139,10 @@ void ChangeReporter::CheckGitConfig(const std::string& path, const History& hist
       ParseGitConfig(history.original.value_or(Snapshot()).content).value_or(GitConfig());
   for (const GitSetting& setting : UnsafeGitSettings(session_.policy(), path, before, *after)) {
     const std::optional<std::string> old = FindGitSetting(before, setting.Key());
+    // From outside the repository, whose other files may be just as untrustworthy.
     Strings revert{"git",
+                   "-C",
+                   "/",
                    "config",
                    "--file",
                    session_.HostPathOf(path),

@@ -1,1 +1,1 @@
-safehouse_tests(LINK safehouse_core)
+safehouse_tests(LINK safehouse_sandbox)

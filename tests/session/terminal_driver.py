@@ -9,11 +9,13 @@ import sys
 import termios
 
 PROGRAM = """
-import os, signal, sys
+import os, select, signal, sys
 signal.signal(signal.SIGINT, lambda *_: os.write(1, b"got-int\\n"))
 signal.signal(signal.SIGWINCH, lambda *_: os.write(1, b"width-%d\\n" % os.get_terminal_size()[0]))
 open("/dev/tty").close()
 print("ready", os.path.exists(os.ttyname(0)), flush=True)
+while not select.select([0], [], [], 0.05)[0]:
+    pass
 print("read-" + input(), flush=True)
 sys.exit(3)
 """
