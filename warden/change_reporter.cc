@@ -164,7 +164,8 @@ std::string ChangeReporter::RevertCommand(const std::string& path, const History
   const std::string backup = Cat(session_.setup().state_directory(), "/originals/",
                                  StableDigest(Cat(host, '\0', original.content)));
   if (original.type != S_IFREG || !MakeDirectories(std::string(ParentOf(backup))) ||
-      (FileType(backup) == 0 && !WriteFileAtomically(backup, original.content))) {
+      (utimensat(AT_FDCWD, backup.c_str(), nullptr, 0) != 0 &&
+       !WriteFileAtomically(backup, original.content))) {
     return review;
   }
   // Copying onto a link that the session left would write to its target.

@@ -110,6 +110,7 @@ Result<v1::SourceFile> ReadPolicyFile(LaunchOptions& options, std::string_view t
   if (!content) {
     return Fail(Cat(source, ": ", content.error().cause), "name a readable file of at most 1 MiB");
   }
+  TRY(ResolvePathValue(options, spelling, source));  // refuses a planted link
   v1::SourceFile file;
   file.set_path(ResolvePath(spelling, ProbeHost, LastLink::kKeep).path);
   file.set_content(std::move(*content));

@@ -149,6 +149,11 @@ Result<SeccompProgram> BuildHelperFilter() {
   return filter.Build();
 }
 
+bool IsUnderSessionFilter() {
+  // The kernel would answer EFAULT for this address. Ours is the filter that refuses first.
+  return syscall(SYS_prlimit64, getpid(), 0, 1, nullptr) != 0 && errno == EPERM;
+}
+
 int LoadFilter(const SeccompProgram& program, unsigned flags) {
   const sock_fprog header{static_cast<unsigned short>(program.size()),
                           const_cast<sock_filter*>(program.data())};

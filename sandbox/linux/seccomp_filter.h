@@ -27,6 +27,9 @@ Result<SeccompProgram> BuildSessionFilter(const SessionFilterOptions& options);
 // For RunReadOnly: also refuses what Landlock leaves open.
 Result<SeccompProgram> BuildHelperFilter();
 
+// Tells our filter from a container's or a service manager's.
+bool IsUnderSessionFilter();
+
 // seccomp(2)'s result. Safe between fork and exec.
 int LoadFilter(const SeccompProgram& program, unsigned flags);
 

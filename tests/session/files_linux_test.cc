@@ -88,6 +88,8 @@ TEST_P(Files, PlantedLinkNeverWidensALaterSession) {
   EXPECT_THAT(later.err, HasSubstr("not following"));
   EXPECT_EQ(world.Confined("cat vendor/f", {"--add-dirs-ro", "vendor"}).status, 125);
   EXPECT_TRUE(Succeeded(world.Confined("cat vendor/f", {"--add-dirs-ro", "~/private"})));
+  world.Write("~/private/env", "TOKEN=secret");
+  EXPECT_EQ(world.Confined("true", {"--env=vendor/env"}).status, 125);
 }
 
 TEST_P(Files, GrantedNamesAreCreatedOnFirstUseAndPersist) {

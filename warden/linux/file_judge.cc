@@ -21,6 +21,17 @@ bool NamesExactly(const v1::FileRule& rule, std::string_view path) {
   return Allows(rule, v1::ACCESS_WRITE) && target == path;
 }
 
+bool HoldsProtectedFile(const Session& session, const std::string& folder) {
+  const auto& rules = session.policy().files();
+  return std::any_of(rules.begin(), rules.end(),
+                     [&](const v1::FileRule& rule) {
+                       return rule.effect() == v1::FileRule::DENY && MayStartBelow(rule, folder);
+                     }) &&
+         !ListDirectory(session.HostPathOf(folder))
+              .value_or(std::vector<DirectoryEntry>(1))
+              .empty();
+}
+
 Result<> CreateOnHost(const std::string& path, mode_t type) {
   const UniqueFd root = TRY(OpenFile("/", O_PATH | O_DIRECTORY));
   if (type == S_IFDIR) return MakeMountPoint(root.get(), path, S_IFDIR, 0700);
@@ -259,6 +270,9 @@ Answer FileJudge::Provide(const std::string& path, std::string_view action, mode
   const std::string host = watch_.session.HostPathOf(path);
   if ((type == S_IFDIR && !granted) || (named && (type == S_IFDIR || type == S_IFREG))) {
     Result<> provided = FileType(host) == type ? Result<>() : CreateOnHost(host, type);
+    if (granted && type == S_IFDIR && HoldsProtectedFile(watch_.session, path)) {
+      provided = Fail("the host has filled it since the launch");
+    }
     if (provided && granted) provided = watch_.mounts.Expose(path, type, true);
     if (provided && !granted && !watch_.mounts.has_fuse())
       provided = watch_.mounts.AddToSkeleton(path);

@@ -1,6 +1,5 @@
 #include "client/confine/confine.h"
 
-#include <linux/seccomp.h>
 #include <sys/prctl.h>
 
 #include "client/confine/linux/kernel_features.h"
@@ -149,10 +148,7 @@ Result<> Confine(Launch& launch) {
                              : ConfineWithLandlockAlone(launch, features, inherited);
 }
 
-bool IsConfined() {
-  return prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1 &&
-         prctl(PR_GET_SECCOMP) == SECCOMP_MODE_FILTER;
-}
+bool IsConfined() { return IsUnderSessionFilter(); }
 
 Result<std::vector<GuaranteeStatus>> ProbeGuarantees() {
   KernelFeatures features = TRY(ExpectedFeatures());
