@@ -1,7 +1,7 @@
-pkg_check_modules(mcp_toml REQUIRED IMPORTED_TARGET GLOBAL tomlplusplus)
+find_package(tomlplusplus CONFIG REQUIRED)
 
 safehouse_library(safehouse_mcp FOLDERS . LINK safehouse_core)
-target_link_libraries(safehouse_mcp PRIVATE PkgConfig::mcp_toml)
+target_link_libraries(safehouse_mcp PRIVATE tomlplusplus::tomlplusplus)
 
 # It speaks to the user in the client's place, and so shares the client's output code.
 safehouse_program(safehouse-mcp LINK safehouse_mcp protobuf::libprotobuf-lite)
