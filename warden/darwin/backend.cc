@@ -33,7 +33,7 @@ class DarwinBackend : public Backend {
     return kevent(queue_.get(), &change, 1, nullptr, 0, nullptr) == 0;
   }
 
-  void Attach(Descriptors /*descriptors*/) override {}
+  void Attach(Descriptors descriptors) override { held_ = std::move(descriptors); }
 
   void Serve() override {
     ChangeWatcher watcher(session_, queue_.get());
@@ -86,6 +86,7 @@ class DarwinBackend : public Backend {
 
   Session& session_;
   UniqueFd queue_;
+  Descriptors held_;  // among them the lock that keeps a copy from being applied too early
   std::atomic<bool> command_is_alive_ = true;
 };
 

@@ -43,6 +43,7 @@ Result<> Confine(Launch& launch) {
   const std::vector<GuaranteeStatus> guarantees = SeatbeltGuarantees();
   TRY(CheckGuarantees(launch, guarantees));
   CreateGrantedDirectories(anchored, DirectoryCreation::kAllInUse);
+  TRY(launch.network.OpenEntrances());
 
   v1::WardenSetup setup;
   TRY(MakeSessionDirectories(launch, setup));
@@ -52,6 +53,7 @@ Result<> Confine(Launch& launch) {
   TRY(FillInfoDirectory(launch, info.get(), setup.info_directory()));
 
   const SeatbeltOptions options{.session = launch.id,
+                                .loopback_ports = launch.network.LoopbackPorts(),
                                 .temporary_directory = anchored.environment["TMPDIR"],
                                 .terminal = TerminalPath(),
                                 .inherited_files = PathsBehind(inherited)};
@@ -59,7 +61,7 @@ Result<> Confine(Launch& launch) {
   TRY(launch.warden.AwaitRecord());
   // Before the handover, so that the warden hears if it fails. Open descriptors stay usable.
   TRY(ApplySeatbeltProfile(profile));
-  return launch.warden.HandOver({{std::string(handover::kInfoDirectory), info.get()}});
+  return HandOver(launch, {{std::string(handover::kInfoDirectory), info.get()}});
 }
 
 bool IsConfined() { return IsUnderSeatbelt(); }
