@@ -82,7 +82,7 @@ env = { pass = ["AWS_REGION", "GITHUB_TOKEN"], set = { CI = "1", ANTHROPIC_BASE_
   const Json review = world.Query({"policy", "approve"}).at(0);
   Strings ordinary;
   for (const Json& change : review["changes"]) {
-    if (change["risk"] == "") ordinary.push_back(change["change"]);
+    if (change["risk"].get<std::string>().empty()) ordinary.push_back(change["change"]);
   }
   EXPECT_EQ(review["changes"].size(), 11);
   EXPECT_THAT(ordinary, ElementsAre("read ~/lib", "connect to api.example.com",
