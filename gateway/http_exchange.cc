@@ -21,6 +21,7 @@ Task<Result<>> HttpExchange::Forward(HttpReader& message, Stream& from, Stream& 
       const Result<> parsed = message.ReadBody(from.input, output);
       if (!parsed) co_return parsed;
       from.SetDeadline(kResponsePatience);
+      to.SetDeadline(kResponsePatience);
       const bool written = co_await to.Write(output);
       if (!written) co_return FailWithCode(ECONNRESET, "cannot pass the message on");
     }

@@ -14,6 +14,8 @@ namespace {
 constexpr std::string_view kRegistryCacheFormat = "safehouse-registries 1";
 // Catches a change in a file that RegistryTool::settings does not list.
 constexpr int64_t kRegistryCacheMicros = int64_t{7} * 24 * 3600 * 1000000;
+// No registry at all may be a passing failure.
+constexpr int64_t kEmptyRegistryCacheMicros = int64_t{600} * 1000000;
 
 struct RegistryTool {
   Strings question;
@@ -103,15 +105,14 @@ std::optional<Strings> AskTool(const RegistryTool& tool, const Strings& settings
   }
   spec.new_session = true;
   const auto answer = CaptureProcess(spec, {.timeout_seconds = 20});
-  if (!answer) return std::nullopt;
-  return ServersIn(answer->out, tool.key);
+  return answer ? ServersIn(answer->out, tool.key) : Strings();
 }
 
-// The cache is its format, the digest of the settings, when it was written, then a server a line.
+// The cache is its format, the digest of the settings, when it expires, then a server a line.
 std::optional<Strings> ReadRegistryCache(const std::string& path, const std::string& digest) {
   Strings lines = SplitList(ReadFile(path).value_or(""), '\n');
   if (lines.size() < 3 || lines[0] != kRegistryCacheFormat || lines[1] != digest ||
-      ParseInteger(lines[2]).value_or(0) < NowMicros() - kRegistryCacheMicros) {
+      ParseInteger(lines[2]).value_or(0) < NowMicros()) {
     return std::nullopt;
   }
   return Strings(lines.begin() + 3, lines.end());
@@ -133,8 +134,10 @@ Strings ServersOf(const RegistryTool& tool, const v1::Policy& policy, const Loca
   const auto servers = AskTool(tool, settings, policy);
   // If this fails, the next launch asks again.
   if (servers && MakeDirectories(directory)) {
-    std::ignore = WriteFileAtomically(cache, Cat(kRegistryCacheFormat, "\n", digest, "\n",
-                                                 NowMicros(), "\n", Join(*servers, "\n"), "\n"));
+    const int64_t expiry =
+        NowMicros() + (servers->empty() ? kEmptyRegistryCacheMicros : kRegistryCacheMicros);
+    std::ignore = WriteFileAtomically(cache, Cat(kRegistryCacheFormat, "\n", digest, "\n", expiry,
+                                                 "\n", Join(*servers, "\n"), "\n"));
   }
   return servers.value_or(Strings{});
 }

@@ -80,6 +80,10 @@ TEST_F(Allowlist, GitOverHttpsAndSsh) {
     spec.descriptors = {client.fd(), client.fd()};
     WaitForExit(Must(StartProcess(spec)));
   });
+  // In a user namespace root's files seem to be nobody's, which ssh refuses in an included one.
+  const std::string included = "/etc/ssh/ssh_config.d";
+  ASSERT_TRUE(Succeeded(Must(CaptureProcess({{"mount", "-ttmpfs", "-omode=755", "x", included}}))));
+  PutFile(included + "/site.conf", "ConnectTimeout 30\n");
   // The second way is the one that macOS uses.
   const std::string clone =
       Cat("set -e; ssh='ssh -i user -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null'\n",
@@ -105,6 +109,7 @@ TEST_F(Allowlist, AddressesAndDatagramsHaveNoRoute) {
   EXPECT_TRUE(Refused(Run("curl -f --noproxy '*' http://api.example.test:${ALL_PROXY##*:}/")));
   EXPECT_TRUE(Refused(world.Confined("curl -f http://api.example.test", {"--net=allowlist"})));
   EXPECT_EQ(internet->Seen(), "");
+  EXPECT_NE(Run("readlink /proc/self/ns/net").out, world.Setup("readlink /proc/self/ns/net"));
   AwaitDenial(Cat("connect ", kServerAddress, ":80"));
 
   EXPECT_TRUE(Succeeded(Run(raw, kServerAddress)));
@@ -182,6 +187,7 @@ TEST_F(Allowlist, TheMachinesProxyIsHonouredEvenByProgramsThatIgnoreIt) {
 }
 
 TEST_F(Allowlist, RegistriesComeFromTheUsersSettingsAndNeverTheProjects) {
+  world.Setup("rm $(command -v npm)");  // the fixture's stand-in
   REQUIRE_PROGRAM("npm");
   world.Write("~/.npmrc", "registry=http://api.example.test:8080/\n");
   world.Write(".npmrc", "registry=http://other.example.test/\n");
@@ -204,6 +210,22 @@ TEST_F(Allowlist, ARemoteThatASessionAddsOpensNothing) {
       "curl -f git.example.test && git remote add new http://other.example.test/x.git", mode)));
   EXPECT_TRUE(
       Succeeded(world.Confined("curl -f git.example.test && ! curl -f other.example.test", mode)));
+}
+
+class AllowlistEverywhere : public EverySettingTest {};
+IN_EVERY_SETTING(AllowlistEverywhere);
+
+TEST_P(AllowlistEverywhere, CatchesAndBrokers) {
+  if (!IsolateMachine()) GTEST_SKIP() << "needs root on Linux, for a network of its own";
+  const Internet& internet = Internet::Reset();
+  world.Write("~/ca.pem", internet.certificate());
+  world.environment["SSL_CERT_FILE"] = world.Path("~/ca.pem");
+  world.Setup(Cat("echo ", kRealKey, " | safehouse secret set k --env K --host api.example.test"));
+  const ProcessOutput output = world.Confined(
+      R"(curl -sS --noproxy '*' -H "Authorization: $K" https://{api,other}.example.test)",
+      {"--net=allowlist", "--secret=k"});
+  EXPECT_EQ(output.out, kHello) << output;
+  EXPECT_THAT(internet.Seen(), HasSubstr(kRealKey));
 }
 
 }  // namespace

@@ -7,7 +7,11 @@ namespace safehouse::test {
 void OnlineWorld::SetUp() {
   if (!IsolateMachine()) GTEST_SKIP() << "needs root on Linux, for a network of its own";
   internet = &Internet::Reset();
-  world.Write("~/project/ca.pem", internet->certificate());
+  world.Write("ca.pem", internet->certificate());
+  // Asking the real ones for their registries would add a second to every test.
+  for (const char* tool : {"npm", "pip3", "apt-get"}) {
+    world.Write(Cat(world.prefix, "/bin/", tool), "#!/bin/sh\n", 0755);
+  }
 }
 
 void OnlineWorld::TearDown() {
