@@ -182,12 +182,23 @@ TEST_F(AuditCommands, VerifyAndExportAgreeOnTheChain) {
   EXPECT_EQ(broken.out, "broken: record 77 is missing\n");
 }
 
+TEST_F(AuditCommands, TheDaemonKeepsOnlyTheDaysThatItIsToldTo) {
+  world.Write("~/.config/safehouse/daemon.toml", "[audit]\nkeep_days = 2\n");
+  RecordedSession(world.state, "aa", world.account.uid, "/", NowMicros() - 3 * 86400000000).End();
+  Session("bb").End();
+  world.Write(world.state + "/originals/new", "");
+  world.Setup("touch -t 200101010000 " + ShellQuote(world.state) +
+              "/originals/old; safehouse daemon start");
+  EXPECT_TRUE(Eventually([&] { return !world.Exists(world.state + "/originals/old"); }));
+  EXPECT_TRUE(world.Exists(world.state + "/originals/new"));
+  EXPECT_EQ(world.Query({"sessions"}).size(), 1);
+  EXPECT_EQ(world.Query({"audit", "verify"}).at(0)["removed_by_retention"], 2);
+}
+
 TEST_F(AuditCommands, ADamagedDatabaseIsSetAsideWhole) {
   RecordedSession running = Session("aa");
   running.AddDenials(3);
-  world.Setup(
-      "safehouse denials; safehouse daemon stop; rm ~/.local/state/safehouse/safehouse.db-* || "
-      "true");
+  world.Setup("safehouse denials; safehouse daemon stop; rm -f " + ShellQuote(database) + "-*");
   const std::string junk(8192, 'j');
   world.Write(database, junk, 0600);
   const ProcessOutput output = world.Safehouse({"sessions"});

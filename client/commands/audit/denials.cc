@@ -72,7 +72,7 @@ Result<int> RunDenials(const Arguments& arguments) {
     return {};
   };
   DaemonClient daemon = TRY(DaemonClient::Connect(locations));
-  const int timeout = query.follow() ? DaemonClient::kNoTimeout : 120;
+  const int timeout = query.follow() ? DaemonClient::kNoTimeout : 600;
   const auto stream = [&] {
     return daemon.Stream<v1::DenialBatch>("safehouse.v1.Sessions/Denials", query, show, timeout);
   };
