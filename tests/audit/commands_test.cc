@@ -108,7 +108,7 @@ TEST_F(AuditCommands, SessionsHaveStates) {
   v1::Event failure;
   failure.mutable_ended()->set_launch_failure("no such command");
   Session("dd").Add({failure});
-  const auto states = [&](Strings command) {
+  const auto states = [&](const Strings& command) {
     Strings found;
     for (const Json& session : world.Query(command)) found.push_back(session["state"]);
     return found;

@@ -53,6 +53,7 @@ class RecordedSession {
   // Each of another path, and dated as the start is.
   RecordedSession& AddDenials(int count) {
     std::vector<v1::Event> events;
+    events.reserve(count);
     for (int i = 0; i < count; ++i) {
       events.push_back(DenialOf("/data/" + std::to_string(next_++), v1::OPERATION_READ, time_));
     }
