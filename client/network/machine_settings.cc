@@ -11,7 +11,7 @@ namespace {
 
 constexpr size_t kMaxCertificateFileBytes = 4 * kMebibyte;
 
-std::string PercentDecoded(std::string_view text) {
+std::string DecodedLogin(std::string_view text) {
   std::string decoded;
   for (size_t at = 0; at < text.size(); ++at) {
     unsigned char byte = 0;
@@ -39,7 +39,7 @@ Result<> ReadProxy(std::initializer_list<const char*> variables, v1::UpstreamPro
     proxy.set_port(server->port);
     const std::string_view rest = std::string_view(url).substr(url.find("//") + 2);
     const size_t at = rest.substr(0, rest.find('/')).rfind('@');
-    if (at != std::string_view::npos) proxy.set_credentials(PercentDecoded(rest.substr(0, at)));
+    if (at != std::string_view::npos) proxy.set_credentials(DecodedLogin(rest.substr(0, at)));
     break;
   }
   return {};
