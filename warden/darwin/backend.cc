@@ -5,7 +5,10 @@
 
 #include <array>
 #include <atomic>
+#include <climits>
+#include <thread>
 
+#include "common/strings.h"
 #include "sandbox/darwin/system_sandbox.h"
 #include "warden/darwin/change_watcher.h"
 
@@ -92,6 +95,7 @@ class DarwinBackend : public Backend {
 
 }  // namespace
 
+// NOLINTBEGIN(performance-unnecessary-value-param): the Linux half takes the descriptors
 Result<std::unique_ptr<Backend>> Backend::Create(Session& session,
                                                  std::vector<UniqueFd> /*descriptors*/) {
   // macOS starts programs with room for 256 descriptors, and may refuse to go past OPEN_MAX.
@@ -106,5 +110,6 @@ Result<std::unique_ptr<Backend>> Backend::Create(Session& session,
   if (!backend->NotifyOfExit(backend->command())) return FailWithErrno("cannot watch the session");
   return backend;
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 }  // namespace safehouse
