@@ -103,8 +103,11 @@ v1::Denial ExplainFileDenial(const Evaluator& evaluator, v1::Operation operation
   denial.set_rule(DescribeVerdict(verdict, policy.home()));
   denial.set_fix(NarrowestFix(evaluator, verdict, access, path, session));
   denial.set_sensitive(IsSensitive(evaluator, path));
-  const v1::FileRule* quiet = evaluator.FindMark(v1::FileRule::QUIET, path);
-  denial.set_quiet(quiet != nullptr && (quiet->access() & static_cast<uint32_t>(access)) != 0);
+  denial.set_quiet(std::any_of(
+      evaluator.rules().begin(), evaluator.rules().end(), [&](const v1::FileRule* rule) {
+        return rule->effect() == v1::FileRule::QUIET &&
+               (rule->access() & static_cast<uint32_t>(access)) != 0 && Covers(*rule, path);
+      }));
   return denial;
 }
 

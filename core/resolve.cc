@@ -12,6 +12,7 @@ constexpr size_t kMaxLinks = 40;  // the kernel's own limit
 
 PathNode ProbeHost(const std::string& path) {
   PathNode node{FileType(path), {}};
+  node.hidden = node.type == 0 && errno == EACCES;
   if (node.type == S_IFLNK) node.link_target = ReadLink(path).value_or("");
   return node;
 }

@@ -14,6 +14,7 @@ namespace safehouse {
 struct PathNode {
   mode_t type = 0;  // S_IFMT bits; 0 if missing
   std::string link_target;
+  bool hidden = false;  // its folder may not be searched, so nobody knows
 };
 
 using PathProbe = std::function<PathNode(const std::string& path)>;

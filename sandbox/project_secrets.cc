@@ -131,6 +131,19 @@ std::optional<v1::FileRule> RuleForFile(const Evaluator& evaluator, const Suspec
   return rule;
 }
 
+std::optional<v1::FileRule> RuleForUnsearchable(const Evaluator& evaluator,
+                                                const Redirects& redirects,
+                                                const std::string& folder) {
+  struct stat status {};
+  if (!evaluator.CanRead(folder) || lstat(HostPath(redirects, folder).c_str(), &status) != 0 ||
+      status.st_uid != getuid()) {
+    return std::nullopt;
+  }
+  return MakeRule(
+      v1::FileRule::DENY, kDenyAll, folder, layer::kLiveGrants - 1,
+      MakeOrigin("builtin:unsearchable", "Its mode hides what it holds: chmod u+rx it"));
+}
+
 std::string GitExcludeLine(const v1::Policy& policy, std::string_view path) {
   if (!IsStrictlyWithin(path, policy.workdir())) return {};
   std::string line = "/";

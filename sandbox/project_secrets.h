@@ -42,6 +42,12 @@ void ClearCommittedFiles(const v1::Policy& policy, const Redirects& redirects,
 std::optional<v1::FileRule> RuleForFile(const Evaluator& evaluator, const SuspectFile& file,
                                         uint32_t revision = 0);
 
+// A session can chmod a folder so that no search sees into it, and chmod it back later. Returns the
+// rule that closes such a folder, unless the session could not do that.
+std::optional<v1::FileRule> RuleForUnsearchable(const Evaluator& evaluator,
+                                                const Redirects& redirects,
+                                                const std::string& folder);
+
 // A line for a gitignore file that matches `path` alone; empty if it is outside the project.
 std::string GitExcludeLine(const v1::Policy& policy, std::string_view path);
 

@@ -57,6 +57,9 @@ bool TreeSearch::List(const Pending& pending, size_t& entries_left) {
   if (visitor_.on_directory && !visitor_.on_directory(pending.directory)) return true;
   auto opened =
       OpenFile(HostPath(redirects_, pending.directory), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+  if (!opened && opened.error().system_code == EACCES && visitor_.on_forbidden) {
+    visitor_.on_forbidden(pending.directory);
+  }
   if (!opened) return true;
   const std::unique_ptr<DIR, int (*)(DIR*)> stream(fdopendir(opened->get()), closedir);
   if (!stream) return true;

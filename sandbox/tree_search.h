@@ -26,6 +26,8 @@ class TreeSearch {
     std::function<bool(const std::string& directory)> on_directory;
     // Returning true enters a matched directory, and matches everything in it.
     std::function<bool(const std::string& path, mode_t type)> on_match;
+    // Its permissions forbid listing it.
+    std::function<void(const std::string& directory)> on_forbidden{};
   };
 
   TreeSearch(std::vector<const v1::FileRule*> rules, const Redirects& redirects, Visitor visitor);

@@ -1,5 +1,6 @@
 #include "client/launch/anchor_git.h"
 
+#include "client/launch/anchor_temporary.h"
 #include "core/layers.h"
 #include "core/pattern.h"
 #include "core/rules.h"
@@ -127,9 +128,16 @@ void AnchorGit(AnchoredPolicy& anchored, const GitLayout& layout) {
   const std::string& common = layout.common_directory;
   for (const std::string& sibling : layout.sibling_worktrees) GrantSibling(anchored, sibling);
   if (layout.has_pointer_file) {
-    anchored.Add(GuardRule(v1::FileRule::DENY, JoinPath(workdir, ".git"), "It says where git is"));
+    v1::FileRule pointer =
+        GuardRule(v1::FileRule::DENY, JoinPath(workdir, ".git"), "It says where git is");
+    pointer.set_only_itself(true);
+    anchored.Add(std::move(pointer));
   }
-  if (layout.has_pointer_file && common.empty()) {
+  const std::string& unconfirmed = layout.unconfirmed_directory;
+  if (!unconfirmed.empty() && GrantsOnHost(anchored.evaluator(), v1::ACCESS_WRITE, unconfirmed) &&
+      anchored.Probe(JoinPath(unconfirmed, "HEAD")).type != 0) {
+    GuardGitDirectory(anchored, unconfirmed, workdir);
+  } else if (layout.has_pointer_file && common.empty()) {
     anchored.Warn(".git names a directory that does not point back here, so it is not granted",
                   "run `git worktree repair`, or grant that directory with --add-dirs");
   }

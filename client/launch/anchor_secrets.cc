@@ -12,6 +12,8 @@ namespace {
 
 // About two milliseconds.
 constexpr SearchBudget kLaunchBudget{.directories = 100, .entries = 2000};
+// On macOS nothing can be closed after the exec.
+constexpr SearchBudget kOnlyLookBudget{.directories = 20'000, .entries = 300'000};
 
 // A link's own name closes nothing, so its target is closed in its place.
 void AddLinkTarget(AnchoredPolicy& anchored, const std::string& link, const v1::FileRule& rule,
@@ -55,7 +57,10 @@ bool Search(AnchoredPolicy& anchored, const std::vector<const v1::FileRule*>& ru
     found.insert(path);
     return false;
   };
-  TreeSearch search(rules, anchored.redirects, {nullptr, on_match});
+  const auto on_forbidden = [&](const std::string& folder) {
+    anchored.unsearchable.insert(folder);
+  };
+  TreeSearch search(rules, anchored.redirects, {nullptr, on_match, on_forbidden});
   search.AddRuleRoots();
   return search.Run(budget);
 }
@@ -101,7 +106,10 @@ void AnchorSecrets(AnchoredPolicy& anchored) {
   }
   Search(anchored, written, {}, found);
   // A secret that got into a copy could not be taken out again.
-  const SearchBudget budget = anchored.options.copy ? SearchBudget() : kLaunchBudget;
+  const SearchBudget budget = anchored.options.copy ? SearchBudget()
+                              : anchored.policy().platform() == v1::PLATFORM_DARWIN
+                                  ? kOnlyLookBudget
+                                  : kLaunchBudget;
   anchored.search_was_cut_short = !Search(anchored, defaults, budget, found);
   if (anchored.search_was_cut_short) {
     for (const std::string& path :
@@ -110,6 +118,11 @@ void AnchorSecrets(AnchoredPolicy& anchored) {
     }
   }
   Settle(anchored, found);
+  for (const std::string& folder : anchored.unsearchable) {
+    if (auto rule = RuleForUnsearchable(anchored.evaluator(), anchored.redirects, folder)) {
+      anchored.Add(std::move(*rule));
+    }
+  }
   ListClosedInProject(anchored);
 }
 

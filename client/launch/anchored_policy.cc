@@ -32,7 +32,9 @@ void AnchoredPolicy::Warn(std::string_view text, std::string_view fix) {
 }
 
 const PathNode& AnchoredPolicy::Probe(const std::string& path) {
-  return redirects.empty() ? host_(path) : host_(HostPath(redirects, path));
+  const PathNode& node = redirects.empty() ? host_(path) : host_(HostPath(redirects, path));
+  if (node.hidden) unsearchable.emplace(ParentOf(path));
+  return node;
 }
 
 ResolvedPath AnchoredPolicy::Resolve(std::string_view path, LastLink last) {

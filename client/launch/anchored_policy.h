@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -46,6 +47,8 @@ class AnchoredPolicy {
   Strings matches;
   // Closed files in the project, which git inside should leave alone.
   Strings closed_in_project;
+  // Folders whose permissions kept us from looking inside.
+  std::set<std::string> unsearchable;
   bool search_was_cut_short = false;
 
  private:

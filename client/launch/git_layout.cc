@@ -61,13 +61,17 @@ GitLayout FindGitLayout(const std::string& root) {
   GitLayout layout;
   const std::string dot_git = JoinPath(root, ".git");
   const mode_t type = FileType(dot_git);
-  layout.has_pointer_file = type == S_IFREG;
+  layout.has_pointer_file = type == S_IFREG || type == S_IFLNK;
   if (type == S_IFDIR) layout.common_directory = dot_git;
   if (type == S_IFREG) layout.common_directory = CommonDirectoryOf(root);
   if (type == S_IFREG && layout.common_directory.empty()) {
     layout.common_directory = SubmoduleDirectoryOf(root);
   }
-  if (layout.common_directory.empty()) return layout;
+  if (layout.common_directory.empty()) {
+    layout.unconfirmed_directory =
+        type == S_IFLNK ? ResolvePath(dot_git).path : ReadPointer(dot_git, "gitdir: ");
+    return layout;
+  }
   layout.sibling_worktrees = WorktreesOf(layout.common_directory);
   std::erase_if(layout.sibling_worktrees,
                 [&](const std::string& worktree) { return IsWithin(worktree, root); });

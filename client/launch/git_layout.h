@@ -13,7 +13,9 @@ namespace safehouse {
 struct GitLayout {
   std::string common_directory;  // objects, config and hooks; empty if this is no repository
   Strings sibling_worktrees;
-  bool has_pointer_file = false;  // `.git` is a file
+  bool has_pointer_file = false;  // `.git` is a file or a link
+  // Where it leads, if that does not point back. Never granted, and guarded if it is writable.
+  std::string unconfirmed_directory;
 };
 
 GitLayout FindGitLayout(const std::string& root);

@@ -26,7 +26,9 @@ Result<> CheckWorkdir(const AnchoredPolicy& anchored) {
   const Verdict verdict = anchored.evaluator().Decide(v1::ACCESS_READ, workdir);
   if (!verdict.allowed && verdict.rule != nullptr) {
     return Fail(Cat("the workdir is closed by ", DescribeRule(*verdict.rule, policy.home())),
-                "work in another directory, or change that rule");
+                IsBuiltIn(verdict.rule->origin())
+                    ? verdict.rule->origin().reason()
+                    : "work in another directory, or change that rule");
   }
   for (const v1::FileRule& rule : policy.files()) {
     if (anchored.options.named_workdir || !Denies(rule, v1::ACCESS_READ) || rule.only_if_secret() ||
@@ -78,11 +80,11 @@ Result<AnchoredPolicy> PreparePolicy(LaunchOptions options) {
   TRY(AnchorSelf(anchored));
   AnchorLinks(anchored);
   KeepHomeClosed(anchored);  // /tmp may have been a link
-  TRY(CheckWorkdir(anchored));
   anchored.environment = TRY(BuildEnvironment(anchored.options, anchored.evaluator()));
   AnchorCommand(anchored);
   AnchorPrivateTrees(anchored);
   AnchorSecrets(anchored);
+  TRY(CheckWorkdir(anchored));
   WarnOfWaysOut(anchored, remote_urls);
   return anchored;
 }

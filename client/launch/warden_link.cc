@@ -67,6 +67,8 @@ Result<> WardenLink::HandOver(const std::vector<std::pair<std::string, int>>& de
     fds.push_back(fd);
   }
   const Result<> sent = SendFrame(socket_.get(), handover.SerializeAsString(), fds);
+  // macOS may discard a socket that is in flight once the sender has closed its own copy.
+  if (kIsDarwin && sent) (void)ReceiveFrame(socket_.get());
   socket_.Reset();
   return sent ? Result<>() : WardenGone(sent.error());
 }

@@ -134,6 +134,36 @@ TEST_P(Files, LaterLayerReopensOnlyWhatItNames) {
   EXPECT_TRUE(Refused(world.Confined("touch infra/prod/f || rm infra/prod/f || mv infra other")));
 }
 
+TEST_P(Files, RuleUnderAMissingFolderIsNotSteppedRound) {
+  Policy("[files]\nreadonly = [\"./infra/prod\"]\n");
+  EXPECT_TRUE(Refused(world.Confined("mkdir -p t/prod && touch t/prod/f && ln -s t infra")));
+  world.Confined("mv t infra");
+  EXPECT_FALSE(world.Exists("infra/prod/f"));
+  EXPECT_TRUE(Succeeded(world.Confined("mkdir -p infra/test")));
+  EXPECT_THAT(world.Confined("true", {"--deny", "/proc"}).err, HasSubstr("cannot be enforced"));
+}
+
+TEST_P(Files, CachesCanBeMadeUnderALinkedFolder) {
+  world.Setup("mkdir ~/disk; ln -s disk ~/.cache");
+  EXPECT_TRUE(Succeeded(world.Confined("mkdir -p ~/.cache/pip/x")));
+  EXPECT_TRUE(world.Exists("~/disk/pip/x"));
+}
+
+TEST_P(Files, LocksHoldBetweenTheSessionAndTheHost) {
+  world.Write("~/lock", "");
+  const std::string run = "safehouse run --add-dirs ~/lock -- ";
+  const std::string record =
+      "python3 -c 'import fcntl, os, sys; f = open(sys.argv[1], \"a\"); "
+      "fcntl.lockf(f, fcntl.LOCK_EX | fcntl.LOCK_NB); exit(os.spawnvp(0, sys.argv[2], "
+      "sys.argv[2:]))' ~/lock ";
+  for (const std::string& lock : {std::string("flock -n ~/lock "), record}) {
+    EXPECT_TRUE(Succeeded(world.Host(Cat(run, lock, "true")))) << lock;
+    EXPECT_TRUE(Refused(world.Host(Cat(lock, run, lock, "true")))) << lock;
+  }
+  EXPECT_TRUE(
+      Succeeded(world.Host(run + "sh -c 'flock ~/lock sleep 0.1 & flock ~/lock sleep 0.1; wait'")));
+}
+
 TEST_P(Files, PatternThatMatchesThousandsClosesThemAll) {
   Policy("[files]\ndeny = [\"./**/*.p12\"]\n");
   world.Setup(

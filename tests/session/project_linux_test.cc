@@ -64,6 +64,36 @@ TEST_P(Project, SecretIsClosedAgainAfterAnEditorSavesIt) {
   EXPECT_TRUE(Succeeded(output));
 }
 
+TEST_P(Project, FolderThatHidesItsContentsStaysClosed) {
+  world.Write("web/.env", "secret");
+  world.Write("data/x", "secret");
+  world.Write("~/deny.toml", "[files]\ndeny = [\"./data/x\"]\n");
+  const Strings options{"--policy", "~/deny.toml"};
+  world.environment["SAFEHOUSE_WITHOUT"] = "listener";
+  ASSERT_TRUE(Succeeded(world.Confined("chmod 300 web; chmod 0 data", options)));
+  EXPECT_EQ(world.Confined("chmod 755 web data; cat web/.env data/x tracked", options).out, "1\n");
+  world.Write(".env", "secret");
+  ASSERT_TRUE(Succeeded(world.Confined("chmod 300 .")));
+  EXPECT_EQ(world.Confined("chmod 755 .; cat .env").out, "");
+}
+
+TEST_P(Project, SecretSavedWhereTheSessionDeletedAFileIsClosed) {
+  world.Write(".npmrc", "fund=false\n");
+  EXPECT_TRUE(Succeeded(world.Host(
+      Interleaved("rm .npmrc && pause && closed() { ! cat .npmrc; } && eventually closed",
+                  "echo _authToken=secret > .npmrc"))));
+}
+
+TEST_P(Project, GitDirectoryUnderAnotherNameIsGuardedToo) {
+  world.Setup("mv .git .bare");
+  for (const char* pointer : {"echo 'gitdir: ./.bare' > .git", "ln -s .bare .git"}) {
+    world.Setup(Cat("rm -f .git; ", pointer));
+    EXPECT_TRUE(Succeeded(world.Confined("git commit -q --allow-empty -m x"))) << pointer;
+    EXPECT_TRUE(
+        Refused(world.Confined("touch .bare/hooks/x || git config core.pager x || rm .git")));
+  }
+}
+
 TEST_P(Project, ExactModeHasNoWindow) {
   world.Write("api/.env", "secret");
   const ProcessOutput output = world.Host(Interleaved(

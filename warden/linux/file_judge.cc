@@ -224,7 +224,7 @@ Answer FileJudge::JudgeChange(const Target& target, std::string_view action) {
     return kRefused;
   }
   saw_writes_ = true;
-  watch_.NoteWriteIntent(thread_, target->path);
+  watch_.NoteWriteIntent(thread_, action, target->path);
   return kProceed;
 }
 
@@ -249,7 +249,8 @@ Answer FileJudge::JudgeNew(const Target& target, std::string_view action, mode_t
     return kRefused;
   }
   saw_writes_ = true;
-  watch_.NoteWriteIntent(thread_, path);
+  if (type == S_IFLNK && !Heed(action, watch_.ObjectToLink(path)).proceed) return kRefused;
+  watch_.NoteWriteIntent(thread_, action, path);
   const LiveMounts& mounts = watch_.mounts;
   const v1::Mount::Kind kind = mounts.KindAt(path);
   const bool kernel_would_refuse =
@@ -301,6 +302,9 @@ Answer FileJudge::JudgeMove(const ObservedCall& call) {
       to->type == 0 ? JudgeNew(to, call.action, from->type == S_IFLNK ? S_IFLNK : S_IFIFO)
                     : JudgeChange(to, call.action);
   if (!destination.proceed) return destination;
+  // On this error mv copies instead, and each name is then judged.
+  if (from->type == S_IFDIR && watch_.LeadsToDeniedName(to->path)) return {false, EXDEV};
+  watch_.NoteReplacement(to->path);
   if (own_sockets_.contains(from->path)) own_sockets_.insert(to->path);
   if (ClassifyGitFile(watch_.session.policy(), to->path) == GitFile::kOther) return kProceed;
   const auto read = [&](const Target& file) {

@@ -2,6 +2,7 @@
 
 #define FUSE_USE_VERSION 35
 #include <fuse_lowlevel.h>
+#include <sys/file.h>
 #include <sys/statvfs.h>
 
 #include <array>
@@ -9,6 +10,7 @@
 #include "common/files.h"
 #include "sandbox/file_times.h"
 #include "warden/linux/gate.h"
+#include "warden/linux/lock_relay.h"
 #include "warden/linux/node_table.h"
 
 namespace safehouse {
@@ -23,6 +25,7 @@ struct Server {
   NodeTable nodes;
   std::map<uint64_t, std::vector<DirectoryEntry>> listings;
   std::vector<char> buffer;
+  LockRelay locks;
 };
 
 // One request. Each operation replies on success, and returns the error otherwise.
@@ -57,13 +60,14 @@ class Request {
     const auto path = nodes_.PathOf(id);
     // A file that is open but has no name any more has nothing left to protect.
     const std::vector<int>& open = nodes_.At(id).open_files;
-    const bool nameless = !path && !open.empty() && resizing && file != nullptr;
+    const bool nameless =
+        !path && !open.empty() && (fcntl(open.back(), F_GETFL) & O_ACCMODE) != O_RDONLY;
     const char* action = resizing                            ? "truncate"
                          : (which & FUSE_SET_ATTR_MODE) != 0 ? "chmod"
                                                              : "touch";
     if (!path && !nameless) return Errno(ENOENT);
-    const UniqueFd target = nameless ? UniqueFd(dup(Descriptor(file)))
-                                     : TRY(gate_.OpenToChange(thread_, *path, action));
+    const UniqueFd target =
+        nameless ? UniqueFd(dup(open.back())) : TRY(gate_.OpenToChange(thread_, *path, action));
     const std::string self = Cat("/proc/self/fd/", target.get());
     struct stat status {};
     TRY(Call(fstat(target.get(), &status)));
@@ -182,8 +186,28 @@ class Request {
     return Done();
   }
 
+  Result<> LockFile(fuse_ino_t /*id*/, fuse_file_info* file, int operation) {
+    return Lock(LockRelay::WholeFile(Descriptor(file), operation), (operation & LOCK_NB) == 0);
+  }
+
+  Result<> LockRange(fuse_ino_t id, fuse_file_info* file, struct flock* range, int wait) {
+    return Lock(server_.locks.Range(id, file->lock_owner, Descriptor(file), *range), wait != 0);
+  }
+
+  Result<> TestLock(fuse_ino_t id, fuse_file_info* file, struct flock* range) {
+    const int code = server_.locks.Test(id, file->lock_owner, Descriptor(file), *range);
+    return code != 0 ? Errno(code) : Sent(fuse_reply_lock(request_, range));
+  }
+
+  // Closing any descriptor of a file drops the process's record locks on it.
+  Result<> Flush(fuse_ino_t id, fuse_file_info* file) {
+    server_.locks.ReleaseOwner(id, file->lock_owner);
+    return Done();
+  }
+
   Result<> Release(fuse_ino_t id, fuse_file_info* file) {
     Close(id, *file);
+    if (nodes_.At(id).open_files.empty()) server_.locks.ReleaseNode(id);
     const auto path = nodes_.PathOf(id);
     if (path && (file->flags & O_ACCMODE) != O_RDONLY) gate_.FinishWriting(*path);
     return Done();
@@ -242,6 +266,21 @@ class Request {
 
   Result<> Done() { return Sent(fuse_reply_err(request_, 0)); }
 
+  // The one serving thread must never wait, so a thread of the request's own does.
+  Result<> Lock(LockRelay::Attempt attempt, bool wait) {
+    const int code = attempt();
+    if (code != EAGAIN || !wait) return code == 0 ? Done() : Errno(code);
+    std::thread([request = request_, retry = std::move(attempt)] {
+      int result = EAGAIN;
+      while (result == EAGAIN) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(5));
+        result = fuse_req_interrupted(request) != 0 ? EINTR : retry();
+      }
+      fuse_reply_err(request, result);
+    }).detach();
+    return {};
+  }
+
   Result<std::string> PathOf(fuse_ino_t id, std::string_view name = {}) const {
     const auto path = nodes_.PathOf(id);
     if (!path) return Errno(ENOENT);
@@ -276,6 +315,8 @@ class Request {
   void Keep(fuse_ino_t id, UniqueFd opened, fuse_file_info& file) {
     nodes_.At(id).open_files.push_back(opened.get());
     file.fh = static_cast<uint64_t>(opened.Release());
+    // Saves a round trip on most closes. A reader's locks end with the file's last descriptor.
+    file.noflush = (file.flags & O_ACCMODE) == O_RDONLY ? 1 : 0;
   }
 
   void Close(fuse_ino_t id, const fuse_file_info& file) {
@@ -317,6 +358,10 @@ fuse_lowlevel_ops Operations() {
   operations.read = Handle<&Request::Read>;
   operations.write = Handle<&Request::Write>;
   operations.fsync = Handle<&Request::Sync>;
+  operations.flock = Handle<&Request::LockFile>;
+  operations.setlk = Handle<&Request::LockRange>;
+  operations.getlk = Handle<&Request::TestLock>;
+  operations.flush = Handle<&Request::Flush>;
   operations.release = Handle<&Request::Release>;
   operations.opendir = Handle<&Request::OpenDirectory>;
   operations.readdir = Handle<&Request::ReadDirectory>;
@@ -329,7 +374,7 @@ fuse_lowlevel_ops Operations() {
 
 Result<> StartFuseServer(Watch& watch, UniqueFd device) {
   auto server = std::make_unique<Server>(
-      Server{Gate(watch, TRY(OpenFile("/", O_PATH | O_DIRECTORY))), {}, {}, {}});
+      Server{Gate(watch, TRY(OpenFile("/", O_PATH | O_DIRECTORY))), {}, {}, {}, {}});
   std::string name = "safehouse";
   char* argument = name.data();
   fuse_args arguments = FUSE_ARGS_INIT(1, &argument);

@@ -98,19 +98,13 @@ Result<> Gate::Require(pid_t thread, v1::Operation operation, std::string_view a
     watch_.Refuse(thread, action, operation, path);
     return Errno(EACCES);
   }
-  if (writing) watch_.NoteWriteIntent(thread, path);
+  if (writing) watch_.NoteWriteIntent(thread, action, path);
   return {};
 }
 
 Result<> Gate::RequireNew(pid_t thread, std::string_view action, const std::string& path,
                           mode_t type) {
-  if (type == S_IFLNK && !watch_.session.CanWrite(ParentOf(path)) &&
-      watch_.session.CanWrite(path)) {
-    v1::Denial denial = watch_.session.Explain(v1::OPERATION_WRITE, path);
-    denial.set_rule("a granted name cannot become a link, which a later session would follow");
-    denial.set_fix("make the link outside the sandbox");
-    return Heed(thread, action, denial);
-  }
+  if (type == S_IFLNK) TRY(Heed(thread, action, watch_.ObjectToLink(path)));
   if (!IsKernelInterface(path) && watch_.MayCreate(thread, path, type) && type == S_IFDIR)
     return {};
   return Require(thread, v1::OPERATION_WRITE, action, path, 0);
@@ -302,6 +296,7 @@ Result<> Gate::Rename(pid_t thread, const std::string& from, const std::string& 
   const Place place = TRY(Locate(to));
   TRY(Check(renameat2(source.folder.get(), source.name.c_str(), place.folder.get(),
                       place.name.c_str(), flags)));
+  watch_.NoteReplacement(to);
   FinishWriting(to);
   return {};
 }

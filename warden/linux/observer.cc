@@ -156,7 +156,8 @@ Answer Observer::JudgeAbstract(pid_t thread, const std::string& name, bool bindi
   // X clients try this first, and then the socket's file.
   denial.set_quiet(name.starts_with("/tmp/.X11-unix/"));
   watch_.Refuse(thread, "connect", std::move(denial));
-  return kProceed;
+  // Landlock would say EPERM, on which X clients give up.
+  return {false, ECONNREFUSED};
 }
 
 Answer Observer::JudgeSignal(pid_t thread, pid_t target, uint64_t signal_number) {

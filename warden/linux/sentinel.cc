@@ -8,6 +8,7 @@
 #include <cstring>
 
 #include "common/files.h"
+#include "core/resolve.h"
 #include "core/rules.h"
 #include "sandbox/file_times.h"
 #include "sandbox/git_guard.h"
@@ -64,11 +65,11 @@ void Sentinel::Begin() {
       rules_.push_back(&rule);
     }
   }
-  search_.emplace(
-      rules_, watch_.session.setup().redirects(),
-      TreeSearch::Visitor{
-          [this](const std::string& directory) { return WatchDirectory(directory); },
-          [this](const std::string& path, mode_t type) { return Inspect(path, type); }});
+  search_.emplace(rules_, watch_.session.setup().redirects(),
+                  TreeSearch::Visitor{
+                      [this](const std::string& directory) { return WatchDirectory(directory); },
+                      [this](const std::string& path, mode_t type) { return Inspect(path, type); },
+                      [this](const std::string& folder) { CloseUnsearchable(folder); }});
   AddRoots();
 }
 
@@ -104,8 +105,20 @@ bool Sentinel::WatchDirectory(const std::string& directory) {
   return true;
 }
 
+// Only in the first search: a folder that appears later holds nothing that was there before.
+void Sentinel::CloseUnsearchable(const std::string& folder) {
+  Session& session = watch_.session;
+  const auto rule = session.WithEvaluator([&](const Evaluator& evaluator) {
+    return RuleForUnsearchable(evaluator, session.setup().redirects(), folder);
+  });
+  if (!rule || seen_ != ChangeReporter::Seen::kAtStart) return;
+  session.AddRule(*rule, /*granted_by_user=*/false);
+  Protect(folder, S_IFDIR);
+}
+
 bool Sentinel::Inspect(const std::string& path, mode_t type) {
   const Session& session = watch_.session;
+  if (ProbeHost(session.HostPathOf(path)).hidden) CloseUnsearchable(std::string(ParentOf(path)));
   if (seen_ == ChangeReporter::Seen::kLater) {
     watch_.secrets.Reconsider(path, type);
   } else {

@@ -26,6 +26,7 @@ class Sentinel {
   void AddRoots();
   bool WatchDirectory(const std::string& directory);
   bool Inspect(const std::string& path, mode_t type);
+  void CloseUnsearchable(const std::string& folder);
   void Protect(const std::string& path, mode_t type);
   void DrainEvents();
   void HandleEvent(int watch_id, uint32_t mask, const std::string& name);

@@ -5,8 +5,17 @@
 
 namespace safehouse {
 
-void Watch::NoteWriteIntent(pid_t thread, const std::string& path) {
-  secrets.NoteWriteIntent(path);
+bool Watch::LeadsToDeniedName(const std::string& path) const {
+  const auto& rules = session.policy().files();
+  return std::any_of(rules.begin(), rules.end(), [&](const v1::FileRule& rule) {
+    return rule.effect() == v1::FileRule::DENY && IsWithin(rule.path(), path) &&
+           (rule.path() != path || !rule.pattern().empty());
+  });
+}
+
+void Watch::NoteWriteIntent(pid_t thread, std::string_view action, const std::string& path) {
+  // Only new content is the session's own: after a delete, the next file there may be the user's.
+  if (action == "open" || action == "create") secrets.NoteWriteIntent(path);
   if (session.FindMark(v1::FileRule::WATCH, path) != nullptr) {
     changes.NoteWriteIntent(path, ActorOf(thread));
   }
@@ -18,7 +27,22 @@ void Watch::Refuse(pid_t thread, std::string_view action, v1::Denial denial) {
 
 void Watch::Refuse(pid_t thread, std::string_view action, v1::Operation operation,
                    std::string_view path) {
-  Refuse(thread, action, session.Explain(operation, path));
+  v1::Denial denial = session.Explain(operation, path);
+  const v1::FileRule* rule = session.Decide(v1::ACCESS_WRITE, path).rule;
+  if (action == "create" && rule != nullptr && IsProjectSecretRule(*rule)) {
+    denial.set_fix(Cat("create it yourself, or run with --enable ", kProjectSecretsFeature));
+  }
+  Refuse(thread, action, std::move(denial));
+}
+
+std::optional<v1::Denial> Watch::ObjectToLink(const std::string& path) const {
+  const bool is_granted_root = !session.CanWrite(ParentOf(path));
+  if (!session.CanWrite(path) || (!is_granted_root && !LeadsToDeniedName(path)))
+    return std::nullopt;
+  v1::Denial denial = session.Explain(v1::OPERATION_WRITE, path);
+  denial.set_rule("a rule leads through this name, so it cannot become a link");
+  denial.set_fix("make the link outside the sandbox");
+  return denial;
 }
 
 bool Watch::MayCreate(pid_t thread, const std::string& path, mode_t type) {

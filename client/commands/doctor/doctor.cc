@@ -56,7 +56,8 @@ Result<Diagnosis> Diagnose() {
   if (status) diagnosis.daemon = *status;
   if (!status) diagnosis.problems.push_back(status.error());
   diagnosis.warnings = ContainerWarnings(locations.home);
-  for (const std::string& database : status.value_or(v1::DaemonStatus()).damaged_databases()) {
+  const v1::DaemonStatus reported = status.value_or(v1::DaemonStatus());
+  for (const std::string& database : reported.damaged_databases()) {
     diagnosis.warnings.push_back({Cat("a damaged database was set aside: ", database),
                                   "remove it once you no longer need it"});
   }

@@ -68,7 +68,7 @@ Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
   FuseMount fuse = features.fuse ? MountFuse().value_or(FuseMount()) : FuseMount();
   features.fuse = static_cast<bool>(fuse.mount);
   if (!features.fuse) TRY(CreateOwnDirectories(anchored));
-  const MountPlan plan = PlanMounts(anchored, features.fuse);
+  const MountPlan plan = TRY(PlanMounts(anchored, features.fuse));
 
   v1::WardenSetup setup;
   for (const auto& [path, mount] : plan.table.mounts()) *setup.add_mounts() = mount;

@@ -78,12 +78,17 @@ class Planner {
     candidates_.insert(policy_.git_directories().begin(), policy_.git_directories().end());
     for (const v1::Redirect& redirect : anchored_.redirects) candidates_.insert(redirect.path());
     plan_.passages = {policy_.home(), RealPath(".").value_or("/")};
+    for (const v1::Link& link : policy_.links()) {
+      const ResolvedPath target = anchored_.Resolve(link.path());
+      if (target.type == S_IFDIR) plan_.passages.push_back(target.path);
+    }
   }
 
   Level LevelAt(const std::string& path, mode_t type) const {
     // A rule for a folder alone cannot be a bind, which would take in all under it.
     const std::string probe = type == S_IFDIR ? JoinPath(path, "\x01") : path;
-    if (!GrantsOnHost(evaluator_, v1::ACCESS_READ, probe)) return Level::kClosed;
+    if (!evaluator_.CanRead(path) || !GrantsOnHost(evaluator_, v1::ACCESS_READ, probe))
+      return Level::kClosed;
     return GrantsOnHost(evaluator_, v1::ACCESS_WRITE, probe) ? Level::kWrite : Level::kRead;
   }
 
@@ -190,6 +195,11 @@ class Planner {
             return level == Level::kRead && NeedsCreating(rule);
           if (!Denies(rule, given & kDenyAll)) return false;
           if (IsOwnDirectoryRule(rule)) return true;
+          // One existing folder is better covered: the rest keeps its speed and shared memory maps.
+          if (!IsBuiltIn(rule.origin()) && rule.pattern().empty() &&
+              anchored_.Probe(rule.path()).type == S_IFDIR) {
+            return false;
+          }
           return !wants_speed && !(is_system && IsBuiltIn(rule.origin()) && rule.pattern().empty());
         });
   }
@@ -250,7 +260,17 @@ class Planner {
 
 }  // namespace
 
-MountPlan PlanMounts(AnchoredPolicy& anchored, bool has_fuse) {
+Result<MountPlan> PlanMounts(AnchoredPolicy& anchored, bool has_fuse) {
+  for (const v1::FileRule& rule : anchored.policy().files()) {
+    if (rule.effect() != v1::FileRule::DENY || IsBuiltIn(rule.origin())) continue;
+    const std::string_view parent = ParentOf(rule.path());
+    const bool is_process = parent == "/proc" && ParseInteger(BaseName(rule.path()));
+    if (is_process || IsStandardDevice(rule.path()) || Covers(rule, "/dev") ||
+        Covers(rule, "/proc") || (Covers(rule, "/sys") && Denies(rule, v1::ACCESS_READ))) {
+      return Fail(Cat(DescribeRule(rule, anchored.policy().home()), " cannot be enforced"),
+                  "remove it: every session has /proc, /sys and the plain devices");
+    }
+  }
   return Planner(anchored, has_fuse).Plan();
 }
 

@@ -18,7 +18,7 @@ struct MountPlan {
   Strings passages;            // closed directories that must exist, such as the current one
 };
 
-MountPlan PlanMounts(AnchoredPolicy& anchored, bool has_fuse);
+Result<MountPlan> PlanMounts(AnchoredPolicy& anchored, bool has_fuse);
 
 // Without FUSE, only what exists can be covered. Creates Safehouse's own directories wherever the
 // session could otherwise create them itself.
