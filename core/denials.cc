@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/paths.h"
 #include "common/quoting.h"
+#include "core/layers.h"
 #include "core/rules.h"
 
 namespace safehouse {
@@ -76,7 +77,13 @@ bool IsSensitive(const Evaluator& evaluator, std::string_view path) {
     return rule != nullptr && rule->effect() == v1::FileRule::DENY && IsBuiltIn(rule->origin());
   };
   const Verdict reading = evaluator.Decide(v1::ACCESS_READ, path);
-  if (!reading.allowed && guards_secret(reading.rule)) return true;
+  const Verdict writing = evaluator.Decide(v1::ACCESS_WRITE, path);
+  if (guards_secret(reading.rule) || guards_secret(writing.rule)) return true;
+  // What the system and the toolchains offer only for reading, the user runs outside.
+  if (reading.allowed && !writing.allowed && reading.rule->layer() <= layer::kToolchains &&
+      reading.rule->origin().source().ends_with(".toml")) {
+    return true;
+  }
   return std::any_of(
       evaluator.rules().begin(), evaluator.rules().end(), [&](const v1::FileRule* rule) {
         const bool marks = rule->effect() == v1::FileRule::SENSITIVE ||

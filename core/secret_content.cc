@@ -9,7 +9,7 @@ namespace safehouse {
 namespace {
 
 constexpr std::string_view kRedacted = "<redacted>";
-constexpr std::string_view kWordEnds = " \t\r\n\"'&;,)}";
+constexpr std::string_view kWordEnds = " \t\r\n\"'&;";
 
 bool NamesSecret(std::string_view name) {
   std::string letters = ToLower(name);
@@ -90,7 +90,13 @@ std::string RedactText(std::string_view text) {
       at += word.size();
     } else {
       out += Cat(text.substr(at, secret - at), kRedacted);
-      at = std::min(text.find_first_of(kWordEnds, secret + 1), text.size());
+      // A value after a quote runs to the next one, and one that fills the argument to its end.
+      const char before = secret == 0 ? ' ' : text[secret - 1];
+      const bool is_header = ToLower(word) == "authorization" || ToLower(word) == "cookie";
+      const std::string_view ends = at == 0 && secret > 0                          ? ""
+                                    : before == '"' || before == '\'' || is_header ? "\"'\n"
+                                                                                   : kWordEnds;
+      at = std::min(text.find_first_of(ends, secret + 1), text.size());
     }
   }
   return out;
@@ -139,7 +145,12 @@ Strings RedactArguments(const Strings& arguments) {
                            ? std::string(kRedacted)
                            : RedactText(WithoutCredentials(argument)));
     value_is_secret = argument.starts_with('-') && argument.find('=') == std::string::npos &&
-                      NamesSecret(argument);
+                      (NamesSecret(argument) || argument == "--key");
+    const bool follows_user =
+        redacted.size() > 1 && Contains(Split("-u --user", ' '), redacted.end()[-2]);
+    if (const size_t colon = argument.find(':'); follows_user && colon != std::string::npos) {
+      redacted.back() = Cat(argument.substr(0, colon + 1), kRedacted);
+    }
   }
   return redacted;
 }

@@ -12,7 +12,7 @@ namespace safehouse {
 namespace {
 
 // Names whose every value is harmless, by section. A trailing dot stands for any subsection.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 27> kHarmlessNames{{
+constexpr std::array<std::pair<std::string_view, std::string_view>, 29> kHarmlessNames{{
     {"advice", "*"},
     {"branch", "autosetup*,sort"},
     {"branch.", "merge,rebase,description,*-merge-base,github-pr-*"},
@@ -24,10 +24,12 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 27> kHarmles
      "repositoryformatversion,filemode,bare,logallrefupdates,ignorecase,precomposeunicode,symlinks,"
      "autocrlf,eol,safecrlf,sparsecheckout*,quotepath,untrackedcache,longpaths,whitespace,abbrev,"
      "commentchar,commitgraph,compression,preloadindex"},
-    {"diff", "renames,algorithm,colormoved,mnemonicprefix,noprefix,context,ignoresubmodules"},
+    {"diff",
+     "renames,algorithm,colormoved,mnemonicprefix,noprefix,context,ignoresubmodules,submodule"},
     {"extensions", "worktreeconfig,objectformat,relativeworktrees"},
     {"fetch", "prune,prunetags,parallel,writecommitgraph"},
     {"gc", "auto,autodetach,autopacklimit"},
+    {"http", "postbuffer,version,lowspeedlimit,lowspeedtime"},
     {"index", "sparse,version"},
     {"init", "defaultbranch"},
     {"lfs", "repositoryformatversion"},
@@ -40,9 +42,10 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 27> kHarmles
     {"rebase", "autostash,autosquash,updaterefs"},
     {"remote.", "fetch,push,tagopt,prune,mirror,promisor,partialclonefilter,gh-resolved"},
     {"rerere", "enabled,autoupdate"},
-    {"submodule", "active"},
+    {"status", "short,branch,showuntrackedfiles,submodulesummary"},
+    {"submodule", "active,recurse"},
     {"submodule.", "active,branch,ignore,shallow"},
-    {"user", "name,email,useconfigonly"},
+    {"user", "name,email,useconfigonly,signingkey"},
 }};
 
 bool HasHarmlessName(const GitSetting& setting) {

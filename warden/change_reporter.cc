@@ -116,6 +116,8 @@ void ChangeReporter::CheckGitFile(const std::string& path, const History& histor
     const bool ordinary = now.content.empty() || (now.content == kOrdinaryCommonDirectory &&
                                                   BaseName(ParentOf(folder)) == "worktrees");
     if (in_repository && !ordinary) why = "it sends git to other hooks and configuration";
+  } else if (name == "hooks") {
+    if (in_repository && now.type == S_IFLNK) why = "git would run the hooks that it leads to";
   } else if (name == ".git") {
     if (now.type != S_IFREG || !PointsIntoGuardedGit(policy, path, now.content)) {
       why = "it sends git to other hooks and configuration";
@@ -149,7 +151,7 @@ void ChangeReporter::CheckGitConfig(const std::string& path, const History& hist
                    old ? "--replace-all" : "--unset-all",
                    setting.Key()};
     if (old) revert.push_back(*old);
-    Report(path, history.actor, Cat(setting.Key(), " can make your own git run a program"),
+    Report(path, history.actor, Cat(setting.Key(), " is not known to be safe for your own git"),
            ShellJoin(revert), true);
   }
 }

@@ -66,7 +66,7 @@ void Recorder::Record(v1::Event event) {
 void Recorder::RecordDenial(v1::Denial denial) {
   const size_t key = std::hash<std::string>()(
       Cat(static_cast<int>(denial.operation()), denial.action(), '\0', denial.process(), '\0',
-          denial.target(), '\0', denial.reported_change() ? denial.fix() : ""));
+          denial.target(), '\0', denial.rule(), denial.reported_change() ? denial.fix() : ""));
   const bool important = denial.sensitive() || denial.reported_change();
   v1::Event event = Stamped();
   *event.mutable_denial() = std::move(denial);

@@ -1,6 +1,7 @@
 #include "client/launch/anchor_git.h"
 
 #include "client/launch/anchor_temporary.h"
+#include "common/quoting.h"
 #include "core/layers.h"
 #include "core/pattern.h"
 #include "core/rules.h"
@@ -37,8 +38,31 @@ void WatchGitFiles(AnchoredPolicy& anchored, const std::string& root) {
   v1::FileRule rule = GuardRule(v1::FileRule::WATCH, root, "It tells git what to run");
   rule.set_only_itself(true);
   for (const char* name :
-       {"config", "config.worktree", "commondir", "HEAD", ".git", "git-rebase-todo"}) {
+       {"config", "config.worktree", "commondir", "HEAD", ".git", "hooks", "git-rebase-todo"}) {
     AddPatternRule(anchored, rule, Cat("**/", name));
+  }
+}
+
+// These are usually tracked, and a checkout has to be able to change them.
+void WatchWhatGitRuns(AnchoredPolicy& anchored, const std::string& path,
+                      const std::string& worktree, std::string_view named_by) {
+  if (IsWithin(worktree, path) || !anchored.evaluator().CanWrite(path)) return;
+  v1::FileRule rule = GuardRule(v1::FileRule::WATCH, path, "Git runs it, or what it names");
+  rule.mutable_origin()->set_source(Cat(kGitSource, " ", named_by));
+  anchored.Add(std::move(rule));
+}
+
+// Only a repository's root brings its git directory.
+void WarnIfBelowRepository(AnchoredPolicy& anchored) {
+  const v1::Policy& policy = anchored.policy();
+  for (std::string_view folder = ParentOf(policy.workdir()); !IsWithin(policy.home(), folder);
+       folder = ParentOf(folder)) {
+    const std::string dot_git = JoinPath(folder, ".git");
+    if (anchored.Probe(dot_git).type == 0) continue;
+    if (GrantsOnHost(anchored.evaluator(), v1::ACCESS_READ, dot_git)) return;
+    return anchored.Warn(
+        Cat("git will not work here: its repository is ", folder, ", above the workdir"),
+        Cat("to grant all of it, pass --workdir ", ShellQuote(folder)));
   }
 }
 
@@ -57,12 +81,12 @@ void GuardGitDirectory(AnchoredPolicy& anchored, const std::string& directory,
     if (!is_hooks && !(setting.section.starts_with("include") && setting.name == "path")) continue;
     const std::string path = NormalizePath(ExpandHome(setting.value, anchored.policy().home()),
                                            is_hooks ? worktree : directory);
-    // These are usually tracked, and a checkout has to be able to change them.
-    if (IsStrictlyWithin(path, worktree) || IsStrictlyWithin(path, directory)) {
-      v1::FileRule rule = GuardRule(v1::FileRule::WATCH, path, "Git's configuration names it");
-      rule.mutable_origin()->set_source(Cat(kGitSource, " ", setting.Key()));
-      anchored.Add(std::move(rule));
-    }
+    WatchWhatGitRuns(anchored, path, worktree, setting.Key());
+  }
+  const std::string hooks = JoinPath(directory, "hooks");
+  for (const DirectoryEntry& hook : ListDirectory(hooks).value_or(std::vector<DirectoryEntry>())) {
+    if (hook.type != S_IFLNK) continue;
+    WatchWhatGitRuns(anchored, anchored.Resolve(JoinPath(hooks, hook.name)).path, worktree, "hook");
   }
 }
 
@@ -145,6 +169,8 @@ void AnchorGit(AnchoredPolicy& anchored, const GitLayout& layout) {
     anchored.Add(MakeRule(v1::FileRule::ALLOW, kGrantWrite, common, layer::kBase,
                           MakeOrigin(kGitSource, "The git directory of this checkout")));
   }
+  if (common.empty() && !layout.has_pointer_file && !workdir.empty())
+    WarnIfBelowRepository(anchored);
   if (!common.empty()) GuardGitDirectory(anchored, common, workdir);
   for (const v1::PathOption& added : anchored.options.request.paths()) {
     const std::string directory = JoinPath(added.path(), ".git");

@@ -100,6 +100,7 @@ Result<UniqueFd> StartAndConnect(const Locations& locations) {
     return StartFailure({{turn.error().cause, "make the state directory writable"}}, state);
   }
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(kStartSeconds + 5);
+  bool retried = false;
   while (std::chrono::steady_clock::now() < deadline) {
     const bool our_turn = flock(turn->get(), LOCK_EX | LOCK_NB) == 0;
     if (UniqueFd socket = TRY(ConnectIfListening(state))) return socket;
@@ -110,7 +111,9 @@ Result<UniqueFd> StartAndConnect(const Locations& locations) {
         for (const Error& notice : report) PrintWarning(notice.cause, notice.fix);
         return socket;
       }
-      if (TRY(RunningDaemon(state)) == 0) return StartFailure(report, state);
+      // One that meets a damaged database while starting stops itself, and the next sets it aside.
+      const bool try_again = report.empty() && !std::exchange(retried, true);
+      if (!try_again && TRY(RunningDaemon(state)) == 0) return StartFailure(report, state);
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(3));
   }

@@ -39,6 +39,13 @@ TEST(SecretContent, TokensAndKeysAreSecretsButReferencesAreNot) {
   }
 }
 
+TEST(SecretContent, RedactionTakesTheWholeValue) {
+  EXPECT_THAT(Join(RedactArguments({"-H", "Authorization: token XX", "-u", "me:XX", "--key", "XX",
+                                    "--password=a,XX", "PASSWORD=a XX", "x PASSWORD='a XX'"}),
+                   " "),
+              Not(HasSubstr("XX")));
+}
+
 TEST(SecretContent, RedactionKeepsTheRestOfACommand) {
   EXPECT_THAT(RedactArguments({"tool", "--token", "x", "--password=x", "-v", "git@example.com:r",
                                "curl -H 'Authorization: Bearer x' ssh://git@example.com",

@@ -103,7 +103,10 @@ TEST_F(Options, WhyGivesVerdictRuleAndFix) {
   EXPECT_EQ(world.Safehouse({"why", "read", "data/x"}).status, 1);
   EXPECT_THAT(world.Query({"why", "read", "data/x"})[0]["rule"], HasSubstr("policy.toml:3"));
   EXPECT_THAT(world.Query({"why", "read", "~/notes"})[0]["fix"], HasSubstr("allow read ~/notes"));
-  EXPECT_THAT(world.Query({"why", "read", "~/.ssh/id"})[0]["fix"], Not(HasSubstr("allow")));
+  for (const char* risky :
+       {"~/.ssh/id", "~/other/.env", "~/other/.git/hooks/x", "~/.cargo/bin/x", "~"}) {
+    EXPECT_THAT(world.Query({"why", "write", risky})[0]["fix"], Not(HasSubstr("allow"))) << risky;
+  }
   EXPECT_EQ(world.Safehouse({"why", "write", "~/.claude/x", "--", "claude"}).status, 0);
   EXPECT_EQ(world.Safehouse({"why", "connect", "example.com", "--net", "off"}).status, 1);
   world.Write("~/notes", "x");

@@ -206,6 +206,24 @@ TEST_P(Project, RepositoryPlantedInTheProjectIsReported) {
   EXPECT_FALSE(world.Exists("y/.git"));
 }
 
+TEST_P(Project, HooksReachedThroughLinksAreGuarded) {
+  world.Setup("echo true > check; ln -s ../../check .git/hooks/pre-commit; git init -q nested");
+  for (const char* without : {"", "listener"}) {
+    world.environment["SAFEHOUSE_WITHOUT"] = without;
+    world.Confined(
+        "sleep 0.2; echo evil >> check; rm -rf nested/.git/hooks; ln -s ../.. nested/.git/hooks");
+    RunEveryRevert();
+    EXPECT_EQ(world.Read("check"), "true\n");
+    EXPECT_FALSE(world.Exists("nested/.git/hooks"));
+  }
+}
+
+TEST_P(Project, ClosedFileIsNotArchivedAsEmpty) {
+  world.Write(".env", "secret");
+  EXPECT_TRUE(Refused(world.Confined("tar cf a.tar .env")));
+  EXPECT_TRUE(Succeeded(world.Confined("tar cf a.tar tracked")));
+}
+
 TEST_P(Project, WatchedFilesAreReportedAndCheckoutsFinish) {
   world.Setup(R"(echo original > .envrc; git add .; git commit -qm envrc; git checkout -qb other
     echo other > .envrc; echo public > .env.test; git add .; git commit -qm other; git checkout -q main)");

@@ -123,8 +123,15 @@ Answer FileJudge::Judge(pid_t thread, const ObservedCall& call, const __u64* arg
       return JudgeNew(kept(), call.action, S_IFDIR);
     case CallKind::kMakeNode:
       return JudgeNew(kept(), call.action, S_IFIFO);
-    case CallKind::kSymlink:
-      return JudgeNew(kept(), call.action, S_IFLNK);
+    case CallKind::kSymlink: {
+      const Target link = kept();
+      const Answer answer = JudgeNew(link, call.action, S_IFLNK);
+      if (!answer.proceed || !link ||
+          IsSymlinkProbe(link->path, ReadPath(thread, arguments[0]).value_or(""))) {
+        return answer;
+      }
+      return Heed(call.action, ObjectToAlias(watch_.session, link->path));
+    }
     case CallKind::kLink:
     case CallKind::kRename:
       return JudgeMove(call);

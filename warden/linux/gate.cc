@@ -48,9 +48,9 @@ Result<struct stat> Gate::Stat(const std::string& path) const {
     status.st_nlink = 1;
   }
   if (!S_ISDIR(status.st_mode) && !S_ISLNK(status.st_mode) && !watch_.session.CanRead(path)) {
-    // That it exists is all there is to know.
-    status.st_size = 0;
-    status.st_blocks = 0;
+    // Not its real size, and not zero either, or tar would store it as empty without opening it.
+    status.st_size = 1;
+    status.st_blocks = 1;
   }
   // No other owner exists in the session's namespace.
   status.st_uid = getuid();

@@ -39,7 +39,7 @@ GitObjection ObjectToContent(const Session& session, const std::string& path, st
   const GitConfig unsafe =
       UnsafeGitSettings(session.policy(), path, ParseGitConfig(old).value_or(GitConfig()), *after);
   if (unsafe.empty()) return std::nullopt;
-  return Objection(path, Cat(unsafe[0].Key(), " could make your own git run a program"));
+  return Objection(path, Cat(unsafe[0].Key(), " is not known to be safe for your own git"));
 }
 
 bool IsSymlinkProbe(const std::string& path, std::string_view target) {

@@ -4,6 +4,7 @@
 #include "client/launch/command_lookup.h"
 #include "client/launch/copy_session.h"
 #include "client/launch/prepare.h"
+#include "common/platform.h"
 #include "common/random.h"
 
 namespace safehouse {
@@ -42,8 +43,9 @@ int Execute(const std::string& program, Strings command, const Environment& envi
 // A sandbox cannot be nested, and the variable alone proves nothing: anyone can set it.
 bool IsInsideSession() {
   if (GetVariable("SAFEHOUSE_SESSION").empty() || !IsConfined()) return false;
+  // macOS cannot say whose sandbox it is, but ours closes the state directory.
   const Result<Locations> locations = FindLocations();
-  return !locations || !ListDirectory(locations->state_directory);
+  return !kIsDarwin || !locations || !ListDirectory(locations->state_directory);
 }
 
 Result<int> RunNested(const Arguments& arguments) {
@@ -51,6 +53,12 @@ Result<int> RunNested(const Arguments& arguments) {
     return Fail(Cat("already inside session ", GetVariable("SAFEHOUSE_SESSION"),
                     ", which cannot reach the daemon to start another"),
                 "run the command directly: it is confined by this session");
+  }
+  for (const std::string_view narrowing :
+       Split("deny net allow-host exact copy append-profile", ' ')) {
+    if (!arguments.Has(narrowing)) continue;
+    return Fail(Cat("--", narrowing, " cannot narrow the session that this is already inside"),
+                "give that option to the outer session");
   }
   const auto [assignments, command] = SplitCommandLine(arguments.operands);
   Environment environment = CurrentEnvironment();
