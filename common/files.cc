@@ -17,7 +17,9 @@ namespace {
 Result<> RemoveEntry(int parent, const std::string& name) {
   const mode_t type = FileType(name, parent);
   if (type == S_IFDIR) {
-    fchmodat(parent, name.c_str(), 0700, AT_SYMLINK_NOFOLLOW);
+    // If this fails and it matters, so does the next step.
+    [[maybe_unused]] const int opened_up =
+        fchmodat(parent, name.c_str(), 0700, AT_SYMLINK_NOFOLLOW);
     const UniqueFd directory(
         openat(parent, name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     if (!directory) return FailWithErrno("cannot open", name);

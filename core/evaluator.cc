@@ -36,7 +36,11 @@ Verdict DecideAmong(const std::vector<const v1::FileRule*>& covering, uint32_t a
 
 Evaluator::Evaluator(const v1::Policy& policy) : policy_(policy) {
   by_path_.reserve(static_cast<size_t>(policy.files_size()));
-  for (const v1::FileRule& rule : policy.files()) Index(rule);
+  CatchUp();
+}
+
+void Evaluator::CatchUp() {
+  for (; indexed_ < policy_.files_size(); ++indexed_) Index(policy_.files(indexed_));
 }
 
 void Evaluator::Add(v1::FileRule rule) { Index(added_.emplace_back(std::move(rule))); }

@@ -30,6 +30,8 @@ class Evaluator {
   // The policy's rules, then those added since.
   const std::vector<const v1::FileRule*>& rules() const { return rules_; }
   void Add(v1::FileRule rule);
+  // Takes in the rules that have been appended to the policy itself.
+  void CatchUp();
 
   Verdict Decide(v1::Access access, std::string_view path) const;
   bool CanRead(std::string_view path) const { return Decide(v1::ACCESS_READ, path).allowed; }
@@ -54,6 +56,7 @@ class Evaluator {
   const v1::Policy& policy_;
   std::deque<v1::FileRule> added_;
   Rules rules_;
+  int indexed_ = 0;
   std::unordered_map<std::string_view, Rules> by_path_;
 };
 

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "common/files.h"
+#include "common/platform.h"
 #include "common/unix_socket.h"
 #include "sandbox/handover.h"
 #include "sandbox/project_memory.h"
@@ -37,8 +38,12 @@ Result<> TakeUpDuties(Session& session, std::vector<UniqueFd> descriptors, Dutie
   duties.backend = TRY(Backend::Create(session, std::move(descriptors)));
   v1::Event started;
   started.set_time_micros(session.started_micros());
-  *started.mutable_started() = session.setup().session();
-  TRY(session.recorder().Open(state, started));
+  // Lent and not copied: it holds the whole policy, and the client is waiting.
+  started.unsafe_arena_set_allocated_started(
+      const_cast<v1::SessionStarted*>(&session.setup().session()));
+  const Result<> recorded = session.recorder().Open(state, started);
+  (void)started.unsafe_arena_release_started();
+  TRY(recorded);
   duties.periods = TRY(WritePeriods::Begin(state, session.policy()));
   duties.control = TRY(ListenUnix(ControlSocketPath(state, session.id())));
   return {};
@@ -85,9 +90,12 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
 
 [[noreturn]] void Run() {
   PrepareProcess();
-  Result<Frame> frame = ReceiveFrame(handover::kClientSocket);
+  PrefaultHeap();
   v1::WardenSetup setup;
-  if (!frame || !setup.ParseFromString(frame->bytes)) _exit(1);
+  Result<Frame> frame = ReceiveFrame(handover::kClientSocket);
+  if (!frame || !setup.mutable_session()->mutable_policy()->ParseFromString(frame->bytes)) _exit(1);
+  frame = ReceiveFrame(handover::kClientSocket);
+  if (!frame || !setup.MergeFromString(frame->bytes)) _exit(1);
   Session session(std::move(setup));
   Duties duties;
   const Result<> guarded = Guard(session, std::move(frame->descriptors), duties);

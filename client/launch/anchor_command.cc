@@ -75,7 +75,7 @@ void ListCommands(AnchoredPolicy& anchored) {
       if (const auto found = FindProgram(name, directory)) ListProgram(anchored, *found, 0, listed);
     }
   }
-  anchored.Edit().mutable_commands()->mutable_programs()->Assign(listed.begin(), listed.end());
+  anchored.Amend().mutable_commands()->mutable_programs()->Assign(listed.begin(), listed.end());
 }
 
 }  // namespace

@@ -68,7 +68,7 @@ void WarnIfBelowRepository(AnchoredPolicy& anchored) {
 
 void GuardGitDirectory(AnchoredPolicy& anchored, const std::string& directory,
                        const std::string& worktree) {
-  anchored.Edit().add_git_directories(directory);
+  anchored.Amend().add_git_directories(directory);
   if (HasModule(anchored.policy(), kGitHooksFeature)) return;
   anchored.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "hooks"), "Git runs these"));
   anchored.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "commondir"),

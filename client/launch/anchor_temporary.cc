@@ -81,18 +81,18 @@ void KeepHomeClosed(AnchoredPolicy& anchored) {
     if (rule.effect() == v1::FileRule::ALLOW && rule.layer() < layer::kWorkdir &&
         rule.path() != "/" && IsStrictlyWithin(home, rule.path()) && IsBuiltIn(rule.origin()) &&
         Covers(rule, home)) {
-      anchored.Edit().mutable_files(i)->add_except(std::string(RelativeTo(home, rule.path())));
+      anchored.Amend().mutable_files(i)->add_except(std::string(RelativeTo(home, rule.path())));
     }
   }
 }
 
 void AnchorPrivateTrees(AnchoredPolicy& anchored) {
   if (anchored.policy().platform() != v1::PLATFORM_LINUX) return;
-  v1::Policy& policy = anchored.Edit();
+  v1::Policy& policy = anchored.Amend();
   for (int i = policy.files_size() - 1; i >= 0; --i) {
     v1::FileRule& rule = *policy.mutable_files(i);
     if (IsPrivateTreeRule(policy, rule) && !CarveOutHostFolders(anchored, rule)) {
-      policy.mutable_files()->DeleteSubrange(i, 1);
+      anchored.Edit().mutable_files()->DeleteSubrange(i, 1);
     }
   }
   ProvideTmpdir(anchored);

@@ -9,6 +9,7 @@ AnchoredPolicy::AnchoredPolicy(LaunchOptions launch_options, v1::CompileResponse
 
 const Evaluator& AnchoredPolicy::evaluator() const {
   if (!evaluator_) evaluator_ = std::make_unique<Evaluator>(*policy_);
+  evaluator_->CatchUp();
   return *evaluator_;
 }
 
@@ -18,8 +19,8 @@ v1::Policy& AnchoredPolicy::Edit() {
 }
 
 void AnchoredPolicy::Add(v1::FileRule rule) {
-  if (evaluator_) evaluator_->Add(rule);
   *policy_->add_files() = std::move(rule);
+  if (evaluator_) evaluator_->CatchUp();
 }
 
 void AnchoredPolicy::Warn(std::string_view text, std::string_view fix) {
@@ -37,9 +38,24 @@ const PathNode& AnchoredPolicy::Probe(const std::string& path) {
   return node;
 }
 
+// Hundreds of rules share a few folders, so each of those is resolved once.
 ResolvedPath AnchoredPolicy::Resolve(std::string_view path, LastLink last) {
-  return ResolvePath(
-      path, [this](const std::string& name) { return Probe(name); }, last);
+  const PathProbe probe = [this](const std::string& name) { return Probe(name); };
+  const std::string parent(ParentOf(path));
+  if (parent == "/" || path.ends_with('/')) return ResolvePath(path, probe, last);
+  auto known = folders_.find(parent);
+  if (known == folders_.end()) known = folders_.emplace(parent, Resolve(parent)).first;
+  const ResolvedPath& folder = known->second;
+  if (folder.type != S_IFDIR)
+    return {NormalizePath(BaseName(path), folder.path), 0, false, folder.links};
+  ResolvedPath resolved = ResolvePath(BaseName(path), probe, last, folder.path);
+  resolved.links.insert(resolved.links.begin(), folder.links.begin(), folder.links.end());
+  return resolved;
+}
+
+void AnchoredPolicy::ForgetProbes() {
+  host_.Forget();
+  folders_.clear();
 }
 
 void AnchoredPolicy::KeepLinks(const ResolvedPath& resolved) {

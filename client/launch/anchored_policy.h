@@ -23,8 +23,10 @@ class AnchoredPolicy {
   const v1::Policy& policy() const { return *policy_; }
   const Evaluator& evaluator() const;
 
-  // For any change other than Add. The evaluator is rebuilt when it is next wanted.
+  // For removing rules or changing their paths. The evaluator is rebuilt when it is next wanted.
   v1::Policy& Edit();
+  // For any other change.
+  v1::Policy& Amend() { return *policy_; }
   void Add(v1::FileRule rule);
   void Warn(std::string_view text, std::string_view fix = {});
 
@@ -32,7 +34,7 @@ class AnchoredPolicy {
   const PathNode& Probe(const std::string& path);
   ResolvedPath Resolve(std::string_view path, LastLink last = LastLink::kFollow);
   // After creating or removing files.
-  void ForgetProbes() { host_.Forget(); }
+  void ForgetProbes();
 
   // Makes the links on the way to a granted path work inside.
   void KeepLinks(const ResolvedPath& resolved);
@@ -55,6 +57,7 @@ class AnchoredPolicy {
   std::unique_ptr<v1::Policy> policy_;
   mutable std::unique_ptr<Evaluator> evaluator_;
   CachedHost host_;
+  std::unordered_map<std::string, ResolvedPath> folders_;
 };
 
 }  // namespace safehouse

@@ -107,6 +107,16 @@ Result<> MakeSessionDirectories(Launch& launch, v1::WardenSetup& setup) {
   return {};
 }
 
+Result<> SendPolicy(Launch& launch) {
+  v1::Policy& policy = launch.anchored.Amend();
+  // The environment has been built by now. Its values may be secrets, and the log keeps the names.
+  for (auto& entry : *policy.mutable_environment()->mutable_set()) {
+    const std::string assignment = Cat(entry.first, "=", entry.second);
+    if (RedactArguments({assignment})[0] != assignment) entry.second = "<redacted>";
+  }
+  return launch.warden.SendPolicy(policy);
+}
+
 void DescribeSession(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees,
                      v1::WardenSetup& setup) {
   const AnchoredPolicy& anchored = launch.anchored;
@@ -119,12 +129,6 @@ void DescribeSession(const Launch& launch, const std::vector<GuaranteeStatus>& g
   session.set_workdir(anchored.policy().workdir());
   for (std::string& word : RedactArguments(anchored.options.command)) {
     session.add_command(std::move(word));
-  }
-  *session.mutable_policy() = anchored.policy();
-  // The values may be secrets; the log keeps the names.
-  for (auto& entry : *session.mutable_policy()->mutable_environment()->mutable_set()) {
-    const std::string assignment = Cat(entry.first, "=", entry.second);
-    if (RedactArguments({assignment})[0] != assignment) entry.second = "<redacted>";
   }
   for (const GuaranteeStatus& guarantee : guarantees) {
     v1::Guarantee& recorded = *session.add_guarantees();

@@ -36,7 +36,10 @@ void CreateGrantedDirectories(AnchoredPolicy& anchored, DirectoryCreation which)
 // grants them, closes other sessions', sets TMPDIR, and notes both in `setup`.
 Result<> MakeSessionDirectories(Launch& launch, v1::WardenSetup& setup);
 
-// Fills in the rest of `setup`. The policy must be final.
+// Sends the warden the policy, whose rules must be final. It reads them while we go on.
+Result<> SendPolicy(Launch& launch);
+
+// Fills in the rest of `setup`, which follows the policy.
 void DescribeSession(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees,
                      v1::WardenSetup& setup);
 

@@ -26,7 +26,7 @@ Result<> CheckWorkdir(const AnchoredPolicy& anchored) {
   const Verdict verdict = anchored.evaluator().Decide(v1::ACCESS_READ, workdir);
   if (!verdict.allowed && verdict.rule != nullptr) {
     return Fail(Cat("the workdir is closed by ", DescribeRule(*verdict.rule, policy.home())),
-                IsBuiltIn(verdict.rule->origin())
+                IsBuiltIn(verdict.rule->origin()) && !verdict.rule->origin().reason().empty()
                     ? verdict.rule->origin().reason()
                     : "work in another directory, or change that rule");
   }
@@ -59,7 +59,7 @@ void WarnOfWaysOut(AnchoredPolicy& anchored, const Strings& remote_urls) {
 
 }  // namespace
 
-Result<AnchoredPolicy> PreparePolicy(LaunchOptions options) {
+Result<AnchoredPolicy> PreparePolicy(LaunchOptions options, std::function<void()> meanwhile) {
   const std::string workdir = options.request.workdir();
   const GitLayout git = workdir.empty() ? GitLayout() : FindGitLayout(workdir);
   const Strings remote_urls = RemoteUrls(git);
@@ -67,15 +67,16 @@ Result<AnchoredPolicy> PreparePolicy(LaunchOptions options) {
     options.request.add_remote_urls(WithoutCredentials(url));
 
   DaemonClient daemon = TRY(DaemonClient::Connect(options.locations));
+  daemon.Meanwhile(std::move(meanwhile));
   v1::CompileResponse compiled =
       TRY(daemon.Call<v1::CompileResponse>("safehouse.v1.Compiler/Compile", options.request));
   AnchoredPolicy anchored(std::move(options), std::move(compiled));
-  anchored.Edit().set_exact(anchored.options.exact);
+  anchored.Amend().set_exact(anchored.options.exact);
 
   KeepHomeClosed(anchored);
   AnchorGit(anchored, git);
   const auto& secrets = anchored.options.request.secrets();
-  TRY(CompleteNetworkPolicy(anchored.Edit(), {secrets.begin(), secrets.end()},
+  TRY(CompleteNetworkPolicy(anchored.Amend(), {secrets.begin(), secrets.end()},
                             anchored.options.locations));
   TRY(AnchorSelf(anchored));
   AnchorLinks(anchored);

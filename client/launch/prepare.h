@@ -5,7 +5,8 @@
 namespace safehouse {
 
 // Asks the daemon for the policy that `options` come to, and anchors it. Changes no file.
-Result<AnchoredPolicy> PreparePolicy(LaunchOptions options);
+// `meanwhile` runs at most once, while the daemon compiles.
+Result<AnchoredPolicy> PreparePolicy(LaunchOptions options, std::function<void()> meanwhile = {});
 
 void PrintWarnings(const AnchoredPolicy& anchored);
 

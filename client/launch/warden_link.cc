@@ -42,6 +42,11 @@ Result<WardenLink> WardenLink::Start() {
   return link;
 }
 
+Result<> WardenLink::SendPolicy(const v1::Policy& policy) {
+  const Result<> sent = SendFrame(socket_.get(), policy.SerializeAsString());
+  return sent ? Result<>() : WardenGone(sent.error());
+}
+
 Result<> WardenLink::Send(const v1::WardenSetup& setup, const std::vector<int>& descriptors) {
   const Result<> sent = SendFrame(socket_.get(), setup.SerializeAsString(), descriptors);
   if (!sent) return WardenGone(sent.error());

@@ -20,6 +20,7 @@ class WardenLink {
   // ours and holds none of our descriptors, since the command must inherit neither.
   static Result<WardenLink> Start();
 
+  Result<> SendPolicy(const v1::Policy& policy);
   Result<> Send(const v1::WardenSetup& setup, const std::vector<int>& descriptors = {});
 
   // Waits until the session is on record.

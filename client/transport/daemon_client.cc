@@ -82,9 +82,12 @@ Result<> DaemonClient::Exchange(std::string_view method,
     if (!socket_) *this = TRY(Connect(locations_));
     UniqueFd socket = std::move(socket_);
     SetSocketTimeout(socket.get(), timeout_seconds);
-    const Result<GrpcMetadata> metadata = PerformGrpcCall(
-        socket.get(),
-        {method, {{kTokenKey, token_}, {kBuildKey, build_}}, bytes, note_and_receive});
+    const Result<GrpcMetadata> metadata =
+        PerformGrpcCall(socket.get(), {method,
+                                       {{kTokenKey, token_}, {kBuildKey, build_}},
+                                       bytes,
+                                       note_and_receive,
+                                       std::exchange(meanwhile_, {})});
     socket.Reset();
     Result<> outcome = metadata ? OutcomeOf(*metadata, method) : Failure(metadata.error());
     if (outcome) return outcome;

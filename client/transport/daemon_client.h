@@ -47,6 +47,9 @@ class DaemonClient {
     });
   }
 
+  // Has the next call run `work` once, while the daemon is busy with it.
+  void Meanwhile(std::function<void()> work) { meanwhile_ = std::move(work); }
+
  private:
   static Result<> Decode(std::string_view bytes, google::protobuf::MessageLite& message);
   Result<> CallInto(std::string_view method, const google::protobuf::MessageLite& request,
@@ -57,6 +60,7 @@ class DaemonClient {
   Locations locations_;
   std::string token_;
   std::string build_;
+  std::function<void()> meanwhile_;
   UniqueFd socket_;  // serves one call; the next connects afresh
 };
 

@@ -55,6 +55,8 @@ class Http2Exchange {
 
   Result<GrpcMetadata> Run() {
     TRY(Submit());
+    TRY(Flush());
+    if (call_.meanwhile) call_.meanwhile();
     while (!closed_) {
       TRY(Flush());
       TRY(Receive());

@@ -17,6 +17,7 @@ struct GrpcCall {
   std::vector<std::pair<std::string_view, std::string_view>> metadata;
   std::string_view request;
   std::function<Result<>(std::string_view message)> receive;
+  std::function<void()> meanwhile{};  // once the request is on its way
 };
 
 // Headers and trailers, "grpc-status" among them, with percent-encoding undone.

@@ -202,7 +202,8 @@ Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
     stamp.set_version(team->version);
   }
 
-  const std::vector<Section> modules = ModuleSections(selection, policy);
+  std::vector<Section> modules = ModuleSections(selection, policy);
+  for (Section& section : modules) section.omits_reasons = request.for_launch();
   std::vector<const Section*> sections;
   sections.reserve(modules.size() + plan.sections.size());
   for (const Section& section : modules) sections.push_back(&section);

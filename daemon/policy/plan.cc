@@ -93,7 +93,8 @@ Result<Section> FindNamedPolicy(const std::string& name, uint32_t layer,
 }  // namespace
 
 v1::Origin Section::OriginOf(const Statement& statement) const {
-  v1::Origin origin = MakeOrigin(source, statement.options.why, statement.line);
+  v1::Origin origin = MakeOrigin(source, omits_reasons ? std::string_view() : statement.options.why,
+                                 statement.line);
   if (!team.empty()) origin.set_team(team);
   const std::string& feature = lifted_by.empty() ? statement.options.unless : lifted_by;
   if (!feature.empty()) origin.set_lifted_by(feature);

@@ -19,6 +19,8 @@ struct Section {
   // Nobody vouched for it: its network mode counts only if stricter, and its hosts only if they
   // replace an open network.
   bool unapproved = false;
+  // The defaults' reasons are half of a policy's size, and a launch has no use for them.
+  bool omits_reasons = false;
 
   v1::Origin OriginOf(const Statement& statement) const;
 };

@@ -34,7 +34,11 @@ scmp_arg_cmp NotZero(int index) { return {static_cast<unsigned>(index), SCMP_CMP
 class FilterBuilder {
  public:
   FilterBuilder() {
-    if (context_) Note(seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, kPretendMissing));
+    if (!context_) return;
+    Note(seccomp_attr_set(context_.get(), SCMP_FLTATR_ACT_BADARCH, kPretendMissing));
+    // A search tree, and not a list: the kernel runs the filter for every call number on loading
+    // it.
+    Note(seccomp_attr_set(context_.get(), SCMP_FLTATR_CTL_OPTIMIZE, 2));
   }
 
   void Add(uint32_t action, long call, std::initializer_list<scmp_arg_cmp> conditions = {}) {

@@ -114,8 +114,14 @@ Result<int> Run(const Arguments& arguments) {
     return Fail("there is no command to run", "try `safehouse run -- claude`");
   }
   options.request.set_for_launch(runs);
-  WardenLink warden = runs ? TRY(WardenLink::Start()) : WardenLink();
-  Launch launch{RandomHex(6), TRY(PreparePolicy(std::move(options))), std::move(warden)};
+  std::optional<Result<WardenLink>> warden;
+  const auto start_warden = [&] {
+    warden = runs ? WardenLink::Start() : WardenLink();
+    PrefaultHeap();
+  };
+  AnchoredPolicy prepared = TRY(PreparePolicy(std::move(options), start_warden));
+  if (!warden) start_warden();
+  Launch launch{RandomHex(6), std::move(prepared), TRY(std::move(*warden))};
   AnchoredPolicy& anchored = launch.anchored;
   TRY(ShowPolicy(arguments, anchored));
   if (!runs) return 0;

@@ -47,6 +47,7 @@ Result<> Confine(Launch& launch) {
 
   v1::WardenSetup setup;
   TRY(MakeSessionDirectories(launch, setup));
+  TRY(SendPolicy(launch));
   DescribeSession(launch, guarantees, setup);
   TRY(launch.warden.Send(setup));
   const UniqueFd info = TRY(OpenFile(setup.info_directory(), O_RDONLY | O_DIRECTORY));

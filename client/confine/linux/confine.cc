@@ -65,6 +65,7 @@ Result<> Seal(Launch& launch, const LandlockRuleset* ruleset, const SessionFilte
 Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
                            const std::vector<int>& inherited) {
   AnchoredPolicy& anchored = launch.anchored;
+  TRY(SendPolicy(launch));
   FuseMount fuse = features.fuse ? MountFuse().value_or(FuseMount()) : FuseMount();
   features.fuse = static_cast<bool>(fuse.mount);
   if (!features.fuse) TRY(CreateOwnDirectories(anchored));
@@ -115,6 +116,7 @@ Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
   TRY(CreateOwnDirectories(anchored));
   CreateGrantedDirectories(anchored, DirectoryCreation::kAllInUse);
   TRY(MakeSessionDirectories(launch, setup));
+  TRY(SendPolicy(launch));
   TRY(Announce(launch, features, setup, {}));
   const UniqueFd info = TRY(OpenFile(setup.info_directory(), O_PATH | O_DIRECTORY));
   TRY(FillInfoDirectory(launch, info.get(), setup.info_directory()));
