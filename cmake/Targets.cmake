@@ -21,6 +21,8 @@ set(SAFEHOUSE_WARNINGS
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # GCC 12 reports an impossible overlap inside std::string (its bug 105651).
   list(APPEND SAFEHOUSE_WARNINGS -Wno-restrict)
+  # In a unity build it takes every source for a header, and objects to its local types.
+  list(APPEND SAFEHOUSE_WARNINGS -Wno-subobject-linkage)
 else()
   list(APPEND SAFEHOUSE_WARNINGS -Wno-gnu-statement-expression)
 endif()

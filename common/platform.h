@@ -25,10 +25,6 @@ int WithShortName(int directory, std::string_view name,
 // Safe between fork and exec.
 void CloseDescriptorsFrom(int first);
 
-// For a short-lived program with a moment to spare: maps the next megabyte of heap in one step,
-// which is several times cheaper than a fault for each page.
-void PrefaultHeap();
-
 char** ProcessEnvironment();
 
 }  // namespace safehouse

@@ -33,9 +33,6 @@ void CloseDescriptorsFrom(int first) {
   for (int fd = first, end = getdtablesize(); fd < end; ++fd) close(fd);
 }
 
-// The allocator here offers no way to ask for this.
-void PrefaultHeap() {}
-
 char** ProcessEnvironment() { return *_NSGetEnviron(); }
 
 }  // namespace safehouse

@@ -1,5 +1,3 @@
-#include <malloc.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -25,17 +23,6 @@ int WithShortName(int directory, std::string_view name,
 void CloseDescriptorsFrom(int first) {
   if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
   for (int fd = first, end = getdtablesize(); fd < end; ++fd) close(fd);
-}
-
-void PrefaultHeap() {
-  constexpr int kPopulateWrite = 23;  // since Linux 5.14, and harmless before
-  constexpr uintptr_t kPageMask = 4095;
-  mallopt(M_MMAP_THRESHOLD, 4 * kMebibyte);
-  mallopt(M_TRIM_THRESHOLD, 4 * kMebibyte);
-  std::vector<char> block;
-  block.reserve(kMebibyte);
-  const uintptr_t start = (reinterpret_cast<uintptr_t>(block.data()) + kPageMask) & ~kPageMask;
-  madvise(reinterpret_cast<void*>(start), kMebibyte - kPageMask - 1, kPopulateWrite);
 }
 
 char** ProcessEnvironment() { return environ; }

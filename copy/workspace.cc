@@ -18,7 +18,8 @@ Result<std::unique_ptr<Workspace>> Workspace::Open(const Copy& copy) {
   // A session may have shut the very root, or removed it.
   const std::string& root = copy.info.project().copy();
   if (access(root.c_str(), R_OK | X_OK) != 0 && mkdir(root.c_str(), 0700) != 0) {
-    fchmodat(AT_FDCWD, root.c_str(), 0700, AT_SYMLINK_NOFOLLOW);
+    [[maybe_unused]] const int opened_up =
+        fchmodat(AT_FDCWD, root.c_str(), 0700, AT_SYMLINK_NOFOLLOW);
   }
   Tree tree = TRY(Tree::Open(root));
   UniqueFd contents = TRY(OpenFile(copy.Path("contents"), O_RDWR));

@@ -4,7 +4,6 @@
 #include <csignal>
 
 #include "common/files.h"
-#include "common/platform.h"
 #include "common/unix_socket.h"
 #include "sandbox/handover.h"
 #include "sandbox/project_memory.h"
@@ -90,7 +89,6 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
 
 [[noreturn]] void Run() {
   PrepareProcess();
-  PrefaultHeap();
   v1::WardenSetup setup;
   Result<Frame> frame = ReceiveFrame(handover::kClientSocket);
   if (!frame || !setup.mutable_session()->mutable_policy()->ParseFromString(frame->bytes)) _exit(1);
@@ -106,6 +104,8 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   if (const std::string& temporary = session.setup().temporary_directory(); !temporary.empty()) {
     (void)RemoveTree(temporary);
   }
+  // Taking the namespaces down should not slow whatever the user starts next.
+  setpriority(PRIO_PROCESS, 0, 19);
   // The other threads are blocked in the kernel, and end with the process.
   _exit(0);
 }

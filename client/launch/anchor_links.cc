@@ -86,10 +86,10 @@ void AnchorLinks(AnchoredPolicy& anchored) {
   for (int i = 0, count = anchored.policy().files_size(); i < count; ++i) {
     const v1::FileRule& rule = anchored.policy().files(i);
     if (!IsWorthResolving(anchored.policy(), rule)) continue;
-    ResolvedPath resolved = anchored.Resolve(rule.path());
+    const ResolvedPath& resolved = anchored.Followed(rule.path());
     if (resolved.links.empty()) continue;
     if (rule.effect() == v1::FileRule::ALLOW) {
-      grants.push_back({rule, std::move(resolved)});
+      grants.push_back({rule, resolved});
       continue;
     }
     v1::FileRule twin = rule;

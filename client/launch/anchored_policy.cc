@@ -38,16 +38,20 @@ const PathNode& AnchoredPolicy::Probe(const std::string& path) {
   return node;
 }
 
-// Hundreds of rules share a few folders, so each of those is resolved once.
+// Hundreds of rules share a few folders, and several steps ask about each rule.
+const ResolvedPath& AnchoredPolicy::Followed(const std::string& path) {
+  auto known = followed_.find(path);
+  if (known == followed_.end()) known = followed_.emplace(path, Resolve(path)).first;
+  return known->second;
+}
+
 ResolvedPath AnchoredPolicy::Resolve(std::string_view path, LastLink last) {
   const PathProbe probe = [this](const std::string& name) { return Probe(name); };
   const std::string parent(ParentOf(path));
   if (parent == "/" || path.ends_with('/')) return ResolvePath(path, probe, last);
-  auto known = folders_.find(parent);
-  if (known == folders_.end()) known = folders_.emplace(parent, Resolve(parent)).first;
-  const ResolvedPath& folder = known->second;
+  const ResolvedPath& folder = Followed(parent);
   if (folder.type != S_IFDIR)
-    return {NormalizePath(BaseName(path), folder.path), 0, false, folder.links};
+    return {JoinPath(folder.path, BaseName(path)), 0, false, folder.links};
   ResolvedPath resolved = ResolvePath(BaseName(path), probe, last, folder.path);
   resolved.links.insert(resolved.links.begin(), folder.links.begin(), folder.links.end());
   return resolved;
@@ -55,7 +59,7 @@ ResolvedPath AnchoredPolicy::Resolve(std::string_view path, LastLink last) {
 
 void AnchoredPolicy::ForgetProbes() {
   host_.Forget();
-  folders_.clear();
+  followed_.clear();
 }
 
 void AnchoredPolicy::KeepLinks(const ResolvedPath& resolved) {

@@ -33,6 +33,8 @@ class AnchoredPolicy {
   // What the session will find at `path`.
   const PathNode& Probe(const std::string& path);
   ResolvedPath Resolve(std::string_view path, LastLink last = LastLink::kFollow);
+  // As Resolve, remembered until ForgetProbes.
+  const ResolvedPath& Followed(const std::string& path);
   // After creating or removing files.
   void ForgetProbes();
 
@@ -57,7 +59,7 @@ class AnchoredPolicy {
   std::unique_ptr<v1::Policy> policy_;
   mutable std::unique_ptr<Evaluator> evaluator_;
   CachedHost host_;
-  std::unordered_map<std::string, ResolvedPath> folders_;
+  std::unordered_map<std::string, ResolvedPath> followed_;
 };
 
 }  // namespace safehouse

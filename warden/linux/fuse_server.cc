@@ -16,9 +16,11 @@
 namespace safehouse {
 namespace {
 
-// The way to a mount never changes, so the kernel need not ask again. All else is asked each time,
-// since the host may change it at any moment.
+// The way to a mount never changes, nor do links such as /lib, so the kernel need not ask again.
 constexpr double kSpineSeconds = 86400;
+// Any other name is remembered briefly. Its verdict and attributes are asked for at each use, and
+// if the host has replaced it, ESTALE has the kernel look it up anew.
+constexpr double kNameSeconds = 1;
 
 struct Server {
   Gate gate;
@@ -51,8 +53,11 @@ class Request {
   }
 
   Result<> GetAttributes(fuse_ino_t id, fuse_file_info* file) {
-    const struct stat status = TRY(StatusOf(id, file));
-    return Sent(fuse_reply_attr(request_, &status, 0));
+    const Result<struct stat> status = StatusOf(id, file);
+    if (!status || (id != NodeTable::kRoot && (status->st_mode & S_IFMT) != nodes_.At(id).type)) {
+      return Errno(ESTALE);
+    }
+    return Sent(fuse_reply_attr(request_, &*status, 0));
   }
 
   Result<> SetAttributes(fuse_ino_t id, struct stat* wanted, int which, fuse_file_info* file) {
@@ -143,6 +148,7 @@ class Request {
     // ESTALE makes the kernel look the name up again.
     const auto path = nodes_.PathOf(id);
     if (!path) return Errno(ESTALE);
+    if (!gate_.IsStill(*path, S_IFREG)) return Errno(ESTALE);
     UniqueFd opened = TRY(gate_.Open(thread_, *path, file->flags, 0));
     struct stat status {};
     TRY(Call(fstat(opened.get(), &status)));
@@ -308,7 +314,10 @@ class Request {
     fuse_entry_param entry{};
     entry.ino = nodes_.Remember(parent, name, status, spine);
     entry.attr = status;
-    entry.entry_timeout = spine ? kSpineSeconds : 0;
+    const bool is_system_link = parent == NodeTable::kRoot && S_ISLNK(status.st_mode);
+    entry.entry_timeout = spine || is_system_link ? kSpineSeconds : kNameSeconds;
+    // The kernel keeps a link's target with its node, so that name must be asked for each time.
+    if (S_ISLNK(status.st_mode) && !is_system_link) entry.entry_timeout = 0;
     return entry;
   }
 
@@ -340,6 +349,9 @@ void Handle(fuse_req_t request, Arguments... arguments) {
 
 fuse_lowlevel_ops Operations() {
   fuse_lowlevel_ops operations{};
+  operations.init = [](void* /*server*/, fuse_conn_info* connection) {
+    connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;
+  };
   operations.lookup = Handle<&Request::LookUp>;
   operations.forget = Handle<&Request::Forget>;
   operations.getattr = Handle<&Request::GetAttributes>;

@@ -37,6 +37,7 @@ class Gate {
   // True on the way to a mount. Such a name must never change, or the mounts on it fall off.
   bool IsSpine(const std::string& path) const { return watch_.mounts.HasMountAtOrBelow(path); }
 
+  bool IsStill(const std::string& path, mode_t type) const { return TypeOf(path) == type; }
   UniqueFd OpenOnHost(const std::string& path) const;
 
  private:

@@ -1,6 +1,7 @@
 #include "warden/linux/node_table.h"
 
 #include "common/paths.h"
+#include "sandbox/file_times.h"
 
 namespace safehouse {
 
@@ -32,13 +33,17 @@ NodeTable::Id NodeTable::Remember(Id parent, const std::string& name, const stru
                                   bool keep) {
   Id id = Detach(parent, name);
   const mode_t type = status.st_mode & S_IFMT;
-  const bool same = id != 0 && nodes_[id].type == type &&
-                    (keep || type == S_IFDIR || nodes_[id].inode == status.st_ino);
+  const bool same =
+      id != 0 && nodes_[id].type == type &&
+      (keep || type == S_IFDIR || nodes_[id].inode == status.st_ino) &&
+      // A new link can get its predecessor's inode number, and the kernel has the old target.
+      (type != S_IFLNK || nodes_[id].cached_version == ChangeTimeMicros(status));
   if (!same) id = next_++;
   Attach(id, parent, name);
   Node& node = nodes_[id];
   node.inode = status.st_ino;
   node.type = type;
+  if (type == S_IFLNK) node.cached_version = ChangeTimeMicros(status);
   ++node.lookups;
   return id;
 }

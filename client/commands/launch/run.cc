@@ -115,10 +115,7 @@ Result<int> Run(const Arguments& arguments) {
   }
   options.request.set_for_launch(runs);
   std::optional<Result<WardenLink>> warden;
-  const auto start_warden = [&] {
-    warden = runs ? WardenLink::Start() : WardenLink();
-    PrefaultHeap();
-  };
+  const auto start_warden = [&] { warden = runs ? WardenLink::Start() : WardenLink(); };
   AnchoredPolicy prepared = TRY(PreparePolicy(std::move(options), start_warden));
   if (!warden) start_warden();
   Launch launch{RandomHex(6), std::move(prepared), TRY(std::move(*warden))};

@@ -4,6 +4,7 @@
 #include "client/launch/anchor_temporary.h"
 #include "core/rules.h"
 #include "sandbox/git_guard.h"
+#include "sandbox/project_secrets.h"
 #include "sandbox/tree_search.h"
 
 namespace safehouse {
@@ -22,9 +23,9 @@ Level LevelOf(const v1::Mount& mount) {
 }
 
 bool IsStandardDevice(std::string_view path) {
-  const auto names =
-      Split("null zero full random urandom tty ptmx pts console fd stdin stdout stderr", ' ');
-  return IsStrictlyWithin(path, "/dev") && Contains(names, PathComponents(path)[1]);
+  constexpr std::string_view kNames =
+      "null zero full random urandom tty ptmx pts console fd stdin stdout stderr";
+  return IsStrictlyWithin(path, "/dev") && Contains(Split(kNames, ' '), PathComponents(path)[1]);
 }
 
 class Planner {
@@ -47,12 +48,24 @@ class Planner {
   }
 
  private:
+  // Most of the catalogue is about tools that this machine does not have.
+  bool IsMoot(const v1::FileRule& rule) const {
+    if (!IsWithin(rule.path(), policy_.home()) || IsWithin(rule.path(), policy_.workdir()))
+      return false;
+    const ResolvedPath& node = anchored_.Followed(rule.path());
+    return node.type == 0 && node.links.empty() && !rule.locked() && IsBuiltIn(rule.origin());
+  }
+
   void CollectCandidates() {
     std::vector<const v1::FileRule*> deep_grants;
     for (const v1::FileRule& rule : policy_.files()) {
       const bool allows = rule.effect() == v1::FileRule::ALLOW;
       if ((!allows && rule.effect() != v1::FileRule::DENY) || rule.only_if_secret()) continue;
-      if (IsPrivateTreeRule(policy_, rule)) private_trees_.insert(rule.path());
+      if (IsPrivateTreeRule(policy_, rule)) {
+        private_trees_.insert(rule.path());
+      } else if (IsMoot(rule)) {
+        continue;
+      }
       if (allows && rule.pattern().empty()) {
         for (const std::string& left_out : rule.except()) {
           candidates_.insert(JoinPath(rule.path(), left_out));
@@ -61,7 +74,9 @@ class Planner {
       if (allows || rule.pattern().empty() || rule.path() != policy_.workdir()) {
         candidates_.insert(rule.path());
       }
-      if (!allows && rule.pattern().empty()) protected_.insert(rule.path());
+      // A secret that was left out of a copy has nothing to hold in place.
+      const bool gone = IsProjectSecretRule(rule) && anchored_.Probe(rule.path()).type == 0;
+      if (!allows && rule.pattern().empty() && !gone) protected_.insert(rule.path());
       if (allows && rule.pattern().find("**") != std::string::npos &&
           (!has_fuse_ || Allows(rule, v1::ACCESS_CONNECT))) {
         deep_grants.push_back(&rule);
@@ -190,7 +205,11 @@ class Planner {
     const uint32_t given = level == Level::kWrite ? kGrantWrite : kGrantRead;
     return std::any_of(
         policy_.files().begin(), policy_.files().end(), [&](const v1::FileRule& rule) {
-          if (!MayStartBelow(rule, path)) return false;
+          if (rule.effect() > v1::FileRule::DENY ||
+              (wants_speed && level == Level::kWrite && !rule.locked()) ||
+              !MayStartBelow(rule, path)) {
+            return false;
+          }
           if (rule.effect() == v1::FileRule::ALLOW)
             return level == Level::kRead && NeedsCreating(rule);
           if (!Denies(rule, given & kDenyAll)) return false;
