@@ -2,6 +2,7 @@
 #include <sys/resource.h>
 
 #include <csignal>
+#include <future>
 
 #include "common/files.h"
 #include "common/unix_socket.h"
@@ -30,6 +31,7 @@ struct Duties {
   std::unique_ptr<Backend> backend;
   WritePeriods periods;
   UniqueFd control;
+  std::promise<void> attached;
 };
 
 Result<> TakeUpDuties(Session& session, std::vector<UniqueFd> descriptors, Duties& duties) {
@@ -71,6 +73,11 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
     answer.set_fix(ready.error().fix);
   }
   TRY(SendFrame(handover::kClientSocket, answer.SerializeAsString()));
+  // Started now, while there is nothing else to do, and let go once the session exists.
+  std::thread([&duties, attached = duties.attached.get_future()] {
+    attached.wait();
+    ServeControl(std::move(duties.control), *duties.backend);
+  }).detach();
   // Even after a failure: the client may still be using the FUSE tree, and has yet to read why.
   Descriptors handed = TRY(AwaitHandover());
   close(handover::kClientSocket);
@@ -81,7 +88,7 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
     duties.backend->network().Start(std::move(network.mapped()), session.recorder());
   }
   duties.backend->Attach(std::move(handed));
-  std::thread(ServeControl, std::move(duties.control), std::ref(*duties.backend)).detach();
+  duties.attached.set_value();
   duties.backend->Serve();
   duties.backend->network().Stop();
   return {};

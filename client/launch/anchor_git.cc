@@ -181,7 +181,9 @@ void AnchorGit(AnchoredPolicy& anchored, const GitLayout& layout) {
   }
   if (!workdir.empty() && !HasModule(anchored.policy(), kGitHooksFeature)) {
     // Repositories made or cloned inside the project.
-    const v1::FileRule nested = GuardRule(v1::FileRule::DENY, workdir, "Git runs these");
+    v1::FileRule nested = GuardRule(v1::FileRule::DENY, workdir, "Git runs these");
+    // The project's own has rules by name, and need not be searched.
+    if (common == JoinPath(workdir, ".git")) nested.add_except(".git");
     AddPatternRule(anchored, nested, "**/.git/hooks/*");
     AddPatternRule(anchored, nested, "**/.git/commondir");
     WatchGitFiles(anchored, workdir);

@@ -1,25 +1,11 @@
 #include "daemon/audit/session_writer.h"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-
 #include "common/strings.h"
+#include "daemon/audit/canonical.h"
 #include "daemon/audit/digest.h"
 
 namespace safehouse {
 namespace {
-
-// Equal policies must give equal bytes, whatever order their maps are in.
-std::string CanonicalBytes(const v1::Policy& policy) {
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream sink(&bytes);
-    google::protobuf::io::CodedOutputStream stream(&sink);
-    stream.SetSerializationDeterministic(true);
-    [[maybe_unused]] const bool fits = policy.SerializeToCodedStream(&stream);
-  }
-  return bytes;
-}
 
 v1::RecordBody BodyOf(const v1::Event& event) {
   v1::RecordBody body;

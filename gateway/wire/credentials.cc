@@ -101,6 +101,14 @@ Result<> InsertSecret(const v1::BrokeredSecret& secret, const Route& route, Http
     if (!Contains(binding.headers(), ToLower(header.name))) continue;
     const auto real = WithRealValue(secret, header.value);
     if (!real) continue;
+    if (!binding.paths().empty() && MayLeavePrefix(path)) {
+      return Failure(
+          {Cat("the secret ", binding.name(), " is bound to paths, and a server could read ",
+               path.substr(0, 200), " as another"),
+           "avoid `..`, `;`, `#`, a backslash, %2E, %2F, %5C and %25, or store the secret without "
+           "--path",
+           EACCES});
+    }
     if (!AllowsMethod(binding, request) || !AllowsPath(binding, path)) {
       return Failure({Cat("the secret ", binding.name(), " is not for ",
                           request.method.substr(0, 32), " ", path.substr(0, 200)),

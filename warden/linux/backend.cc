@@ -35,8 +35,9 @@ class LinuxBackend : public Backend {
     Observer observer(watch_, network(), std::move(private_trees_),
                       [this](pid_t pid) { return IsMember(pid); });
     if (listener_) {
-      observer.Serve(listener_.get());
+      observer.Serve(listener_.get(), [&] { sentinel.Start(); });
     } else {
+      sentinel.Start();
       AwaitProcesses();
     }
     sentinel.Finish(!listener_ || observer.saw_writes());

@@ -215,11 +215,16 @@ Answer FileJudge::JudgeExecute(const ObservedCall& call) {
   }
   if (programs_.size() < kMaxRemembered && watch_.session.CanRead(path) &&
       programs_.insert(path).second) {
-    v1::Event event;
-    event.mutable_program()->set_path(path);
-    watch_.session.recorder().Record(std::move(event));
+    new_program_ = path;
   }
   return kProceed;
+}
+
+void FileJudge::RecordNewProgram() {
+  if (new_program_.empty()) return;
+  v1::Event event;
+  event.mutable_program()->set_path(std::exchange(new_program_, ""));
+  watch_.session.recorder().Record(std::move(event));
 }
 
 Answer FileJudge::JudgeChange(const Target& target, std::string_view action) {

@@ -30,6 +30,9 @@ class FileJudge {
   Answer Judge(pid_t thread, const ObservedCall& call, const __u64* arguments);
   Answer JudgeSocket(pid_t thread, const std::string& name, bool binding);
 
+  // Once the exec has been let through.
+  void RecordNewProgram();
+
   bool saw_writes() const { return saw_writes_; }
 
  private:
@@ -58,6 +61,7 @@ class FileJudge {
   pid_t thread_ = 0;
   const __u64* arguments_ = nullptr;
   std::set<std::string> programs_;
+  std::string new_program_;
   std::set<std::string> own_sockets_;
   bool saw_writes_ = false;
 };

@@ -63,7 +63,7 @@ Observer::Observer(Watch& watch, NetworkService& network, Descriptors private_tr
       files_(watch, std::move(private_trees)),
       is_member_(std::move(is_member)) {}
 
-void Observer::Serve(int listener) {
+void Observer::Serve(int listener, const std::function<void()>& after_answer) {
   ioctl(listener, kSetFlags, kSyncWakeUp);
   for (;;) {
     pollfd wait{listener, POLLIN, 0};
@@ -78,6 +78,8 @@ void Observer::Serve(int listener) {
     seccomp_notif_resp response{call.id, 0, -answer.error,
                                 answer.proceed ? unsigned{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0U};
     ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    files_.RecordNewProgram();
+    after_answer();
   }
 }
 

@@ -19,8 +19,9 @@ class Observer {
   Observer(Watch& watch, NetworkService& network, Descriptors private_trees,
            std::function<bool(pid_t)> is_member);
 
-  // Returns when no process is left under the filter.
-  void Serve(int listener);
+  // Returns when no process is left under the filter. `after_answer` is for work that a call
+  // should not have to wait for.
+  void Serve(int listener, const std::function<void()>& after_answer);
 
   bool saw_writes() const { return files_.saw_writes(); }
 

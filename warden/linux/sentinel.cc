@@ -27,12 +27,15 @@ constexpr SearchBudget kLastLook{.directories = 500};
 
 }  // namespace
 
-Sentinel::Sentinel(Watch& watch)
-    : watch_(watch), stop_(eventfd(0, EFD_CLOEXEC)), thread_(&Sentinel::Run, this) {}
+Sentinel::Sentinel(Watch& watch) : watch_(watch), stop_(eventfd(0, EFD_CLOEXEC)) {}
+
+void Sentinel::Start() {
+  if (!thread_.joinable()) thread_ = std::thread(&Sentinel::Run, this);
+}
 
 void Sentinel::Finish(bool session_wrote) {
   eventfd_write(stop_.get(), 1);
-  thread_.join();
+  if (thread_.joinable()) thread_.join();
   if (!search_ && !session_wrote) return;
   if (!search_) Begin();
   DrainEvents();

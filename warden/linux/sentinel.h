@@ -17,6 +17,9 @@ class Sentinel {
  public:
   explicit Sentinel(Watch& watch);
 
+  // Does nothing after the first call.
+  void Start();
+
   // Looks at what is still pending, and returns once that is recorded.
   void Finish(bool session_wrote);
 

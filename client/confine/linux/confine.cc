@@ -42,9 +42,8 @@ Observation ObservationFor(const KernelFeatures& features) {
 
 // The last step. From the filter on, an observed call would wait for a warden that has no listener
 // yet, so nothing here opens a file.
-Result<> Seal(Launch& launch, const LandlockRuleset* ruleset, const SessionFilterOptions& options,
-              NamedDescriptors descriptors) {
-  const SeccompProgram filter = TRY(BuildSessionFilter(options));
+Result<> Seal(Launch& launch, const LandlockRuleset* ruleset, const SeccompProgram& filter,
+              bool observed, NamedDescriptors descriptors) {
   TRY(launch.warden.AwaitRecord());
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !DropCapabilities()) {
     return FailWithErrno("cannot give up privileges");
@@ -53,7 +52,7 @@ Result<> Seal(Launch& launch, const LandlockRuleset* ruleset, const SessionFilte
     return FailWithErrno("cannot apply the Landlock rules");
   }
   UniqueFd listener;
-  if (options.observation != Observation::kNone) {
+  if (observed) {
     listener = TRY(LoadFilterWithListener(filter));
     descriptors.emplace_back(handover::kListener, listener.get());
   } else if (LoadFilter(filter, 0) != 0) {
@@ -78,6 +77,8 @@ Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
                features.fuse ? std::vector{fuse.device.get()} : std::vector<int>()));
   // With our copy closed, a warden that dies fails our requests instead of leaving them waiting.
   fuse.device.Reset();
+  // Now, since the first mount has to wait for the warden anyway.
+  const SeccompProgram filter = TRY(BuildSessionFilter({.observation = ObservationFor(features)}));
 
   const bool own_processes =
       features.needs_pid_namespace() && !HasModule(anchored.policy(), "process-control");
@@ -93,8 +94,7 @@ Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
                                {std::string(handover::kMountNamespace), mount_namespace.get()},
                                {std::string(handover::kBackstage), root.backstage.fd()}};
   for (const auto& [path, tree] : root.private_trees) descriptors.emplace_back(path, tree.get());
-  return Seal(launch, ruleset ? &*ruleset : nullptr, {.observation = ObservationFor(features)},
-              descriptors);
+  return Seal(launch, ruleset ? &*ruleset : nullptr, filter, features.listener, descriptors);
 }
 
 Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
@@ -122,14 +122,16 @@ Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
   TRY(FillInfoDirectory(launch, info.get(), setup.info_directory()));
   const LandlockRuleset ruleset =
       TRY(RulesWithoutMounts(anchored, features.landlock_abi, inherited));
-  const SessionFilterOptions filter{
+  const SessionFilterOptions options{
       .observation = ObservationFor(features),
       .refuse_unix_sockets =
           features.landlock_abi < landlock::kAbiWithSockets && !HasModule(policy, "host-sockets"),
       .refuse_internet_sockets = policy.network().mode() > v1::NETWORK_MODE_OPEN,
       .refuse_truncate_by_path = features.landlock_abi < landlock::kAbiWithTruncate,
       .refuse_system_v_ipc = true};
-  return Seal(launch, &ruleset, filter, {{std::string(handover::kInfoDirectory), info.get()}});
+  const SeccompProgram filter = TRY(BuildSessionFilter(options));
+  return Seal(launch, &ruleset, filter, features.listener,
+              {{std::string(handover::kInfoDirectory), info.get()}});
 }
 
 }  // namespace
