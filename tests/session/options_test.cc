@@ -54,9 +54,9 @@ TEST_F(Options, WorkdirAndExtraDirectories) {
 }
 
 TEST_F(Options, WorkdirConfigNeedsTrust) {
-  world.Write("~/shared/f", "x");
-  world.Write(".safehouse", "; comment\r\n\r\nadd_dirs_ro = \"../shared\"\r\n");
-  const std::string read = "cat ~/shared/f";
+  world.Write("~/common/f", "x");
+  world.Write(".safehouse", "; comment\r\n\r\nadd_dirs_ro = \"../common\"\r\n");
+  const std::string read = "cat ~/common/f";
   EXPECT_TRUE(Refused(world.Confined(read)));
   EXPECT_TRUE(Succeeded(world.Confined(read, {"--trust-workdir-config"})));
   EXPECT_TRUE(Succeeded(world.Confined(read, {"--always-trust-workdir-config=YES"})));
