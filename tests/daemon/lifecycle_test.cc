@@ -174,7 +174,7 @@ TEST_F(LifeCycle, HangsUpOnAnotherUser) {
 TEST_F(LifeCycle, SendsNothingToAnotherUsersSocket) {
   if (getuid() != 0) GTEST_SKIP() << "only root can listen as another user";
   world.Setup("safehouse daemon start; safehouse daemon stop");
-  const std::string elsewhere = world.root + "/shared";
+  const std::string elsewhere = world.root + "/public";
   world.Setup("mkdir -m 777 ~/../public");
   ASSERT_EQ(seteuid(world.account.uid + 1), 0);
   const Result<UniqueFd> impostor = ListenUnix(elsewhere + "/socket");
