@@ -125,7 +125,7 @@ Result<Endpoint> ParseServerUrl(std::string_view url) {
     }
     authority = authority.substr(0, colon);
   }
-  const auto server = ParseEndpoint(authority.substr(authority.rfind('@') + 1), port);
+  auto server = ParseEndpoint(authority.substr(authority.rfind('@') + 1), port);
   if (!server) return no_server;
   return server;
 }

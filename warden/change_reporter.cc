@@ -158,7 +158,7 @@ void ChangeReporter::CheckGitConfig(const std::string& path, const History& hist
 
 std::string ChangeReporter::RevertCommand(const std::string& path, const History& history) const {
   const std::string host = session_.HostPathOf(path);
-  const std::string review = Cat("review it before anything runs it: less ", ShellQuote(host));
+  std::string review = Cat("review it before anything runs it: less ", ShellQuote(host));
   if (!history.original || !history.original->complete) return review;
   const Snapshot& original = *history.original;
   if (original.type == 0) return ShellJoin({"rm", host});

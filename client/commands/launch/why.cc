@@ -101,7 +101,7 @@ Reply AskAboutFile(const v1::Policy& policy, const Question& question) {
       verdict.allowed && (operation != v1::OPERATION_EXEC || evaluator.IsListedCommand(path)),
       DescribeVerdict(verdict, policy.home())};
   if (verdict.rule != nullptr) reply.reason = verdict.rule->origin().reason();
-  if (reply.allowed && IsPrivateTreeRule(policy, *verdict.rule)) {
+  if (reply.allowed && verdict.rule != nullptr && IsPrivateTreeRule(policy, *verdict.rule)) {
     if (operation == v1::OPERATION_WRITE || FileType(path) == 0 || path == verdict.rule->path()) {
       reply.note = "this is the session's own, and is gone when it ends";
       return reply;
