@@ -38,8 +38,6 @@ std::string ObstacleInGitDirectory(const Workspace& workspace, const Change& cha
   }
   if (IsDirectory(change.after()) || name.ends_with(".sample")) return "";
   if (NamePart(parent) == "hooks") return "a git hook, which would run outside the sandbox";
-  if (change.path.ends_with("/logs/refs/stash")) return "";
-  if (change.path.ends_with("/refs/stash")) return "a stash stays in the copy";
   if (name == "config" && change.start != nullptr) return "git's settings can run programs";
   const bool is_branch = change.path.find("/refs/heads/") != std::string::npos &&
                          change.path.find("/logs/") == std::string::npos;

@@ -39,7 +39,7 @@ Result<Tally> TallyChanges(const Copy& copy) {
 std::string_view StateOf(const Copy& copy, const Result<Tally>& tally) {
   if (copy.IsInUse()) return "running";
   if (!tally) return "damaged";
-  if (tally->paths + tally->ignored + tally->refs != 0) return "unapplied";
+  if (tally->paths + tally->ignored + tally->refs + tally->withheld != 0) return "unapplied";
   return copy.Generation() == 0 ? "unchanged" : "applied";
 }
 

@@ -29,7 +29,7 @@ bool IsBranchOrTag(const std::string& name) {
 
 void AddRef(const std::string& name, std::string_view value, Refs& refs) {
   const auto id = ParseObjectId(Trim(value));
-  if (id && (name == "HEAD" || IsBranchOrTag(name))) refs[name] = HexOf(*id);
+  if (id && (name == "HEAD" || name == kStashRef || IsBranchOrTag(name))) refs[name] = HexOf(*id);
 }
 
 void ReadLooseRefs(const Tree& common, const std::string& directory, Refs& refs) {
@@ -71,6 +71,7 @@ Result<Refs> ReadCopiedRefs(const v1::CopyInfo& info, const v1::CopyRepository& 
   }
   ReadLooseRefs(common, "refs/heads", refs);
   ReadLooseRefs(common, "refs/tags", refs);
+  AddRef(std::string(kStashRef), common.Read(kStashRef, 1024).value_or(""), refs);
   const std::string head(Trim(own.Read("HEAD", 1024).value_or("")));
   AddRef("HEAD", head, refs);
   if (head.starts_with("ref: refs/heads/") && IsBranchOrTag(head.substr(kSymbolicPrefix.size()))) {

@@ -14,6 +14,7 @@ namespace safehouse::copy {
 using Refs = std::map<std::string, std::string>;
 
 inline constexpr std::string_view kSymbolicPrefix = "ref: ";
+inline constexpr std::string_view kStashRef = "refs/stash";
 
 // True if a name in `path` is one that git or the file system could take for ".git".
 bool IsGitPath(std::string_view path);
@@ -21,7 +22,7 @@ bool IsGitPath(std::string_view path);
 // The copy's counterpart of an absolute directory of the host.
 Result<Tree> OpenCounterpart(const v1::CopyInfo& info, const std::string& original);
 
-// HEAD, branches and tags. Whatever is malformed is passed over.
+// HEAD, branches, tags and the stash. Whatever is malformed is passed over.
 Result<Refs> ReadCopiedRefs(const v1::CopyInfo& info, const v1::CopyRepository& repository);
 
 Refs RecordedRefs(const v1::CopyRepository& repository);

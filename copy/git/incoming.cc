@@ -162,6 +162,7 @@ Result<> PlaceRefs(const std::string& copy_id,
   const Refs ours = TRY(ReadOwnRefs(combined));
   std::vector<RefChange*> sound;
   for (RefChange& change : history.changes) {
+    if (change.name == kStashRef) continue;
     const bool is_symbolic = change.value.starts_with(kSymbolicPrefix);
     const Result<> wanted =
         is_symbolic ? Result<>()
@@ -220,6 +221,7 @@ IncomingHistory FindMovedRefs(const v1::CopyInfo& info, const v1::CopyRepository
   for (auto ref = theirs->rbegin(); ref != theirs->rend(); ++ref) {
     if (ValueOf(start, ref->first) == ref->second) continue;
     history.changes.push_back({.name = ref->first, .value = ref->second});
+    if (ref->first == kStashRef) history.changes.back().remark = "a stash stays in the copy";
   }
   return history;
 }

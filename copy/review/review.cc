@@ -31,6 +31,25 @@ std::string DescribeFolded(const Review& review) {
              total.deleted, " deleted in ", Join(names, ", "));
 }
 
+// Git has no copy of these, and they may be a database as well as build output.
+void RemarkOnIgnoredDeletions(const ChangeSet& changes, std::vector<Remark>& remarks) {
+  std::map<std::string, size_t> counts;
+  for (const Change& change : changes.files) {
+    if (change.ignored_root.empty() || Exists(change.after()) || IsDirectory(change.before()))
+      continue;
+    ++counts[Cat(change.ignored_root, change.ignored_root == change.path ? "" : "/")];
+  }
+  for (const auto& [root, count] : counts) {
+    const std::string amount = root.ends_with('/') ? Cat(Counted(count, "file"), " in ") : "";
+    remarks.push_back({Cat("deletes what git ignores: ", amount, root), true});
+  }
+}
+
+std::string DescribeCheckout(const std::string& head) {
+  return head.starts_with(kSymbolicPrefix) ? head.substr(kSymbolicPrefix.size())
+                                           : Cat("a detached HEAD at ", head.substr(0, 9));
+}
+
 void RemarkOnModesAndDirectories(const Review& review, std::vector<Remark>& remarks) {
   std::set<std::string> parents;
   for (const Change* change : review.shown) parents.insert(DirectoryPart(change->path));
@@ -68,6 +87,13 @@ void RemarkOnHistory(const IncomingHistory& history, std::vector<Remark>& remark
     if (!change.remark.empty()) text += Cat(" (", change.remark, ")");
     remarks.push_back({text, !change.remark.empty()});
     for (const std::string& commit : change.commits) remarks.push_back({"  " + commit});
+  }
+  for (const v1::CopyRefUpdate& ref : history.update.refs()) {
+    if (!history.objects || ref.name() != "HEAD") continue;
+    remarks.push_back(
+        {Cat("changes your checkout", worktree.empty() ? "" : " in ", worktree, " from ",
+             DescribeCheckout(ref.before()), " to ", DescribeCheckout(ref.after())),
+         true});
   }
 }
 
@@ -110,6 +136,7 @@ std::vector<Remark> RemarksOn(const ChangeSet& changes, const Review& review) {
     remarks.push_back({Cat("never applied: ", change.path, " (", change.obstacle, ")"), true});
   }
   for (const IncomingHistory& history : changes.histories) RemarkOnHistory(history, remarks);
+  RemarkOnIgnoredDeletions(changes, remarks);
   RemarkOnModesAndDirectories(review, remarks);
   if (!review.folded.empty()) remarks.push_back({DescribeFolded(review)});
   for (Remark& remark : remarks) remark.text = Printable(remark.text);

@@ -33,7 +33,8 @@ constexpr std::array<Risk, 9> kRisks{{
     {".safehouse.toml .safehouse", "it is policy for later sessions"},
 }};
 
-std::string_view ReasonByName(const std::string& path, bool in_any_directory) {
+// A pattern may start at any name that begins no later than `last_start`.
+std::string_view ReasonByName(const std::string& path, size_t last_start) {
   static const auto patterns = [] {
     std::vector<std::pair<std::string, std::string_view>> all;
     for (const Risk& risk : kRisks) {
@@ -48,7 +49,7 @@ std::string_view ReasonByName(const std::string& path, bool in_any_directory) {
       if (names_folder ? MatchesPathOrAncestor(pattern, rest) : MatchesPath(pattern, rest))
         return reason;
     }
-    if (!in_any_directory || !Contains(rest, '/')) return "";
+    if (!Contains(rest, '/') || path.size() - rest.size() >= last_start) return "";
   }
 }
 
@@ -67,9 +68,9 @@ bool LeadsOutside(const Workspace& workspace, const Change& change) {
 std::string RiskOf(const Workspace& workspace, const Change& change) {
   if (!IsFile(change.after()) && !IsLink(change.after())) return "";
   const bool is_ignored = !change.ignored_root.empty();
-  const std::string above = DirectoryPart(change.ignored_root);
-  const std::string path = ToLower(change.path.substr(above.empty() ? 0 : above.size() + 1));
-  if (const std::string_view reason = ReasonByName(path, !is_ignored); !reason.empty()) {
+  const size_t last_start = is_ignored ? change.ignored_root.rfind('/') + 1 : change.path.size();
+  if (const std::string_view reason = ReasonByName(ToLower(change.path), last_start);
+      !reason.empty()) {
     return std::string(reason);
   }
   if (IsLink(change.after()) && (!is_ignored || change.ignored_root == change.path) &&

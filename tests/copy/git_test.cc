@@ -83,6 +83,19 @@ TEST_F(Commits, InAFormatThatCannotBeReadAreSaidToStayBehind) {
   EXPECT_EQ(world.Setup("git status -s"), " M other\n");
 }
 
+TEST_F(Commits, AChangeOfCheckoutIsAnnounced) {
+  Session("git checkout -q --detach");
+  EXPECT_THAT(Apply().err, HasSubstr("your checkout from refs/heads/main to a detached HEAD"));
+  EXPECT_EQ(world.Setup("git branch --show-current"), "");
+}
+
+TEST_F(Commits, AStashCountsAsUnappliedWork) {
+  Session("echo two > other; git stash -q; git pack-refs --all");
+  EXPECT_THAT(Apply().err, HasSubstr("a stash stays in the copy"));
+  EXPECT_EQ(world.Query({"changes", "list"}).at(0)["state"], "unapplied");
+  EXPECT_EQ(world.Setup("git stash list"), "");
+}
+
 TEST_F(Commits, ThatAreUnsoundStayInTheCopy) {
   world.Setup("git init -q ~/private; cd ~/private; git commit -q --allow-empty -m private");
   const std::string before = GitState();

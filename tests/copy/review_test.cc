@@ -52,6 +52,19 @@ TEST_F(Reviewing, FoldsIgnoredOutputButNothingThatASessionWouldHide) {
   EXPECT_FALSE(world.Exists(".git/hooks/pre-commit"));
 }
 
+TEST_F(Reviewing, ApplyNamesIgnoredFilesThatAreRiskyOrDeleted) {
+  world.Setup(kSmallRepository + R"(printf '.cargo/config.toml\nlocal.db\n' >> .gitignore
+      git commit -qam ignore; mkdir build; touch local.db build/{1,2})");
+  Session("git clean -qfdx; mkdir .cargo; echo runner > .cargo/config.toml");
+  const std::string asked = Changes({"apply"}).err;
+  EXPECT_TRUE(world.Exists("local.db"));
+  for (const std::string& told : {asked, Apply().err}) {
+    EXPECT_THAT(told, HasSubstr("acts outside the sandbox: .cargo/config.toml"));
+    EXPECT_THAT(told, HasSubstr("deletes what git ignores: local.db\n"));
+    EXPECT_THAT(told, HasSubstr("deletes what git ignores: 2 files in build/\n"));
+  }
+}
+
 TEST_F(Reviewing, RunsNothingThatAnyGitConfigNames) {
   world.Setup(kSmallRepository +
               "git config --global core.autocrlf true; "
