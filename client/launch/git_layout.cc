@@ -1,5 +1,7 @@
 #include "client/launch/git_layout.h"
 
+#include <set>
+
 #include "common/files.h"
 #include "common/paths.h"
 #include "core/resolve.h"
@@ -76,6 +78,18 @@ GitLayout FindGitLayout(const std::string& root) {
   std::erase_if(layout.sibling_worktrees,
                 [&](const std::string& worktree) { return IsWithin(worktree, root); });
   return layout;
+}
+
+Strings FindEnclosingRepositories(const Strings& paths, std::string_view home) {
+  Strings roots;
+  std::set<std::string_view> visited;
+  for (std::string_view path : paths) {
+    for (; !path.empty() && !IsWithin(home, path) && visited.insert(path).second;
+         path = ParentOf(path)) {
+      if (FileType(JoinPath(path, ".git")) != 0) roots.emplace_back(path);
+    }
+  }
+  return roots;
 }
 
 }  // namespace safehouse

@@ -20,4 +20,8 @@ struct GitLayout {
 
 GitLayout FindGitLayout(const std::string& root);
 
+// Every directory at or above one of `paths` that has a `.git`, and not only the nearest, which a
+// session could have made. A repository that holds all of `home` is no project, and is left out.
+Strings FindEnclosingRepositories(const Strings& paths, std::string_view home);
+
 }  // namespace safehouse

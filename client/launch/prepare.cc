@@ -10,7 +10,10 @@
 #include "client/launch/environment.h"
 #include "client/network/network_launch.h"
 #include "client/transport/daemon_client.h"
+#include "common/files.h"
+#include "common/paths.h"
 #include "common/quoting.h"
+#include "core/host_rules.h"
 #include "core/layers.h"
 #include "core/rules.h"
 #include "core/secret_content.h"
@@ -57,6 +60,77 @@ void WarnOfWaysOut(AnchoredPolicy& anchored, const Strings& remote_urls) {
   }
 }
 
+void ReportEnclosingRepositories(const GitLayout& git, v1::CompileRequest& request) {
+  Strings reach{request.workdir()};
+  for (const v1::PathOption& option : request.paths()) {
+    if (option.kind() != v1::PathOption::DENY) reach.push_back(ResolvePath(option.path()).path);
+  }
+  const Strings roots = FindEnclosingRepositories(reach, request.home());
+  for (const std::string& root : roots) {
+    if (root == request.workdir()) continue;
+    v1::EnclosingRepository& repository = *request.add_enclosing_repositories();
+    repository.set_root(root);
+    for (const std::string& url : RemoteUrls(FindGitLayout(root))) {
+      repository.add_remote_urls(WithoutCredentials(url));
+    }
+  }
+  // A session may read the workdir's other worktrees, which share its remotes.
+  for (const std::string& sibling : git.sibling_worktrees) {
+    if (Contains(roots, sibling) || IsWithin(request.home(), sibling)) continue;
+    v1::EnclosingRepository& repository = *request.add_enclosing_repositories();
+    repository.set_root(sibling);
+    *repository.mutable_remote_urls() = request.remote_urls();
+  }
+}
+
+void WarnOfPolicyAbove(AnchoredPolicy& anchored, const GitLayout& git) {
+  const v1::CompileRequest& request = anchored.options.request;
+  if (!git.common_directory.empty()) return;  // the workdir is a project of its own
+  for (const v1::EnclosingRepository& repository : request.enclosing_repositories()) {
+    if (!IsWithin(request.workdir(), repository.root())) continue;
+    const std::string file = JoinPath(repository.root(), kProjectPolicyName);
+    if (FileType(file) == 0) continue;
+    anchored.Warn(
+        Cat(AbbreviateHome(file, request.home()), " does not apply, since the workdir is below it"),
+        Cat("start there, or pass --workdir ", ShellQuote(repository.root())));
+  }
+}
+
+// The team's rule that closes all of `wanted`, if there is one.
+const v1::Origin* FindHostLock(const v1::NetworkPolicy& network, const v1::HostRule& wanted) {
+  for (const v1::HostRule& deny : network.hosts()) {
+    if (deny.locked() && Includes(deny, wanted)) return &deny.origin();
+  }
+  const auto overlaps = [&](const v1::HostRule& allow) {
+    return Includes(allow, wanted) || Includes(wanted, allow);
+  };
+  for (const v1::HostCeiling& ceiling : network.ceilings()) {
+    if (std::none_of(ceiling.allow().begin(), ceiling.allow().end(), overlaps)) {
+      return &ceiling.origin();
+    }
+  }
+  return nullptr;
+}
+
+// A secret that keeps one of its hosts is cut to fit, as any broader grant is.
+Result<> RefuseLockedOutSecrets(const v1::NetworkPolicy& network) {
+  for (const v1::SecretBinding& secret : network.secrets()) {
+    const v1::Origin* lock = nullptr;
+    for (const std::string& host : secret.hosts()) {
+      const v1::HostRule wanted = TRY(ParseHostRule(host));
+      lock = FindHostLock(network, wanted);
+      if (lock == nullptr) break;
+    }
+    if (lock == nullptr) continue;
+    const Strings hosts(secret.hosts().begin(), secret.hosts().end());
+    return Fail(Cat("connecting to ", Join(hosts, ", "), " (--secret ", secret.name(),
+                    ") is forbidden by team ", lock->team(), ": locked hosts (", lock->source(),
+                    ":", lock->line(), ")"),
+                "do without it, or ask whoever signs the team's policies");
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<AnchoredPolicy> PreparePolicy(LaunchOptions options, std::function<void()> meanwhile) {
@@ -65,6 +139,7 @@ Result<AnchoredPolicy> PreparePolicy(LaunchOptions options, std::function<void()
   const Strings remote_urls = RemoteUrls(git);
   for (const std::string& url : remote_urls)
     options.request.add_remote_urls(WithoutCredentials(url));
+  ReportEnclosingRepositories(git, options.request);
 
   DaemonClient daemon = TRY(DaemonClient::Connect(options.locations));
   daemon.Meanwhile(std::move(meanwhile));
@@ -78,6 +153,7 @@ Result<AnchoredPolicy> PreparePolicy(LaunchOptions options, std::function<void()
   const auto& secrets = anchored.options.request.secrets();
   TRY(CompleteNetworkPolicy(anchored.Amend(), {secrets.begin(), secrets.end()},
                             anchored.options.locations));
+  TRY(RefuseLockedOutSecrets(anchored.policy().network()));
   TRY(AnchorSelf(anchored));
   AnchorLinks(anchored);
   KeepHomeClosed(anchored);  // /tmp may have been a link
@@ -87,6 +163,7 @@ Result<AnchoredPolicy> PreparePolicy(LaunchOptions options, std::function<void()
   AnchorSecrets(anchored);
   TRY(CheckWorkdir(anchored));
   WarnOfWaysOut(anchored, remote_urls);
+  WarnOfPolicyAbove(anchored, git);
   return anchored;
 }
 

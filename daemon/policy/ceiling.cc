@@ -69,16 +69,21 @@ Result<> JudgeSeatbelt(const Plan& plan, const v1::Policy& policy) {
   return {};
 }
 
+// The access, other than to metadata, that `rule` gives to all of HOME.
+uint32_t AccessToAllOfHome(const v1::FileRule& rule, std::string_view home) {
+  const bool is_wide = rule.effect() == v1::FileRule::ALLOW && rule.pattern().empty() &&
+                       !rule.only_itself() && IsWithin(home, rule.path());
+  return is_wide ? rule.access() & ~uint32_t{v1::ACCESS_STAT} : 0;
+}
+
 // A feature that grants the whole disk could be spelled as a flag.
 Result<> JudgeWideGrant(const v1::CompileRequest& request, const Selection& selection,
                         const v1::FileRule& grant) {
-  if (!IsWithin(request.home(), grant.path()) || !grant.pattern().empty() || grant.only_itself()) {
-    return {};
-  }
+  const uint32_t asked = AccessToAllOfHome(grant, request.home());
+  if (asked == 0) return {};
   for (const auto& [module, ban] : selection.forbidden) {
     for (const v1::FileRule& rule : RulesOfModule(*module, request)) {
-      if (Allows(rule, grant.access() & ~uint32_t{v1::ACCESS_STAT}) && rule.pattern().empty() &&
-          !rule.only_itself() && IsWithin(request.home(), rule.path())) {
+      if ((AccessToAllOfHome(rule, request.home()) & asked) != 0) {
         return RefuseForbidden(Cat("opening all of ", grant.path()), grant.origin(),
                                Cat("forbid ", module->name), ban, request.home());
       }
@@ -155,6 +160,13 @@ void LockForbidden(const v1::CompileRequest& request, const Selection& selection
       }
     }
     for (v1::FileRule& rule : RulesOfModule(*module, request)) {
+      // No deny can say "not all of HOME at once", so live grants are judged against this mark.
+      if (const uint32_t access = AccessToAllOfHome(rule, request.home()); access != 0) {
+        v1::FileRule& mark = *locked.Add() =
+            MakeRule(v1::FileRule::SENSITIVE, access, request.home(), layer::kLocked, ban);
+        mark.set_only_itself(true);
+        mark.set_locked(true);
+      }
       if (!Allows(rule, v1::ACCESS_CONNECT) || IsWithin(request.home(), RuleTarget(rule))) continue;
       rule.set_effect(v1::FileRule::DENY);
       rule.set_access(v1::ACCESS_CONNECT);

@@ -24,6 +24,9 @@ Result<> CheckFacts(const v1::CompileRequest& request) {
     valid = valid && IsNormalPath(option.path()) && option.layer() < layer::kLiveGrants &&
             option.kind() >= v1::PathOption::READ && option.kind() <= v1::PathOption::DENY;
   }
+  for (const v1::EnclosingRepository& repository : request.enclosing_repositories()) {
+    valid = valid && IsNormalPath(repository.root());
+  }
   if (valid) return {};
   return FailWithCode(EINVAL, "cannot compile a policy",
                       "name the platform, and give paths that are absolute and normal");

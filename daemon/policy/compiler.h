@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,6 +19,9 @@ struct ProjectHistory {
   Strings held;
 };
 
+// Remote URLs by the root of their repository.
+using RemotesByRoot = std::map<std::string, Strings>;
+
 // The daemon's state, as far as one compilation depends on it.
 struct Governance {
   std::vector<std::shared_ptr<const TeamSet>> teams;
@@ -25,6 +29,8 @@ struct Governance {
   // The project's remote URLs as first seen or last approved, since a session can edit them.
   // Only these bring their hosts, and what a team grants to a repository.
   Strings pinned_remotes;
+  // What earlier launches saw in the project and the directories around it. These only restrict.
+  RemotesByRoot seen_remotes;
 };
 
 // Thread-safe. Reads no file but the user's named policies.

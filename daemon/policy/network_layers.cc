@@ -96,17 +96,21 @@ class NetworkLayers {
   // Returns false if the section's hosts wait for approval.
   Result<bool> ReadHosts(const Section& section) {
     const bool replaces_open_network = limiters_.size() == 1 && limiters_.contains(&section);
+    const bool is_allowlist = network_.mode() == v1::NETWORK_MODE_ALLOWLIST;
+    const bool has_gateway =
+        is_allowlist || (network_.mode() == v1::NETWORK_MODE_OPEN && !request_.secrets().empty());
     bool complete = true;
     for (const Statement* statement : section.statements) {
       if (statement->key() == Key::kCaFile &&
           TRY(MayRedirect(Cat("trusting ", statement->value), section.OriginOf(*statement)))) {
         for (auto& path : ResolvePaths(statement->path, request_)) network_.add_ca_files(path);
       }
-      if (network_.mode() != v1::NETWORK_MODE_ALLOWLIST || selection_.Lifts(*statement)) continue;
+      if (!has_gateway || selection_.Lifts(*statement)) continue;
       if (statement->key() == Key::kPinHost &&
           TRY(MayRedirect(Cat("pinning ", statement->value), section.OriginOf(*statement)))) {
         (*network_.mutable_pinned_addresses())[statement->value] = statement->detail;
       }
+      if (!is_allowlist) continue;
       const bool denies = statement->key() == Key::kDenyHost;
       if (!denies && (statement->key() != Key::kAllowHost || statement->value.empty())) continue;
       if (!denies && section.unapproved && !replaces_open_network) {

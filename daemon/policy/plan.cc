@@ -20,18 +20,44 @@ Section TeamSection(const TeamSet& team, const PolicyFile& file, uint32_t layer,
   return section;
 }
 
+// The workdir and the repositories in the session's reach, with every remote, in normal form, that
+// each has or was seen to have.
+RemotesByRoot RepositoriesInReach(const v1::CompileRequest& request, const Governance& governance) {
+  RemotesByRoot repositories;
+  const auto add = [&](const std::string& root, const auto& urls) {
+    Strings& remotes = repositories[root];
+    for (const std::string& url : urls) remotes.push_back(NormalRemote(url));
+  };
+  add(request.workdir(), request.remote_urls());
+  add(request.workdir(), governance.pinned_remotes);
+  for (const v1::EnclosingRepository& repository : request.enclosing_repositories()) {
+    add(repository.root(), repository.remote_urls());
+  }
+  for (const auto& [root, urls] : governance.seen_remotes) add(root, urls);
+  return repositories;
+}
+
 void PlanTeams(const v1::CompileRequest& request, const Governance& governance, Plan& plan) {
-  const auto add = [&](const TeamSet& team, const PolicyFile& rules, const PolicyFile& locked,
-                       uint32_t layer) {
-    plan.sections.push_back(TeamSection(team, rules, layer, request.platform()));
+  if (governance.teams.empty()) return;
+  const auto add_ceiling = [&](const TeamSet& team, const PolicyFile& locked, const Strings& roots,
+                               bool unapproved) {
     Section ceiling = TeamSection(team, locked, layer::kLocked, request.platform());
+    ceiling.roots = roots;
+    ceiling.unapproved = unapproved;
     if (!ceiling.statements.empty()) plan.ceilings.push_back(std::move(ceiling));
   };
+  const RemotesByRoot in_reach = RepositoriesInReach(request, governance);
+  Strings all_roots;
+  all_roots.reserve(in_reach.size());
+  for (const auto& entry : in_reach) all_roots.push_back(entry.first);
   // Teams share their layers, and within a layer the stricter rule wins.
   for (const auto& team : governance.teams) {
-    add(*team, team->defaults, team->locked, layer::kTeamDefaults);
+    plan.sections.push_back(
+        TeamSection(*team, team->defaults, layer::kTeamDefaults, request.platform()));
+    add_ceiling(*team, team->locked, all_roots, false);
   }
   Strings pinned_remotes;
+  pinned_remotes.reserve(governance.pinned_remotes.size());
   for (const std::string& url : governance.pinned_remotes) {
     pinned_remotes.push_back(NormalRemote(url));
   }
@@ -40,19 +66,27 @@ void PlanTeams(const v1::CompileRequest& request, const Governance& governance, 
     std::string remote = NormalRemote(url);
     if (!Contains(pinned_remotes, remote)) unpinned.push_back(std::move(remote));
   }
-  size_t withheld = 0;
+  bool awaits_approval = false;
   for (const auto& team : governance.teams) {
     for (const RepositoryRules& repository : team->repositories) {
+      Strings roots;
+      for (const auto& [root, remotes] : in_reach) {
+        if (MatchesAnyRemote(repository, remotes)) roots.push_back(root);
+      }
+      if (roots.empty()) continue;
       const bool pinned = MatchesAnyRemote(repository, pinned_remotes);
-      if (!pinned && !MatchesAnyRemote(repository, unpinned)) continue;
-      add(*team, repository.rules, repository.locked, layer::kTeamDefaults + 1);
+      add_ceiling(*team, repository.locked, roots, !pinned);
+      Section& section = plan.sections.emplace_back(
+          TeamSection(*team, repository.rules, layer::kTeamDefaults + 1, request.platform()));
+      section.roots = std::move(roots);
       if (pinned) continue;
-      plan.sections.back().unapproved = true;
-      withheld += std::erase_if(plan.sections.back().statements,
-                                [](const Statement* statement) { return Widens(*statement); });
+      section.unapproved = true;
+      const size_t withheld = std::erase_if(
+          section.statements, [](const Statement* statement) { return Widens(*statement); });
+      if (withheld > 0 && MatchesAnyRemote(repository, unpinned)) awaits_approval = true;
     }
   }
-  if (withheld == 0) return;
+  if (!awaits_approval) return;
   plan.warnings.push_back(
       UnpinnedRemoteNotice(Join(unpinned, ", "), "what your team grants to it"));
 }

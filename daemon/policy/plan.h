@@ -21,6 +21,8 @@ struct Section {
   bool unapproved = false;
   // The defaults' reasons are half of a policy's size, and a launch has no use for them.
   bool omits_reasons = false;
+  // Where its `./` restrictions hold, if not simply at the workdir.
+  Strings roots;
 
   v1::Origin OriginOf(const Statement& statement) const;
 };

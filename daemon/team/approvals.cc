@@ -85,4 +85,30 @@ Result<> PinRemotes(Database& database, std::string_view project, const Strings&
   return {};
 }
 
+Result<Strings> ReadSeenRemotes(Database& database, std::string_view project) {
+  Strings urls;
+  const auto add = [&](const SqlRow& row) {
+    for (std::string& url : SplitList(row.Bytes(0), '\n')) urls.push_back(std::move(url));
+  };
+  TRY(
+      database.ForEach("SELECT urls FROM pinned_remotes WHERE project = ? "
+                       "UNION ALL SELECT url FROM seen_remotes WHERE project = ?",
+                       {project, project}, add));
+  return urls;
+}
+
+Result<> RecordSeenRemotes(Database& database, std::string_view project, const Strings& urls) {
+  const Strings known = TRY(ReadSeenRemotes(database, project));
+  for (const std::string& url : urls) {
+    if (Contains(known, url)) continue;
+    TRY(database.Execute("INSERT OR IGNORE INTO seen_remotes VALUES (?, ?)",
+                         {project, std::string_view(url)}));
+  }
+  return {};
+}
+
+Result<bool> ForgetSeenRemotes(Database& database, std::string_view project) {
+  return TRY(database.Execute("DELETE FROM seen_remotes WHERE project = ?", {project})) > 0;
+}
+
 }  // namespace safehouse

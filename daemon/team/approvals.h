@@ -32,4 +32,10 @@ Result<std::vector<v1::Approval>> ListApprovals(Database& database);
 Result<std::optional<Strings>> ReadPinnedRemotes(Database& database, std::string_view project);
 Result<> PinRemotes(Database& database, std::string_view project, const Strings& urls);
 
+// The remotes pinned for exactly this directory, and those that launches have seen there since.
+Result<Strings> ReadSeenRemotes(Database& database, std::string_view project);
+Result<> RecordSeenRemotes(Database& database, std::string_view project, const Strings& urls);
+// Leaves the pins. Returns whether there were others.
+Result<bool> ForgetSeenRemotes(Database& database, std::string_view project);
+
 }  // namespace safehouse

@@ -2,6 +2,8 @@
 
 #include <pwd.h>
 
+#include <set>
+
 #include "common/clock.h"
 #include "common/files.h"
 #include "common/paths.h"
@@ -15,12 +17,66 @@ namespace safehouse {
 namespace {
 
 constexpr size_t kMaxHeldVersions = 32;
+constexpr size_t kMaxSeenRemotes = 1000;
 
 struct Recalled {
   Governance governance;
   bool is_first_use = false;
   std::vector<v1::Notice> warnings;
 };
+
+// Those above the workdir and the granted paths count even without a repository in them now,
+// since a session could have removed it.
+std::set<std::string> DirectoriesInReach(const v1::CompileRequest& request) {
+  std::set<std::string> directories;
+  const auto add_upwards = [&](std::string_view path) {
+    while (path.starts_with('/') && path != "/" && !IsWithin(request.home(), path) &&
+           directories.emplace(path).second) {
+      path = ParentOf(path);
+    }
+  };
+  add_upwards(request.workdir());
+  for (const v1::PathOption& option : request.paths()) {
+    if (option.kind() != v1::PathOption::DENY) add_upwards(option.path());
+  }
+  for (const auto& repository : request.enclosing_repositories()) add_upwards(repository.root());
+  return directories;
+}
+
+Result<> RecallSeenRemotes(Database& database, const v1::CompileRequest& request,
+                           Governance& governance) {
+  std::set<std::string> directories;
+  if (!governance.teams.empty()) directories = DirectoriesInReach(request);
+  if (!request.workdir().empty()) directories.insert(request.workdir());
+  for (const std::string& directory : directories) {
+    Strings urls = TRY(ReadSeenRemotes(database, directory));
+    if (!urls.empty()) governance.seen_remotes[directory] = std::move(urls);
+  }
+  return {};
+}
+
+// What this launch sees for the first time. Only a team has a use for other repositories' remotes.
+Result<RemotesByRoot> UnseenRemotes(const v1::CompileRequest& request,
+                                    const Governance& governance) {
+  RemotesByRoot unseen;
+  if (!request.workdir().empty()) unseen[request.workdir()] = RemotesOf(request);
+  if (!governance.teams.empty()) {
+    for (const v1::EnclosingRepository& repository : request.enclosing_repositories()) {
+      unseen.emplace(repository.root(), StorableRemotes(repository.remote_urls()));
+    }
+  }
+  for (const auto& [root, seen] : governance.seen_remotes) {
+    const auto found = unseen.find(root);
+    if (found == unseen.end()) continue;
+    for (const std::string& url : seen) std::erase(found->second, url);
+    if (!found->second.empty() && seen.size() >= kMaxSeenRemotes) {
+      return Fail(Cat(root, " has had ", kMaxSeenRemotes, " git remotes"),
+                  "run `safehouse policy approve` there");
+    }
+  }
+  std::erase_if(unseen, [](const auto& entry) { return entry.second.empty(); });
+  return unseen;
+}
 
 Result<Recalled> Recall(Store& store, Teams& teams, const v1::CompileRequest& request) {
   Recalled recalled;
@@ -33,8 +89,9 @@ Result<Recalled> Recall(Store& store, Teams& teams, const v1::CompileRequest& re
                        " days ago (see: safehouse team status)"),
                    ""));
   }
-  if (request.workdir().empty()) return recalled;
   const auto read_project = [&](Database& database) -> Result<> {
+    TRY(RecallSeenRemotes(database, request, recalled.governance));
+    if (request.workdir().empty()) return {};
     recalled.governance.project = TRY(ReadProjectHistory(database, request.workdir()));
     const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, request.workdir()));
     recalled.is_first_use = !pins;
@@ -64,8 +121,9 @@ Result<> LockAccountHome(const v1::CompileRequest& request, const Governance& go
   at_home.set_platform(request.platform());
   at_home.set_home(home);
   *at_home.mutable_remote_urls() = request.remote_urls();
-  const v1::CompileResponse compiled =
-      TRY(CompilePolicy(at_home, {governance.teams, {}, governance.pinned_remotes}));
+  *at_home.mutable_enclosing_repositories() = request.enclosing_repositories();
+  const v1::CompileResponse compiled = TRY(CompilePolicy(
+      at_home, {governance.teams, {}, governance.pinned_remotes, governance.seen_remotes}));
   for (const v1::FileRule& rule : compiled.policy().files()) {
     if (rule.locked() && IsWithin(rule.path(), home)) *policy.add_files() = rule;
   }
@@ -73,11 +131,14 @@ Result<> LockAccountHome(const v1::CompileRequest& request, const Governance& go
 }
 
 // Decides again under the write lock, since another launch may have come first.
-Result<> RememberLaunch(Database& database, const v1::CompileRequest& request) {
+Result<> RememberLaunch(Database& database, const v1::CompileRequest& request,
+                        const RemotesByRoot& unseen) {
   const std::string& project = request.workdir();
-  if (!TRY(ReadPinnedRemotes(database, project))) {
+  if (!project.empty() && !TRY(ReadPinnedRemotes(database, project))) {
     TRY(PinRemotes(database, project, RemotesOf(request)));
   }
+  for (const auto& [root, urls] : unseen) TRY(RecordSeenRemotes(database, root, urls));
+  if (project.empty()) return {};
   const ProjectHistory history = TRY(ReadProjectHistory(database, project));
   if (!TRY(AddsRestrictions(request.project_policy(), history))) return {};
   return HoldVersion(database, project, request.project_policy().content());
@@ -91,7 +152,7 @@ Result<v1::CompileResponse> CompileGoverned(Store& store, Teams& teams,
   v1::CompileResponse response = TRY(CompilePolicy(request, recalled.governance));
   TRY(LockAccountHome(request, recalled.governance, *response.mutable_policy()));
   for (v1::Notice& warning : recalled.warnings) *response.add_warnings() = std::move(warning);
-  if (!request.for_launch() || request.workdir().empty()) return response;
+  if (!request.for_launch()) return response;
 
   const ProjectHistory& history = recalled.governance.project;
   const bool restricts_more =
@@ -100,9 +161,10 @@ Result<v1::CompileResponse> CompileGoverned(Store& store, Teams& teams,
     return Fail(Cat(kProjectPolicyName, " has had ", kMaxHeldVersions, " unapproved versions"),
                 "safehouse policy approve");
   }
-  if (!restricts_more && !recalled.is_first_use) return response;
+  const RemotesByRoot unseen = TRY(UnseenRemotes(request, recalled.governance));
+  if (!restricts_more && !recalled.is_first_use && unseen.empty()) return response;
   const Result<> stored =
-      store.Write([&](Database& database) { return RememberLaunch(database, request); });
+      store.Write([&](Database& database) { return RememberLaunch(database, request, unseen); });
   if (!stored) {
     *response.add_warnings() = MakeNotice(
         Cat("cannot record this project's remotes and restrictions: ", stored.error().cause),
@@ -133,7 +195,8 @@ Result<v1::ReviewResponse> ApproveGoverned(Store& store, Teams& teams,
     const Strings remotes = RemotesOf(request);
     const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, project));
     TRY(PinRemotes(database, project, remotes));
-    if (!pins || *pins == remotes) return {};
+    const bool forgot = TRY(ForgetSeenRemotes(database, project));
+    if (!forgot && (!pins || *pins == remotes)) return {};
     return AppendAuditNote(database, {"policy.approve_remotes", project, Join(remotes, " ")});
   };
   TRY(store.Write(approve));

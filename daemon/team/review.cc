@@ -131,14 +131,25 @@ void AddChange(v1::ReviewResponse& review, bool widens, std::string text, std::s
   change.set_line(line);
 }
 
-void ReviewRemotes(const Strings& now, const Strings& pinned, v1::ReviewResponse& review) {
+void ReviewRemotes(const v1::CompileRequest& request, const Governance& governance,
+                   v1::ReviewResponse& review) {
+  const Strings now = RemotesOf(request);
+  const Strings& pinned = governance.pinned_remotes;
   for (const std::string& url : now) {
     if (Contains(pinned, url)) continue;
     AddChange(review, true, Cat("count ", url, " as the project's git remote"),
               "brings its host and your team's rules for it, and a session could have added it");
   }
-  for (const std::string& url : pinned) {
-    if (!Contains(now, url)) AddChange(review, true, Cat("leave behind the git remote ", url), "");
+  std::set<std::string> earlier(pinned.begin(), pinned.end());
+  const auto seen = governance.seen_remotes.find(request.workdir());
+  if (seen != governance.seen_remotes.end())
+    earlier.insert(seen->second.begin(), seen->second.end());
+  for (const std::string& url : earlier) {
+    if (Contains(now, url)) continue;
+    AddChange(review, true, Cat("leave behind the git remote ", url),
+              governance.teams.empty()
+                  ? ""
+                  : "ends your team's restrictions for it, and a session could have removed it");
   }
 }
 
@@ -167,14 +178,18 @@ std::string DescribeStatement(const Statement& statement) {
   return text;
 }
 
-Strings RemotesOf(const v1::CompileRequest& request) {
+Strings StorableRemotes(const google::protobuf::RepeatedPtrField<std::string>& reported) {
   Strings urls;
-  for (const std::string& url : request.remote_urls()) {
+  for (const std::string& url : reported) {
     if (!url.empty() && Trim(url) == url && !HasControlCharacter(url) && !Contains(urls, url)) {
       urls.push_back(url);
     }
   }
   return urls;
+}
+
+Strings RemotesOf(const v1::CompileRequest& request) {
+  return StorableRemotes(request.remote_urls());
 }
 
 Result<v1::ReviewResponse> ReviewProject(const v1::CompileRequest& request,
@@ -223,7 +238,7 @@ Result<v1::ReviewResponse> ReviewProject(const v1::CompileRequest& request,
       }
     }
   }
-  ReviewRemotes(RemotesOf(request), governance.pinned_remotes, review);
+  ReviewRemotes(request, governance, review);
   review.set_up_to_date(review.changes().empty() && history.approved == content &&
                         history.held.empty());
   return review;

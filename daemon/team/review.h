@@ -15,5 +15,6 @@ std::string DescribeStatement(const Statement& statement);
 
 // Without any that could not be stored on one line.
 Strings RemotesOf(const v1::CompileRequest& request);
+Strings StorableRemotes(const google::protobuf::RepeatedPtrField<std::string>& reported);
 
 }  // namespace safehouse

@@ -151,6 +151,18 @@ TEST(Compiler, ADeniedHostIsNeverLeftToAnOpenNetwork) {
   EXPECT_THAT(launch.Error(), HasSubstr("policy.toml:1"));
 }
 
+TEST(Compiler, PinnedAddressesAreKeptWheneverAGatewayRuns) {
+  const std::string pin = "network.hosts = { 'a.example.com' = '192.0.2.1' }";
+  Launch launch;
+  EXPECT_EQ(launch.User(pin).Policy().network().pinned_addresses_size(), 0);
+  launch.request.add_secrets("key");
+  const v1::NetworkPolicy network = launch.Policy().network();
+  EXPECT_EQ(network.mode(), v1::NETWORK_MODE_OPEN);
+  EXPECT_TRUE(PinnedAddress(network, "a.example.com").has_value());
+  EXPECT_EQ(launch.User("").Project(pin).Policy().network().pinned_addresses_size(), 0)
+      << "an unapproved file pins nothing";
+}
+
 TEST(Compiler, OnlyPinnedRemotesBringTheirHosts) {
   Launch launch;
   launch.User("network.mode = 'allowlist'");

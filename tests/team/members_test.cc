@@ -228,6 +228,87 @@ TEST_F(TeamTest, RulesForARepositoryFollowTheRemoteThatWasPinned) {
   EXPECT_EQ(world.Confined("cat ~/sdk/a").out, "sdk");
 }
 
+constexpr const char* kLocksBilling =
+    "[[repository]]\nremote = 'example.com/acme/billing'\nfiles.read = ['~/sdk']\n"
+    "locked.files.deny = ['./customers']\n";
+constexpr const char* kMakeBilling = R"(mkdir -p ~/work/billing/{customers,sub} && cd ~/work/billing
+    printf closed > customers/c && printf open > o && git init -q
+    git remote add origin https://example.com/acme/billing)";
+
+TEST_F(TeamTest, LocksHoldFromAnywhereInARepository) {
+  world.Setup(
+      Cat(kMakeBilling, "\ngit commit -qm first --allow-empty; git worktree add -q ../tree"));
+  const auto in_billing = [&](const std::string& script) {
+    return world.Host("cd ~/work/billing; " + script);
+  };
+  const Strings routes{
+      "cd sub; safehouse run --add-dirs .. -- cat ../customers/c ../o",
+      "safehouse run --workdir= --add-dirs . -- cat customers/c o",
+      "cd ~/sdk; safehouse run --add-dirs-ro ~/work/billing -- cat ~/work/billing/{customers/c,o}",
+      "cd ../tree; safehouse run -- cat ../billing/{customers/c,o}"};
+  for (const std::string& route : routes) EXPECT_EQ(in_billing(route).out, "closedopen") << route;
+  Sign(1, "locked.files.deny = ['./customers']\n");
+  Join();
+  for (int version = 1; version <= 2; ++version) {
+    if (version == 2) Sign(version, kLocksBilling);
+    world.Setup("safehouse team sync");
+    for (const std::string& route : routes) EXPECT_EQ(in_billing(route).out, "open") << route;
+    EXPECT_THAT(in_billing("cd customers; safehouse run -- cat c").err,
+                HasSubstr("forbidden by team acme"));
+  }
+  EXPECT_TRUE(Refused(in_billing("cd sub; safehouse run -- cat ~/sdk/a"))) << "it only restricts";
+  EXPECT_EQ(in_billing("safehouse run -- cat ~/sdk/a").out, "sdk");
+  EXPECT_EQ(in_billing("git init -q sub; " + routes[0]).out, "open");
+  EXPECT_EQ(in_billing("rm -rf .git; " + routes[0]).out, "open");
+}
+
+TEST_F(TeamTest, AProjectFileAboveTheWorkdirIsPointedOut) {
+  world.Setup(kMakeBilling);
+  const std::string below = "cd ~/work/billing/sub; safehouse run -- true";
+  EXPECT_THAT(world.Host(below).err, Not(HasSubstr("does not apply")));
+  world.Write("~/work/billing/.safehouse.toml", "files.deny = ['./customers']\n");
+  EXPECT_THAT(world.Host(below).err, HasSubstr("billing/.safehouse.toml does not apply"));
+  EXPECT_THAT(world.Host("cd ~/work/billing; safehouse run -- true").err,
+              Not(HasSubstr("does not apply")));
+}
+
+TEST_F(TeamTest, RemovingARemoteShedsNoLockUntilThatIsApproved) {
+  Sign(1, kLocksBilling);
+  Join();
+  world.Setup(Cat(kMakeBilling, "\ncd ~/work; safehouse run -- true"));
+  world.Setup("cd ~/work/billing; safehouse run -- git remote remove origin");
+  ASSERT_EQ(world.Setup("git -C ~/work/billing remote"), "");
+  const std::string read = "cd ~/work/billing; safehouse run -- cat customers/c o";
+  EXPECT_EQ(world.Host(read).out, "open");
+  EXPECT_THAT(world.Setup("safehouse policy approve --yes ~/work/billing"),
+              HasSubstr("leave behind the git remote https://example.com/acme/billing"));
+  EXPECT_EQ(world.Host(read).out, "closedopen");
+}
+
+TEST_F(TeamTest, ForbiddingWideReadHoldsAgainstLiveGrants) {
+  if (kIsDarwin) GTEST_SKIP() << "macOS has no live grants for files";
+  Sign(7, "locked.forbid = ['wide-read']\n");
+  Join();
+  const ProcessOutput live = world.Host(R"(
+    safehouse run -- sh -c 'touch up; until [ -e go ]; do sleep 0.02; done; cat ~/vault/a ~/sdk/a' &
+    until [ -e up ]; do sleep 0.02; done
+    for grant in "read $HOME" "write $HOME" "read /" "read $HOME/sdk"; do
+      safehouse allow $grant --session last 2>&1 | grep -c 'forbidden by team acme v7'
+    done; touch go; wait)");
+  EXPECT_EQ(live.out, "1\n1\n1\n0\nsdk") << live;
+}
+
+TEST_F(TeamTest, ASecretForAHostOffTheLockedAllowlistIsRefused) {
+  Sign(7, "locked.network.allow = ['in.example.test']\n");
+  Join();
+  world.Setup(R"(for name in in out; do
+    echo value | safehouse secret set $name --store=file --env KEY --host $name.example.test; done)");
+  const ProcessOutput refused = world.Confined("true", {"--secret=out"});
+  EXPECT_EQ(refused.status, 125);
+  EXPECT_THAT(refused.err, HasSubstr("(--secret out) is forbidden by team acme v7"));
+  EXPECT_TRUE(Succeeded(world.Confined("true", {"--secret=in"})));
+}
+
 TEST_F(TeamTest, MembersFollowAKeyRotationAndThenRefuseTheOldKey) {
   Sign(1, "");
   Join();

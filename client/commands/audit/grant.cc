@@ -22,10 +22,27 @@ Result<> RefusePlantedLinks(const Grant& grant, const Evaluator& evaluator) {
   return {};
 }
 
+// A team that forbids a feature such as wide-read has a locked mark on HOME, with the access that
+// may not be granted to all of it.
+Result<> RefuseWideGrant(const v1::FileRule& grant, const v1::Policy& policy) {
+  for (const v1::FileRule& mark : policy.files()) {
+    if (mark.effect() != v1::FileRule::SENSITIVE || !mark.locked() ||
+        (mark.access() & grant.access()) == 0 || !IsWithin(mark.path(), grant.path())) {
+      continue;
+    }
+    const v1::Origin& ban = mark.origin();
+    return Fail(Cat("opening all of ", grant.path(), " is forbidden by team ", ban.team(),
+                    ": locked forbid (", ban.source(), ":", ban.line(), ")"),
+                "grant only the folders that the work needs");
+  }
+  return {};
+}
+
 Result<GrantEffect> JudgeFileGrantIn(const Grant& grant, const v1::Policy& policy, uint32_t layer) {
   Evaluator evaluator(policy);
   const std::string& path = grant.file.path;
   TRY(RefusePlantedLinks(grant, evaluator));
+  TRY(RefuseWideGrant(grant.AsRequest(layer, {}).grant_file(), policy));
   if (evaluator.Decide(grant.access, path).allowed) return GrantEffect::kAlreadyAllowed;
   evaluator.Add(grant.AsRequest(layer, {}).grant_file());
   const Verdict verdict = evaluator.Decide(grant.access, path);
