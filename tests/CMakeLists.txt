@@ -18,7 +18,11 @@ function(safehouse_tests)
   add_executable(${area}_tests ${sources} "${PROJECT_SOURCE_DIR}/tests/support/main.cc")
   target_compile_options(${area}_tests PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
   target_link_libraries(${area}_tests PRIVATE
-    safehouse_test_support ${ARG_LINK} safehouse_proto protobuf::libprotobuf)
+    safehouse_test_support ${ARG_LINK} protobuf::libprotobuf)
+  if(NOT APPLE)
+    # Protobuf comes before the archives that need it.
+    target_link_options(${area}_tests PRIVATE LINKER:--no-as-needed)
+  endif()
   gtest_discover_tests(${area}_tests TEST_PREFIX "${area}." NO_PRETTY_VALUES
     DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180)
 endfunction()

@@ -17,6 +17,8 @@ struct ProjectHistory {
   std::optional<std::string> approved;
   // Unapproved versions that narrowed a session, oldest first. They hold until the next approval.
   Strings held;
+
+  bool operator==(const ProjectHistory&) const = default;
 };
 
 // Remote URLs by the root of their repository.
@@ -31,6 +33,8 @@ struct Governance {
   Strings pinned_remotes;
   // What earlier launches saw in the project and the directories around it. These only restrict.
   RemotesByRoot seen_remotes;
+
+  bool operator==(const Governance&) const = default;
 };
 
 // Thread-safe. Reads no file but the user's named policies.

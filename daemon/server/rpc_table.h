@@ -37,11 +37,16 @@ class RpcTable {
     std::function<Result<>(std::string_view request, RpcReplies& replies)> handle;
   };
 
-  // `handler` is Result<Response>(const Request&).
+  // `handler` is Result<Response>(const Request&), or gives a pointer to the Response.
   template <typename Request, typename Handler>
   void Unary(std::string_view name, Handler handler) {
     Add<Request>(name, false, [handler](const Request& request, RpcReplies& replies) -> Result<> {
-      return replies.Send(TRY(handler(request)));
+      const auto response = TRY(handler(request));
+      if constexpr (requires { *response; }) {
+        return replies.Send(*response);
+      } else {
+        return replies.Send(response);
+      }
     });
   }
 

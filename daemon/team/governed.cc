@@ -144,16 +144,7 @@ Result<> RememberLaunch(Database& database, const v1::CompileRequest& request,
   return HoldVersion(database, project, request.project_policy().content());
 }
 
-}  // namespace
-
-Result<v1::CompileResponse> CompileGoverned(Store& store, Teams& teams,
-                                            const v1::CompileRequest& request) {
-  Recalled recalled = TRY(Recall(store, teams, request));
-  v1::CompileResponse response = TRY(CompilePolicy(request, recalled.governance));
-  TRY(LockAccountHome(request, recalled.governance, *response.mutable_policy()));
-  for (v1::Notice& warning : recalled.warnings) *response.add_warnings() = std::move(warning);
-  if (!request.for_launch()) return response;
-
+Result<> NoteLaunch(Store& store, const v1::CompileRequest& request, Recalled& recalled) {
   const ProjectHistory& history = recalled.governance.project;
   const bool restricts_more =
       request.has_project_policy() && TRY(AddsRestrictions(request.project_policy(), history));
@@ -162,15 +153,34 @@ Result<v1::CompileResponse> CompileGoverned(Store& store, Teams& teams,
                 "safehouse policy approve");
   }
   const RemotesByRoot unseen = TRY(UnseenRemotes(request, recalled.governance));
-  if (!restricts_more && !recalled.is_first_use && unseen.empty()) return response;
+  if (!restricts_more && !recalled.is_first_use && unseen.empty()) return {};
   const Result<> stored =
       store.Write([&](Database& database) { return RememberLaunch(database, request, unseen); });
   if (!stored) {
-    *response.add_warnings() = MakeNotice(
+    recalled.warnings.push_back(MakeNotice(
         Cat("cannot record this project's remotes and restrictions: ", stored.error().cause),
-        stored.error().fix);
+        stored.error().fix));
   }
-  return response;
+  return {};
+}
+
+}  // namespace
+
+Result<CompileCache::Shared> CompileGoverned(Store& store, Teams& teams,
+                                             const v1::CompileRequest& request) {
+  static CompileCache& cache = *new CompileCache;
+  Recalled recalled = TRY(Recall(store, teams, request));
+  const auto compile = [&]() -> Result<v1::CompileResponse> {
+    v1::CompileResponse response = TRY(CompilePolicy(request, recalled.governance));
+    TRY(LockAccountHome(request, recalled.governance, *response.mutable_policy()));
+    return response;
+  };
+  CompileCache::Shared compiled = TRY(cache.Get(request, recalled.governance, compile));
+  if (request.for_launch()) TRY(NoteLaunch(store, request, recalled));
+  if (recalled.warnings.empty()) return compiled;
+  const auto warned = std::make_shared<v1::CompileResponse>(*compiled);
+  for (v1::Notice& warning : recalled.warnings) *warned->add_warnings() = std::move(warning);
+  return warned;
 }
 
 Result<v1::ReviewResponse> ReviewGoverned(Store& store, Teams& teams,

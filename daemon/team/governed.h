@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/policy/compiler.h"
+#include "daemon/team/compile_cache.h"
 #include "daemon/team/teams.h"
 #include "safehouse/v1/policies.pb.h"
 
@@ -8,8 +9,8 @@
 namespace safehouse {
 
 // For a launch, also records the project's remotes and restrictions where they are new.
-Result<v1::CompileResponse> CompileGoverned(Store& store, Teams& teams,
-                                            const v1::CompileRequest& request);
+Result<CompileCache::Shared> CompileGoverned(Store& store, Teams& teams,
+                                             const v1::CompileRequest& request);
 
 Result<v1::ReviewResponse> ReviewGoverned(Store& store, Teams& teams,
                                           const v1::CompileRequest& request);
