@@ -34,8 +34,13 @@ void TreeSearch::AddRuleRoots() {
 }
 
 bool TreeSearch::CouldMatchName(std::string_view name) const {
-  return std::any_of(last_components_.begin(), last_components_.end(),
-                     [&](std::string_view pattern) { return MatchesName(pattern, name); });
+  return std::any_of(
+      last_components_.begin(), last_components_.end(), [&](std::string_view pattern) {
+        // This runs for every name in the project, and its ends rule out nearly all.
+        return !pattern.empty() && (pattern.front() == '*' || pattern.front() == name.front()) &&
+               (pattern.back() == '*' || pattern.back() == name.back()) &&
+               MatchesName(pattern, name);
+      });
 }
 
 void TreeSearch::Consider(const std::string& path, mode_t type) {

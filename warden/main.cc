@@ -111,8 +111,6 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   if (const std::string& temporary = session.setup().temporary_directory(); !temporary.empty()) {
     (void)RemoveTree(temporary);
   }
-  // Taking the namespaces down should not slow whatever the user starts next.
-  setpriority(PRIO_PROCESS, 0, 19);
   // The other threads are blocked in the kernel, and end with the process.
   _exit(0);
 }

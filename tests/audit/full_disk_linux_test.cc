@@ -38,6 +38,13 @@ TEST_F(FullDisk, NeverLetsACommandRunUnconfined) {
     EXPECT_TRUE(world.Exists("ran"));
     EXPECT_FALSE(world.Exists("~/escaped"));
     EXPECT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));
+    // The spool's space comes free only once its warden has exited, and must not after the next
+    // Fill.
+    EXPECT_TRUE(Eventually([&] {
+      return world
+          .Host(Cat("ls -l /proc/[0-9]*/fd 2>/dev/null | grep -F '", world.state, "/sessions/'"))
+          .out.empty();
+    }));
   }
 }
 

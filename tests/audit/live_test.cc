@@ -138,6 +138,7 @@ TEST_F(RealSessions, KillingTheDaemonDisturbsNothing) {
     EXPECT_FALSE(shell.Can("echo > ~/before"));
     AwaitDenial(world, "~/before");
     kill(Must(RunningDaemon(world.state)), SIGKILL);
+    ASSERT_TRUE(Eventually([&] { return Must(RunningDaemon(world.state)) == 0; }));
     EXPECT_FALSE(shell.Can("for i in 1 2 3; do echo > ~/meanwhile; done"));
     EXPECT_TRUE(shell.Can("echo > in-project"));
     EXPECT_EQ(Must(RunningDaemon(world.state)), 0);

@@ -113,8 +113,8 @@ TEST_F(LifeCycle, ServesAStateDirectoryTooLongForASocketAddress) {
 }
 
 TEST_F(LifeCycle, EndsWhenItsStateIsRemoved) {
-  for (const char* removal :
-       {"rm -r \"$STATE\"", "mv \"$STATE\" ~/moved", "rm \"$STATE/daemon.sock\""}) {
+  for (const char* removal : {"rm -rf \"$STATE\" || rm -rf \"$STATE\"", "mv \"$STATE\" ~/moved",
+                              "rm \"$STATE/daemon.sock\""}) {
     Start();
     const UniqueFd lock = Must(OpenFile(DaemonLockPath(world.state), O_RDWR));
     world.Setup(removal);
@@ -196,10 +196,12 @@ TEST_F(LifeCycle, RefusesACallWithoutItsToken) {
 }
 
 TEST_F(LifeCycle, AnswersGrpcurl) {
-  const auto grpcurl = FindProgram("grpcurl", GetVariable("PATH"));
+  const auto grpcurl = FindProgram("grpcurl", Cat(GetVariable("PATH"), ":", BuildPath("otlp/bin")));
   if (!grpcurl) GTEST_SKIP() << "grpcurl is not on PATH";
   Start();
-  world.environment["GRPCURL"] = *grpcurl;
+  // A copy, since the test account may be unable to reach the original.
+  world.Write("~/grpcurl", Must(ReadFile(*grpcurl, 256 * kMebibyte)), 0755);
+  world.environment["GRPCURL"] = world.Path("~/grpcurl");
   const auto call = [&](const std::string& options, const std::string& what) {
     return world.Host(
         Cat("\"$GRPCURL\" -plaintext ", options, " \"unix://$STATE/daemon.sock\" ", what));

@@ -132,7 +132,9 @@ bool Sentinel::Inspect(const std::string& path, mode_t type) {
   const bool vetted = watch_.mounts.has_fuse() && watch_.mounts.KindAt(path) == v1::Mount::GATE &&
                       ClassifyGitFile(session.policy(), path) != GitFile::kOther;
   if (mark != nullptr && !vetted) watch_.changes.Check(path, seen_);
-  if (!session.CanWrite(path)) Protect(path, type);
+  // A rule for a folder's own name cannot be a mount, which would take in all under it.
+  const bool only_its_name = type == S_IFDIR && session.CanWrite(JoinPath(path, "\x01"));
+  if (!session.CanWrite(path) && !only_its_name) Protect(path, type);
   return mark != nullptr && !mark->only_itself();
 }
 
