@@ -1,3 +1,5 @@
+include(CheckLinkerFlag)
+
 # The build tree is laid out as an install is, so that the programs find each other in both.
 set(SAFEHOUSE_PRIVATE_PROGRAMS libexec/safehouse)
 
@@ -65,6 +67,11 @@ function(safehouse_program name)
   target_link_libraries(${name} PRIVATE safehouse_options ${ARG_LINK})
   if(ARG_LAUNCH_PATH AND SAFEHOUSE_STATIC)
     target_link_options(${name} PRIVATE -static-pie)
+    # A smaller file, with fewer pages to read at each start.
+    check_linker_flag(CXX "LINKER:--fatal-warnings,-z,pack-relative-relocs" SAFEHOUSE_PACKS_RELOCATIONS)
+    if(SAFEHOUSE_PACKS_RELOCATIONS)
+      target_link_options(${name} PRIVATE LINKER:-z,pack-relative-relocs)
+    endif()
   endif()
   set(destination ${SAFEHOUSE_PRIVATE_PROGRAMS})
   if(ARG_PUBLIC)

@@ -11,7 +11,7 @@ namespace safehouse {
 namespace {
 
 // About two milliseconds.
-constexpr SearchBudget kLaunchBudget{.directories = 100, .entries = 2000};
+constexpr SearchBudget kLaunchBudget{.directories = 80, .entries = 1500};
 // On macOS nothing can be closed after the exec.
 constexpr SearchBudget kOnlyLookBudget{.directories = 20'000, .entries = 300'000};
 

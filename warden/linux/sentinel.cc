@@ -22,6 +22,7 @@ constexpr uint32_t kEvents = IN_CREATE | IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE
 constexpr size_t kMaxWatches = 50'000;
 // Most commands that are done by then never needed a sentinel.
 constexpr int kStartDelayMillis = 5;
+constexpr int kBurstPauseMillis = 1;
 constexpr SearchBudget kSlice{.directories = 64};
 constexpr SearchBudget kLastLook{.directories = 500};
 
@@ -52,8 +53,11 @@ void Sentinel::Run() {
   for (bool searching = true;;) {
     poll(waits.data(), waits.size(), searching ? 0 : -1);
     if (waits[0].revents != 0) return;
-    if (waits[1].revents != 0) DrainEvents();
+    const bool had_events = waits[1].revents != 0;
+    if (had_events) DrainEvents();
     searching = !search_->Run(kSlice);
+    // In a burst, being woken for each file would slow the program that writes them.
+    if (had_events && !searching) poll(waits.data(), 1, kBurstPauseMillis);
     if (searching || (seen_ == ChangeReporter::Seen::kLater && !rewalking_)) continue;
     seen_ = ChangeReporter::Seen::kLater;
     rewalking_ = false;
