@@ -55,8 +55,9 @@ Evaluator::Rules Evaluator::Covering(std::string_view path, Predicate wanted) co
   Rules covering;
   for (std::string_view base = path;; base = ParentOf(base)) {
     if (const auto found = by_path_.find(base); found != by_path_.end()) {
+      const std::string_view relative = RelativeTo(path, base);
       for (const v1::FileRule* rule : found->second) {
-        if (wanted(*rule) && Covers(*rule, path)) covering.push_back(rule);
+        if (wanted(*rule) && CoversRelative(*rule, relative)) covering.push_back(rule);
       }
     }
     if (base == "/") return covering;

@@ -54,13 +54,16 @@ v1::FileRule MakeRule(v1::FileRule::Effect effect, uint32_t access, std::string_
 std::string RuleTarget(const v1::FileRule& rule) { return JoinPath(rule.path(), rule.pattern()); }
 
 bool Covers(const v1::FileRule& rule, std::string_view path) {
-  if (!IsWithin(path, rule.path())) return false;
-  const std::string_view relative = RelativeTo(path, rule.path());
+  return IsWithin(path, rule.path()) && CoversRelative(rule, RelativeTo(path, rule.path()));
+}
+
+bool CoversRelative(const v1::FileRule& rule, std::string_view relative) {
   // The warden asks this of dozens of patterns for each write, and their endings rule out most.
   const std::string_view pattern = rule.pattern();
   size_t literal = pattern.size();
   while (literal > 0 && pattern[literal - 1] != '*' && pattern[literal - 1] != '/') --literal;
   const std::string_view ending = pattern.substr(literal);
+  if (rule.only_itself() && !ending.empty() && !relative.ends_with(ending.back())) return false;
   if (rule.only_itself() ? !relative.ends_with(ending)
                          : relative.find(ending) == std::string_view::npos) {
     return false;

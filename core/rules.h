@@ -35,6 +35,9 @@ std::string RuleTarget(const v1::FileRule& rule);
 // `path` is absolute and normal, with links resolved.
 bool Covers(const v1::FileRule& rule, std::string_view path);
 
+// As Covers, for what follows the rule's own path.
+bool CoversRelative(const v1::FileRule& rule, std::string_view relative);
+
 // True if the rule could cover something strictly under `directory` without covering `directory`.
 bool MayStartBelow(const v1::FileRule& rule, std::string_view directory);
 
