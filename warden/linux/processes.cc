@@ -5,7 +5,9 @@
 #include <sys/uio.h>
 
 #include <climits>
+#include <cstdlib>
 
+#include "common/clock.h"
 #include "common/files.h"
 
 namespace safehouse {
@@ -37,7 +39,18 @@ bool IsAlive(pid_t pid) {
 }
 
 Actor ActorOf(pid_t thread) {
-  const pid_t group = StatusNumber(thread, "Tgid");
+  // A thread's status is slow to read, and in a flood it is the same thread each time. Its number
+  // cannot come round again within this long.
+  constexpr int64_t kKeptMicros = 100'000;
+  thread_local pid_t known_thread = 0;
+  thread_local pid_t group = 0;
+  thread_local int64_t read_at = 0;
+  if (const int64_t now = NowMicros();
+      thread != known_thread || std::abs(now - read_at) > kKeptMicros) {
+    known_thread = thread;
+    group = StatusNumber(thread, "Tgid");
+    read_at = now;
+  }
   Actor actor{group == 0 ? thread : group, {}};
   actor.name = ReadProcFile(actor.pid, "comm");
   if (actor.name.ends_with('\n')) actor.name.pop_back();
