@@ -35,7 +35,8 @@ Verdict DecideAmong(const std::vector<const v1::FileRule*>& covering, uint32_t a
 }  // namespace
 
 Evaluator::Evaluator(const v1::Policy& policy) : policy_(policy) {
-  by_path_.reserve(static_cast<size_t>(policy.files_size()));
+  constexpr size_t kRoomForAnchoring = 64;
+  index_.Reserve(static_cast<size_t>(policy.files_size()) + kRoomForAnchoring);
   CatchUp();
 }
 
@@ -47,21 +48,14 @@ void Evaluator::Add(v1::FileRule rule) { Index(added_.emplace_back(std::move(rul
 
 void Evaluator::Index(const v1::FileRule& rule) {
   rules_.push_back(&rule);
-  by_path_[rule.path()].push_back(&rule);
+  index_.Add(rule);
 }
 
 template <typename Predicate>
 Evaluator::Rules Evaluator::Covering(std::string_view path, Predicate wanted) const {
-  Rules covering;
-  for (std::string_view base = path;; base = ParentOf(base)) {
-    if (const auto found = by_path_.find(base); found != by_path_.end()) {
-      const std::string_view relative = RelativeTo(path, base);
-      for (const v1::FileRule* rule : found->second) {
-        if (wanted(*rule) && CoversRelative(*rule, relative)) covering.push_back(rule);
-      }
-    }
-    if (base == "/") return covering;
-  }
+  Rules covering = index_.Covering(path);
+  std::erase_if(covering, [&](const v1::FileRule* rule) { return !wanted(*rule); });
+  return covering;
 }
 
 Verdict Evaluator::Decide(v1::Access access, std::string_view path) const {

@@ -2,9 +2,9 @@
 
 #include <deque>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
+#include "core/rule_index.h"
 #include "safehouse/v1/policy.pb.h"
 
 namespace safehouse {
@@ -57,7 +57,7 @@ class Evaluator {
   std::deque<v1::FileRule> added_;
   Rules rules_;
   int indexed_ = 0;
-  std::unordered_map<std::string_view, Rules> by_path_;
+  RuleIndex index_;
 };
 
 }  // namespace safehouse

@@ -58,16 +58,6 @@ bool Covers(const v1::FileRule& rule, std::string_view path) {
 }
 
 bool CoversRelative(const v1::FileRule& rule, std::string_view relative) {
-  // The warden asks this of dozens of patterns for each write, and their endings rule out most.
-  const std::string_view pattern = rule.pattern();
-  size_t literal = pattern.size();
-  while (literal > 0 && pattern[literal - 1] != '*' && pattern[literal - 1] != '/') --literal;
-  const std::string_view ending = pattern.substr(literal);
-  if (rule.only_itself() && !ending.empty() && !relative.ends_with(ending.back())) return false;
-  if (rule.only_itself() ? !relative.ends_with(ending)
-                         : relative.find(ending) == std::string_view::npos) {
-    return false;
-  }
   const bool matched = rule.only_itself() ? MatchesPath(rule.pattern(), relative)
                                           : MatchesPathOrAncestor(rule.pattern(), relative);
   return matched && !IsExcepted(rule, relative);

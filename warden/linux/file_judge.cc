@@ -58,6 +58,22 @@ PathNode FileJudge::Probe(const std::string& path) const {
   return node;
 }
 
+// Most paths cross no link, and the kernel can say so at once, where Probe asks name by name.
+FileJudge::Target FileJudge::ResolveWithoutLinks(const std::string& base,
+                                                 const std::string& name) const {
+  if (name.find("..") != std::string::npos) return std::nullopt;
+  ResolvedPath resolved{NormalizePath(name, base), 0, true, {}};
+  if (IsWithin(resolved.path, "/proc") || IsWithin(resolved.path, "/dev") ||
+      watch_.mounts.KindAt(resolved.path) == v1::Mount::PRIVATE) {
+    return std::nullopt;
+  }
+  const std::string host = watch_.session.HostPathOf(resolved.path);
+  const UniqueFd folder = OpenBeneath(host_root_.get(), ParentOf(host), O_PATH | O_DIRECTORY);
+  if (!folder || resolved.path == "/") return std::nullopt;
+  resolved.type = FileType(std::string(BaseName(host)), folder.get());
+  return resolved.type == S_IFLNK ? std::nullopt : Target(std::move(resolved));
+}
+
 FileJudge::Target FileJudge::Resolve(int directory, const std::string& name, LastLink last) const {
   std::string base = "/";
   if (!name.starts_with('/')) {
@@ -66,6 +82,7 @@ FileJudge::Target FileJudge::Resolve(int directory, const std::string& name, Las
                .value_or("");
   }
   if (name.empty() || !base.starts_with('/')) return std::nullopt;
+  if (Target direct = ResolveWithoutLinks(base, name)) return direct;
   // A descriptor reopened through /proc keeps the rights it came with, whatever its path.
   bool reopens_descriptor = false;
   const auto probe = [&](const std::string& path) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <linux/types.h>
 
 #include <optional>
@@ -40,6 +41,7 @@ class FileJudge {
 
   // Empty where the observer cannot tell, or has no say: /proc, /dev and the like.
   Target Resolve(int directory, const std::string& name, LastLink last) const;
+  Target ResolveWithoutLinks(const std::string& base, const std::string& name) const;
   Target ResolveArgument(PathArgument argument, LastLink last) const;
   PathNode Probe(const std::string& path) const;
 
@@ -58,6 +60,7 @@ class FileJudge {
 
   Watch& watch_;
   Descriptors private_trees_;
+  UniqueFd host_root_{open("/", O_PATH | O_DIRECTORY | O_CLOEXEC)};
   pid_t thread_ = 0;
   const __u64* arguments_ = nullptr;
   std::set<std::string> programs_;
