@@ -11,8 +11,9 @@ namespace safehouse {
 struct GuaranteeStatus {
   std::string name;
   bool holds = false;
-  std::string gap;  // why not
-  std::string fix;  // what would mend it
+  std::string gap;      // why not
+  std::string fix;      // what would mend it
+  bool waived = false;  // by the policy, so the machine is not to blame
 };
 
 // Confines the calling process and hands the session to the warden. All that is left is the exec;

@@ -46,7 +46,7 @@ Result<> CheckGuarantees(const Launch& launch, const std::vector<GuaranteeStatus
   Strings lost;
   for (const GuaranteeStatus& guarantee : guarantees) {
     if (guarantee.holds) continue;
-    lost.push_back(guarantee.name);
+    if (!guarantee.waived) lost.push_back(guarantee.name);
     for (const v1::Requirement& requirement : policy.requirements()) {
       if (requirement.guarantee() != guarantee.name) continue;
       return Fail(Cat(DescribeOrigin(requirement.origin(), policy.home()), " requires `",

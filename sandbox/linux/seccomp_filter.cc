@@ -92,9 +92,26 @@ void RefuseSockets(FilterBuilder& filter, uint64_t family) {
   filter.Add(SCMP_ACT_ERRNO(EACCES), SYS_socket, {IntEquals(0, family)});
 }
 
-void Observe(FilterBuilder& filter, const ObservedCall& call, bool reads) {
-  if (call.kind == CallKind::kLook && !reads) return;
-  if (call.kind == CallKind::kOpen && !reads) {
+Observation LeastThatShows(CallKind kind) {
+  switch (kind) {
+    case CallKind::kLook:
+      return Observation::kReadsAndWrites;
+    case CallKind::kOpen:
+    case CallKind::kOpenHow:
+    case CallKind::kCreate:
+    case CallKind::kDelete:
+    case CallKind::kTruncate:
+    case CallKind::kChangeMetadata:
+    case CallKind::kChangeLinkMetadata:
+      return Observation::kWrites;
+    default:
+      return Observation::kRareCalls;
+  }
+}
+
+void Observe(FilterBuilder& filter, const ObservedCall& call, Observation observation) {
+  if (observation < LeastThatShows(call.kind)) return;
+  if (call.kind == CallKind::kOpen && observation != Observation::kReadsAndWrites) {
     for (const uint64_t bit : std::initializer_list<uint64_t>{O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) {
       filter.Add(SCMP_ACT_NOTIFY, call.number, {HasBits(call.flags, bit, bit)});
     }
@@ -129,9 +146,8 @@ Result<SeccompProgram> BuildSessionFilter(const SessionFilterOptions& options) {
                             SYS_semtimedop, SYS_semctl, SYS_mq_open, SYS_mq_unlink});
   }
   for (const ObservedCall& call : ObservedCalls()) {
-    if (options.observation == Observation::kNone) break;
     if (call.number == SYS_truncate && options.refuse_truncate_by_path) continue;
-    Observe(filter, call, options.observation == Observation::kReadsAndWrites);
+    Observe(filter, call, options.observation);
   }
   return filter.Build();
 }

@@ -11,7 +11,13 @@ namespace safehouse {
 
 using SeccompProgram = std::vector<sock_filter>;
 
-enum class Observation { kNone, kWrites, kReadsAndWrites };
+// Each includes those before it.
+enum class Observation {
+  kNone,
+  kRareCalls,  // execs, sockets, signals, and making folders, links and new names
+  kWrites,
+  kReadsAndWrites,
+};
 
 struct SessionFilterOptions {
   Observation observation = Observation::kNone;

@@ -44,7 +44,7 @@ TEST(Modules, EveryDocumentedFeatureIsAcceptedOnBothPlatforms) {
            "docker electron keychain kubectl lldb macos-gui microphone playwright-chrome "
            "process-control shell-init spotlight ssh vscode wide-read xcode host-tmp "
            "project-secrets git-hooks tool-credentials toolchain-writes open-apps agent-safehouse "
-           "gui host-sockets",
+           "gui host-sockets fast-writes",
            ' ')) {
     Launch launch;
     EXPECT_EQ(launch.Enable(name).Error(), "");

@@ -114,7 +114,7 @@ TEST(DarwinProfiles, TheDefaultAllowsOrdinaryWorkAndNoSecret) {
 
 TEST(DarwinProfiles, EachModuleAllowsItsNeedAndNoOtherSecret) {
   // These have nothing to show in a profile without a project on disk, or on macOS.
-  const Strings without_need{"project-secrets", "git-hooks", "host-sockets"};
+  const Strings without_need{"project-secrets", "git-hooks", "host-sockets", "fast-writes"};
   for (const BuiltInModule& module : Must(Catalogue::Get())->modules()) {
     if (IsAlwaysOn(module)) continue;
     SCOPED_TRACE(module.name);

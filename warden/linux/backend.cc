@@ -40,7 +40,7 @@ class LinuxBackend : public Backend {
       sentinel.Start();
       AwaitProcesses();
     }
-    sentinel.Finish(!listener_ || observer.saw_writes());
+    sentinel.Finish(!session_.Guarantees("denial-log") || observer.saw_writes());
   }
 
   Result<> Grant(const v1::FileRule& rule) override {

@@ -16,6 +16,8 @@
 namespace safehouse {
 namespace {
 
+constexpr std::string_view kFastWritesFeature = "fast-writes";
+
 using NamedDescriptors = std::vector<std::pair<std::string, int>>;
 
 Failure NothingToConfineWith() {
@@ -23,21 +25,32 @@ Failure NothingToConfineWith() {
               "use Linux 5.19 or later with Landlock enabled, or allow user namespaces");
 }
 
+// Without FUSE the observer is the only witness of any refusal, and makes granted files.
+Observation ObservationFor(const KernelFeatures& features, const v1::Policy& policy) {
+  if (!features.listener) return Observation::kNone;
+  if (!features.fuse) return Observation::kReadsAndWrites;
+  return HasModule(policy, kFastWritesFeature) ? Observation::kRareCalls : Observation::kWrites;
+}
+
+void WaiveDenialLog(std::vector<GuaranteeStatus>& guarantees) {
+  for (GuaranteeStatus& guarantee : guarantees) {
+    if (guarantee.name != "denial-log") continue;
+    guarantee = {guarantee.name, false, Cat(kFastWritesFeature, " leaves refused writes out of it"),
+                 "run without that feature", /*waived=*/true};
+  }
+}
+
 Result<> Announce(Launch& launch, const KernelFeatures& features, v1::WardenSetup& setup,
                   const std::vector<int>& descriptors) {
   const v1::Policy& policy = launch.anchored.policy();
-  const std::vector<GuaranteeStatus> guarantees = GuaranteesOf(features, policy.network().mode());
+  std::vector<GuaranteeStatus> guarantees = GuaranteesOf(features, policy.network().mode());
+  if (ObservationFor(features, policy) == Observation::kRareCalls) WaiveDenialLog(guarantees);
   if (policy.exact() && !features.fuse) {
     return Fail("--exact needs FUSE, which cannot be used here", "see `safehouse doctor`");
   }
   TRY(CheckGuarantees(launch, guarantees));
   DescribeSession(launch, guarantees, setup);
   return launch.warden.Send(setup, descriptors);
-}
-
-Observation ObservationFor(const KernelFeatures& features) {
-  if (!features.listener) return Observation::kNone;
-  return features.fuse ? Observation::kWrites : Observation::kReadsAndWrites;
 }
 
 // The last step. From the filter on, an observed call would wait for a warden that has no listener
@@ -78,7 +91,8 @@ Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
   // With our copy closed, a warden that dies fails our requests instead of leaving them waiting.
   fuse.device.Reset();
   // Now, since the first mount has to wait for the warden anyway.
-  const SeccompProgram filter = TRY(BuildSessionFilter({.observation = ObservationFor(features)}));
+  const SeccompProgram filter =
+      TRY(BuildSessionFilter({.observation = ObservationFor(features, anchored.policy())}));
 
   const bool own_processes =
       features.needs_pid_namespace() && !HasModule(anchored.policy(), "process-control");
@@ -123,7 +137,7 @@ Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
   const LandlockRuleset ruleset =
       TRY(RulesWithoutMounts(anchored, features.landlock_abi, inherited));
   const SessionFilterOptions options{
-      .observation = ObservationFor(features),
+      .observation = ObservationFor(features, policy),
       .refuse_unix_sockets =
           features.landlock_abi < landlock::kAbiWithSockets && !HasModule(policy, "host-sockets"),
       .refuse_internet_sockets = policy.network().mode() > v1::NETWORK_MODE_OPEN,
