@@ -7,10 +7,13 @@ safehouse_library(safehouse_client
 
 add_subdirectory(service)
 
-# Commands register themselves, so they are linked as objects and not from an archive.
-safehouse_program(safehouse PUBLIC LAUNCH_PATH
-  FOLDERS commands commands/*
-  LINK $<TARGET_NAME_IF_EXISTS:safehouse_service> safehouse_client launch::protobuf)
-# The commands are most of the client's size, and none of its time.
-target_compile_options(safehouse PRIVATE $<$<CONFIG:Release>:-Os>)
 target_compile_options(safehouse_service PRIVATE $<$<CONFIG:Release>:-Os>)
+
+# Objects, since `run` registers itself and nothing else refers to it.
+safehouse_sources(run_sources run)
+add_library(safehouse_run OBJECT ${run_sources})
+target_compile_options(safehouse_run PRIVATE ${SAFEHOUSE_WARNINGS} $<$<CONFIG:Release>:-Os>)
+target_link_libraries(safehouse_run PUBLIC safehouse_client)
+
+safehouse_program(safehouse PUBLIC LAUNCH_PATH LINK safehouse_run safehouse_client launch::protobuf)
+add_subdirectory(commands)

@@ -16,6 +16,9 @@ struct Locations {
   std::string default_state_directory;  // what it would be without SAFEHOUSE_STATE_DIR
 };
 
+// The program that holds every command but `run`.
+inline constexpr std::string_view kCommandsProgram = "safehouse-cli";
+
 // From HOME, XDG_CONFIG_HOME, XDG_STATE_HOME and SAFEHOUSE_STATE_DIR. Creates nothing.
 Result<Locations> FindLocations();
 

@@ -16,6 +16,8 @@ foreach(proto ${protos})
 endforeach()
 
 add_library(safehouse_proto STATIC ${sources})
+# File by file, so that a program takes only the messages that it uses.
+set_target_properties(safehouse_proto PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(safehouse_proto PRIVATE safehouse_options)
 target_include_directories(safehouse_proto SYSTEM PUBLIC "${generated}"
   $<TARGET_PROPERTY:protobuf::libprotobuf-lite,INTERFACE_INCLUDE_DIRECTORIES>)

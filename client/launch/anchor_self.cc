@@ -55,8 +55,11 @@ Result<> AnchorSelf(AnchoredPolicy& anchored) {
     Lock(anchored, kDenyWrite, JoinPath(prefix, program), false, "Safehouse's own programs");
   }
   // A wrapped MCP server starts the client inside the session.
-  anchored.Add(MakeRule(v1::FileRule::ALLOW, kGrantRead, JoinPath(prefix, "bin/safehouse"),
-                        layer::kBase, MakeOrigin(kSelfSource, "Wrapped commands start it")));
+  for (const std::string& program :
+       {std::string("bin/safehouse"), Cat("libexec/safehouse/", kCommandsProgram)}) {
+    anchored.Add(MakeRule(v1::FileRule::ALLOW, kGrantRead, JoinPath(prefix, program), layer::kBase,
+                          MakeOrigin(kSelfSource, "Wrapped commands start it")));
+  }
 
   Strings files = anchored.options.governing_files;
   files.insert(files.end(), anchored.policy().sources().begin(), anchored.policy().sources().end());

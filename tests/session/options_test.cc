@@ -10,6 +10,17 @@ class Options : public WorldTest {
   }
 };
 
+TEST_F(Options, NoCommandOfOursIsTakenForAProgramToConfine) {
+  const std::string names = world.Setup(
+      "safehouse --help | sed -n '/^Commands/,/^$/s/^  \\([a-z-]*\\).*/\\1/p' | sort -u");
+  EXPECT_GT(SplitLines(names).size(), 10U);
+  for (const std::string& name : SplitList(names, '\n')) {
+    EXPECT_THAT(world.Safehouse({name, "--help"}).out,
+                ::testing::StartsWith("Usage: safehouse " + name));
+  }
+  EXPECT_THAT(world.Confined("safehouse --version").out, ::testing::StartsWith("safehouse "));
+}
+
 TEST_F(Options, EnvironmentModes) {
   world.environment.insert({{"API_TOKEN", "host"}, {"TZ", "UTC"}, {"LC_TIME", "C"}});
   EXPECT_EQ(Value("API_TOKEN"), "unset");

@@ -1,6 +1,6 @@
 #include "client/cli/output.h"
-#include "client/commands/launch/profile_text.h"
 #include "client/launch/prepare.h"
+#include "client/run/profile_text.h"
 #include "common/json.h"
 
 namespace safehouse {

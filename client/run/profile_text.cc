@@ -1,4 +1,4 @@
-#include "client/commands/launch/profile_text.h"
+#include "client/run/profile_text.h"
 
 #include <map>
 

@@ -1,9 +1,10 @@
+#include "client/cli/dispatch.h"
 #include "client/cli/output.h"
-#include "client/commands/launch/profile_text.h"
 #include "client/confine/confine.h"
 #include "client/launch/command_lookup.h"
 #include "client/launch/copy_session.h"
 #include "client/launch/prepare.h"
+#include "client/run/profile_text.h"
 #include "common/platform.h"
 #include "common/random.h"
 
@@ -14,10 +15,7 @@ constexpr int kExitCannotExecute = 126;
 constexpr int kExitNotFound = 127;
 
 int ReportUnrunnable(Error error, const std::string& name) {
-  Strings commands;
-  for (const Command& command : CommandRegistration::All()) {
-    commands.emplace_back(command.name.substr(0, command.name.find(' ')));
-  }
+  const Strings commands(kCommandWords.begin(), kCommandWords.end());
   const bool missing = error.system_code == ENOENT;
   if (const std::string nearest = NearestName(name, commands); missing && !nearest.empty()) {
     error.fix += Cat("; or did you mean `safehouse ", nearest, "`?");
