@@ -14,6 +14,9 @@
 namespace safehouse {
 namespace {
 
+// Long enough that commands in a row find the server up.
+constexpr std::chrono::seconds kQuietBeforeRest{2};
+
 class AcceptLoop {
  public:
   AcceptLoop(UniqueFd listener, RpcServer& server, const DaemonInstance& instance)
@@ -29,6 +32,7 @@ class AcceptLoop {
       LogError(watch.error());  // editors often use up the watches, and serving matters more
     }
     Accept();
+    RestWhenQuiet();
     ready();
     io_.run();
     // Racing clients each send SIGTERM, and the second must not cut the shutdown short.
@@ -56,8 +60,20 @@ class AcceptLoop {
   void Admit(UniqueFd connection) {
     fcntl(connection.get(), F_SETFD, FD_CLOEXEC);
     const Result<uid_t> peer = PeerUser(connection.get());
-    if (peer && *peer == geteuid()) return server_.Adopt(std::move(connection));
-    LogError(peer ? Error{Cat("refused a connection from uid ", *peer)} : peer.error());
+    if (!peer) return LogError(peer.error());
+    if (*peer != geteuid()) return LogError({Cat("refused a connection from uid ", *peer)});
+    if (const Result<> adopted = server_.Adopt(std::move(connection)); !adopted) {
+      LogError(adopted.error());
+    }
+    RestWhenQuiet();
+  }
+
+  // On the thread that accepts, so a client that connects meanwhile only waits in the backlog.
+  void RestWhenQuiet() {
+    quiet_.expires_after(kQuietBeforeRest);
+    quiet_.async_wait([this](std::error_code superseded) {
+      if (!superseded && !server_.RestIfUnused()) RestWhenQuiet();
+    });
   }
 
   void CheckReachable() {
@@ -79,6 +95,7 @@ class AcceptLoop {
   Protocol::acceptor acceptor_;
   asio::signal_set signals_{io_, SIGTERM, SIGINT, SIGHUP};
   asio::steady_timer pause_{io_};
+  asio::steady_timer quiet_{io_};
   RemovalWatch watch_;
   asio::posix::stream_descriptor removals_{io_};
   std::string reason_;

@@ -9,6 +9,7 @@
 #include <grpcpp/support/method_handler.h>
 #include <sodium/utils.h>
 
+#include <atomic>
 #include <climits>
 #include <condition_variable>
 #include <deque>
@@ -17,6 +18,7 @@
 #include "common/strings.h"
 #include "core/daemon_contract.h"
 #include "daemon/server/descriptors.h"
+#include "daemon/server/lent_sockets.h"
 
 namespace safehouse {
 namespace {
@@ -66,7 +68,7 @@ grpc::Status ToStatus(const Result<>& result, grpc::ServerContext& call) {
 }
 
 // Where every waiting stream sleeps. gRPC does not announce that a caller has gone, so each
-// stream looks whenever any is woken or begins.
+// stream looks whenever any is woken or begins, and when the server would like to rest.
 struct WaitingRoom {
   std::mutex mutex;
   std::condition_variable changed;
@@ -145,17 +147,20 @@ class ByteService final : public grpc::Service {
 
 class GrpcServer final : public RpcServer {
  public:
-  explicit GrpcServer(Admission admission) : admission_(std::move(admission)) {}
+  GrpcServer(const RpcTable& table, Admission admission)
+      : table_(table), admission_(std::move(admission)) {}
 
-  Result<> Build(const RpcTable& table) {
-    TRY(RegisterDescriptors());
-    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-    for (const RpcTable::Method& method : table.methods()) {
+  Result<> Build() {
+    services_.clear();
+    for (const RpcTable::Method& method : table_.methods()) {
       services_[method.name.substr(0, method.name.find('/'))].Add(
-          method, [this, method](grpc::ServerContext& call, const Bytes& request,
-                                 std::function<bool(Bytes&)> write) {
+          method, [this, &method](grpc::ServerContext& call, const Bytes& request,
+                                  std::function<bool(Bytes&)> write) {
             CallReplies replies(call, room_, std::move(write));
-            return ToStatus(Serve(method, call, request, replies), call);
+            ++calls_;
+            const Result<> served = Serve(method, call, request, replies);
+            --calls_;
+            return ToStatus(served, call);
           });
     }
     grpc::ServerBuilder builder;
@@ -171,9 +176,20 @@ class GrpcServer final : public RpcServer {
     return {};
   }
 
-  void Adopt(UniqueFd connection) override {
+  Result<> Adopt(UniqueFd connection) override {
+    if (!server_) TRY(Build());
     fcntl(connection.get(), F_SETFL, O_NONBLOCK);
+    connections_.Note(connection.get());
     grpc::AddInsecureChannelFromFd(server_.get(), connection.Release());
+    return {};
+  }
+
+  bool RestIfUnused() override {
+    room_.changed.notify_all();
+    if (connections_.AnyOpen() || calls_ > 0) return false;
+    // The library shuts down with its last object.
+    server_.reset();
+    return true;
   }
 
   void Stop() override {
@@ -182,7 +198,7 @@ class GrpcServer final : public RpcServer {
       room_.stopping = true;
     }
     room_.changed.notify_all();
-    server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
+    if (server_) server_->Shutdown(std::chrono::system_clock::now() + std::chrono::seconds(1));
   }
 
  private:
@@ -220,17 +236,22 @@ class GrpcServer final : public RpcServer {
     }
   }
 
+  const RpcTable& table_;
   Admission admission_;
   WaitingRoom room_;
+  LentSockets connections_;
+  std::atomic<int> calls_ = 0;
   std::map<std::string, ByteService> services_;
-  std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<grpc::Server> server_;  // empty while at rest
 };
 
 }  // namespace
 
 Result<std::unique_ptr<RpcServer>> RpcServer::Start(const RpcTable& table, Admission admission) {
-  auto server = std::make_unique<GrpcServer>(std::move(admission));
-  TRY(server->Build(table));
+  TRY(RegisterDescriptors());
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  auto server = std::make_unique<GrpcServer>(table, std::move(admission));
+  TRY(server->Build());
   return server;
 }
 

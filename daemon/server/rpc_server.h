@@ -8,7 +8,8 @@
 
 namespace safehouse {
 
-// Serves a table of RPCs, and reflection, on connections that someone else accepts.
+// Serves a table of RPCs, and reflection, on connections that someone else accepts. For use
+// from one thread.
 class RpcServer {
  public:
   // What a call must carry. A caller that names no build, such as grpcurl, may use any.
@@ -20,7 +21,11 @@ class RpcServer {
   static Result<std::unique_ptr<RpcServer>> Start(const RpcTable& table, Admission admission);
   virtual ~RpcServer() = default;
 
-  virtual void Adopt(UniqueFd connection) = 0;
+  virtual Result<> Adopt(UniqueFd connection) = 0;
+
+  // gRPC's timer threads wake for as long as the library is up. This shuts it down until the next
+  // Adopt, unless a connection is open or a call is running.
+  virtual bool RestIfUnused() = 0;
 
   // Ends the waiting streams, and gives other calls a second to finish.
   virtual void Stop() = 0;
