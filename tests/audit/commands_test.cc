@@ -224,6 +224,33 @@ TEST_F(AuditCommands, DamageDeepInTheDatabaseIsSetAsideWhenItIsMet) {
   EXPECT_TRUE(world.Read(report["damaged_databases"].at(0).get<std::string>()) == bytes);
 }
 
+TEST_F(AuditCommands, ADaemonThatMeetsDamageWhileStartingIsStartedAgain) {
+  if (!FindProgram("strace", world.environment["PATH"])) GTEST_SKIP() << "strace is not installed";
+  world.Setup("safehouse daemon start; safehouse daemon stop");
+  // A table that opening the database does not read, and that the exporter reads at once.
+  const int64_t page =
+      Must(Must(Database::Open(database))
+               ->QueryInteger("SELECT rootpage FROM sqlite_master WHERE name = 'exports'"));
+  std::string bytes = world.Read(database);
+  bytes.replace((page - 1) * 4096, 4096, 4096, 'j');
+  world.Write(database, bytes, 0600);
+  // The first daemon is held back from listening, so that the damage always comes first.
+  world.Setup("cd ../../prefix/bin; mv safehoused real");
+  world.Write(world.prefix + "/bin/safehoused", R"(#!/bin/sh
+echo started >>~/starts
+mkdir ~/once 2>/dev/null || exec "${0%/*}/real" "$@"
+exec strace -o /dev/null -e trace=bind -e inject=bind:delay_enter=3s "${0%/*}/real" "$@" 2>/dev/null
+)",
+              0755);
+
+  const ProcessOutput output = world.Confined("echo ran");
+  EXPECT_EQ(output.out, "ran\n") << output;
+  EXPECT_THAT(output.err, HasSubstr("the database was damaged; it is kept as"));
+  EXPECT_EQ(world.Read("~/starts"), "started\nstarted\n");
+  const std::string log = world.Read(DaemonLogPath(world.state));
+  EXPECT_EQ(log.find("stopping"), log.rfind("stopping")) << "the first one came to serve";
+}
+
 TEST_F(AuditCommands, ADatabaseFromANewerVersionIsRefusedUntouched) {
   world.Setup("safehouse daemon start");
   EditDatabase("PRAGMA user_version = 999");

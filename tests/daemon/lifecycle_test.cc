@@ -139,6 +139,12 @@ TEST_F(LifeCycle, SaysWhyItCannotStart) {
   ExpectRefusal(world.Safehouse({"denials"}), "bin/safehoused", "install");
 }
 
+TEST_F(LifeCycle, TriesADaemonThatEndsWithoutAWordOnlyTwice) {
+  world.Write(world.prefix + "/bin/safehoused", "#!/bin/sh\necho started >>~/starts\n", 0755);
+  ExpectRefusal(world.Safehouse({"denials"}), "it ended without a word", "daemon.log");
+  EXPECT_EQ(world.Read("~/starts"), "started\nstarted\n");
+}
+
 TEST_F(LifeCycle, RefusesAStateDirectoryThatOthersControl) {
   world.Setup("mkdir -p \"$STATE\"; touch \"$STATE/planted\"; chmod 777 \"$STATE\"");
   ExpectRefusal(world.Safehouse({"denials"}), "can be written by other users", "chmod 700");
