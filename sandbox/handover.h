@@ -14,6 +14,7 @@ inline constexpr std::string_view kNetwork = "network";
 inline constexpr std::string_view kListener = "listener";
 inline constexpr std::string_view kUserNamespace = "user-namespace";
 inline constexpr std::string_view kMountNamespace = "mount-namespace";
+inline constexpr std::string_view kMemoryRelay = "memory-relay";
 inline constexpr std::string_view kBackstage = "backstage";
 
 // Files in the info directory.

@@ -17,7 +17,8 @@ INSTANTIATE_TEST_SUITE_P(With, LesserKernel,
                                            std::pair("Abi6", "landlock-7"),
                                            std::pair("NoLandlock", "landlock-1"),
                                            std::pair("NoNamespaces", "namespaces"),
-                                           std::pair("Abi6NoNamespaces", "namespaces,landlock-7")),
+                                           std::pair("Abi6NoNamespaces", "namespaces,landlock-7"),
+                                           std::pair("YamaNoNamespaces", "namespaces,tracing")),
                          [](const auto& info) { return info.param.first; });
 
 TEST_P(LesserKernel, FilesStayClosedAndWorkGoesOn) {
@@ -45,6 +46,35 @@ TEST_P(LesserKernel, TerminalBehavesAsUnwrapped) {
   EXPECT_TRUE(
       Succeeded(world.Host("python3 - safehouse run --",
                            Must(ReadFile(SourcePath("tests/session/terminal_driver.py"))))));
+}
+
+class StandIn : public WorldTest {};
+
+TEST_F(StandIn, UnderYamaOrphansAreLoggedAndAStoppedParentHoldsNobodyUp) {
+  world.environment["SAFEHOUSE_WITHOUT"] = "namespaces,tracing";
+  world.Write("~/closed", "secret");
+  world.Write("open", "open\n");
+  EXPECT_EQ(world.Confined("( (sleep 0.1; cat ~/closed open) & ) | cat").out, "open\n");
+  EXPECT_FALSE(FindDenial(world, "read", "~/closed").is_null());
+
+  const ProcessOutput stopped = world.Host(Interleaved(
+      "pause; cat ~/closed open",
+      "kill -STOP $pid; echo >&8; read -r line <&7; echo $line; kill -CONT $pid; trap '' PIPE"));
+  EXPECT_EQ(stopped.out, "open\n") << stopped;
+}
+
+TEST_F(StandIn, AsAContainersFirstProcessItLetsTheWardenFinish) {
+  world.Write("~/closed", "secret");
+  const ProcessOutput output = world.Host(
+      "unshare --map-current-user --pid --fork --mount-proc safehouse run -- "
+      "sh -c 'sleep 600 & cat ~/closed; cat ~/closed; exit 7'");
+  EXPECT_EQ(output.status, 7) << output;
+  EXPECT_EQ(world.Query({"sessions"}).back()["state"], "ended");
+  int refusals = 0;
+  for (const Json& denial : LastDenials(world)) {
+    if (denial["target"] == world.Path("~/closed")) refusals += denial["count"].get<int>();
+  }
+  EXPECT_EQ(refusals, 2);
 }
 
 class TooLittle : public WorldTest {};

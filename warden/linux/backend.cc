@@ -24,6 +24,9 @@ class LinuxBackend : public Backend {
   void Attach(Descriptors descriptors) override {
     watch_.mounts.Attach(descriptors);
     listener_ = std::move(descriptors[std::string(handover::kListener)]);
+    if (auto relay = descriptors.extract(std::string(handover::kMemoryRelay))) {
+      ReadMemoryThrough(std::move(relay.mapped()));
+    }
     watch_.secrets.ExcludeThrough(UniqueFd(
         openat(descriptors[std::string(handover::kInfoDirectory)].get(),
                std::string(handover::kGitExcludesFile).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)));

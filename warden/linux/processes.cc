@@ -2,18 +2,20 @@
 
 #include <linux/nsfs.h>
 #include <sys/ioctl.h>
-#include <sys/uio.h>
 
 #include <climits>
 #include <cstdlib>
 
 #include "common/clock.h"
 #include "common/files.h"
+#include "sandbox/linux/process_memory.h"
 
 namespace safehouse {
 namespace {
 
 constexpr uint64_t kSmallestPage = 4096;
+
+std::optional<MemoryRelay> memory_relay;
 
 std::string_view FieldOf(std::string_view status, std::string_view field) {
   const size_t at = status.find(Cat("\n", field, ":"));
@@ -78,17 +80,11 @@ std::vector<pid_t> FindProcesses(const std::function<bool(pid_t)>& wanted) {
   return found;
 }
 
+void ReadMemoryThrough(UniqueFd relay) { memory_relay.emplace(std::move(relay)); }
+
 std::optional<std::string> ReadBytes(pid_t pid, uint64_t address, size_t size) {
-  std::string bytes(size, '\0');
-  const iovec ours{bytes.data(), size};
-  const iovec theirs{reinterpret_cast<void*>(address), size};
-  ssize_t count = process_vm_readv(pid, &ours, 1, &theirs, 1, 0);
-  // Some container profiles block that call and leave this file.
-  if (count < 0 && (errno == EPERM || errno == ENOSYS)) {
-    const Result<UniqueFd> memory = OpenFile(Cat("/proc/", pid, "/mem"), O_RDONLY);
-    if (memory) count = pread(memory->get(), bytes.data(), size, static_cast<off_t>(address));
-  }
-  return count == static_cast<ssize_t>(size) ? std::optional(std::move(bytes)) : std::nullopt;
+  return memory_relay ? memory_relay->Read(pid, address, size)
+                      : ReadProcessMemory(pid, address, size);
 }
 
 std::optional<std::string> ReadPath(pid_t pid, uint64_t address) {

@@ -27,6 +27,9 @@ bool IsInUserNamespace(pid_t pid, int wanted);
 
 std::vector<pid_t> FindProcesses(const std::function<bool(pid_t)>& wanted);
 
+// From now on, asks the ancestor at the other end. Call it before the first read.
+void ReadMemoryThrough(UniqueFd relay);
+
 // These read a process that can change its memory at any time, so no guarantee rests on them.
 std::optional<std::string> ReadBytes(pid_t pid, uint64_t address, size_t size);
 std::optional<std::string> ReadPath(pid_t pid, uint64_t address);

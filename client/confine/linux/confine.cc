@@ -7,6 +7,7 @@
 #include "client/confine/linux/namespaces.h"
 #include "client/confine/linux/pid_namespace.h"
 #include "client/confine/linux/root_builder.h"
+#include "client/confine/linux/stand_in.h"
 #include "client/launch/anchor_temporary.h"
 #include "core/rules.h"
 #include "sandbox/handover.h"
@@ -144,13 +145,19 @@ Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
       .refuse_truncate_by_path = features.landlock_abi < landlock::kAbiWithTruncate,
       .refuse_system_v_ipc = true};
   const SeccompProgram filter = TRY(BuildSessionFilter(options));
-  return Seal(launch, &ruleset, filter, features.listener,
-              {{std::string(handover::kInfoDirectory), info.get()}});
+  NamedDescriptors descriptors{{std::string(handover::kInfoDirectory), info.get()}};
+  UniqueFd relay;
+  if (features.listener && features.memory_access() == MemoryAccess::kThroughAncestor) {
+    relay = TRY(ContinueBehindMemoryRelay());
+    descriptors.emplace_back(handover::kMemoryRelay, relay.get());
+  }
+  return Seal(launch, &ruleset, filter, features.listener, descriptors);
 }
 
 }  // namespace
 
 Result<> Confine(Launch& launch) {
+  TRY(ContinueBehindInitIfFirst());
   const v1::NetworkMode network = launch.anchored.policy().network().mode();
   KernelFeatures features = TRY(ExpectedFeatures());
   const std::vector<int> inherited = TRY(DropInheritedDirectories());

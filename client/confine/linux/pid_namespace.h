@@ -4,9 +4,8 @@
 
 namespace safehouse {
 
-// Where Landlock cannot keep signals in, a PID namespace does. This returns in a child inside it.
-// The calling process stays behind as the child's stand-in: it passes signals on, stops when the
-// child stops, and ends as the child ends.
+// Where Landlock cannot keep signals in, a PID namespace does. This returns in a child inside it,
+// and leaves a stand-in behind.
 Result<> ContinueInPidNamespace();
 
 }  // namespace safehouse
