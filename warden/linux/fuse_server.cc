@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "common/clock.h"
 #include "common/files.h"
 #include "sandbox/file_times.h"
 #include "warden/linux/gate.h"
@@ -21,6 +22,8 @@ constexpr double kSpineSeconds = 86400;
 // Any other name is remembered briefly. Its verdict and attributes are asked for at each use, and
 // if the host has replaced it, ESTALE has the kernel look it up anew.
 constexpr double kNameSeconds = 1;
+// File systems stamp changes by a coarse clock, so a version this fresh may be the next one's too.
+constexpr int64_t kSettledMicros = 2'000'000;
 
 struct Server {
   Gate gate;
@@ -63,21 +66,16 @@ class Request {
   Result<> SetAttributes(fuse_ino_t id, struct stat* wanted, int which, fuse_file_info* file) {
     const bool resizing = (which & FUSE_SET_ATTR_SIZE) != 0;
     const auto path = nodes_.PathOf(id);
-    // A file that is open but has no name any more has nothing left to protect.
-    const std::vector<int>& open = nodes_.At(id).open_files;
-    const bool nameless =
-        !path && !open.empty() && (fcntl(open.back(), F_GETFL) & O_ACCMODE) != O_RDONLY;
     const char* action = resizing                            ? "truncate"
                          : (which & FUSE_SET_ATTR_MODE) != 0 ? "chmod"
                                                              : "touch";
-    if (!path && !nameless) return Errno(ENOENT);
     const UniqueFd target =
-        nameless ? UniqueFd(dup(open.back())) : TRY(gate_.OpenToChange(thread_, *path, action));
+        TRY(path ? gate_.OpenToChange(thread_, *path, action) : OpenNameless(id));
     const std::string self = Cat("/proc/self/fd/", target.get());
     struct stat status {};
     TRY(Call(fstat(target.get(), &status)));
     if ((which & FUSE_SET_ATTR_MODE) != 0 && !S_ISLNK(status.st_mode)) {
-      TRY(Call(chmod(self.c_str(), wanted->st_mode & (S_ISDIR(status.st_mode) ? 03777 : 0777))));
+      TRY(Call(chmod(self.c_str(), wanted->st_mode & (S_ISDIR(status.st_mode) ? 03777 : 01777))));
     }
     if (resizing) {
       TRY(Call(file != nullptr ? ftruncate(Descriptor(file), wanted->st_size)
@@ -130,7 +128,8 @@ class Request {
   template <bool kIsDirectory>
   Result<> Remove(fuse_ino_t parent, const char* name) {
     const std::string path = TRY(PathOf(parent, name));
-    TRY(gate_.Remove(thread_, path, kIsDirectory));
+    TRY(KeepingRemains(parent, name, path,
+                       [&] { return gate_.Remove(thread_, path, kIsDirectory); }));
     nodes_.Unlink(parent, name);
     return Done();
   }
@@ -139,23 +138,26 @@ class Request {
                   unsigned flags) {
     const std::string from = TRY(PathOf(parent, name));
     const std::string path = TRY(PathOf(new_parent, new_name));
-    TRY(gate_.Rename(thread_, from, path, flags));
-    nodes_.Rename(parent, name, new_parent, new_name, (flags & RENAME_EXCHANGE) != 0);
+    const bool exchange = (flags & RENAME_EXCHANGE) != 0;
+    const auto rename = [&] { return gate_.Rename(thread_, from, path, flags); };
+    TRY(exchange ? rename() : KeepingRemains(new_parent, new_name, path, rename));
+    nodes_.Rename(parent, name, new_parent, new_name, exchange);
     return Done();
   }
 
   Result<> Open(fuse_ino_t id, fuse_file_info* file) {
     // ESTALE makes the kernel look the name up again.
     const auto path = nodes_.PathOf(id);
-    if (!path) return Errno(ESTALE);
-    if (!gate_.IsStill(*path, S_IFREG)) return Errno(ESTALE);
-    UniqueFd opened = TRY(gate_.Open(thread_, *path, file->flags, 0));
+    if (path && !gate_.IsStill(*path, S_IFREG)) return Errno(ESTALE);
+    UniqueFd opened = TRY(path ? gate_.Open(thread_, *path, file->flags, 0)
+                               : OpenRemains(id, file->flags, ESTALE));
     struct stat status {};
     TRY(Call(fstat(opened.get(), &status)));
     NodeTable::Node& node = nodes_.At(id);
-    if (node.inode != status.st_ino && !gate_.IsSpine(*path)) return Errno(ESTALE);
+    if (path && node.inode != status.st_ino && !gate_.IsSpine(*path)) return Errno(ESTALE);
     const int64_t version = ChangeTimeMicros(status);
-    file->keep_cache = std::exchange(node.cached_version, version) == version ? 1 : 0;
+    file->keep_cache = node.cached_version == version ? 1 : 0;
+    node.cached_version = NowMicros() - version > kSettledMicros ? version : 0;
     Keep(id, std::move(opened), *file);
     if (fuse_reply_open(request_, file) != 0) Close(id, *file);
     return {};
@@ -182,9 +184,17 @@ class Request {
     if (const auto path = nodes_.PathOf(id)) {
       TRY(gate_.CheckWrite(thread_, *path, {bytes, size}, offset));
     }
+    // The caller can change its mind about appending, and a mapped page goes back where it was.
+    TRY(Call(fcntl(Descriptor(file), F_SETFL, file->writepage != 0 ? 0 : file->flags & O_APPEND)));
     const ssize_t count = pwrite(Descriptor(file), bytes, size, offset);
     TRY(Call(count));
     return Sent(fuse_reply_write(request_, static_cast<size_t>(count)));
+  }
+
+  Result<> Allocate(fuse_ino_t id, int mode, off_t offset, off_t length, fuse_file_info* file) {
+    if (const auto path = nodes_.PathOf(id)) TRY(gate_.CheckWrite(thread_, *path, "?", 0));
+    TRY(Call(fallocate(Descriptor(file), mode, offset, length)));
+    return Done();
   }
 
   Result<> Sync(fuse_ino_t /*id*/, int /*data_only*/, fuse_file_info* file) {
@@ -212,16 +222,18 @@ class Request {
   }
 
   Result<> Release(fuse_ino_t id, fuse_file_info* file) {
+    server_.locks.ReleaseFile(id, Descriptor(file));
     Close(id, *file);
-    if (nodes_.At(id).open_files.empty()) server_.locks.ReleaseNode(id);
     const auto path = nodes_.PathOf(id);
     if (path && (file->flags & O_ACCMODE) != O_RDONLY) gate_.FinishWriting(*path);
     return Done();
   }
 
   Result<> OpenDirectory(fuse_ino_t id, fuse_file_info* file) {
-    const std::string path = TRY(PathOf(id));
-    file->fh = static_cast<uint64_t>(TRY(gate_.OpenDirectory(thread_, path)).Release());
+    const auto path = nodes_.PathOf(id);
+    UniqueFd opened =
+        TRY(path ? gate_.OpenDirectory(thread_, *path) : OpenRemains(id, O_RDONLY, ENOENT));
+    file->fh = static_cast<uint64_t>(opened.Release());
     if (fuse_reply_open(request_, file) != 0) close(Descriptor(file));
     return {};
   }
@@ -293,6 +305,40 @@ class Request {
     return JoinPath(*path, name);
   }
 
+  // What is open, or may be someone's working directory, outlives its name. Nothing else is held:
+  // NFS would keep it under another name.
+  template <typename Removal>
+  Result<> KeepingRemains(fuse_ino_t parent, const char* name, const std::string& path,
+                          Removal remove) {
+    NodeTable::Node* node = nodes_.Find(parent, name);
+    if (node == nullptr || (node->type != S_IFDIR && node->open_files.empty())) return remove();
+    UniqueFd remains = gate_.HoldForRemoval(path);
+    TRY(remove());
+    struct stat status {};
+    if (fstat(remains.get(), &status) == 0 && status.st_ino == node->inode) {
+      node->remains = std::move(remains);
+    }
+    return {};
+  }
+
+  // The session was allowed to remove it, so there is nothing left to protect.
+  Result<UniqueFd> OpenRemains(fuse_ino_t id, int flags, int otherwise) {
+    const UniqueFd& remains = nodes_.At(id).remains;
+    if (!remains) return Errno(otherwise);
+    return OpenFile(Cat("/proc/self/fd/", remains.get()),
+                    flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_SYNC | O_PATH));
+  }
+
+  // To change a file without a name, the session has removed it or has it open for writing.
+  Result<UniqueFd> OpenNameless(fuse_ino_t id) {
+    for (const int file : nodes_.At(id).open_files) {
+      if ((fcntl(file, F_GETFL) & O_ACCMODE) != O_RDONLY) {
+        return UniqueFd(fcntl(file, F_DUPFD_CLOEXEC, 0));
+      }
+    }
+    return OpenRemains(id, O_PATH, ENOENT);
+  }
+
   // An open file answers for itself once its name is gone or has passed to another.
   Result<struct stat> StatusOf(fuse_ino_t id, const fuse_file_info* file) {
     const NodeTable::Node& node = nodes_.At(id);
@@ -300,9 +346,10 @@ class Request {
         file != nullptr && node.type == S_IFREG
             ? Failure(Error())
             : PathOf(id).and_then([&](auto path) { return gate_.Stat(path); });
-    if (node.open_files.empty() || (named && named->st_ino == node.inode)) return named;
+    const int held = node.open_files.empty() ? node.remains.get() : node.open_files.back();
+    if (held < 0 || (named && named->st_ino == node.inode)) return named;
     struct stat status {};
-    TRY(Call(fstat(file != nullptr ? Descriptor(file) : node.open_files.back(), &status)));
+    TRY(Call(fstat(file != nullptr ? Descriptor(file) : held, &status)));
     status.st_uid = getuid();
     status.st_gid = getgid();
     return status;
@@ -324,7 +371,7 @@ class Request {
   void Keep(fuse_ino_t id, UniqueFd opened, fuse_file_info& file) {
     nodes_.At(id).open_files.push_back(opened.get());
     file.fh = static_cast<uint64_t>(opened.Release());
-    // Saves a round trip on most closes. A reader's locks end with the file's last descriptor.
+    // Saves a round trip on most closes. A reader's locks end when its file is released.
     file.noflush = (file.flags & O_ACCMODE) == O_RDONLY ? 1 : 0;
   }
 
@@ -370,6 +417,8 @@ fuse_lowlevel_ops Operations() {
   operations.read = Handle<&Request::Read>;
   operations.write = Handle<&Request::Write>;
   operations.fsync = Handle<&Request::Sync>;
+  operations.fsyncdir = Handle<&Request::Sync>;
+  operations.fallocate = Handle<&Request::Allocate>;
   operations.flock = Handle<&Request::LockFile>;
   operations.setlk = Handle<&Request::LockRange>;
   operations.getlk = Handle<&Request::TestLock>;

@@ -149,7 +149,7 @@ Result<UniqueFd> Gate::Open(pid_t thread, const std::string& path, int flags, mo
       flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_SYNC | O_EXCL | (type == 0 ? O_CREAT : 0));
   if (type != 0 && (flags & O_CREAT) != 0 && (flags & O_EXCL) != 0) return Errno(EEXIST);
   UniqueFd file = OpenBeneath(host_root_.get(), watch_.session.HostPathOf(path),
-                              kept | O_NONBLOCK | O_NOCTTY, mode & 0777);
+                              kept | O_NONBLOCK | O_NOCTTY, mode & 01777);
   if (!file) return Errno();
   return file;
 }
@@ -181,6 +181,11 @@ Result<UniqueFd> Gate::OpenToChange(pid_t thread, const std::string& path,
   return file;
 }
 
+UniqueFd Gate::HoldForRemoval(const std::string& path) const {
+  if (ClassifyGitFile(watch_.session.policy(), path) != GitFile::kOther) return {};
+  return OpenOnHost(path);
+}
+
 Result<> Gate::MakeNode(pid_t thread, const std::string& path, mode_t mode) {
   const mode_t type = mode & S_IFMT;
   if (type == S_IFCHR || type == S_IFBLK) return Errno(EPERM);
@@ -188,7 +193,7 @@ Result<> Gate::MakeNode(pid_t thread, const std::string& path, mode_t mode) {
   const Place place = TRY(Locate(path));
   if (type == S_IFDIR) return Check(mkdirat(place.folder.get(), place.name.c_str(), mode & 03777));
   TRY(Heed(thread, "create", ObjectToWritingInPlace(watch_.session, path)));
-  return Check(mknodat(place.folder.get(), place.name.c_str(), type | (mode & 0777), 0));
+  return Check(mknodat(place.folder.get(), place.name.c_str(), type | (mode & 01777), 0));
 }
 
 Result<> Gate::MakeSymlink(pid_t thread, const std::string& path, const std::string& target) {

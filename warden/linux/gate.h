@@ -28,6 +28,10 @@ class Gate {
   // An O_PATH descriptor, if the policy lets the caller change the file.
   Result<UniqueFd> OpenToChange(pid_t thread, const std::string& path, std::string_view action);
 
+  // An O_PATH descriptor of what is about to lose its name, through which it may still be changed.
+  // Empty for a file whose content is checked.
+  UniqueFd HoldForRemoval(const std::string& path) const;
+
   Result<> MakeNode(pid_t thread, const std::string& path, mode_t mode);
   Result<> MakeSymlink(pid_t thread, const std::string& path, const std::string& target);
   Result<> MakeLink(pid_t thread, const std::string& from, const std::string& to);

@@ -2,46 +2,86 @@
 
 #include <sys/file.h>
 
+#include "common/files.h"
 #include "common/strings.h"
 
 namespace safehouse {
+namespace {
+
+int AccessOf(int file) { return fcntl(file, F_GETFL) & O_ACCMODE; }
+
+// The kernel lists each as "lock: 1: OFDLCK ADVISORY READ -1 08:01:42 FIRST LAST-or-EOF".
+void CopyReadLocks(int from, int to) {
+  const std::string listing = ReadFile(Cat("/proc/self/fdinfo/", from)).value_or("");
+  for (const std::string_view line : SplitLines(listing)) {
+    if (line.find("OFDLCK") == line.npos) continue;
+    const auto words = Split(line, ' ');
+    struct flock range {};
+    range.l_type = F_RDLCK;
+    range.l_start = ParseInteger(words[words.size() - 2]).value_or(0);
+    if (const auto last = ParseInteger(words.back())) range.l_len = *last - range.l_start + 1;
+    fcntl(to, F_OFD_SETLK, &range);
+  }
+}
+
+}  // namespace
 
 LockRelay::Attempt LockRelay::WholeFile(int file, int operation) {
   const auto held = std::make_shared<UniqueFd>(fcntl(file, F_DUPFD_CLOEXEC, 0));
   return [held, operation] { return flock(held->get(), operation | LOCK_NB) == 0 ? 0 : errno; };
 }
 
-std::shared_ptr<UniqueFd> LockRelay::DescriptionFor(uint64_t node, uint64_t owner, int file) {
-  std::shared_ptr<UniqueFd>& description = descriptions_[{node, owner}];
-  if (description) return description;
-  // Nothing is written through it, and the kernel has checked the lock against the caller's mode.
-  const std::string path = Cat("/proc/self/fd/", file);
-  const bool may_write = (fcntl(file, F_GETFL) & O_ACCMODE) != O_RDONLY;
-  description =
-      std::make_shared<UniqueFd>(open(path.c_str(), (may_write ? O_RDWR : O_RDONLY) | O_CLOEXEC));
-  return description;
+struct LockRelay::Holder {
+  // Closing is not enough where the description is the file's own.
+  ~Holder() {
+    struct flock all {};
+    all.l_type = F_UNLCK;
+    fcntl(description.get(), F_OFD_SETLK, &all);
+  }
+
+  UniqueFd description;
+  int last_file = -1;
+};
+
+std::shared_ptr<LockRelay::Holder> LockRelay::HolderFor(uint64_t node, uint64_t owner, int file) {
+  std::shared_ptr<Holder>& holder = holders_[{node, owner}];
+  const int needed = AccessOf(file) == O_RDONLY ? O_RDONLY : O_RDWR;
+  if (!holder || (needed == O_RDWR && AccessOf(holder->description.get()) == O_RDONLY)) {
+    auto fresh = std::make_shared<Holder>();
+    // Nothing is written through it, and the kernel has checked the lock against the caller's mode.
+    fresh->description.Reset(open(Cat("/proc/self/fd/", file).c_str(), needed | O_CLOEXEC));
+    // The file's mode can forbid what its descriptor may do.
+    if (!fresh->description) fresh->description.Reset(fcntl(file, F_DUPFD_CLOEXEC, 0));
+    if (holder) CopyReadLocks(holder->description.get(), fresh->description.get());
+    holder = std::move(fresh);
+  }
+  holder->last_file = file;
+  return holder;
 }
 
 LockRelay::Attempt LockRelay::Range(uint64_t node, uint64_t owner, int file, struct flock range) {
   range.l_pid = 0;
-  return [held = DescriptionFor(node, owner, file), range] {
-    return fcntl(held->get(), F_OFD_SETLK, &range) == 0 ? 0 : errno;
+  return [holder = HolderFor(node, owner, file), range] {
+    return fcntl(holder->description.get(), F_OFD_SETLK, &range) == 0 ? 0 : errno;
   };
 }
 
 int LockRelay::Test(uint64_t node, uint64_t owner, int file, struct flock& range) {
   range.l_pid = 0;
-  const int code =
-      fcntl(DescriptionFor(node, owner, file)->get(), F_OFD_GETLK, &range) == 0 ? 0 : errno;
+  const auto holder = holders_.find({node, owner});
+  const int description = holder == holders_.end() ? file : holder->second->description.get();
+  const int code = fcntl(description, F_OFD_GETLK, &range) == 0 ? 0 : errno;
   range.l_pid = std::max(range.l_pid, 0);
   return code;
 }
 
-void LockRelay::ReleaseOwner(uint64_t node, uint64_t owner) { descriptions_.erase({node, owner}); }
+void LockRelay::ReleaseOwner(uint64_t node, uint64_t owner) { holders_.erase({node, owner}); }
 
-void LockRelay::ReleaseNode(uint64_t node) {
-  descriptions_.erase(descriptions_.lower_bound({node, 0}),
-                      descriptions_.lower_bound({node + 1, 0}));
+void LockRelay::ReleaseFile(uint64_t node, int file) {
+  for (auto at = holders_.lower_bound({node, 0});
+       at != holders_.end() && at->first.first == node;) {
+    at = at->second->last_file == file ? holders_.erase(at) : std::next(at);
+  }
 }
 
 }  // namespace safehouse

@@ -25,12 +25,15 @@ class LockRelay {
   int Test(uint64_t node, uint64_t owner, int file, struct flock& range);
 
   void ReleaseOwner(uint64_t node, uint64_t owner);
-  void ReleaseNode(uint64_t node);
+  // The kernel does not say when the locks of an open file description end. They end here, with
+  // those of every other owner that last locked through `file`.
+  void ReleaseFile(uint64_t node, int file);
 
  private:
-  std::shared_ptr<UniqueFd> DescriptionFor(uint64_t node, uint64_t owner, int file);
+  struct Holder;
+  std::shared_ptr<Holder> HolderFor(uint64_t node, uint64_t owner, int file);
 
-  std::map<std::pair<uint64_t, uint64_t>, std::shared_ptr<UniqueFd>> descriptions_;
+  std::map<std::pair<uint64_t, uint64_t>, std::shared_ptr<Holder>> holders_;
 };
 
 }  // namespace safehouse

@@ -13,6 +13,11 @@ std::optional<std::string> NodeTable::PathOf(Id id) const {
   return parent ? std::optional(JoinPath(*parent, node->second.name)) : std::nullopt;
 }
 
+NodeTable::Node* NodeTable::Find(Id parent, const std::string& name) {
+  const auto child = children_.find({parent, name});
+  return child == children_.end() ? nullptr : &nodes_[child->second];
+}
+
 NodeTable::Id NodeTable::Detach(Id parent, const std::string& name) {
   const auto child = children_.find({parent, name});
   if (child == children_.end()) return 0;

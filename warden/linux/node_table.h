@@ -9,6 +9,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "common/unique_fd.h"
+
 namespace safehouse {
 
 // The names that the kernel knows in the FUSE tree. A node stands for a name, so that a verdict is
@@ -26,6 +28,7 @@ class NodeTable {
     mode_t type = 0;
     int64_t cached_version = 0;  // the change time of the content that the kernel has cached
     std::vector<int> open_files;
+    UniqueFd remains;  // of what the session has removed and may still be using
   };
 
   NodeTable() { nodes_[kRoot] = {}; }
@@ -33,6 +36,7 @@ class NodeTable {
   // Empty once the name, or a folder above it, is gone.
   std::optional<std::string> PathOf(Id id) const;
   Node& At(Id id) { return nodes_[id]; }
+  Node* Find(Id parent, const std::string& name);
 
   // Counts one lookup. A file that the host has replaced gets a new node, unless `keep` is set.
   Id Remember(Id parent, const std::string& name, const struct stat& status, bool keep);
