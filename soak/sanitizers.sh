@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# Sourced by asan and tsan: builds everything under a sanitizer, and runs the test suite there.
+set -euo pipefail
+
+# shellcheck source=scripts/lib.sh
+source "$(dirname "${BASH_SOURCE[0]}")/../scripts/lib.sh"
+
+# build_sanitized TREE COMPILER_FLAGS [LINKER_FLAGS]
+# Clang, because GCC's UBSan ignores log_path beside ASan.
+build_sanitized() {
+  have clang++ || fail "install clang, libclang-rt-dev and llvm"
+  if [[ ! -f $1/build.ninja ]]; then
+    cmake -S "$ROOT" -B "$1" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
+      -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DSAFEHOUSE_STATIC=OFF \
+      -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 \
+      -DCMAKE_CXX_FLAGS="-O0 -DNDEBUG -gline-tables-only $2" -DCMAKE_EXE_LINKER_FLAGS="${3:-}" >&2
+  fi
+  cmake --build "$1" --parallel "${JOBS:-$(cores)}" >&2 </dev/null
+}
+
+# test_sanitized TREE [CTEST OPTIONS]
+# Nobody sees the standard error of a daemon or a warden, so reports go to files, and any file fails
+# the run. A confined process cannot write one; it exits with 125, which no test takes for a refusal.
+test_sanitized() {
+  local tree=$1 shared status=0 reports
+  shift
+  # The tests' account may be unable to enter the build tree.
+  shared=$(mktemp -d /var/tmp/safehouse-reports.XXXXXX)
+  chmod 1777 "$shared"
+  install -m 644 "$ROOT/soak/tsan.supp" "$shared"
+  local options="log_path=$shared/report:log_exe_name=1:exitcode=125"
+  ASAN_OPTIONS=$options:detect_stack_use_after_return=1 UBSAN_OPTIONS=$options:print_stacktrace=1 \
+    TSAN_OPTIONS=$options:suppressions=$shared/tsan.supp \
+    ctest --test-dir "$tree" --parallel "$(cores)" --output-on-failure --no-tests=error "$@" ||
+    status=$?
+  rm -rf "$shared/tsan.supp" "$tree/reports"
+  mv "$shared" "$tree/reports"
+  reports=$(find "$tree/reports" -type f | wc -l)
+  grep -rh '^SUMMARY' "$tree/reports" | sort | uniq -c || true
+  ((reports == 0)) || fail "$reports processes left a report in $tree/reports"
+  ((status == 0)) || fail "tests failed"
+  echo "no report from any process"
+}
