@@ -19,9 +19,11 @@ namespace {
 
 // The way to a mount never changes, nor do links such as /lib, so the kernel need not ask again.
 constexpr double kSpineSeconds = 86400;
-// Any other name is remembered briefly. Its verdict and attributes are asked for at each use, and
-// if the host has replaced it, ESTALE has the kernel look it up anew.
+// Any other name is remembered briefly. Its verdict is asked for at each use, and if the host has
+// replaced it, ESTALE has the kernel look it up anew.
 constexpr double kNameSeconds = 1;
+// One tick of the kernel's clock. Git asks about its configuration dozens of times in that long.
+constexpr double kGlanceSeconds = 0.001;
 // File systems stamp changes by a coarse clock, so a version this fresh may be the next one's too.
 constexpr int64_t kSettledMicros = 2'000'000;
 
@@ -31,6 +33,7 @@ struct Server {
   std::map<uint64_t, std::vector<DirectoryEntry>> listings;
   std::vector<char> buffer;
   LockRelay locks;
+  fuse_session* session = nullptr;
 };
 
 // One request. Each operation replies on success, and returns the error otherwise.
@@ -45,7 +48,11 @@ class Request {
 
   Result<> LookUp(fuse_ino_t parent, const char* name) {
     const std::string path = TRY(PathOf(parent, name));
-    const fuse_entry_param entry = Entry(parent, name, path, TRY(gate_.LookUp(thread_, path)));
+    const Result<struct stat> status = gate_.LookUp(thread_, path);
+    const bool stays_missing =
+        !status && status.error().system_code == ENOENT && gate_.MayRememberAbsence(path);
+    const fuse_entry_param entry = stays_missing ? fuse_entry_param{.entry_timeout = kGlanceSeconds}
+                                                 : Entry(parent, name, path, TRY(status));
     return Sent(fuse_reply_entry(request_, &entry));
   }
 
@@ -60,7 +67,7 @@ class Request {
     if (!status || (id != NodeTable::kRoot && (status->st_mode & S_IFMT) != nodes_.At(id).type)) {
       return Errno(ESTALE);
     }
-    return Sent(fuse_reply_attr(request_, &*status, 0));
+    return Sent(fuse_reply_attr(request_, &*status, LendAttributes(id, *status)));
   }
 
   Result<> SetAttributes(fuse_ino_t id, struct stat* wanted, int which, fuse_file_info* file) {
@@ -156,6 +163,11 @@ class Request {
     NodeTable::Node& node = nodes_.At(id);
     if (path && node.inode != status.st_ino && !gate_.IsSpine(*path)) return Errno(ESTALE);
     const int64_t version = ChangeTimeMicros(status);
+    // Whoever opens a file must get all that it holds now.
+    if (node.lent_size && (*node.lent_size != status.st_size || node.lent_version != version)) {
+      node.lent_size.reset();
+      fuse_lowlevel_notify_inval_inode(server_.session, id, /*attributes only*/ -1, 0);
+    }
     file->keep_cache = node.cached_version == version ? 1 : 0;
     node.cached_version = NowMicros() - version > kSettledMicros ? version : 0;
     Keep(id, std::move(opened), *file);
@@ -355,6 +367,16 @@ class Request {
     return status;
   }
 
+  // For how long the kernel may answer with `status` by itself.
+  double LendAttributes(fuse_ino_t id, const struct stat& status) {
+    const auto path = nodes_.PathOf(id);
+    if (!path || !gate_.MayRememberAttributes(*path, status)) return 0;
+    NodeTable::Node& node = nodes_.At(id);
+    node.lent_size = status.st_size;
+    node.lent_version = ChangeTimeMicros(status);
+    return kGlanceSeconds;
+  }
+
   fuse_entry_param Entry(fuse_ino_t parent, const char* name, const std::string& path,
                          const struct stat& status) {
     const bool spine = gate_.IsSpine(path);
@@ -445,6 +467,7 @@ Result<> StartFuseServer(Watch& watch, UniqueFd device) {
   if (fuse == nullptr || fuse_session_mount(fuse, Cat("/dev/fd/", device.get()).c_str()) != 0) {
     return Fail("cannot serve the FUSE tree", "set SAFEHOUSE_WITHOUT=fuse to run without it");
   }
+  server->session = fuse;
   std::thread([fuse, state = std::move(server), fd = std::move(device)] {
     fuse_session_loop(fuse);
   }).detach();

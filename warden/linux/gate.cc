@@ -76,6 +76,20 @@ Result<struct stat> Gate::LookUp(pid_t thread, const std::string& path) {
   return status;
 }
 
+bool Gate::MayRememberAttributes(const std::string& path, const struct stat& status) const {
+  if (!S_ISREG(status.st_mode) || status.st_nlink != 1) return S_ISDIR(status.st_mode);
+  // Git reads these two afresh under its locks.
+  const v1::Policy& policy = watch_.session.policy();
+  return ClassifyGitFile(policy, path) == GitFile::kConfig ||
+         (BaseName(path) == "HEAD" && IsInGuardedGit(policy, path)) ||
+         !watch_.session.CanWrite(path);
+}
+
+bool Gate::MayRememberAbsence(const std::string& path) const {
+  // Elsewhere the name is looked up for a cover, which must find a file that has just appeared.
+  return watch_.mounts.KindAt(ParentOf(path)) == v1::Mount::GATE && !watch_.session.CanWrite(path);
+}
+
 Result<std::string> Gate::ReadLinkAt(const std::string& path) const {
   const Place place = TRY(Locate(path));
   const auto target =

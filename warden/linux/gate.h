@@ -41,6 +41,11 @@ class Gate {
   // True on the way to a mount. Such a name must never change, or the mounts on it fall off.
   bool IsSpine(const std::string& path) const { return watch_.mounts.HasMountAtOrBelow(path); }
 
+  // Whether the session may go on believing these for a few milliseconds. Not of a file that it
+  // shares with the host as a writer, since programs compare times before they overwrite one.
+  bool MayRememberAttributes(const std::string& path, const struct stat& status) const;
+  bool MayRememberAbsence(const std::string& path) const;
+
   bool IsStill(const std::string& path, mode_t type) const { return TypeOf(path) == type; }
   UniqueFd OpenOnHost(const std::string& path) const;
 

@@ -26,7 +26,9 @@ class NodeTable {
     uint64_t lookups = 0;
     ino_t inode = 0;
     mode_t type = 0;
-    int64_t cached_version = 0;  // the change time of the content that the kernel has cached
+    int64_t cached_version = 0;      // the change time of the content that the kernel has cached
+    std::optional<off_t> lent_size;  // as the kernel may still believe it to be
+    int64_t lent_version = 0;
     std::vector<int> open_files;
     UniqueFd remains;  // of what the session has removed and may still be using
   };
