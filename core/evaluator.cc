@@ -70,6 +70,15 @@ Verdict Evaluator::Decide(v1::Access access, std::string_view path) const {
   return reading.allowed ? verdict : reading;
 }
 
+bool Evaluator::IsPlainlyWritable(std::string_view path) const {
+  uint32_t granted = 0;
+  for (const v1::FileRule* rule : index_.Covering(path)) {
+    if (rule->effect() == v1::FileRule::DENY || rule->effect() == v1::FileRule::WATCH) return false;
+    if (rule->effect() == v1::FileRule::ALLOW && !rule->only_if_secret()) granted |= rule->access();
+  }
+  return (granted & v1::ACCESS_READ) != 0 && (granted & v1::ACCESS_WRITE) != 0;
+}
+
 bool Evaluator::IsListedCommand(std::string_view path) const {
   if (!policy_.has_commands()) return true;
   const auto& programs = policy_.commands().programs();

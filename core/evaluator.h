@@ -37,6 +37,9 @@ class Evaluator {
   bool CanRead(std::string_view path) const { return Decide(v1::ACCESS_READ, path).allowed; }
   bool CanWrite(std::string_view path) const { return Decide(v1::ACCESS_WRITE, path).allowed; }
 
+  // True if `path` may be written, and no deny or watch so much as names it.
+  bool IsPlainlyWritable(std::string_view path) const;
+
   // False if the policy lists commands and `path` is none of them. Reading is judged apart.
   bool IsListedCommand(std::string_view path) const;
 

@@ -14,11 +14,17 @@ namespace safehouse {
 TreeSearch::TreeSearch(std::vector<const v1::FileRule*> rules, const Redirects& redirects,
                        Visitor visitor)
     : rules_(std::move(rules)), redirects_(redirects), visitor_(std::move(visitor)) {
+  index_.Reserve(rules_.size());
   for (const v1::FileRule* rule : rules_) {
-    const std::string_view name =
-        BaseName(rule->pattern().empty() ? rule->path() : rule->pattern());
-    if (!Contains(last_components_, name)) last_components_.push_back(name);
+    index_.Add(*rule);
+    const std::string_view target = rule->pattern().empty() ? rule->path() : rule->pattern();
+    const std::string_view name = BaseName(target);
+    const std::string_view folder = BaseName(ParentOf(target));
+    // Only a name that is nothing but a wildcard needs its folder to tell it from others.
+    endings_.push_back({name == "*" && !folder.empty() ? folder : "*", name});
   }
+  std::sort(endings_.begin(), endings_.end());
+  endings_.erase(std::unique(endings_.begin(), endings_.end()), endings_.end());
 }
 
 void TreeSearch::AddRuleRoots() {
@@ -33,19 +39,18 @@ void TreeSearch::AddRuleRoots() {
   }
 }
 
-bool TreeSearch::CouldMatchName(std::string_view name) const {
-  return std::any_of(
-      last_components_.begin(), last_components_.end(), [&](std::string_view pattern) {
-        // This runs for every name in the project, and its ends rule out nearly all.
-        return !pattern.empty() && (pattern.front() == '*' || pattern.front() == name.front()) &&
-               (pattern.back() == '*' || pattern.back() == name.back()) &&
-               MatchesName(pattern, name);
-      });
+bool TreeSearch::CouldMatch(std::string_view directory, std::string_view name) const {
+  return std::any_of(endings_.begin(), endings_.end(), [&](const Ending& ending) {
+    // This runs for every name in the project, and its ends rule out nearly all.
+    const std::string_view pattern = ending.name;
+    return !pattern.empty() && (pattern.front() == '*' || pattern.front() == name.front()) &&
+           (pattern.back() == '*' || pattern.back() == name.back()) && MatchesName(pattern, name) &&
+           MatchesName(ending.folder, BaseName(directory));
+  });
 }
 
 void TreeSearch::Consider(const std::string& path, mode_t type) {
-  const auto covers = [&](const v1::FileRule* rule) { return Covers(*rule, path); };
-  Judge(path, type, std::any_of(rules_.begin(), rules_.end(), covers));
+  Judge(path, type, !index_.Covering(path).empty());
 }
 
 void TreeSearch::Judge(const std::string& path, mode_t type, bool matched) {
@@ -76,7 +81,7 @@ bool TreeSearch::List(const Pending& pending, size_t& entries_left) {
     if (entries_left > 0) --entries_left;
     const mode_t type = entry->d_type == DT_UNKNOWN ? FileType(entry->d_name, fd)
                                                     : static_cast<mode_t>(DTTOIF(entry->d_type));
-    if (pending.matched || CouldMatchName(name)) {
+    if (pending.matched || CouldMatch(pending.directory, name)) {
       Consider(JoinPath(pending.directory, name), type);
     } else if (type == S_IFDIR) {
       Judge(JoinPath(pending.directory, name), type, false);

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "safehouse/v1/policy.pb.h"
+#include "core/rule_index.h"
 #include "sandbox/redirects.h"
 
 namespace safehouse {
@@ -37,7 +37,7 @@ class TreeSearch {
   void AddRoot(std::string directory) { queue_.push_back({std::move(directory), false, true}); }
 
   // A quick test that most names fail.
-  bool CouldMatchName(std::string_view name) const;
+  bool CouldMatch(std::string_view directory, std::string_view name) const;
 
   // Judges one name as if it had been listed.
   void Consider(const std::string& path, mode_t type);
@@ -53,11 +53,19 @@ class TreeSearch {
     bool is_root = false;
   };
 
+  // The last two components of a rule.
+  struct Ending {
+    std::string_view folder;
+    std::string_view name;
+    auto operator<=>(const Ending&) const = default;
+  };
+
   bool List(const Pending& pending, size_t& entries_left);
   void Judge(const std::string& path, mode_t type, bool matched);
 
   std::vector<const v1::FileRule*> rules_;
-  std::vector<std::string_view> last_components_;
+  RuleIndex index_;
+  std::vector<Ending> endings_;
   const Redirects& redirects_;
   Visitor visitor_;
   std::deque<Pending> queue_;

@@ -58,31 +58,22 @@ PathNode FileJudge::Probe(const std::string& path) const {
   return node;
 }
 
-// Most paths cross no link, and the kernel can say so at once, where Probe asks name by name.
-FileJudge::Target FileJudge::ResolveWithoutLinks(const std::string& base,
-                                                 const std::string& name) const {
-  if (name.find("..") != std::string::npos) return std::nullopt;
-  ResolvedPath resolved{NormalizePath(name, base), 0, true, {}};
-  if (IsWithin(resolved.path, "/proc") || IsWithin(resolved.path, "/dev") ||
-      watch_.mounts.KindAt(resolved.path) == v1::Mount::PRIVATE) {
-    return std::nullopt;
-  }
-  const std::string host = watch_.session.HostPathOf(resolved.path);
-  const UniqueFd folder = OpenBeneath(host_root_.get(), ParentOf(host), O_PATH | O_DIRECTORY);
-  if (!folder || resolved.path == "/") return std::nullopt;
-  resolved.type = FileType(std::string(BaseName(host)), folder.get());
-  return resolved.type == S_IFLNK ? std::nullopt : Target(std::move(resolved));
+std::optional<FileJudge::Name> FileJudge::NameFrom(int directory, std::string text) const {
+  std::optional<std::string> base =
+      text.starts_with('/') ? "/" : directories_.PathOf(thread_, directory);
+  if (text.empty() || !base || !base->starts_with('/')) return std::nullopt;
+  return Name{std::move(*base), std::move(text)};
 }
 
-FileJudge::Target FileJudge::Resolve(int directory, const std::string& name, LastLink last) const {
-  std::string base = "/";
-  if (!name.starts_with('/')) {
-    base = ReadLink(directory == AT_FDCWD ? Cat("/proc/", thread_, "/cwd")
-                                          : Cat("/proc/", thread_, "/fd/", directory))
-               .value_or("");
-  }
-  if (name.empty() || !base.starts_with('/')) return std::nullopt;
-  if (Target direct = ResolveWithoutLinks(base, name)) return direct;
+std::optional<FileJudge::Name> FileJudge::ReadName(PathArgument argument) const {
+  const int directory =
+      argument.directory < 0 ? AT_FDCWD : static_cast<int>(arguments_[argument.directory]);
+  return NameFrom(directory, ReadPath(thread_, arguments_[argument.path]).value_or(""));
+}
+
+FileJudge::Target FileJudge::Resolve(const std::optional<Name>& name, LastLink last) const {
+  if (!name) return std::nullopt;
+  if (Target direct = shortcuts_.ResolveWithoutLinks(name->base, name->text)) return direct;
   // A descriptor reopened through /proc keeps the rights it came with, whatever its path.
   bool reopens_descriptor = false;
   const auto probe = [&](const std::string& path) {
@@ -92,7 +83,7 @@ FileJudge::Target FileJudge::Resolve(int directory, const std::string& name, Las
     }
     return PathNode();
   };
-  ResolvedPath resolved = ResolvePath(name, probe, last, base);
+  ResolvedPath resolved = ResolvePath(name->text, probe, last, name->base);
   for (const ResolvedPath::Hop& link : resolved.links) {
     reopens_descriptor |= IsWithin(link.path, "/proc") && link.target == resolved.path;
   }
@@ -104,11 +95,7 @@ FileJudge::Target FileJudge::Resolve(int directory, const std::string& name, Las
 }
 
 FileJudge::Target FileJudge::ResolveArgument(PathArgument argument, LastLink last) const {
-  const std::optional<std::string> name = ReadPath(thread_, arguments_[argument.path]);
-  if (!name) return std::nullopt;
-  const int directory =
-      argument.directory < 0 ? AT_FDCWD : static_cast<int>(arguments_[argument.directory]);
-  return Resolve(directory, *name, last);
+  return Resolve(ReadName(argument), last);
 }
 
 LastLink FileJudge::LastLinkFor(const ObservedCall& call) const {
@@ -141,6 +128,7 @@ Answer FileJudge::Judge(pid_t thread, const ObservedCall& call, const __u64* arg
     case CallKind::kMakeNode:
       return JudgeNew(kept(), call.action, S_IFIFO);
     case CallKind::kSymlink: {
+      shortcuts_.ForgetFolder();
       const Target link = kept();
       const Answer answer = JudgeNew(link, call.action, S_IFLNK);
       if (!answer.proceed || !link ||
@@ -151,6 +139,7 @@ Answer FileJudge::Judge(pid_t thread, const ObservedCall& call, const __u64* arg
     }
     case CallKind::kLink:
     case CallKind::kRename:
+      shortcuts_.ForgetFolder();
       return JudgeMove(call);
     case CallKind::kDelete:
       return JudgeRemoval(kept(), call.action);
@@ -176,8 +165,13 @@ Answer FileJudge::JudgeOpen(const ObservedCall& call) {
   if ((flags & O_PATH) != 0 || (!writes && (flags & O_CREAT) == 0 && watch_.mounts.has_fuse())) {
     return kProceed;
   }
-  const Target target = ResolveArgument(
-      call.first, exclusive || (flags & O_NOFOLLOW) != 0 ? LastLink::kKeep : LastLink::kFollow);
+  const std::optional<Name> name = ReadName(call.first);
+  if (name && writes && shortcuts_.IsPlainWrite(name->base, name->text, exclusive)) {
+    saw_writes_ = true;
+    return kProceed;
+  }
+  const Target target =
+      Resolve(name, exclusive || (flags & O_NOFOLLOW) != 0 ? LastLink::kKeep : LastLink::kFollow);
   if (!target || target->type == S_IFLNK) return kProceed;
   if (target->type == 0 && (flags & O_CREAT) == 0) return kProceed;
   if (target->type != 0 && exclusive) return JudgeNew(target, "create", S_IFREG);
@@ -345,7 +339,8 @@ Answer FileJudge::JudgeMove(const ObservedCall& call) {
 
 Answer FileJudge::JudgeSocket(pid_t thread, const std::string& name, bool binding) {
   thread_ = thread;
-  const Target target = Resolve(AT_FDCWD, name, binding ? LastLink::kKeep : LastLink::kFollow);
+  const Target target =
+      Resolve(NameFrom(AT_FDCWD, name), binding ? LastLink::kKeep : LastLink::kFollow);
   if (!target) return kProceed;
   const std::string& path = target->path;
   if (binding) {

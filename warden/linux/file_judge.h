@@ -1,6 +1,5 @@
 #pragma once
 
-#include <fcntl.h>
 #include <linux/types.h>
 
 #include <optional>
@@ -9,6 +8,8 @@
 
 #include "core/resolve.h"
 #include "sandbox/linux/observed_calls.h"
+#include "warden/linux/path_shortcuts.h"
+#include "warden/linux/thread_directories.h"
 #include "warden/linux/watch.h"
 
 namespace safehouse {
@@ -39,9 +40,16 @@ class FileJudge {
  private:
   using Target = std::optional<ResolvedPath>;
 
+  // A path as a call gave it, and the directory that it starts from.
+  struct Name {
+    std::string base;
+    std::string text;
+  };
+
+  std::optional<Name> NameFrom(int directory, std::string text) const;
+  std::optional<Name> ReadName(PathArgument argument) const;
   // Empty where the observer cannot tell, or has no say: /proc, /dev and the like.
-  Target Resolve(int directory, const std::string& name, LastLink last) const;
-  Target ResolveWithoutLinks(const std::string& base, const std::string& name) const;
+  Target Resolve(const std::optional<Name>& name, LastLink last) const;
   Target ResolveArgument(PathArgument argument, LastLink last) const;
   PathNode Probe(const std::string& path) const;
 
@@ -60,7 +68,8 @@ class FileJudge {
 
   Watch& watch_;
   Descriptors private_trees_;
-  UniqueFd host_root_{open("/", O_PATH | O_DIRECTORY | O_CLOEXEC)};
+  PathShortcuts shortcuts_{watch_};
+  mutable ThreadDirectories directories_;
   pid_t thread_ = 0;
   const __u64* arguments_ = nullptr;
   std::set<std::string> programs_;

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/un.h>
+#include <sys/utsname.h>
 
 #include <array>
 #include <cstring>
@@ -21,6 +22,17 @@ namespace {
 constexpr unsigned long kSetFlags = SECCOMP_IOW(4, __u64);
 constexpr unsigned long kSyncWakeUp = 1;
 constexpr size_t kMaxOwnSockets = 10'000;
+
+// On older kernels only poll notices that no process is left, and that is one more call each time.
+bool ReceivingEndsWithSession() {
+  utsname system{};
+  if (uname(&system) != 0) return false;
+  const std::vector<std::string_view> numbers = Split(system.release, '.');
+  const auto number = [&](size_t at) {
+    return at < numbers.size() ? ParseInteger(numbers[at]).value_or(0) : 0;
+  };
+  return std::pair(number(0), number(1)) >= std::pair<int64_t, int64_t>(6, 12);
+}
 
 v1::Denial PlainDenial(v1::Operation operation, std::string target, std::string rule,
                        std::string fix) {
@@ -65,12 +77,16 @@ Observer::Observer(Watch& watch, NetworkService& network, Descriptors private_tr
 
 void Observer::Serve(int listener, const std::function<void()>& after_answer) {
   ioctl(listener, kSetFlags, kSyncWakeUp);
-  for (;;) {
+  const bool may_block = ReceivingEndsWithSession();
+  for (bool received = false;;) {
     pollfd wait{listener, POLLIN, 0};
-    if (poll(&wait, 1, -1) < 0) continue;
-    if ((wait.revents & POLLIN) == 0) return;
+    if (!received || !may_block) {
+      if (poll(&wait, 1, -1) < 0) continue;
+      if ((wait.revents & POLLIN) == 0) return;
+    }
     seccomp_notif call{};
-    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) continue;
+    received = ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0;
+    if (!received) continue;
     Answer answer = kProceed;
     for (const ObservedCall& observed : ObservedCalls()) {
       if (observed.number == call.data.nr) answer = Judge(call, observed);

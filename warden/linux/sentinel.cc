@@ -22,7 +22,7 @@ constexpr uint32_t kEvents = IN_CREATE | IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE
 constexpr size_t kMaxWatches = 50'000;
 // Most commands that are done by then never needed a sentinel.
 constexpr int kStartDelayMillis = 5;
-constexpr int kBurstPauseMillis = 1;
+constexpr int kBurstPauseMillis = 3;
 constexpr SearchBudget kSlice{.directories = 64};
 constexpr SearchBudget kLastLook{.directories = 500};
 
@@ -103,7 +103,10 @@ bool Sentinel::WatchDirectory(const std::string& directory) {
       directories_.size() < kMaxWatches
           ? inotify_add_watch(inotify_.get(), session.HostPathOf(directory).c_str(), kEvents)
           : -1;
-  if (id >= 0) return std::exchange(directories_[id], directory) != directory || rewalking_;
+  if (id >= 0) {
+    const Folder folder{directory, session.FindMark(v1::FileRule::WATCH, directory) != nullptr};
+    return std::exchange(directories_[id], folder).path != directory || rewalking_;
+  }
   const bool exhausted = !inotify_ || errno == ENOSPC || directories_.size() >= kMaxWatches;
   if (exhausted && !std::exchange(out_of_watches_, true)) {
     ReportGap(directory, "out of inotify watches: files replaced from now on are not covered again",
@@ -184,7 +187,7 @@ void Sentinel::DrainEvents() {
   }
 }
 
-void Sentinel::HandleEvent(int watch_id, uint32_t mask, const std::string& name) {
+void Sentinel::HandleEvent(int watch_id, uint32_t mask, std::string_view name) {
   if ((mask & IN_Q_OVERFLOW) != 0) {
     rewalking_ = true;
     return AddRoots();
@@ -192,18 +195,18 @@ void Sentinel::HandleEvent(int watch_id, uint32_t mask, const std::string& name)
   const auto directory = directories_.find(watch_id);
   if (directory == directories_.end()) return;
   if ((mask & IN_IGNORED) != 0) return void(directories_.erase(directory));
-  const std::string path = JoinPath(directory->second, name);
-  const bool is_directory = (mask & IN_ISDIR) != 0;
-  const bool moved = (mask & (IN_MOVED_FROM | IN_MOVED_TO)) != 0;
-  if ((moved || (mask & IN_DELETE) != 0) && watch_.mounts.IsHeldInPlace(path)) {
+  const Folder& folder = directory->second;
+  const bool left = (mask & (IN_MOVED_FROM | IN_DELETE)) != 0;
+  const bool may_unmount = left || (mask & IN_MOVED_TO) != 0;
+  const bool may_matter = !left && ((mask & IN_ISDIR) != 0 || folder.is_marked ||
+                                    search_->CouldMatch(folder.path, name));
+  if (!may_unmount && !may_matter) return;
+  const std::string path = JoinPath(folder.path, name);
+  if (may_unmount && watch_.mounts.IsHeldInPlace(path)) {
     existed_.insert(path);
     watch_.mounts.Forget(path);
   }
-  if ((mask & (IN_MOVED_FROM | IN_DELETE)) != 0) return;
-  if (!is_directory && !search_->CouldMatchName(name) &&
-      watch_.session.FindMark(v1::FileRule::WATCH, directory->second) == nullptr) {
-    return;
-  }
+  if (!may_matter) return;
   if ((mask & IN_CREATE) == 0) watch_.secrets.NoteWritten(path);
   const mode_t type = FileType(watch_.session.HostPathOf(path));
   const auto before = std::exchange(seen_, ChangeReporter::Seen::kLater);

@@ -24,6 +24,11 @@ class Sentinel {
   void Finish(bool session_wrote);
 
  private:
+  struct Folder {
+    std::string path;
+    bool is_marked = false;  // every change in it is reported
+  };
+
   void Run();
   void Begin();
   void AddRoots();
@@ -32,7 +37,7 @@ class Sentinel {
   void CloseUnsearchable(const std::string& folder);
   void Protect(const std::string& path, mode_t type);
   void DrainEvents();
-  void HandleEvent(int watch_id, uint32_t mask, const std::string& name);
+  void HandleEvent(int watch_id, uint32_t mask, std::string_view name);
   void RememberWhatWasFound();
   void ReportGap(const std::string& target, const std::string& why, const std::string& fix);
 
@@ -41,7 +46,7 @@ class Sentinel {
   UniqueFd inotify_;
   std::vector<const v1::FileRule*> rules_;
   std::optional<TreeSearch> search_;
-  std::unordered_map<int, std::string> directories_;
+  std::unordered_map<int, Folder> directories_;
   std::set<std::string> existed_;  // protected names that have been seen
   ChangeReporter::Seen seen_ = ChangeReporter::Seen::kAtStart;
   bool rewalking_ = false;
