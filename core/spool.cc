@@ -6,6 +6,7 @@
 
 #include "common/files.h"
 #include "common/paths.h"
+#include "safehouse/v1/spool.pb.h"
 
 namespace safehouse {
 namespace {
@@ -14,10 +15,21 @@ constexpr std::string_view kSpoolHeader = "safehouse-spool 1\n";
 constexpr size_t kLengthBytes = 4;
 constexpr size_t kMaxRecordBytes = 64 * kMebibyte;
 
-void AppendRecord(const v1::Event& event, std::string& out) {
-  const std::string bytes = event.SerializeAsString();
-  for (size_t i = 0; i < kLengthBytes; ++i) out += static_cast<char>(bytes.size() >> (8 * i));
-  out += bytes;
+// Messages that follow one another in a record are read as one.
+void AppendRecord(std::initializer_list<const google::protobuf::MessageLite*> parts,
+                  std::string& out) {
+  const size_t start = out.size();
+  out.append(kLengthBytes, '\0');
+  for (const auto* part : parts) (void)part->AppendToString(&out);
+  const size_t length = out.size() - start - kLengthBytes;
+  for (size_t i = 0; i < kLengthBytes; ++i) out[start + i] = static_cast<char>(length >> (8 * i));
+}
+
+bool ParseFirstRecord(std::string_view bytes, v1::Event& event, std::string& encoded_policy) {
+  v1::EncodedStart start;
+  if (!start.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return false;
+  if (start.has_started()) encoded_policy.swap(*start.mutable_started()->mutable_policy());
+  return event.ParseFromString(start.SerializeAsString());
 }
 
 // Reads ahead, so that small records do not cost a system call each.
@@ -61,8 +73,8 @@ std::string DoorbellPath(std::string_view state_directory) {
   return JoinPath(state_directory, "doorbell");
 }
 
-Result<SpoolWriter> SpoolWriter::Create(std::string_view state_directory,
-                                        const v1::Event& started) {
+Result<SpoolWriter> SpoolWriter::Create(std::string_view state_directory, const v1::Event& started,
+                                        std::string encoded_policy) {
   SpoolWriter writer;
   writer.session_ = started.started().id();
   writer.doorbell_ = DoorbellPath(state_directory);
@@ -71,7 +83,9 @@ Result<SpoolWriter> SpoolWriter::Create(std::string_view state_directory,
   TRY(MakeDirectories(SessionsDirectory(state_directory)));
   writer.file_ = TRY(OpenFile(unfinished, O_WRONLY | O_CREAT | O_EXCL | O_APPEND));
   std::string bytes(kSpoolHeader);
-  AppendRecord(started, bytes);
+  v1::EncodedStart policy;
+  if (!encoded_policy.empty()) policy.mutable_started()->set_policy(std::move(encoded_policy));
+  AppendRecord({&started, &policy}, bytes);
   if (flock(writer.file_.get(), LOCK_EX) != 0 || !WriteAll(writer.file_.get(), bytes) ||
       rename(unfinished.c_str(), path.c_str()) != 0) {
     Failure failure = FailWithErrno("cannot record the session in", path, "free some disk space");
@@ -84,9 +98,7 @@ Result<SpoolWriter> SpoolWriter::Create(std::string_view state_directory,
 
 Result<> SpoolWriter::Append(const std::vector<v1::Event>& events) {
   std::string bytes;
-  for (const v1::Event& event : events) {
-    AppendRecord(event, bytes);
-  }
+  for (const v1::Event& event : events) AppendRecord({&event}, bytes);
   Result<> written = WriteAll(file_.get(), bytes);
   if (written) {
     size_ += bytes.size();
@@ -126,7 +138,9 @@ Result<SpoolBatch> ReadSpool(int fd, uint64_t offset, size_t max_events) {
     if (intact) {
       const std::string_view bytes = TRY(window.Read(batch.next_offset + kLengthBytes, length));
       if (bytes.size() < length) return batch;
-      intact = event.ParseFromArray(bytes.data(), static_cast<int>(length));
+      intact = batch.next_offset == kSpoolHeader.size()
+                   ? ParseFirstRecord(bytes, event, batch.encoded_policy)
+                   : event.ParseFromArray(bytes.data(), static_cast<int>(length));
     }
     if (!intact && batch.events.empty()) return FailWithCode(EBADMSG, "cannot read a spool record");
     if (!intact) break;

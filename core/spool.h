@@ -26,8 +26,10 @@ std::string DoorbellPath(std::string_view state_directory);
 
 class SpoolWriter {
  public:
-  // The file appears under its name only once it is locked and holds `started`.
-  static Result<SpoolWriter> Create(std::string_view state_directory, const v1::Event& started);
+  // The file appears under its name only once it is locked and holds `started`, into which an
+  // `encoded_policy` is merged.
+  static Result<SpoolWriter> Create(std::string_view state_directory, const v1::Event& started,
+                                    std::string encoded_policy = {});
 
   // All of `events` or, on a full disk, none.
   Result<> Append(const std::vector<v1::Event>& events);
@@ -46,6 +48,7 @@ class SpoolWriter {
 
 struct SpoolBatch {
   std::vector<v1::Event> events;
+  std::string encoded_policy;  // taken out of the spool's first event
   uint64_t next_offset = 0;
   bool more = false;  // stopped at `max_events`
 };

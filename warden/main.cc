@@ -5,6 +5,7 @@
 #include <future>
 
 #include "common/files.h"
+#include "common/heap.h"
 #include "common/unix_socket.h"
 #include "sandbox/handover.h"
 #include "sandbox/project_memory.h"
@@ -13,6 +14,9 @@
 
 namespace safehouse {
 namespace {
+
+constexpr size_t kUsualHeapBytes = 400'000;
+constexpr size_t kHeapPerPolicyByte = 8;
 
 void PrepareProcess() {
   // The session cannot work without its warden, so a logout must end the session first.
@@ -28,6 +32,7 @@ void PrepareProcess() {
 }
 
 struct Duties {
+  std::string encoded_policy;  // for the record
   std::unique_ptr<Backend> backend;
   WritePeriods periods;
   UniqueFd control;
@@ -39,12 +44,8 @@ Result<> TakeUpDuties(Session& session, std::vector<UniqueFd> descriptors, Dutie
   duties.backend = TRY(Backend::Create(session, std::move(descriptors)));
   v1::Event started;
   started.set_time_micros(session.started_micros());
-  // Lent and not copied: it holds the whole policy, and the client is waiting.
-  started.unsafe_arena_set_allocated_started(
-      const_cast<v1::SessionStarted*>(&session.setup().session()));
-  const Result<> recorded = session.recorder().Open(state, started);
-  (void)started.unsafe_arena_release_started();
-  TRY(recorded);
+  *started.mutable_started() = session.setup().session();
+  TRY(session.recorder().Open(state, started, std::move(duties.encoded_policy)));
   duties.periods = TRY(WritePeriods::Begin(state, session.policy()));
   duties.control = TRY(ListenUnix(ControlSocketPath(state, session.id())));
   return {};
@@ -96,13 +97,18 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
 
 [[noreturn]] void Run() {
   PrepareProcess();
-  v1::WardenSetup setup;
-  Result<Frame> frame = ReceiveFrame(handover::kClientSocket);
-  if (!frame || !setup.mutable_session()->mutable_policy()->ParseFromString(frame->bytes)) _exit(1);
-  frame = ReceiveFrame(handover::kClientSocket);
-  if (!frame || !setup.MergeFromString(frame->bytes)) _exit(1);
-  Session session(std::move(setup));
+  PrepareHeap(kUsualHeapBytes);
   Duties duties;
+  Result<Frame> frame = ReceiveFrame(handover::kClientSocket);
+  if (!frame) _exit(1);
+  duties.encoded_policy = std::move(frame->bytes);
+  PrepareHeap(duties.encoded_policy.size() * kHeapPerPolicyByte);
+  v1::Policy policy;
+  if (!policy.ParseFromString(duties.encoded_policy)) _exit(1);
+  v1::WardenSetup setup;
+  frame = ReceiveFrame(handover::kClientSocket);
+  if (!frame || !setup.ParseFromString(frame->bytes)) _exit(1);
+  Session session(std::move(setup), policy);
   const Result<> guarded = Guard(session, std::move(frame->descriptors), duties);
 
   duties.periods.End();

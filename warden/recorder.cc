@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/files.h"
+#include "common/platform.h"
 #include "core/denials.h"
 
 namespace safehouse {
@@ -23,12 +24,13 @@ uint64_t DenialsIn(const v1::Event& event) {
 
 }  // namespace
 
-Result<> Recorder::Open(std::string_view state_directory, const v1::Event& started) {
+Result<> Recorder::Open(std::string_view state_directory, const v1::Event& started,
+                        std::string encoded_policy) {
   const std::lock_guard lock(mutex_);
-  spool_ = TRY(SpoolWriter::Create(state_directory, started));
+  spool_ = TRY(SpoolWriter::Create(state_directory, started, std::move(encoded_policy)));
   // On macOS the daemon must know of the session before its first denial. On Linux a short
   // session's start and end can share a ring.
-  if (started.started().policy().platform() == v1::PLATFORM_DARWIN) spool_.RingDoorbell();
+  if (kIsDarwin) spool_.RingDoorbell();
   return {};
 }
 

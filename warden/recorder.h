@@ -17,7 +17,8 @@ class Recorder {
  public:
   explicit Recorder(std::string session) : session_(std::move(session)) {}
 
-  Result<> Open(std::string_view state_directory, const v1::Event& started);
+  Result<> Open(std::string_view state_directory, const v1::Event& started,
+                std::string encoded_policy);
 
   // The file that the session reads its own denials from.
   void MirrorTo(UniqueFd file);

@@ -5,11 +5,8 @@
 
 namespace safehouse {
 
-Session::Session(v1::WardenSetup setup)
-    : setup_(std::move(setup)),
-      started_micros_(NowMicros()),
-      evaluator_(policy()),
-      recorder_(id()) {}
+Session::Session(v1::WardenSetup setup, const v1::Policy& policy)
+    : setup_(std::move(setup)), started_micros_(NowMicros()), evaluator_(policy), recorder_(id()) {}
 
 bool Session::Guarantees(std::string_view name) const {
   const auto& guarantees = setup_.session().guarantees();

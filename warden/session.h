@@ -20,10 +20,11 @@ struct Actor {
 // One session's policy and record, shared by all of the warden's threads.
 class Session {
  public:
-  explicit Session(v1::WardenSetup setup);
+  // `policy` must outlive it.
+  Session(v1::WardenSetup setup, const v1::Policy& policy);
 
   const v1::WardenSetup& setup() const { return setup_; }
-  const v1::Policy& policy() const { return setup_.session().policy(); }
+  const v1::Policy& policy() const { return evaluator_.policy(); }
   const std::string& id() const { return setup_.session().id(); }
   int64_t started_micros() const { return started_micros_; }
   bool Guarantees(std::string_view name) const;

@@ -85,7 +85,7 @@ void AnchorLinks(AnchoredPolicy& anchored) {
   std::vector<LinkedRule> grants;
   for (int i = 0, count = anchored.policy().files_size(); i < count; ++i) {
     const v1::FileRule& rule = anchored.policy().files(i);
-    if (!IsWorthResolving(anchored.policy(), rule)) continue;
+    if (!IsWorthResolving(anchored.policy(), rule) || anchored.LacksFolder(rule.path())) continue;
     const ResolvedPath& resolved = anchored.Followed(rule.path());
     if (resolved.links.empty()) continue;
     if (rule.effect() == v1::FileRule::ALLOW) {

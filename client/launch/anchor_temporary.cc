@@ -23,7 +23,9 @@ bool CarveOutHostFolders(AnchoredPolicy& anchored, v1::FileRule& tree) {
       continue;
     }
     if (other.path() == tree.path() && other.pattern().empty()) return false;
-    if (anchored.Probe(other.path()).type != 0) ShowHostFolder(tree, other.path());
+    if (!anchored.LacksFolder(other.path()) && anchored.Probe(other.path()).type != 0) {
+      ShowHostFolder(tree, other.path());
+    }
   }
   for (const std::string& match : anchored.matches) ShowHostFolder(tree, match);
   ShowHostFolder(tree, policy.home());

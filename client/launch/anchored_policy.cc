@@ -39,15 +39,20 @@ const PathNode& AnchoredPolicy::Probe(const std::string& path) {
 }
 
 // Hundreds of rules share a few folders, and several steps ask about each rule.
-const ResolvedPath& AnchoredPolicy::Followed(const std::string& path) {
+const ResolvedPath& AnchoredPolicy::Followed(std::string_view path) {
   auto known = followed_.find(path);
   if (known == followed_.end()) known = followed_.emplace(path, Resolve(path)).first;
   return known->second;
 }
 
+bool AnchoredPolicy::LacksFolder(std::string_view path) {
+  const ResolvedPath& folder = Followed(ParentOf(path));
+  return folder.type == 0 && folder.links.empty();
+}
+
 ResolvedPath AnchoredPolicy::Resolve(std::string_view path, LastLink last) {
   const PathProbe probe = [this](const std::string& name) { return Probe(name); };
-  const std::string parent(ParentOf(path));
+  const std::string_view parent = ParentOf(path);
   if (parent == "/" || path.ends_with('/')) return ResolvePath(path, probe, last);
   const ResolvedPath& folder = Followed(parent);
   if (folder.type != S_IFDIR)

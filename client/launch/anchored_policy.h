@@ -34,7 +34,10 @@ class AnchoredPolicy {
   const PathNode& Probe(const std::string& path);
   ResolvedPath Resolve(std::string_view path, LastLink last = LastLink::kFollow);
   // As Resolve, remembered until ForgetProbes.
-  const ResolvedPath& Followed(const std::string& path);
+  const ResolvedPath& Followed(std::string_view path);
+  // True if the folder that would hold `path` is missing, with no link on the way. That is so of
+  // most rules, and quick to tell.
+  bool LacksFolder(std::string_view path);
   // After creating or removing files.
   void ForgetProbes();
 
@@ -59,7 +62,10 @@ class AnchoredPolicy {
   std::unique_ptr<v1::Policy> policy_;
   mutable std::unique_ptr<Evaluator> evaluator_;
   CachedHost host_;
-  std::unordered_map<std::string, ResolvedPath> followed_;
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  std::unordered_map<std::string, ResolvedPath, TextHash, std::equal_to<>> followed_;
 };
 
 }  // namespace safehouse

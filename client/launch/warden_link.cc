@@ -1,12 +1,10 @@
 #include "client/launch/warden_link.h"
 
-#include <array>
-
+#include "client/launch/orphan.h"
 #include "common/platform.h"
-#include "common/process.h"
 #include "common/unix_socket.h"
+#include "core/canonical.h"
 #include "core/locations.h"
-#include "sandbox/handover.h"
 
 namespace safehouse {
 namespace {
@@ -15,35 +13,19 @@ Failure WardenGone(const Error& error) {
   return Fail(Cat("the warden did not start: ", error.cause), "run `safehouse doctor`");
 }
 
-[[noreturn]] void StartDetached(std::string& program, int socket) {
-  const int link = fcntl(socket, F_DUPFD, handover::kClientSocket + 1);
-  const int null = open("/dev/null", O_RDWR);
-  bool ready = link >= 0 && null >= 0 && setsid() >= 0 && chdir("/") == 0;
-  for (int fd = 0; fd < handover::kClientSocket; ++fd) ready = ready && dup2(null, fd) == fd;
-  ready = ready && dup2(link, handover::kClientSocket) >= 0;
-  CloseDescriptorsFrom(handover::kClientSocket + 1);
-  if (ready && fork() == 0) {
-    const std::array<char*, 2> arguments{program.data(), nullptr};
-    execv(program.c_str(), arguments.data());
-  }
-  _exit(0);
-}
-
 }  // namespace
 
 Result<WardenLink> WardenLink::Start() {
-  std::string program = TRY(FindOwnProgram("safehouse-warden"));
+  const std::string program = TRY(FindOwnProgram("safehouse-warden"));
   auto ends = TRY(MakeSocketPair());
+  TRY(StartOrphan(program, ends.second.get()));
   WardenLink link;
-  link.go_between_ = fork();
-  if (link.go_between_ < 0) return FailWithErrno("cannot start", program);
-  if (link.go_between_ == 0) StartDetached(program, ends.second.get());
   link.socket_ = std::move(ends.first);
   return link;
 }
 
 Result<> WardenLink::SendPolicy(const v1::Policy& policy) {
-  const Result<> sent = SendFrame(socket_.get(), policy.SerializeAsString());
+  const Result<> sent = SendFrame(socket_.get(), CanonicalBytes(policy));
   return sent ? Result<>() : WardenGone(sent.error());
 }
 
@@ -51,7 +33,6 @@ Result<> WardenLink::Send(const v1::WardenSetup& setup, const std::vector<int>& 
   const Result<> sent = SendFrame(socket_.get(), setup.SerializeAsString(), descriptors);
   if (!sent) return WardenGone(sent.error());
   set_up_ = true;
-  WaitForExit(go_between_);
   return {};
 }
 

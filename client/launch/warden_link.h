@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <string>
 #include <utility>
 #include <vector>
@@ -34,7 +32,6 @@ class WardenLink {
 
  private:
   UniqueFd socket_;
-  pid_t go_between_ = -1;
   bool set_up_ = false;
 };
 

@@ -2,6 +2,7 @@
 
 #include "client/transport/daemon_control.h"
 #include "client/transport/grpc_call.h"
+#include "common/heap.h"
 #include "common/unix_socket.h"
 #include "core/daemon_contract.h"
 
@@ -50,6 +51,9 @@ Result<DaemonClient> DaemonClient::Connect(const Locations& locations) {
 Result<DaemonClient> DaemonClient::Connect() { return Connect(TRY(FindLocations())); }
 
 Result<> DaemonClient::Decode(std::string_view bytes, google::protobuf::MessageLite& message) {
+  // A policy takes this much once it is read and anchored.
+  constexpr size_t kHeapPerByte = 10;
+  PrepareHeap(bytes.size() * kHeapPerByte);
   if (message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return {};
   return Fail("cannot read the daemon's answer", "safehouse daemon restart");
 }

@@ -1,9 +1,5 @@
 #include "daemon/audit/session_writer.h"
 
-#include "common/strings.h"
-#include "daemon/audit/canonical.h"
-#include "daemon/audit/digest.h"
-
 namespace safehouse {
 namespace {
 
@@ -39,7 +35,6 @@ Result<SessionWriter> SessionWriter::Open(Database& database, const AuditLimits&
 
 Result<> SessionWriter::Add(const v1::Event& event) {
   last_time_ = std::max(last_time_, event.time_micros());
-  if (!stored_) return Start(event);
   if (event.has_started()) return {};
   if (event.has_ended()) {
     const bool ran = event.ended().launch_failure().empty();
@@ -66,13 +61,11 @@ bool SessionWriter::HasRoomFor(const v1::Event& event) const {
          kept_bytes_ < shares * limits_.SessionBytes();
 }
 
-Result<> SessionWriter::Start(const v1::Event& event) {
-  const std::string policy = CanonicalBytes(event.started().policy());
-  const std::string digest = ToHex(Sha256(policy));
+Result<> SessionWriter::Start(const v1::Event& event, const DigestedPolicy& policy) {
+  const std::string& digest = policy.sha256;
   TRY(database_->Execute("INSERT OR IGNORE INTO session_policies VALUES (?, ?)",
-                         {digest, Blob{policy}}));
+                         {digest, Blob{policy.canonical}}));
   v1::RecordBody body = BodyOf(event);
-  body.mutable_event()->mutable_started()->clear_policy();
   body.mutable_event()->clear_time_micros();
   body.set_policy_sha256(digest);
   const int64_t sequence = TRY(chain_.Append(event.time_micros(), id_, body));

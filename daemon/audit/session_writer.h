@@ -6,6 +6,7 @@
 
 #include "daemon/audit/chain.h"
 #include "daemon/audit/limits.h"
+#include "daemon/audit/policy_digest.h"
 #include "safehouse/v1/sessions.pb.h"
 
 namespace safehouse {
@@ -13,12 +14,13 @@ namespace safehouse {
 // Adds to one session's records and totals, within one transaction.
 class SessionWriter {
  public:
-  // A session that is not stored yet begins with its SessionStarted.
   static Result<SessionWriter> Open(Database& database, const AuditLimits& limits, std::string id);
 
   bool is_stored() const { return stored_; }
   bool is_running() const { return stored_ && state_ == v1::SESSION_STATE_RUNNING; }
 
+  // Comes first, for a session that is not stored yet.
+  Result<> Start(const v1::Event& event, const DigestedPolicy& policy);
   Result<> Add(const v1::Event& event);
   // Ends the session on behalf of a warden that did not.
   Result<> MarkLost();
@@ -27,7 +29,6 @@ class SessionWriter {
   Result<> Finish();
 
  private:
-  Result<> Start(const v1::Event& event);
   Result<> End(const v1::RecordBody& body, v1::SessionState state);
   Result<> Record(v1::RecordBody body);
   bool HasRoomFor(const v1::Event& event) const;

@@ -23,6 +23,7 @@ std::string DamagedSpoolPath(const std::string& spool) { return spool + ".damage
 struct SpoolIngest::Intake {
   std::string session;
   SpoolBatch batch;
+  std::shared_ptr<const DigestedPolicy> policy;  // of a new session
   bool is_new = false;
   bool is_last = false;  // nothing more will come
   bool is_damaged = false;
@@ -69,7 +70,10 @@ Result<SpoolIngest::Intake> SpoolIngest::ReadNext(const std::string& session, si
   Result<SpoolBatch> batch = ReadSpool(spool->get(), intake.batch.next_offset, max_events);
   if (!batch && batch.error().system_code != EBADMSG) return intake;  // as for a newer format
   const bool starts = batch && !batch->events.empty() && batch->events[0].started().id() == session;
-  if (!batch || (intake.is_new && !starts)) {
+  if (starts && intake.is_new) {
+    intake.policy = DigestPolicy(std::move(batch->encoded_policy)).value_or(nullptr);
+  }
+  if (!batch || (intake.is_new && !intake.policy)) {
     intake.is_last = intake.is_damaged = abandoned;
     return intake;
   }
@@ -81,6 +85,7 @@ Result<SpoolIngest::Intake> SpoolIngest::ReadNext(const std::string& session, si
 
 Result<> SpoolIngest::Keep(Database& database, const Intake& intake) const {
   SessionWriter writer = TRY(SessionWriter::Open(database, limits_, intake.session));
+  if (intake.policy) TRY(writer.Start(intake.batch.events[0], *intake.policy));
   for (const v1::Event& event : intake.batch.events) TRY(writer.Add(event));
   writer.SetSpoolOffset(intake.batch.next_offset);
   if (intake.is_last) TRY(writer.MarkLost());

@@ -1,6 +1,6 @@
 #include "daemon/team/compile_cache.h"
 
-#include "daemon/audit/canonical.h"
+#include "core/canonical.h"
 
 namespace safehouse {
 namespace {

@@ -52,8 +52,10 @@ class Planner {
   bool IsMoot(const v1::FileRule& rule) const {
     if (!IsWithin(rule.path(), policy_.home()) || IsWithin(rule.path(), policy_.workdir()))
       return false;
+    if (rule.locked() || !IsBuiltIn(rule.origin())) return false;
+    if (anchored_.LacksFolder(rule.path())) return true;
     const ResolvedPath& node = anchored_.Followed(rule.path());
-    return node.type == 0 && node.links.empty() && !rule.locked() && IsBuiltIn(rule.origin());
+    return node.type == 0 && node.links.empty();
   }
 
   void CollectCandidates() {
@@ -63,6 +65,13 @@ class Planner {
       if ((!allows && rule.effect() != v1::FileRule::DENY) || rule.only_if_secret()) continue;
       if (IsPrivateTreeRule(policy_, rule)) {
         private_trees_.insert(rule.path());
+      } else if (anchored_.LacksFolder(rule.path())) {
+        // Nothing to mount, but the folders that do exist above a deny must stay in place.
+        if (!allows && rule.pattern().empty() && !IsProjectSecretRule(rule) && !IsMoot(rule)) {
+          if (!protected_.contains(ParentOf(rule.path())))
+            protected_.emplace(ParentOf(rule.path()));
+        }
+        continue;
       } else if (IsMoot(rule)) {
         continue;
       }
@@ -271,7 +280,7 @@ class Planner {
   const Evaluator& evaluator_;
   const bool has_fuse_;
   std::set<std::string> candidates_;  // where the verdict may differ from the parent's
-  std::set<std::string> protected_;
+  std::set<std::string, std::less<>> protected_;
   std::set<std::string> private_trees_;
   std::set<std::string> fast_paths_;
   MountPlan plan_;

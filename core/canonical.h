@@ -10,12 +10,12 @@ namespace safehouse {
 
 // Equal messages give equal bytes, whatever order their maps are in.
 inline std::string CanonicalBytes(const google::protobuf::MessageLite& message) {
-  std::string bytes;
+  std::string bytes(message.ByteSizeLong(), '\0');
   {
-    google::protobuf::io::StringOutputStream sink(&bytes);
+    google::protobuf::io::ArrayOutputStream sink(bytes.data(), static_cast<int>(bytes.size()));
     google::protobuf::io::CodedOutputStream stream(&sink);
     stream.SetSerializationDeterministic(true);
-    [[maybe_unused]] const bool fits = message.SerializeToCodedStream(&stream);
+    message.SerializeWithCachedSizes(&stream);
   }
   return bytes;
 }
