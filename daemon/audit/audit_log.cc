@@ -1,9 +1,6 @@
 #include "daemon/audit/audit_log.h"
 
 #include <poll.h>
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 #include <array>
 #include <thread>
@@ -14,6 +11,7 @@
 #include "daemon/audit/session_queries.h"
 #include "daemon/audit/session_writer.h"
 #include "daemon/server/log.h"
+#include "daemon/server/memory.h"
 
 namespace safehouse {
 namespace {
@@ -21,13 +19,6 @@ namespace {
 // Gathers a burst into one transaction, and leaves the processor to a session that is launching.
 constexpr std::chrono::milliseconds kDoorbellPause{25};
 constexpr std::chrono::milliseconds kLongPass{250};
-
-// glibc keeps the memory that a burst needed unless it is asked for it.
-void ReleaseFreeMemory() {
-#ifdef __GLIBC__
-  malloc_trim(0);
-#endif
-}
 
 }  // namespace
 

@@ -9,6 +9,7 @@
 #include "common/peer.h"
 #include "common/strings.h"
 #include "daemon/server/log.h"
+#include "daemon/server/memory.h"
 #include "daemon/server/removal_watch.h"
 
 namespace safehouse {
@@ -72,7 +73,9 @@ class AcceptLoop {
   void RestWhenQuiet() {
     quiet_.expires_after(kQuietBeforeRest);
     quiet_.async_wait([this](std::error_code superseded) {
-      if (!superseded && !server_.RestIfUnused()) RestWhenQuiet();
+      if (superseded) return;
+      if (!server_.RestIfUnused()) return RestWhenQuiet();
+      ReleaseFreeMemory();
     });
   }
 

@@ -1,5 +1,6 @@
 #include "daemon/server/rpc_server.h"
 
+#include <absl/synchronization/mutex.h>
 #include <fcntl.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/server.h>
@@ -248,6 +249,8 @@ class GrpcServer final : public RpcServer {
 }  // namespace
 
 Result<std::unique_ptr<RpcServer>> RpcServer::Start(const RpcTable& table, Admission admission) {
+  // Debian's Abseil is built with this debugging aid on, and every call would pay for it.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   TRY(RegisterDescriptors());
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   auto server = std::make_unique<GrpcServer>(table, std::move(admission));
