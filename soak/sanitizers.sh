@@ -12,7 +12,7 @@ build_sanitized() {
   if [[ ! -f $1/build.ninja ]]; then
     cmake -S "$ROOT" -B "$1" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
       -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DSAFEHOUSE_STATIC=OFF \
-      -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 \
+      -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=64 \
       -DCMAKE_CXX_FLAGS="-O0 -DNDEBUG -gline-tables-only $2" -DCMAKE_EXE_LINKER_FLAGS="${3:-}" >&2
   fi
   cmake --build "$1" --parallel "${JOBS:-$(cores)}" >&2 </dev/null
