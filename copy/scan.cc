@@ -5,6 +5,7 @@
 #include "copy/files/bytes.h"
 #include "copy/files/parallel.h"
 #include "copy/files/system.h"
+#include "copy/overlay.h"
 #include "copy/snapshot.h"
 
 namespace safehouse::copy {
@@ -61,6 +62,7 @@ class Scan {
         if (errno == ENOENT) continue;
         return FailWithErrno("cannot examine", child);
       }
+      if (IsWhiteout(status)) continue;
       TRY(Examine(directory->get(), entry.name, child, status, findings));
     }
     return {};
