@@ -38,7 +38,8 @@ TEST_P(Overlay, NoWriteReachesTheFilesThatAreShared) {
   for (const Strings& options : {Strings{"--copy"}, Strings{"--copy", "--exact"}}) {
     if (options.back() == "--exact" && !has_fuse()) continue;
     EXPECT_EQ(Run(R"(cd node_modules; echo new >> pad/index; chmod 600 pad/lib/a; touch pad/lib/b
-                     exec 5< bulk/1; echo new > /proc/self/fd/5; ln bulk/2 alias; echo new > alias
+                     exec 5< bulk/1; echo new > /proc/self/fd/5 || true  # stale with --exact
+                     ln bulk/2 alias; echo new > alias
                      cat pad/index; cd ..; rm -rf node_modules numbers; ls)",
                   options),
               "old\nnew\nother\n");
@@ -105,9 +106,10 @@ TEST_P(Overlay, ACopyInFullSharesNothing) {
 
 TEST_P(Overlay, ApplyRefusesWhileASessionOutlivesItsWarden) {
   world.Setup("mkfifo ~/go");
-  for (const char* in_full : {"", "1"}) {
-    // Without its warden a session can open nothing, so it opens all first.
-    const ProcessOutput output = world.Host(Cat("export SAFEHOUSE_COPY_IN_FULL=", in_full, R"(
+  // Each refusal takes two seconds, so the settings share out the two kinds of copy.
+  const char* in_full = GetParam() == Setting::kUserWithFuse ? "" : "1";
+  // Without its warden a session can open nothing, so it opens all first.
+  const ProcessOutput output = world.Host(Cat("export SAFEHOUSE_COPY_IN_FULL=", in_full, R"(
         exec 7<> ~/go 8< <(safehouse run --copy -- bash -c \
           'exec 5>> other; echo $$; read -r; echo late >&5' < ~/go)
         read -u 8 session
@@ -118,9 +120,8 @@ TEST_P(Overlay, ApplyRefusesWhileASessionOutlivesItsWarden) {
         safehouse changes apply --yes; echo "refused with $?"
         echo >&7; read -u 8
         safehouse changes apply --yes >&2; tail -1 other; git checkout -q other)"));
-    EXPECT_EQ(output.out, "running\nrefused with 125\nlate\n") << output;
-    EXPECT_THAT(output.err, HasSubstr("its warden has gone"));
-  }
+  EXPECT_EQ(output.out, "running\nrefused with 125\nlate\n") << output;
+  EXPECT_THAT(output.err, HasSubstr("its warden has gone"));
 }
 
 using OverlayProperty = WorldTest;
