@@ -167,6 +167,11 @@ Result<LockedCopy> ResumeCopy(const Store& store, std::string_view name,
     return Fail(Cat("the project's git directory has moved since copy ", copy.id, " was made"),
                 "apply or discard that copy, and start a new one");
   }
+  if (copy.info.has_overlay()) {
+    // A volatile mount leaves a mark there that forbids the next.
+    TRY(RemoveTree(copy.info.overlay().scratch()));
+    TRY(MakeDirectories(copy.info.overlay().scratch()));
+  }
   TRY(RecordSession(copy, session));
   return LockedCopy{std::move(copy), std::move(lock)};
 }

@@ -26,7 +26,11 @@ struct Batch {
 class Snapshot {
  public:
   Snapshot(const SnapshotRequest& request, const Tree& upper, const Tree& lower)
-      : request_(request), folders_(request.survey.folders), upper_(upper), lower_(lower) {}
+      : request_(request),
+        folders_(request.survey.folders),
+        stamps_(folders_.size()),
+        upper_(upper),
+        lower_(lower) {}
 
   Result<> Take(v1::CopyBaseline& baseline) {
     Survey& survey = request_.survey;
@@ -62,19 +66,27 @@ class Snapshot {
     return Exists(folder.node) ? make_in(LayerOf(folder)) : Result<>();
   }
 
-  Result<> FinishFolder(const Folder& folder) const {
+  Result<> FinishFolder(const Folder& folder) {
     if (!Exists(folder.node)) return {};
     const UniqueFd made = TRY(LayerOf(folder).OpenDirectory(folder.path));
-    return SetModeAndTime(made.get(), PermissionsOf(folder.node), folder.node.modified_nanos());
+    TRY(SetModeAndTime(made.get(), PermissionsOf(folder.node), folder.node.modified_nanos()));
+    const struct stat status = TRY(StatusOf(made.get()));
+    stamps_[static_cast<size_t>(&folder - folders_.data())] = {status.st_ino, ChangedNanos(status)};
+    return {};
   }
 
   void Record(v1::CopyBaseline& baseline) {
     std::vector<v1::CopyBaseline> packed(folders_.size());
-    for (const Folder& folder : folders_) {
+    for (size_t i = 0; i < folders_.size(); ++i) {
+      const Folder& folder = folders_[i];
       if (folder.path.empty() || !Exists(folder.node) || IsObjectDirectory(folder.path)) continue;
       v1::CopyEntry& entry = *(folder.is_carried ? packed[folder.parent] : baseline).add_entries();
       entry.set_path(folder.path);
       *entry.mutable_node() = folder.node;
+      if (folder.is_carried) continue;
+      entry.set_inode(stamps_[i].first);
+      entry.set_changed_nanos(stamps_[i].second);
+      entry.set_is_listed(true);
     }
     for (Batch& batch : batches_) {
       const Folder& folder = folders_[batch.folder];
@@ -183,6 +195,7 @@ class Snapshot {
 
   const SnapshotRequest& request_;
   const std::vector<Folder>& folders_;
+  std::vector<std::pair<uint64_t, int64_t>> stamps_;  // each folder's inode and change time
   const Tree& upper_;
   const Tree& lower_;
   const uid_t user_ = getuid();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <google/protobuf/arena.h>
+
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +18,9 @@ Result<Tree> OpenProject(const Copy& copy);
 
 // A copy opened for review or apply.
 class Workspace {
+  // Otherwise allocating and freeing the baseline takes a third of a review.
+  google::protobuf::Arena arena_;
+
  public:
   static Result<std::unique_ptr<Workspace>> Open(const Copy& copy);
   Workspace(Copy opened, Tree opened_tree, UniqueFd contents_file)
@@ -34,7 +39,7 @@ class Workspace {
   Copy copy;
   Tree tree;  // the session's side; of an overlay, the upper layer
   Contents contents;
-  v1::CopyBaseline baseline;
+  v1::CopyBaseline& baseline = *v1::CopyBaseline::default_instance().New(&arena_);
   uint32_t generation = 0;
 
  private:

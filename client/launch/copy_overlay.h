@@ -8,6 +8,9 @@
 // Mounts the overlay that copy/overlay.h describes.
 namespace safehouse {
 
+// False where no copy could be shown at the project's path, or run in place.
+bool CanRunOnCopy();
+
 // Finds out by trying, in a child, whether an overlay works on the file system of `folder`, which
 // is empty.
 bool OverlayWorksIn(const std::string& folder);

@@ -1,8 +1,10 @@
 #include <sched.h>
 #include <sys/xattr.h>
 
+#include <csignal>
 #include <cstdio>
 
+#include "client/confine/linux/kernel_features.h"
 #include "client/launch/copy_overlay.h"
 #include "common/process.h"
 #include "copy/work_folder.h"
@@ -27,7 +29,9 @@ Result<> EnterOuterNamespaces() {
 }
 
 Result<> MountOverUpper(const std::string& upper, const std::string& lower,
-                        const std::string& scratch, MountOptions options) {
+                        const std::string& scratch, const std::string& source) {
+  // Unless it is volatile, each copy-up waits for the disk, and its end for the whole file system.
+  MountOptions options{{"source", source}, {"userxattr", ""}, {"volatile", ""}};
   std::vector<UniqueFd> layers;
   for (const auto& [option, path] : {std::pair("upperdir", upper), std::pair("lowerdir", lower),
                                      std::pair("workdir", scratch)}) {
@@ -35,7 +39,6 @@ Result<> MountOverUpper(const std::string& upper, const std::string& lower,
     // An option is short, and gives commas and colons a meaning.
     options.emplace_back(option, Cat("/proc/self/fd/", layers.back().get()));
   }
-  options.emplace_back("userxattr", "");
   const UniqueFd overlay = TRY(NewFileSystem("overlay", options));
   return AttachMount(overlay.get(), layers[0].get());
 }
@@ -47,8 +50,7 @@ Result<> TryOverlay(const std::string& folder) {
   TRY(OpenFile("lower/old/file", O_WRONLY | O_CREAT));
   const UniqueFd beneath = TRY(OpenFile("upper", O_PATH | O_DIRECTORY));
   TRY(EnterOuterNamespaces());
-  // Volatile, or its end would wait for the whole file system to be flushed.
-  TRY(MountOverUpper("upper", "lower", "scratch", {{"volatile", ""}}));
+  TRY(MountOverUpper("upper", "lower", "scratch", "trial"));
   if (rename("upper/old/file", "upper/moved") != 0 || rmdir("upper/old") != 0 ||
       mkdir("upper/old", 0700) != 0) {
     return FailWithErrno("cannot use an overlay");
@@ -60,19 +62,33 @@ Result<> TryOverlay(const std::string& folder) {
   return EnterOuterNamespaces();  // as the session will
 }
 
+bool SucceedsInChild(const std::function<Result<>()>& attempt) {
+  // Whoever started us may have had children ignored, which leaves no status to wait for.
+  const auto earlier = signal(SIGCHLD, SIG_DFL);
+  const pid_t child = fork();
+  if (child == 0) _exit(attempt() ? 0 : 1);
+  const bool succeeded = child > 0 && WaitForExit(child) == 0;
+  signal(SIGCHLD, earlier);
+  return succeeded;
+}
+
 }  // namespace
 
+bool CanRunOnCopy() {
+  // A mistake in SAFEHOUSE_WITHOUT is reported later.
+  const Result<KernelFeatures> features = ExpectedFeatures();
+  return !features || (features->namespaces && SucceedsInChild(EnterOuterNamespaces));
+}
+
 bool OverlayWorksIn(const std::string& folder) {
-  const pid_t child = fork();
-  if (child == 0) _exit(TryOverlay(folder) ? 0 : 1);
-  return child > 0 && WaitForExit(child) == 0;
+  return SucceedsInChild([&] { return TryOverlay(folder); });
 }
 
 Result<> EnterOverlay(const v1::CopyResponse& copy) {
   TRY(EnterOuterNamespaces());
   const v1::CopyInfo& info = copy.info();
   return MountOverUpper(info.project().copy(), info.overlay().lower(), info.overlay().scratch(),
-                        {{"source", Cat(copy::kOverlaySourcePrefix, copy.id())}});
+                        Cat(copy::kOverlaySourcePrefix, copy.id()));
 }
 
 }  // namespace safehouse

@@ -79,6 +79,9 @@ Result<UniqueFd> MoveLaunchToCopy(const std::string& session_id, AnchoredPolicy&
   if (anchored.policy().workdir().empty()) {
     return Fail("--copy needs a project to copy", "run it in the project, or pass --workdir DIR");
   }
+  if (!CanRunOnCopy()) {
+    return Fail("--copy needs user namespaces, which are not available", "see `safehouse doctor`");
+  }
   const v1::CopyRequest request = DescribeWantedCopy(session_id, anchored);
   Frame answer = TRY(AskCopyHelper(request));
   v1::CopyResponse response;

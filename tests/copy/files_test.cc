@@ -155,6 +155,15 @@ TEST_F(Files, SeesAnEditThatKeepsSizeAndTime) {
   EXPECT_THAT(Changes({"diff"}).out, HasSubstr("-a\n+b\n"));
 }
 
+TEST_F(Files, SeesNewNamesInADirectoryThatKeepsItsTimeOrWasPartlyApplied) {
+  world.Setup("mkdir -p kept/deep; touch kept/deep/gone");
+  Session(R"(touch -r kept/deep ~/stamp; mv kept/deep/{gone,new}; touch -r ~/stamp kept/deep
+             mkdir added; touch added/{one,two})");
+  ASSERT_TRUE(Succeeded(Apply({"last", "added/one"})));
+  ASSERT_TRUE(Succeeded(Apply()));
+  EXPECT_EQ(world.Setup("find . -type f | sort"), "./added/one\n./added/two\n./kept/deep/new\n");
+}
+
 TEST_F(Files, NothingTouchesACopyWhileItsSessionRuns) {
   UniqueFd lock = Must(Launch());
   InCopy("touch new");

@@ -124,6 +124,28 @@ TEST_P(Overlay, ApplyRefusesWhileASessionOutlivesItsWarden) {
   EXPECT_THAT(output.err, HasSubstr("its warden has gone"));
 }
 
+TEST_P(Overlay, WithoutNamespacesNoCopyIsLeftBehind) {
+  world.environment["SAFEHOUSE_WITHOUT"] = "namespaces";
+  EXPECT_THAT(world.Confined("true", {"--copy"}).err, HasSubstr("needs user namespaces"));
+  EXPECT_THAT(world.Query({"changes", "list"}), IsEmpty());
+}
+
+using OverlayFallback = WorldTest;
+
+// An overlay cannot be the upper layer of another.
+TEST_F(OverlayFallback, WhereNoneCanBeMountedAllIsCopied) {
+  world.Setup(kProjectWithDependencies + "mkdir -p ~/layers/{lower,upper,work,merged}");
+  const ProcessOutput output = world.Host(R"(cd ~/layers; unshare -cm --keep-caps bash -ec '
+      mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work,userxattr,volatile none merged
+      export SAFEHOUSE_STATE_DIR=$PWD/merged/state; cd ~/project
+      trap "safehouse daemon stop >&2" EXIT
+      safehouse run --copy -- sh -c "echo new > node_modules/pad/index"
+      cat $SAFEHOUSE_STATE_DIR/copies/v1/*/work/tree/project/node_modules/pad/lib/a
+      safehouse changes apply --yes >&2')");
+  EXPECT_EQ(output.out, "old\n") << output;
+  EXPECT_EQ(world.Read("node_modules/pad/index"), "new\n");
+}
+
 using OverlayProperty = WorldTest;
 
 TEST_F(OverlayProperty, ApplyEqualsWorkingDirectlyAndUndoRestores) {
