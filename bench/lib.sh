@@ -91,6 +91,11 @@ paired() {
     }'
 }
 
+bubblewrap() { median_microseconds 20 "bwrap --ro-bind / / --unshare-all --proc /proc --dev /dev true"; }
+
+# shellcheck source=bench/work.sh
+source "$ROOT/bench/work.sh"
+
 mkdir -p "$PROJECT" "$SCRATCH/prefix"
 chmod 755 "$SCRATCH"
 cp -r "$BUILD/bin" "$BUILD/libexec" "$SCRATCH/prefix"

@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# Ordinary work, for the benchmarks that time it. Sourced by lib.sh.
+
+# shellcheck disable=SC2034  # the benchmarks read it
+readonly WORKS=(
+  "grep -r: grep -rc puts src"
+  "rg: rg -c puts ."
+  "git status: git status --short"
+  "C build: make -B"
+  "untar: tar xf src.tar -C unpacked"
+)
+
+# make_repository FOLDERS: here, with 50 source files of 4 KB in each.
+make_repository() {
+  # shellcheck disable=SC2016  # the inner shell expands these
+  as_user bash -c '
+    filler=$(seq -f "// line %g of a comment that gives the searches something to read" 60)
+    for folder in $(seq -f src/%g "$0"); do
+      mkdir -p "$folder"
+      for n in {1..50}; do
+        printf "#include <stdio.h>\n#include <stdlib.h>\n%s\nint f$n(void) { return puts(\"$folder\"); }\n" \
+          "$filler" >"$folder/$n.c"
+      done
+    done
+    printf "*.o\n/unpacked\n/src.tar\n" >.gitignore
+    printf "all: \$(patsubst %%.c,%%.o,\$(wildcard src/1/1*.c))\n" >Makefile
+    tar cf src.tar src
+    sleep 1  # or git has to read every file again, in case it changed within the same second
+    git init -q . && git add -A && git -c gc.auto=0 commit -qm files' "$1"
+}
+
+# time_work WORK [LAUNCHER...]: microseconds for the second of two runs.
+time_work() {
+  # shellcheck disable=SC2016
+  as_user "${@:2}" bash -ec '
+    for _ in warm timed; do
+      rm -rf unpacked && mkdir unpacked
+      start=${EPOCHREALTIME/./}
+      eval "$0" >/dev/null </dev/null
+      elapsed=$((${EPOCHREALTIME/./} - start))
+    done
+    echo "$elapsed"' "$1"
+}
