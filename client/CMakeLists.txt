@@ -5,6 +5,9 @@ safehouse_library(safehouse_client
   LINK safehouse_core launch::nghttp2 $<TARGET_NAME_IF_EXISTS:safehouse_seatbelt>
        $<TARGET_NAME_IF_EXISTS:safehouse_sandbox>)
 
+# This code runs once, so its size counts for more than its loops.
+target_compile_options(safehouse_client PRIVATE $<$<CONFIG:Release>:-Os>)
+
 add_subdirectory(service)
 
 target_compile_options(safehouse_service PRIVATE $<$<CONFIG:Release>:-Os>)

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "client/cli/output.h"
+#include "common/platform.h"
 #include "common/quoting.h"
 #include "core/host_rules.h"
 #include "core/layers.h"
@@ -55,6 +56,11 @@ bool IsParticular(const v1::FileRule& rule) {
 
 Result<std::string> RenderProfile(const v1::Policy& policy) {
   if (policy.platform() == v1::PLATFORM_DARWIN) return CompileSeatbelt(policy, {});
+  return LinuxProfile(policy);
+}
+
+Result<std::string> RenderOwnProfile(const v1::Policy& policy) {
+  if constexpr (kIsDarwin) return CompileSeatbelt(policy, {});
   return LinuxProfile(policy);
 }
 
