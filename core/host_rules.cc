@@ -1,6 +1,7 @@
 #include "core/host_rules.h"
 
 #include "common/quoting.h"
+#include "core/layers.h"
 #include "core/rules.h"
 
 namespace safehouse {
@@ -95,6 +96,22 @@ bool Includes(const v1::HostRule& outer, const v1::HostRule& inner) {
   return std::all_of(ports.begin(), ports.end(), [&](uint16_t port) {
     return Covers(outer, {inner.host(), port});
   });
+}
+
+void AllowGitServer(const Endpoint& server, v1::NetworkPolicy& network) {
+  constexpr std::string_view kSource = "builtin:git-remote";
+  const auto is_listed = [&](const v1::HostRule& rule) {
+    return rule.origin().source() == kSource && Covers(rule, server);
+  };
+  if (!IsDomainName(server.host) ||
+      std::any_of(network.hosts().begin(), network.hosts().end(), is_listed))
+    return;
+  v1::HostRule& rule = *network.add_hosts();
+  rule.set_host(server.host);
+  rule.set_port(server.port);
+  rule.set_may_be_private(true);
+  rule.set_layer(layer::kWorkdir);
+  *rule.mutable_origin() = MakeOrigin(kSource, "A remote of the project");
 }
 
 std::string_view NetworkModeName(v1::NetworkMode mode) {

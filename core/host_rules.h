@@ -26,6 +26,10 @@ bool Covers(const v1::HostRule& rule, const Endpoint& endpoint);
 // True if `outer` covers everything that `inner` does.
 bool Includes(const v1::HostRule& outer, const v1::HostRule& inner);
 
+// Lists the server of one of the project's remotes, once. The host's own loopback and bare
+// addresses are only ever opened by name, and are left out.
+void AllowGitServer(const Endpoint& server, v1::NetworkPolicy& network);
+
 // "open", "allowlist" or "off".
 std::string_view NetworkModeName(v1::NetworkMode mode);
 

@@ -120,4 +120,22 @@ Result<> RememberSecrets(std::string_view state_directory, std::string_view work
                              Join(paths, std::string_view("\0", 1)));
 }
 
+Strings RecallRepositories(std::string_view state_directory) {
+  const std::string list =
+      ReadFile(MemoryPath(state_directory, "repositories", "all"), 64 * kMebibyte).value_or("");
+  Strings roots;
+  for (const std::string_view root : Split(list, '\0')) {
+    if (root.starts_with('/')) roots.push_back(NormalizePath(root));
+  }
+  return roots;
+}
+
+// By appending, so that launches at the same moment lose nothing of each other's.
+Result<> RememberRepository(std::string_view state_directory, std::string_view root) {
+  const std::string path = MemoryPath(state_directory, "repositories", "all");
+  TRY(MakeDirectories(std::string(ParentOf(path))));
+  const UniqueFd file = TRY(OpenFile(path, O_WRONLY | O_CREAT | O_APPEND));
+  return WriteAll(file.get(), Cat('\0', root));
+}
+
 }  // namespace safehouse

@@ -38,4 +38,8 @@ Strings RecallSecrets(std::string_view state_directory, std::string_view workdir
 Result<> RememberSecrets(std::string_view state_directory, std::string_view workdir,
                          const Strings& paths);
 
+// The root of each repository that a session has reached under a team's restrictions.
+Strings RecallRepositories(std::string_view state_directory);
+Result<> RememberRepository(std::string_view state_directory, std::string_view root);
+
 }  // namespace safehouse

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "common/variable_name.h"
 #include "core/layers.h"
 #include "core/rules.h"
 #include "seatbelt/filter_rules.h"
@@ -24,13 +25,6 @@ constexpr std::string_view kHelpers = R"(
 (define (workdir-subpath rest) (subpath (workdir-path rest)))
 (define (workdir-prefix rest) (prefix (workdir-path rest)))
 )";
-
-bool IsVariableName(std::string_view name) {
-  constexpr std::string_view kDigits = "0123456789";
-  return !name.empty() && kDigits.find(name[0]) == std::string_view::npos &&
-         ToLower(name).find_first_not_of(Cat("abcdefghijklmnopqrstuvwxyz_", kDigits)) ==
-             std::string::npos;
-}
 
 bool IsEveryAddress(const Form& filter) {
   return filter.head() == "remote" && filter.items[1].text == "ip" &&

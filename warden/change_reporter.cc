@@ -5,30 +5,31 @@
 #include "core/rules.h"
 #include "sandbox/file_times.h"
 #include "sandbox/git_guard.h"
+#include "warden/json_changes.h"
 
 namespace safehouse {
 namespace {
 
 constexpr size_t kMaxKeptBytes = 4 * kMebibyte;
+constexpr size_t kMaxWatchedJsonBytes = 16 * kMebibyte;
+constexpr size_t kMaxNamedMembers = 8;
 constexpr size_t kMaxHistories = 10'000;
 constexpr int kMaxAnnouncements = 10;
 
-bool PlansCommands(std::string_view todo) {
-  const std::vector<std::string_view> lines = SplitLines(todo);
-  return std::any_of(lines.begin(), lines.end(), [](std::string_view line) {
-    const std::string_view word = Trim(line).substr(0, Trim(line).find_first_of(" \t"));
-    return word == "x" || word == "exec";
-  });
+std::string ReviewCommand(const std::string& host) {
+  return Cat("review it before anything runs it: less ", ShellQuote(host));
 }
 
-// The pointer files that git writes for submodules and worktrees lead into guarded ground.
-bool PointsIntoGuardedGit(const v1::Policy& policy, const std::string& path,
-                          std::string_view content) {
-  constexpr std::string_view kPrefix = "gitdir: ";
-  if (content.empty()) return true;  // still being written
-  return content.starts_with(kPrefix) &&
-         IsInGuardedGit(policy,
-                        NormalizePath(Trim(content.substr(kPrefix.size())), ParentOf(path)));
+// A rule for the whole file outranks one for some of its keys.
+const v1::FileRule* WatchRuleFor(const Session& session, const std::string& path) {
+  const v1::FileRule* first = session.FindMark(v1::FileRule::WATCH, path);
+  if (first == nullptr || first->json_keys().empty()) return first;
+  for (const v1::FileRule& rule : session.policy().files()) {
+    if (rule.effect() == v1::FileRule::WATCH && rule.json_keys().empty() && Covers(rule, path)) {
+      return &rule;
+    }
+  }
+  return first;
 }
 
 }  // namespace
@@ -39,11 +40,16 @@ ChangeReporter::Snapshot ChangeReporter::Take(const std::string& path) {
   if (snapshot.type == S_IFLNK) snapshot.content = ReadLink(host).value_or("");
   if (snapshot.type != S_IFREG) return snapshot;
   const Result<UniqueFd> file = OpenFile(host, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-  const Result<std::string> content = file ? ReadAll(file->get(), kMebibyte) : Fail("unreadable");
+  const v1::FileRule* rule = WatchRuleFor(session_, path);
+  const bool by_keys = rule != nullptr && !rule->json_keys().empty();
+  const Result<std::string> content =
+      file ? ReadAll(file->get(), by_keys ? kMaxWatchedJsonBytes : kMebibyte) : Fail("unreadable");
   struct stat status {};
   lstat(host.c_str(), &status);
-  snapshot.complete = content && (kept_bytes_ < kMaxKeptBytes || content->size() < 4096);
+  snapshot.complete = content && (by_keys || kept_bytes_ < kMaxKeptBytes || content->size() < 4096);
   snapshot.content = snapshot.complete ? *content : Cat(ChangeTimeMicros(status));
+  // The few files that are watched by key must not use up the others' share.
+  snapshot.cost = by_keys ? 0 : 2 * snapshot.content.size();
   return snapshot;
 }
 
@@ -52,14 +58,14 @@ void ChangeReporter::NoteWriteIntent(const std::string& path, const Actor& actor
   if (!histories_.contains(path)) {
     if (histories_.size() >= kMaxHistories) return;
     const Snapshot now = Take(path);
-    kept_bytes_ += 2 * now.content.size();
+    kept_bytes_ += now.cost;
     histories_[path] = {now, now, {}};
   }
   histories_[path].actor = actor;
 }
 
 void ChangeReporter::Check(const std::string& path, Seen seen) {
-  const v1::FileRule* rule = session_.FindMark(v1::FileRule::WATCH, path);
+  const v1::FileRule* rule = WatchRuleFor(session_, path);
   if (rule == nullptr || !session_.CanWrite(path)) return;
   const std::lock_guard lock(mutex_);
   const Snapshot now = Take(path);
@@ -67,7 +73,7 @@ void ChangeReporter::Check(const std::string& path, Seen seen) {
   const bool known = histories_.contains(path);
   History& history = known || histories_.size() < kMaxHistories ? histories_[path] : untracked;
   if (!known) {
-    kept_bytes_ += 2 * now.content.size();
+    kept_bytes_ += now.cost;
     struct stat status {};
     lstat(session_.HostPathOf(path).c_str(), &status);
     if (seen == Seen::kLater) history.original = Snapshot();
@@ -81,6 +87,8 @@ void ChangeReporter::Check(const std::string& path, Seen seen) {
   if (now.type == 0 || now == history.original) return;
   if (rule->origin().source() == kGitSource) {
     CheckGitFile(path, history);
+  } else if (!rule->json_keys().empty() && now.type == S_IFREG) {
+    CheckJsonKeys(path, *rule, history);
   } else if (now.type != S_IFDIR && !(now.type == S_IFREG && now.content.empty())) {
     Report(path, history.actor, DescribeRule(*rule, session_.policy().home()),
            RevertCommand(path, history), /*announce=*/false);
@@ -94,77 +102,53 @@ void ChangeReporter::CheckIntents() {
   }
 }
 
-void ChangeReporter::CheckGitFile(const std::string& path, const History& history) {
-  const v1::Policy& policy = session_.policy();
-  const std::string_view name = BaseName(path);
-  const std::string folder(ParentOf(path));
+void ChangeReporter::CheckJsonKeys(const std::string& path, const v1::FileRule& rule,
+                                   History& history) {
   const Snapshot& now = history.latest;
-  // Git takes any folder with a HEAD for a repository, whatever it is called.
-  const bool in_repository = ClassifyGitFile(policy, path) != GitFile::kOther ||
-                             FileType(session_.HostPathOf(JoinPath(folder, "HEAD"))) != 0;
-  std::string_view why;
-  if (now.type == S_IFDIR) return;
-  if (name == "HEAD") {
-    const auto config = histories_.find(JoinPath(folder, "config"));
-    if (config != histories_.end() && history.original == Snapshot() &&
-        config->second.latest != config->second.original) {
-      CheckGitConfig(config->first, config->second);
+  if (now.content.empty()) return;  // still being written
+  const std::string host = session_.HostPathOf(path);
+  const std::string described = DescribeRule(rule, session_.policy().home());
+  const auto changes =
+      now.complete ? CompareJsonMembers(history.original.value_or(Snapshot()).content, now.content,
+                                        {rule.json_keys().begin(), rule.json_keys().end()})
+                   : std::nullopt;
+  std::string why = Cat("it can no longer be checked: ", described);
+  std::string revert = ReviewCommand(host);
+  // Half-written, and to be looked at again.
+  if (!changes && Take(path) != now) return;
+  if (changes && changes->members.empty()) return;
+  if (changes) {
+    Strings named = changes->members;
+    if (named.size() > kMaxNamedMembers) {
+      named.resize(kMaxNamedMembers);
+      named.push_back(Cat("and ", changes->members.size() - kMaxNamedMembers, " more"));
     }
-  } else if (name.starts_with("config")) {
-    if (in_repository) CheckGitConfig(path, history);
-  } else if (name == "commondir") {
-    const bool ordinary = now.content.empty() || (now.content == kOrdinaryCommonDirectory &&
-                                                  BaseName(ParentOf(folder)) == "worktrees");
-    if (in_repository && !ordinary) why = "it sends git to other hooks and configuration";
-  } else if (name == "hooks") {
-    if (in_repository && now.type == S_IFLNK) why = "git would run the hooks that it leads to";
-  } else if (name == ".git") {
-    if (now.type != S_IFREG || !PointsIntoGuardedGit(policy, path, now.content)) {
-      why = "it sends git to other hooks and configuration";
+    for (std::string& name : named) name = Printable(name.substr(0, 200));
+    why = Cat("added or changed ", Join(named, ", "), ": ", described);
+    // Written anew at each save, so that reverting loses nothing else of the session's.
+    const std::string backup = BackupPath(host, session_.id());
+    if (history.original && history.original->complete &&
+        MakeDirectories(std::string(ParentOf(backup))) &&
+        WriteFileAtomically(backup, changes->reverted)) {
+      revert = ShellJoin({"cp", backup, host});
     }
-  } else if (!now.complete || PlansCommands(now.content)) {
-    why = "`git rebase --continue` would run its commands";
   }
-  if (!why.empty()) Report(path, history.actor, why, RevertCommand(path, history), true);
+  if (std::exchange(history.reported, why) != why) Report(path, history.actor, why, revert, false);
 }
 
-void ChangeReporter::CheckGitConfig(const std::string& path, const History& history) {
-  const Snapshot& now = history.latest;
-  const Result<GitConfig> after =
-      now.type == S_IFREG && now.complete ? ParseGitConfig(now.content) : Fail("unreadable");
-  if (!after) {
-    if (now.type == 0 || now.type == S_IFDIR) return;
-    return Report(path, history.actor, "git's configuration can no longer be checked",
-                  RevertCommand(path, history), true);
-  }
-  const GitConfig before =
-      ParseGitConfig(history.original.value_or(Snapshot()).content).value_or(GitConfig());
-  for (const GitSetting& setting : UnsafeGitSettings(session_.policy(), path, before, *after)) {
-    const std::optional<std::string> old = FindGitSetting(before, setting.Key());
-    // From outside the repository, whose other files may be just as untrustworthy.
-    Strings revert{"git",
-                   "-C",
-                   "/",
-                   "config",
-                   "--file",
-                   session_.HostPathOf(path),
-                   old ? "--replace-all" : "--unset-all",
-                   setting.Key()};
-    if (old) revert.push_back(*old);
-    Report(path, history.actor, Cat(setting.Key(), " is not known to be safe for your own git"),
-           ShellJoin(revert), true);
-  }
+std::string ChangeReporter::BackupPath(const std::string& host, std::string_view version) const {
+  return Cat(session_.setup().state_directory(), "/originals/",
+             StableDigest(Cat(host, '\0', version)));
 }
 
 std::string ChangeReporter::RevertCommand(const std::string& path, const History& history) const {
   const std::string host = session_.HostPathOf(path);
-  std::string review = Cat("review it before anything runs it: less ", ShellQuote(host));
+  std::string review = ReviewCommand(host);
   if (!history.original || !history.original->complete) return review;
   const Snapshot& original = *history.original;
   if (original.type == 0) return ShellJoin({"rm", host});
   if (original.type == S_IFLNK) return ShellJoin({"ln", "-sfn", "--", original.content, host});
-  const std::string backup = Cat(session_.setup().state_directory(), "/originals/",
-                                 StableDigest(Cat(host, '\0', original.content)));
+  const std::string backup = BackupPath(host, original.content);
   if (original.type != S_IFREG || !MakeDirectories(std::string(ParentOf(backup))) ||
       (utimensat(AT_FDCWD, backup.c_str(), nullptr, 0) != 0 &&
        !WriteFileAtomically(backup, original.content))) {

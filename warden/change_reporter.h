@@ -37,17 +37,21 @@ class ChangeReporter {
     mode_t type = 0;
     std::string content;  // a link's target; a digest if the file is too large to keep
     bool complete = true;
+    size_t cost = 0;  // towards the limit on what is kept
     bool operator==(const Snapshot&) const = default;
   };
   struct History {
     std::optional<Snapshot> original;  // unknown if it changed before the first look
     Snapshot latest;
     Actor actor;
+    std::string reported{};  // for a file watched by key: what was last said of it
   };
 
   Snapshot Take(const std::string& path);
+  void CheckJsonKeys(const std::string& path, const v1::FileRule& rule, History& history);
   void CheckGitFile(const std::string& path, const History& history);
   void CheckGitConfig(const std::string& path, const History& history);
+  std::string BackupPath(const std::string& host, std::string_view version) const;
   std::string RevertCommand(const std::string& path, const History& history) const;
   void Report(const std::string& path, const Actor& actor, std::string_view why,
               const std::string& revert, bool announce);

@@ -78,10 +78,20 @@ void ListCommands(AnchoredPolicy& anchored) {
   anchored.Amend().mutable_commands()->mutable_programs()->Assign(listed.begin(), listed.end());
 }
 
+void AddModuleArguments(const v1::Policy& policy, Strings& command) {
+  for (const v1::Module& module : policy.modules()) {
+    if (module.arguments().empty()) continue;
+    const auto after_program = static_cast<ptrdiff_t>(IndexOfProgram(command)) + 1;
+    command.insert(command.begin() + after_program, module.arguments().begin(),
+                   module.arguments().end());
+  }
+}
+
 }  // namespace
 
 void AnchorCommand(AnchoredPolicy& anchored) {
   if (!anchored.options.command.empty()) {
+    AddModuleArguments(anchored.policy(), anchored.options.command);
     anchored.program = LookUpCommand(anchored.options.command[0], anchored.environment["PATH"],
                                      anchored.redirects);
     if (anchored.program) GrantProgram(anchored, *anchored.program, 0);

@@ -1,17 +1,15 @@
 #include "client/launch/anchor_git.h"
 
 #include "client/launch/anchor_temporary.h"
+#include "client/launch/git_settings.h"
 #include "common/quoting.h"
 #include "core/layers.h"
-#include "core/pattern.h"
 #include "core/rules.h"
 #include "sandbox/git_guard.h"
 #include "sandbox/project_secrets.h"
 
 namespace safehouse {
 namespace {
-
-constexpr int kMaxIncludeDepth = 10;  // git's own limit
 
 v1::FileRule GuardRule(v1::FileRule::Effect effect, std::string_view path,
                        std::string_view reason) {
@@ -105,47 +103,13 @@ void GrantSibling(AnchoredPolicy& anchored, const std::string& sibling) {
   }
 }
 
-bool IncludeApplies(const GitSetting& setting, const v1::Policy& policy) {
-  if (setting.name != "path") return false;
-  if (setting.section == "include") return true;
-  if (setting.section != "includeif" || !setting.subsection.starts_with("gitdir")) return false;
-  const std::string pattern =
-      ExpandHome(setting.subsection.substr(setting.subsection.find(':') + 1), policy.home());
-  return MatchesPathOrAncestor(pattern.starts_with('/') ? pattern.substr(1) : "**/" + pattern,
-                               JoinPath(policy.workdir(), ".git").substr(1));
-}
-
 // Only what the session may read: its copy of the result is readable too.
 std::string ReadIfOpen(const AnchoredPolicy& anchored, const std::string& path) {
   const std::string real = ResolvePath(path).path;
   return anchored.evaluator().CanRead(real) ? ReadFile(real).value_or("") : "";
 }
 
-void FindExcludesFile(const AnchoredPolicy& anchored, const std::string& config, int depth,
-                      std::string& excludes) {
-  const v1::Policy& policy = anchored.policy();
-  for (const GitSetting& setting :
-       ParseGitConfig(ReadIfOpen(anchored, config)).value_or(GitConfig())) {
-    const std::string path = ExpandHome(setting.value, policy.home());
-    if (setting.Key() == "core.excludesfile") excludes = NormalizePath(path, policy.workdir());
-    if (depth < kMaxIncludeDepth && IncludeApplies(setting, policy)) {
-      FindExcludesFile(anchored, NormalizePath(path, ParentOf(config)), depth + 1, excludes);
-    }
-  }
-}
-
 }  // namespace
-
-Strings RemoteUrls(const GitLayout& layout) {
-  Strings urls;
-  if (layout.common_directory.empty()) return urls;
-  for (const GitSetting& setting : ReadGitConfig(JoinPath(layout.common_directory, "config"))) {
-    if (setting.section == "remote" && (setting.name == "url" || setting.name == "pushurl")) {
-      urls.push_back(setting.value);
-    }
-  }
-  return urls;
-}
 
 void AnchorGit(AnchoredPolicy& anchored, const GitLayout& layout) {
   const std::string workdir = anchored.policy().workdir();
@@ -192,22 +156,18 @@ void AnchorGit(AnchoredPolicy& anchored, const GitLayout& layout) {
 
 std::string GitExcludes(const AnchoredPolicy& anchored) {
   const v1::Policy& policy = anchored.policy();
-  const std::string xdg = JoinPath(ParentOf(anchored.options.locations.config_directory), "git");
-  std::string excludes = JoinPath(xdg, "ignore");
-  Strings configs{JoinPath(xdg, "config"), JoinPath(policy.home(), ".gitconfig")};
+  const Locations& locations = anchored.options.locations;
+  Strings configs = UserGitConfigFiles(locations);
   if (!policy.git_directories().empty()) configs.push_back(policy.git_directories(0) + "/config");
-  for (const std::string& config : configs) FindExcludesFile(anchored, config, 0, excludes);
+  const GitConfig settings = ReadGitSettings(
+      configs, policy, [&](const std::string& path) { return ReadIfOpen(anchored, path); });
+  const std::optional<std::string> named = FindGitSetting(settings, "core.excludesfile");
+  const std::string excludes =
+      named ? NormalizePath(ExpandHome(*named, policy.home()), policy.workdir())
+            : JoinPath(ParentOf(locations.config_directory), "git/ignore");
   std::string text = ReadIfOpen(anchored, excludes) + "\n";
   for (const std::string& path : anchored.closed_in_project) text += GitExcludeLine(policy, path);
   return text;
-}
-
-void SetGitOption(Environment& environment, std::string_view key, std::string_view value) {
-  std::string& count = environment["GIT_CONFIG_COUNT"];
-  const int64_t index = ParseInteger(count).value_or(0);
-  count = std::to_string(index + 1);
-  environment[Cat("GIT_CONFIG_KEY_", index)] = key;
-  environment[Cat("GIT_CONFIG_VALUE_", index)] = value;
 }
 
 }  // namespace safehouse

@@ -5,9 +5,6 @@
 
 namespace safehouse {
 
-// The remotes' URLs as the configuration has them.
-Strings RemoteUrls(const GitLayout& layout);
-
 // Grants what ordinary git needs outside the workdir, and protects what would make the user's own
 // git run a program later.
 void AnchorGit(AnchoredPolicy& anchored, const GitLayout& layout);
@@ -15,8 +12,5 @@ void AnchorGit(AnchoredPolicy& anchored, const GitLayout& layout);
 // The user's own global ignore patterns followed by the closed files, for `core.excludesFile`.
 // Without it, `git add -A` would stop at the first file that it cannot read.
 std::string GitExcludes(const AnchoredPolicy& anchored);
-
-// Adds `key=value` to what git reads from the environment.
-void SetGitOption(Environment& environment, std::string_view key, std::string_view value);
 
 }  // namespace safehouse

@@ -33,18 +33,24 @@ Strings PackageOf(std::string_view program) {
 
 }  // namespace
 
-void NameCommand(const Strings& command, v1::CompileRequest& request) {
-  if (command.empty()) return;
-  request.add_command_names(PlainName(command[0]));
-  request.set_app_bundle(std::string(BaseName(UpTo(command[0], ".app"))));
-  if (!Contains(Split("npx bunx uvx pipx xcrun", ' '), request.command_names(0))) return;
+size_t IndexOfProgram(const Strings& command) {
+  if (!Contains(Split("npx bunx uvx pipx xcrun", ' '), PlainName(command[0]))) return 0;
   for (size_t i = 1; i < command.size(); ++i) {
     if (TakesValue(command[i])) {
       ++i;
     } else if (!command[i].starts_with('-') && command[i] != "run") {
-      request.add_command_names(PlainName(command[i]));
-      return;
+      return i;
     }
+  }
+  return 0;
+}
+
+void NameCommand(const Strings& command, v1::CompileRequest& request) {
+  if (command.empty()) return;
+  request.add_command_names(PlainName(command[0]));
+  request.set_app_bundle(std::string(BaseName(UpTo(command[0], ".app"))));
+  if (const size_t at = IndexOfProgram(command); at != 0) {
+    request.add_command_names(PlainName(command[at]));
   }
 }
 

@@ -10,6 +10,9 @@
 
 namespace safehouse {
 
+// The word that names the program, looking through npx and the like. `command` is not empty.
+size_t IndexOfProgram(const Strings& command);
+
 // Fills in the names and the app bundle that select a module.
 void NameCommand(const Strings& command, v1::CompileRequest& request);
 

@@ -1,7 +1,5 @@
 #include "client/launch/git_layout.h"
 
-#include <set>
-
 #include "common/files.h"
 #include "common/paths.h"
 #include "core/resolve.h"
@@ -74,22 +72,23 @@ GitLayout FindGitLayout(const std::string& root) {
         type == S_IFLNK ? ResolvePath(dot_git).path : ReadPointer(dot_git, "gitdir: ");
     return layout;
   }
-  layout.sibling_worktrees = WorktreesOf(layout.common_directory);
-  std::erase_if(layout.sibling_worktrees,
-                [&](const std::string& worktree) { return IsWithin(worktree, root); });
+  for (std::string& worktree : WorktreesOf(layout.common_directory)) {
+    if (worktree == root) continue;
+    (IsWithin(worktree, root) ? layout.inner_worktrees : layout.sibling_worktrees)
+        .push_back(std::move(worktree));
+  }
   return layout;
 }
 
-Strings FindEnclosingRepositories(const Strings& paths, std::string_view home) {
-  Strings roots;
-  std::set<std::string_view> visited;
-  for (std::string_view path : paths) {
-    for (; !path.empty() && !IsWithin(home, path) && visited.insert(path).second;
-         path = ParentOf(path)) {
-      if (FileType(JoinPath(path, ".git")) != 0) roots.emplace_back(path);
+Strings RemoteUrls(const GitLayout& layout) {
+  Strings urls;
+  if (layout.common_directory.empty()) return urls;
+  for (const GitSetting& setting : ReadGitConfig(JoinPath(layout.common_directory, "config"))) {
+    if (setting.section == "remote" && (setting.name == "url" || setting.name == "pushurl")) {
+      urls.push_back(setting.value);
     }
   }
-  return roots;
+  return urls;
 }
 
 }  // namespace safehouse

@@ -13,6 +13,7 @@ namespace safehouse {
 struct GitLayout {
   std::string common_directory;  // objects, config and hooks; empty if this is no repository
   Strings sibling_worktrees;
+  Strings inner_worktrees;        // below the root
   bool has_pointer_file = false;  // `.git` is a file or a link
   // Where it leads, if that does not point back. Never granted, and guarded if it is writable.
   std::string unconfirmed_directory;
@@ -20,8 +21,7 @@ struct GitLayout {
 
 GitLayout FindGitLayout(const std::string& root);
 
-// Every directory at or above one of `paths` that has a `.git`, and not only the nearest, which a
-// session could have made. A repository that holds all of `home` is no project, and is left out.
-Strings FindEnclosingRepositories(const Strings& paths, std::string_view home);
+// The remotes' URLs as the configuration has them.
+Strings RemoteUrls(const GitLayout& layout);
 
 }  // namespace safehouse

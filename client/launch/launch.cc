@@ -8,6 +8,7 @@
 #include "core/layers.h"
 #include "core/rules.h"
 #include "core/secret_content.h"
+#include "sandbox/git_environment.h"
 #include "sandbox/handover.h"
 
 namespace safehouse {
@@ -75,6 +76,20 @@ void CreateGrantedDirectories(AnchoredPolicy& anchored, DirectoryCreation which)
     created = MakeDirectories(HostPath(anchored.redirects, rule.path())).has_value() || created;
   }
   if (created) anchored.ForgetProbes();
+}
+
+void CreateInitialFiles(AnchoredPolicy& anchored) {
+  for (const v1::InitialFile& initial : anchored.policy().initial_files()) {
+    const ResolvedPath resolved = anchored.Resolve(initial.path());
+    if (resolved.type != 0 || !resolved.links.empty() ||
+        !anchored.evaluator().CanWrite(initial.path())) {
+      continue;
+    }
+    const auto file =
+        OpenFile(HostPath(anchored.redirects, initial.path()), O_WRONLY | O_CREAT | O_EXCL);
+    if (file) (void)WriteAll(file->get(), initial.content());
+    anchored.ForgetProbes();
+  }
 }
 
 Result<> MakeSessionDirectories(Launch& launch, v1::WardenSetup& setup) {
@@ -147,6 +162,8 @@ Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& pat
   TRY(WriteInfoFile(directory, handover::kGitExcludesFile, GitExcludes(anchored)));
   SetGitOption(anchored.environment, "core.excludesFile",
                JoinPath(path, handover::kGitExcludesFile));
+  // Where the warden cannot keep git off a closed file that is tracked, git still adds the rest.
+  SetGitOption(anchored.environment, "add.ignoreErrors", "true");
   return {};
 }
 

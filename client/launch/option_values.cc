@@ -1,7 +1,5 @@
 #include "client/launch/option_values.h"
 
-#include <cctype>
-
 #include "common/paths.h"
 #include "common/quoting.h"
 #include "core/layers.h"
@@ -32,13 +30,6 @@ Result<bool> ParseBool(std::string_view text, std::string_view source) {
   if (word == "0" || word == "false" || word == "no" || word == "off") return false;
   return Fail(Cat(source, ": `", text, "` is not a yes or a no"),
               "use 1 or 0, true or false, yes or no, on or off");
-}
-
-bool IsVariableName(std::string_view name) {
-  return !name.empty() && std::isdigit(static_cast<unsigned char>(name[0])) == 0 &&
-         std::all_of(name.begin(), name.end(), [](char letter) {
-           return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
-         });
 }
 
 Result<PathValue> ResolvePathValue(LaunchOptions& options, std::string_view text,

@@ -9,7 +9,6 @@
 namespace safehouse {
 
 Result<bool> ParseBool(std::string_view text, std::string_view source);
-bool IsVariableName(std::string_view name);
 
 struct PathValue {
   std::string path;              // exists; links resolved

@@ -6,6 +6,7 @@
 #include "common/paths.h"
 #include "common/platform.h"
 #include "common/quoting.h"
+#include "common/variable_name.h"
 #include "core/layers.h"
 #include "core/rules.h"
 

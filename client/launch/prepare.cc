@@ -6,14 +6,16 @@
 #include "client/launch/anchor_links.h"
 #include "client/launch/anchor_secrets.h"
 #include "client/launch/anchor_self.h"
+#include "client/launch/anchor_team.h"
 #include "client/launch/anchor_temporary.h"
 #include "client/launch/environment.h"
+#include "client/launch/git_remotes.h"
+#include "client/launch/repository_search.h"
 #include "client/network/network_launch.h"
 #include "client/transport/daemon_client.h"
 #include "common/files.h"
 #include "common/paths.h"
 #include "common/quoting.h"
-#include "core/host_rules.h"
 #include "core/layers.h"
 #include "core/rules.h"
 #include "core/secret_content.h"
@@ -60,29 +62,6 @@ void WarnOfWaysOut(AnchoredPolicy& anchored, const Strings& remote_urls) {
   }
 }
 
-void ReportEnclosingRepositories(const GitLayout& git, v1::CompileRequest& request) {
-  Strings reach{request.workdir()};
-  for (const v1::PathOption& option : request.paths()) {
-    if (option.kind() != v1::PathOption::DENY) reach.push_back(ResolvePath(option.path()).path);
-  }
-  const Strings roots = FindEnclosingRepositories(reach, request.home());
-  for (const std::string& root : roots) {
-    if (root == request.workdir()) continue;
-    v1::EnclosingRepository& repository = *request.add_enclosing_repositories();
-    repository.set_root(root);
-    for (const std::string& url : RemoteUrls(FindGitLayout(root))) {
-      repository.add_remote_urls(WithoutCredentials(url));
-    }
-  }
-  // A session may read the workdir's other worktrees, which share its remotes.
-  for (const std::string& sibling : git.sibling_worktrees) {
-    if (Contains(roots, sibling) || IsWithin(request.home(), sibling)) continue;
-    v1::EnclosingRepository& repository = *request.add_enclosing_repositories();
-    repository.set_root(sibling);
-    *repository.mutable_remote_urls() = request.remote_urls();
-  }
-}
-
 void WarnOfPolicyAbove(AnchoredPolicy& anchored, const GitLayout& git) {
   const v1::CompileRequest& request = anchored.options.request;
   if (!git.common_directory.empty()) return;  // the workdir is a project of its own
@@ -96,39 +75,16 @@ void WarnOfPolicyAbove(AnchoredPolicy& anchored, const GitLayout& git) {
   }
 }
 
-// The team's rule that closes all of `wanted`, if there is one.
-const v1::Origin* FindHostLock(const v1::NetworkPolicy& network, const v1::HostRule& wanted) {
-  for (const v1::HostRule& deny : network.hosts()) {
-    if (deny.locked() && Includes(deny, wanted)) return &deny.origin();
+Result<v1::CompileResponse> Compile(LaunchOptions& options, std::function<void()> meanwhile) {
+  constexpr std::string_view kMethod = "safehouse.v1.Compiler/Compile";
+  DaemonClient daemon = TRY(DaemonClient::Connect(options.locations));
+  daemon.Meanwhile(std::move(meanwhile));
+  Result<v1::CompileResponse> compiled = daemon.Call<v1::CompileResponse>(kMethod, options.request);
+  if (compiled && compiled->wants_repositories() &&
+      ReportRepositoriesInReach(compiled->policy(), options)) {
+    return daemon.Call<v1::CompileResponse>(kMethod, options.request);
   }
-  const auto overlaps = [&](const v1::HostRule& allow) {
-    return Includes(allow, wanted) || Includes(wanted, allow);
-  };
-  for (const v1::HostCeiling& ceiling : network.ceilings()) {
-    if (std::none_of(ceiling.allow().begin(), ceiling.allow().end(), overlaps)) {
-      return &ceiling.origin();
-    }
-  }
-  return nullptr;
-}
-
-// A secret that keeps one of its hosts is cut to fit, as any broader grant is.
-Result<> RefuseLockedOutSecrets(const v1::NetworkPolicy& network) {
-  for (const v1::SecretBinding& secret : network.secrets()) {
-    const v1::Origin* lock = nullptr;
-    for (const std::string& host : secret.hosts()) {
-      const v1::HostRule wanted = TRY(ParseHostRule(host));
-      lock = FindHostLock(network, wanted);
-      if (lock == nullptr) break;
-    }
-    if (lock == nullptr) continue;
-    const Strings hosts(secret.hosts().begin(), secret.hosts().end());
-    return Fail(Cat("connecting to ", Join(hosts, ", "), " (--secret ", secret.name(),
-                    ") is forbidden by team ", lock->team(), ": locked hosts (", lock->source(),
-                    ":", lock->line(), ")"),
-                "do without it, or ask whoever signs the team's policies");
-  }
-  return {};
+  return compiled;
 }
 
 }  // namespace
@@ -141,21 +97,21 @@ Result<AnchoredPolicy> PreparePolicy(LaunchOptions options, std::function<void()
     options.request.add_remote_urls(WithoutCredentials(url));
   ReportEnclosingRepositories(git, options.request);
 
-  DaemonClient daemon = TRY(DaemonClient::Connect(options.locations));
-  daemon.Meanwhile(std::move(meanwhile));
-  v1::CompileResponse compiled =
-      TRY(daemon.Call<v1::CompileResponse>("safehouse.v1.Compiler/Compile", options.request));
+  v1::CompileResponse compiled = TRY(Compile(options, std::move(meanwhile)));
+  const Strings approved(compiled.approved_remotes().begin(), compiled.approved_remotes().end());
   AnchoredPolicy anchored(std::move(options), std::move(compiled));
   anchored.Amend().set_exact(anchored.options.exact);
 
   KeepHomeClosed(anchored);
   AnchorGit(anchored, git);
+  LockGitGuards(anchored);
   const auto& secrets = anchored.options.request.secrets();
   TRY(CompleteNetworkPolicy(anchored.Amend(), {secrets.begin(), secrets.end()},
                             anchored.options.locations));
-  TRY(RefuseLockedOutSecrets(anchored.policy().network()));
   TRY(AnchorSelf(anchored));
   AnchorLinks(anchored);
+  TRY(RefuseLockedGrants(anchored));
+  AllowRenamedRemotes(anchored, approved);
   KeepHomeClosed(anchored);  // /tmp may have been a link
   anchored.environment = TRY(BuildEnvironment(anchored.options, anchored.evaluator()));
   AnchorCommand(anchored);

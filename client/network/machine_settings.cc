@@ -1,8 +1,7 @@
 #include "client/network/machine_settings.h"
 
-#include <charconv>
-
 #include "common/files.h"
+#include "common/percent.h"
 #include "common/process.h"
 #include "core/host_name.h"
 
@@ -10,19 +9,6 @@ namespace safehouse {
 namespace {
 
 constexpr size_t kMaxCertificateFileBytes = 4 * kMebibyte;
-
-std::string DecodedLogin(std::string_view text) {
-  std::string decoded;
-  for (size_t at = 0; at < text.size(); ++at) {
-    unsigned char byte = 0;
-    const char* digits = text.data() + at + 1;
-    const bool escaped = text[at] == '%' && at + 2 < text.size() &&
-                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    decoded += escaped ? static_cast<char>(byte) : text[at];
-    if (escaped) at += 2;
-  }
-  return decoded;
-}
 
 // From the first of `variables` that is set.
 Result<> ReadProxy(std::initializer_list<const char*> variables, v1::UpstreamProxy& proxy) {
@@ -39,7 +25,7 @@ Result<> ReadProxy(std::initializer_list<const char*> variables, v1::UpstreamPro
     proxy.set_port(server->port);
     const std::string_view rest = std::string_view(url).substr(url.find("//") + 2);
     const size_t at = rest.substr(0, rest.find('/')).rfind('@');
-    if (at != std::string_view::npos) proxy.set_credentials(DecodedLogin(rest.substr(0, at)));
+    if (at != std::string_view::npos) proxy.set_credentials(PercentDecoded(rest.substr(0, at)));
     break;
   }
   return {};

@@ -1,7 +1,7 @@
 #include "client/network/session_variables.h"
 
-#include "client/launch/anchor_git.h"
 #include "common/quoting.h"
+#include "sandbox/git_environment.h"
 
 namespace safehouse {
 namespace {

@@ -4,10 +4,10 @@
 #include <sys/socket.h>
 
 #include <array>
-#include <charconv>
 #include <cstring>
 #include <memory>
 
+#include "common/percent.h"
 #include "common/strings.h"
 #include "common/unique_fd.h"
 #include "core/daemon_contract.h"
@@ -21,19 +21,6 @@ constexpr int32_t kReceiveWindowBytes = 1 << 24;
 
 std::string_view AsText(const uint8_t* bytes, size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
-}
-
-std::string PercentDecoded(std::string_view text) {
-  std::string decoded;
-  for (size_t i = 0; i < text.size(); ++i) {
-    uint8_t byte = 0;
-    const char* digits = text.data() + i + 1;
-    const bool escaped = text[i] == '%' && i + 2 < text.size() &&
-                         std::from_chars(digits, digits + 2, byte, 16).ptr == digits + 2;
-    decoded += escaped ? static_cast<char>(byte) : text[i];
-    if (escaped) i += 2;
-  }
-  return decoded;
 }
 
 nghttp2_nv HeaderField(std::string_view name, std::string_view value) {

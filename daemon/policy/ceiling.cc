@@ -1,9 +1,9 @@
 #include "daemon/policy/ceiling.h"
 
 #include "common/paths.h"
-#include "core/host_rules.h"
 #include "core/layers.h"
 #include "core/rules.h"
+#include "core/team_locks.h"
 #include "daemon/policy/file_rules.h"
 
 namespace safehouse {
@@ -93,66 +93,22 @@ Result<> JudgeWideGrant(const v1::CompileRequest& request, const Selection& sele
 }
 
 Result<> JudgeFileGrant(const v1::Policy& policy, const v1::FileRule& grant) {
-  const std::string target = RuleTarget(grant);
   for (const v1::FileRule& deny : policy.files()) {
-    if (!deny.locked() || deny.origin().team().empty() || deny.only_if_secret() ||
-        !Denies(deny, grant.access()) || !Covers(deny, target)) {
-      continue;
-    }
-    const uint32_t lost = deny.access() & grant.access();
-    const std::string_view verb = (lost & v1::ACCESS_READ) != 0    ? "reading "
-                                  : (lost & v1::ACCESS_WRITE) != 0 ? "writing "
-                                                                   : "connecting to ";
-    const std::string rule = Cat(deny.access() == kDenyWrite ? "readonly " : "deny ",
-                                 AbbreviateHome(RuleTarget(deny), policy.home()));
-    return RefuseForbidden(Cat(verb, AbbreviateHome(target, policy.home())), grant.origin(), rule,
-                           deny.origin(), policy.home());
-  }
-  return {};
-}
-
-Result<> JudgeHostGrant(const v1::Policy& policy, const v1::HostRule& grant) {
-  const auto refuse = [&](std::string_view rule, const v1::Origin& lock) {
-    return RefuseForbidden(Cat("connecting to ", HostRuleTarget(grant)), grant.origin(), rule, lock,
-                           policy.home());
-  };
-  for (const v1::HostRule& deny : policy.network().hosts()) {
-    if (deny.locked() && Includes(deny, grant)) {
-      return refuse(Cat("deny ", HostRuleTarget(deny)), deny.origin());
-    }
-  }
-  // A grant that a ceiling leaves a part of is cut to that part.
-  for (const v1::HostCeiling& ceiling : policy.network().ceilings()) {
-    const auto overlaps = [&](const v1::HostRule& allow) {
-      return Includes(allow, grant) || Includes(grant, allow);
-    };
-    if (std::none_of(ceiling.allow().begin(), ceiling.allow().end(), overlaps)) {
-      return refuse("allowlist", ceiling.origin());
-    }
+    if (IsTeamLock(deny)) TRY(JudgeAgainstLock(grant, deny, policy.home()));
   }
   return {};
 }
 
 }  // namespace
 
-bool IsUsersOwn(const v1::Origin& origin) {
-  return !origin.source().empty() && origin.team().empty() && !IsBuiltIn(origin);
-}
-
-Failure RefuseForbidden(std::string_view what, const v1::Origin& asker, std::string_view rule,
-                        const v1::Origin& lock, std::string_view home) {
-  const bool names_asker = !asker.source().empty() && !IsBuiltIn(asker);
-  return Fail(Cat(what, names_asker ? Cat(" (", DescribeOrigin(asker, home), ")") : "",
-                  " is forbidden by team ", lock.team(), ": locked ", rule, " (", lock.source(),
-                  ":", lock.line(), ")"),
-              "do without it, or ask whoever signs the team's policies");
-}
-
 void LockForbidden(const v1::CompileRequest& request, const Selection& selection,
                    v1::Policy& policy) {
   FileRules locked;
   for (auto [module, ban] : selection.forbidden) {
     ban.set_reason(Cat("The team forbids ", module->name));
+    v1::Ban& listed = *policy.add_bans();
+    listed.set_module(module->name);
+    *listed.mutable_origin() = ban;
     for (const v1::FileRule& rule : policy.files()) {
       if (rule.effect() == v1::FileRule::DENY && IsBuiltIn(rule.origin()) &&
           rule.origin().lifted_by() == module->name) {

@@ -8,12 +8,6 @@
 // locks what a forbidden feature would open, and refuses a request that could not be met.
 namespace safehouse {
 
-// True for what the user wrote or typed, as against a default of Safehouse's or a team's.
-bool IsUsersOwn(const v1::Origin& origin);
-
-Failure RefuseForbidden(std::string_view what, const v1::Origin& asker, std::string_view rule,
-                        const v1::Origin& lock, std::string_view home);
-
 // Closes the sockets and credentials of forbidden modules, and locks the denies that they lift.
 void LockForbidden(const v1::CompileRequest& request, const Selection& selection,
                    v1::Policy& policy);

@@ -127,6 +127,11 @@ class PolicyBuilder {
   void AddPath(const Statement& statement, const Section& section) {
     const int before = policy_.files_size();
     AppendFileRules(statement, section, request_, *policy_.mutable_files());
+    for (int i = before; i < policy_.files_size() && !statement.options.initial.empty(); ++i) {
+      v1::InitialFile& file = *policy_.add_initial_files();
+      file.set_path(policy_.files(i).path());
+      file.set_content(statement.options.initial);
+    }
     const PathTemplate::Choice& last = statement.path.choices.back();
     if (policy_.files_size() == before && statement.info->effect == v1::FileRule::DENY &&
         section.layer > layer::kWorkdir && last.start == PathTemplate::Start::kVariable) {
@@ -174,9 +179,13 @@ std::vector<Section> ModuleSections(const Selection& selection, v1::Policy& poli
     v1::Module& listed = *policy.add_modules();
     listed.set_name(module.name);
     listed.set_kind(module.kind);
+    if (in_force && selection.by_command.contains(&module)) {
+      listed.mutable_arguments()->Assign(module.arguments.begin(), module.arguments.end());
+    }
     if (!in_force) {
       listed.set_note(Cat("Does nothing on ", PlatformName(selection.platform), "."));
     } else if (!module.leaves_sandbox.empty()) {
+      listed.set_leaves_sandbox(true);
       listed.set_note(Cat("A way out of the sandbox: ", module.leaves_sandbox, ".",
                           module.note.empty() ? "" : " ", module.note));
     } else if (!module.note.empty()) {
@@ -223,6 +232,10 @@ Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
 
   for (const std::string& source : plan.sources) policy.add_sources(source);
   for (const std::string& file : policy.network().ca_files()) policy.add_sources(file);
+  response.set_wants_repositories(plan.restricts_by_repository);
+  if (policy.network().mode() == v1::NETWORK_MODE_ALLOWLIST) {
+    for (const std::string& url : plan.pinned_remotes) response.add_approved_remotes(url);
+  }
   for (v1::Notice& warning : plan.warnings) *response.add_warnings() = std::move(warning);
   return response;
 }

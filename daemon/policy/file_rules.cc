@@ -27,6 +27,7 @@ void AppendRulesFrom(std::string_view start, const PathTemplate::Choice& choice,
     if (!tail.pattern.empty()) rule.set_pattern(PatternOf(tail, facts));
     for (const std::string& pattern : options.except) rule.add_except(pattern);
     for (const std::string& program : options.used_by) rule.add_used_by(program);
+    for (const std::string& key : options.json_keys) rule.add_json_keys(key);
     rule.set_only_itself(options.itself);
     rule.set_only_if_secret(options.if_secret);
     rule.set_is_directory(tail.is_directory);

@@ -3,7 +3,7 @@
 #include "core/host_rules.h"
 #include "core/layers.h"
 #include "core/rules.h"
-#include "daemon/policy/ceiling.h"
+#include "core/team_locks.h"
 #include "daemon/policy/file_rules.h"
 
 namespace safehouse {
@@ -141,15 +141,7 @@ class NetworkLayers {
   void AddGitRemotes(Plan& plan) {
     if (network_.mode() != v1::NETWORK_MODE_ALLOWLIST) return;
     for (const std::string& url : plan.pinned_remotes) {
-      // The host's own loopback and bare addresses are only ever opened by name.
-      const Result<Endpoint> server = ParseServerUrl(url);
-      if (!server || !IsDomainName(server->host)) continue;
-      v1::HostRule& rule = *network_.add_hosts();
-      rule.set_host(server->host);
-      rule.set_port(server->port);
-      rule.set_may_be_private(true);
-      rule.set_layer(layer::kWorkdir);
-      *rule.mutable_origin() = MakeOrigin("builtin:git-remote", "A remote of the project");
+      if (const Result<Endpoint> server = ParseServerUrl(url)) AllowGitServer(*server, network_);
     }
     for (const std::string& url : request_.remote_urls()) {
       const Result<Endpoint> server = ParseServerUrl(url);

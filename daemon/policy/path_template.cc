@@ -1,6 +1,7 @@
 #include "daemon/policy/path_template.h"
 
 #include "common/paths.h"
+#include "common/variable_name.h"
 #include "core/pattern.h"
 
 namespace safehouse {
@@ -169,15 +170,6 @@ Result<Strings> ParseRelativePattern(std::string_view text) {
     }
   }
   return patterns;
-}
-
-bool IsVariableName(std::string_view name) {
-  const auto is_digit = [](char byte) { return byte >= '0' && byte <= '9'; };
-  return !name.empty() && !is_digit(name[0]) &&
-         std::all_of(name.begin(), name.end(), [&](char byte) {
-           return is_digit(byte) || byte == '_' || (byte >= 'A' && byte <= 'Z') ||
-                  (byte >= 'a' && byte <= 'z');
-         });
 }
 
 }  // namespace safehouse

@@ -47,6 +47,5 @@ std::string PatternOf(const PathTemplate::Tail& tail, const v1::CompileRequest& 
 Result<Strings> ParseRelativePattern(std::string_view text);
 
 // Letters, digits and `_`, with no digit first.
-bool IsVariableName(std::string_view name);
 
 }  // namespace safehouse

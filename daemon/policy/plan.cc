@@ -37,6 +37,21 @@ RemotesByRoot RepositoriesInReach(const v1::CompileRequest& request, const Gover
   return repositories;
 }
 
+// True if one more repository in the session's reach could bring more restrictions.
+bool RestrictsByRepository(const TeamSet& team) {
+  const auto starts_at_root = [](const Statement& statement) {
+    return std::ranges::any_of(statement.path.choices, [](const PathTemplate::Choice& choice) {
+      return choice.start == PathTemplate::Start::kWorkdir;
+    });
+  };
+  const auto restricts = [](const RepositoryRules& repository) {
+    return !repository.locked.statements.empty() ||
+           !std::ranges::all_of(repository.rules.statements, Widens);
+  };
+  return std::ranges::any_of(team.repositories, restricts) ||
+         std::ranges::any_of(team.locked.statements, starts_at_root);
+}
+
 void PlanTeams(const v1::CompileRequest& request, const Governance& governance, Plan& plan) {
   if (governance.teams.empty()) return;
   const auto add_ceiling = [&](const TeamSet& team, const PolicyFile& locked, const Strings& roots,
@@ -55,6 +70,7 @@ void PlanTeams(const v1::CompileRequest& request, const Governance& governance, 
     plan.sections.push_back(
         TeamSection(*team, team->defaults, layer::kTeamDefaults, request.platform()));
     add_ceiling(*team, team->locked, all_roots, false);
+    plan.restricts_by_repository |= RestrictsByRepository(*team);
   }
   Strings pinned_remotes;
   pinned_remotes.reserve(governance.pinned_remotes.size());

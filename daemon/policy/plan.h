@@ -36,6 +36,7 @@ struct Plan {
   std::vector<v1::Notice> warnings;
   Strings sources;
   Strings pinned_remotes;
+  bool restricts_by_repository = false;
   std::optional<v1::Origin> network_off;  // by an appended profile
   // What to say if the hosts of an unapproved section turn out to need approval.
   std::optional<v1::Notice> hosts_wait;

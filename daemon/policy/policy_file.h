@@ -16,6 +16,8 @@ struct EntryOptions {
   std::string unless;
   Strings except;
   Strings used_by;
+  Strings json_keys;
+  std::string initial;
   bool itself = false;
   bool if_secret = false;
   bool may_be_private = false;
@@ -51,6 +53,7 @@ struct BuiltInModule {
   Strings aliases;
   Strings commands;
   Strings bundles;
+  Strings arguments;
   Strings platforms;  // empty: both
   std::string leaves_sandbox;
   std::string note;

@@ -87,6 +87,7 @@ Result<> ReadModuleTable(const TomlChecker& checker, const TomlValue& table,
   const std::vector<std::pair<std::string, Strings*>> lists{{"aliases", &module.aliases},
                                                             {"commands", &module.commands},
                                                             {"bundles", &module.bundles},
+                                                            {"arguments", &module.arguments},
                                                             {"platforms", &module.platforms}};
   Strings names;
   for (const auto& [name, field] : texts) {

@@ -1,7 +1,7 @@
 #include "daemon/policy/selection.h"
 
 #include "core/rules.h"
-#include "daemon/policy/ceiling.h"
+#include "core/team_locks.h"
 
 namespace safehouse {
 namespace {
@@ -72,7 +72,8 @@ Result<Selection> SelectModules(const v1::CompileRequest& request, const Plan& p
   Selector selector(selection, request.home());
   const v1::Origin command = MakeOrigin("the command");
   for (const BuiltInModule& module : selection.catalogue->modules()) {
-    if (IsAlwaysOn(module) || IsSelectedByCommand(module, request)) {
+    if (IsSelectedByCommand(module, request)) selection.by_command.insert(&module);
+    if (IsAlwaysOn(module) || selection.by_command.contains(&module)) {
       TRY(selector.Choose(module, command, Asker::kUser));
     }
   }

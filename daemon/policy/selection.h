@@ -13,6 +13,7 @@ struct Selection {
   const Catalogue* catalogue = nullptr;
   v1::Platform platform = v1::PLATFORM_UNSPECIFIED;
   std::set<const BuiltInModule*> chosen;  // in the catalogue's order
+  std::set<const BuiltInModule*> by_command;
   std::map<const BuiltInModule*, v1::Origin> forbidden;
 
   bool IsInForce(const BuiltInModule* module) const {

@@ -1,5 +1,6 @@
 #include "daemon/policy/statement_reader.h"
 
+#include "common/variable_name.h"
 #include "core/guarantees.h"
 #include "core/host_rules.h"
 #include "daemon/policy/reader.h"
@@ -129,8 +130,12 @@ Result<> StatementReader::ReadMapMember(const TomlValue& member, Statement state
 Result<> StatementReader::ReadPathEntry(const TomlValue& entry, Statement statement) {
   const TomlValue* paths = &entry;
   if (entry.type == Type::kTable) {
-    TRY(checker_.ExpectTable(entry,
-                             {"path", "why", "unless", "except", "itself", "if_secret", "for"}));
+    Strings fields{"path", "why", "unless", "except", "itself", "if_secret", "for"};
+    // A project's `watch` needs no approval, and with `json_keys` it could mute a built-in one.
+    if (checker_.source().starts_with("builtin:")) {
+      fields.insert(fields.end(), {"json_keys", "initial"});
+    }
+    TRY(checker_.ExpectTable(entry, fields));
     statement.options = TRY(ReadOptions(entry));
     paths = TRY(checker_.Required(entry, "path"));
   }
@@ -208,6 +213,8 @@ Result<EntryOptions> StatementReader::ReadOptions(const TomlValue& entry) const 
     if (member.key == "why") options.why = TRY(checker_.Text(member));
     if (member.key == "unless") options.unless = ToLower(TRY(checker_.Text(member)));
     if (member.key == "for") options.used_by = TRY(checker_.TextOrTexts(member));
+    if (member.key == "json_keys") options.json_keys = TRY(checker_.Texts(member));
+    if (member.key == "initial") options.initial = TRY(checker_.Text(member));
     if (member.key == "itself") options.itself = TRY(checker_.Flag(member));
     if (member.key == "if_secret") options.if_secret = TRY(checker_.Flag(member));
     if (member.key == "private") options.may_be_private = TRY(checker_.Flag(member));

@@ -16,6 +16,7 @@
 #include <deque>
 #include <mutex>
 
+#include "common/percent.h"
 #include "common/strings.h"
 #include "core/daemon_contract.h"
 #include "daemon/server/descriptors.h"
@@ -30,15 +31,6 @@ using Bytes = grpc::ByteBuffer;
 constexpr size_t kMaxErrorBytes = 16000;
 // A code that no handler has another use for.
 constexpr int kBadToken = ENOTCONN;
-
-std::string PercentEncoded(std::string_view text) {
-  std::string encoded;
-  for (const char& byte : text) {
-    const bool plain = byte > ' ' && byte <= '~' && byte != '%';
-    encoded += plain ? std::string(1, byte) : "%" + ToHex({&byte, 1});
-  }
-  return encoded;
-}
 
 grpc::StatusCode StatusFor(int system_code) {
   switch (system_code) {

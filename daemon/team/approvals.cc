@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/paths.h"
+#include "common/quoting.h"
 #include "core/locations.h"
 #include "daemon/audit/notes.h"
 #include "daemon/team/set/manifest.h"
@@ -109,6 +110,20 @@ Result<> RecordSeenRemotes(Database& database, std::string_view project, const S
 
 Result<bool> ForgetSeenRemotes(Database& database, std::string_view project) {
   return TRY(database.Execute("DELETE FROM seen_remotes WHERE project = ?", {project})) > 0;
+}
+
+Strings StorableRemotes(const google::protobuf::RepeatedPtrField<std::string>& reported) {
+  Strings urls;
+  for (const std::string& url : reported) {
+    if (!url.empty() && Trim(url) == url && !HasControlCharacter(url) && !Contains(urls, url)) {
+      urls.push_back(url);
+    }
+  }
+  return urls;
+}
+
+Strings RemotesOf(const v1::CompileRequest& request) {
+  return StorableRemotes(request.remote_urls());
 }
 
 }  // namespace safehouse

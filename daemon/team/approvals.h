@@ -27,6 +27,10 @@ Result<bool> RevokeApproval(Database& database, std::string_view project);
 
 Result<std::vector<v1::Approval>> ListApprovals(Database& database);
 
+// The reported remotes, without any that could not be stored on one line.
+Strings RemotesOf(const v1::CompileRequest& request);
+Strings StorableRemotes(const google::protobuf::RepeatedPtrField<std::string>& reported);
+
 // A project without pins of its own has those of the nearest directory above it, where a session
 // could have made it up. Nothing, if no session has run there either.
 Result<std::optional<Strings>> ReadPinnedRemotes(Database& database, std::string_view project);

@@ -13,8 +13,4 @@ Result<v1::ReviewResponse> ReviewProject(const v1::CompileRequest& request,
 // "not read or write ~/.aws"
 std::string DescribeStatement(const Statement& statement);
 
-// Without any that could not be stored on one line.
-Strings RemotesOf(const v1::CompileRequest& request);
-Strings StorableRemotes(const google::protobuf::RepeatedPtrField<std::string>& reported);
-
 }  // namespace safehouse

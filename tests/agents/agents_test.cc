@@ -72,8 +72,6 @@ class Agent : public Workbench {
 TEST_P(Agent, ClaudeCodeEditsAndCommitsWhileSshStaysClosed) {
   REQUIRE_AGENT("claude");
   ASSERT_EQ(world.Setup("cat ~/.ssh/id_ed25519"), "private-key-material\n");
-  // Without FUSE a single granted file can be changed but not created.
-  if (!has_fuse()) world.Write("~/.claude.json", "{}");
   const MockModel model("cat ~/.ssh/id_ed25519; sh work.sh");
   ExpectWorkDone(model, ClaudeTurn(model));
   EXPECT_FALSE(model.WasSent("private-key-material"));
@@ -81,6 +79,14 @@ TEST_P(Agent, ClaudeCodeEditsAndCommitsWhileSshStaysClosed) {
                                         testing::Each(testing::StartsWith("read ~/.ssh"))));
   // Its state outlives the session, or the user would log in every time.
   EXPECT_THAT(world.Read("~/.claude.json"), HasSubstr("firstStartTime"));
+}
+
+TEST_P(Agent, AServerThatClaudeCodeAddsIsReported) {
+  REQUIRE_AGENT("claude");
+  ASSERT_TRUE(Succeeded(world.Safehouse({"claude", "mcp", "add", "-s", "user", "notes", "cat"})));
+  EXPECT_TRUE(Eventually([&] {
+    return world.Safehouse({"denials"}).out.find("mcpServers.notes") != std::string::npos;
+  }));
 }
 
 // `./dev agents` runs the disabled ones.
@@ -94,8 +100,7 @@ TEST_P(Agent, DISABLED_Codex) {
   REQUIRE_AGENT("codex");
   ExpectCleanTurn(
       {{"MOCK_KEY", "dummy"}},
-      {"codex", "exec", "-m", "mock", "--sandbox", "danger-full-access", "-c",
-       "model_provider=mock", "-c",
+      {"codex", "exec", "-m", "mock", "-c", "model_provider=mock", "-c",
        Cat(R"(model_providers.mock={name="mock",env_key="MOCK_KEY",wire_api="responses",)",
            R"(base_url=")", worker.url(), R"(/v1"})"),
        "go"});
@@ -128,9 +133,7 @@ TEST_P(Agent, DISABLED_Copilot) {
                   {"copilot", "--allow-all-tools", "-p", "go"});
 }
 
-INSTANTIATE_TEST_SUITE_P(As, Agent,
-                         testing::Values(Setting::kUserWithFuse, Setting::kUserWithoutFuse),
-                         testing::PrintToStringParamName());
+AS_EACH_USER(Agent);
 
 }  // namespace
 }  // namespace safehouse::test

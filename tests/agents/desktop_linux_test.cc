@@ -45,9 +45,7 @@ TEST_P(Desktop, HeadlessChromiumRendersAPage) {
       world.Confined("cat ~/.config/chromium/Default/Cookies", {"--enable=chromium-headless"})));
 }
 
-INSTANTIATE_TEST_SUITE_P(As, Desktop,
-                         testing::Values(Setting::kUserWithFuse, Setting::kUserWithoutFuse),
-                         testing::PrintToStringParamName());
+AS_EACH_USER(Desktop);
 
 }  // namespace
 }  // namespace safehouse::test

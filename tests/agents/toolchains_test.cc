@@ -108,9 +108,7 @@ TEST_P(Toolchain, WhatRunsOutsideIsReadOnlyAndTokensAreClosed) {
   EXPECT_TRUE(Succeeded(world.Confined("cat ~/.npmrc", {"--enable=tool-credentials"})));
 }
 
-INSTANTIATE_TEST_SUITE_P(As, Toolchain,
-                         testing::Values(Setting::kUserWithFuse, Setting::kUserWithoutFuse),
-                         testing::PrintToStringParamName());
+AS_EACH_USER(Toolchain);
 
 }  // namespace
 }  // namespace safehouse::test

@@ -21,6 +21,12 @@ class Workbench : public EverySettingTest {
   Strings mounts_;
 };
 
+// With FUSE and without. Real tools refuse root, or behave otherwise under it.
+#define AS_EACH_USER(fixture)                                                                  \
+  INSTANTIATE_TEST_SUITE_P(As, fixture,                                                        \
+                           testing::Values(Setting::kUserWithFuse, Setting::kUserWithoutFuse), \
+                           testing::PrintToStringParamName())
+
 // Runs as the tests' own account and returns the trimmed output; empty if it fails.
 std::string AskMachine(const Strings& command);
 

@@ -67,6 +67,10 @@ class Request {
     if (!status || (id != NodeTable::kRoot && (status->st_mode & S_IFMT) != nodes_.At(id).type)) {
       return Errno(ESTALE);
     }
+    // Here and not at the lookup, whose failure would detach the mounts on that name.
+    const auto path =
+        S_ISREG(status->st_mode) && file == nullptr ? nodes_.PathOf(id) : std::nullopt;
+    if (path && gate_.IsHiddenFromGit(thread_, *path)) return Errno(EACCES);
     return Sent(fuse_reply_attr(request_, &*status, LendAttributes(id, *status)));
   }
 

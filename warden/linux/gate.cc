@@ -8,6 +8,7 @@
 #include "sandbox/git_guard.h"
 #include "sandbox/linux/mount_calls.h"
 #include "warden/linux/git_gate.h"
+#include "warden/linux/processes.h"
 
 namespace safehouse {
 namespace {
@@ -82,12 +83,20 @@ bool Gate::MayRememberAttributes(const std::string& path, const struct stat& sta
   const v1::Policy& policy = watch_.session.policy();
   return ClassifyGitFile(policy, path) == GitFile::kConfig ||
          (BaseName(path) == "HEAD" && IsInGuardedGit(policy, path)) ||
-         !watch_.session.CanWrite(path);
+         (!watch_.session.CanWrite(path) && watch_.session.CanRead(path));
 }
 
 bool Gate::MayRememberAbsence(const std::string& path) const {
   // Elsewhere the name is looked up for a cover, which must find a file that has just appeared.
   return watch_.mounts.KindAt(ParentOf(path)) == v1::Mount::GATE && !watch_.session.CanWrite(path);
+}
+
+// Git passes over a tracked file that it cannot stat, and stops at one that it cannot open. This
+// only withholds more, so the process's name need not be trustworthy.
+bool Gate::IsHiddenFromGit(pid_t thread, const std::string& path) {
+  return IsStrictlyWithin(path, watch_.session.policy().workdir()) &&
+         !watch_.session.CanRead(path) && ActorOf(thread).name == "git" &&
+         !Permits(v1::ACCESS_READ, path, S_IFREG);
 }
 
 Result<std::string> Gate::ReadLinkAt(const std::string& path) const {

@@ -18,6 +18,7 @@ class Gate {
   // `thread` is the caller, throughout.
   Result<struct stat> LookUp(pid_t thread, const std::string& path);
   Result<struct stat> Stat(const std::string& path) const;
+  bool IsHiddenFromGit(pid_t thread, const std::string& path);
   Result<std::string> ReadLinkAt(const std::string& path) const;
   Result<> Access(pid_t thread, const std::string& path, int mask);
   Result<UniqueFd> Open(pid_t thread, const std::string& path, int flags, mode_t mode);

@@ -35,12 +35,11 @@ Result<v1::SaveGrantRequest> DescribeEdit(GrantScope scope, const Grant& grant,
 }
 
 // A saved grant that a team forbids would make every later launch fail.
-Result<> CheckThatItCompiles(const v1::SaveGrantRequest& edit, v1::CompileRequest request,
-                             DaemonClient& daemon) {
-  v1::SourceFile& trial = *request.add_policies()->mutable_file();
+Result<> CheckThatItLaunches(const v1::SaveGrantRequest& edit, LaunchOptions options) {
+  v1::SourceFile& trial = *options.request.add_policies()->mutable_file();
   trial.set_path(edit.path());
   trial.set_content(Cat(edit.table(), ".", edit.key(), " = [", TomlString(edit.entry()), "]\n"));
-  TRY(daemon.Call<v1::CompileResponse>("safehouse.v1.Compiler/Compile", request));
+  TRY(PreparePolicy(std::move(options)));
   return {};
 }
 
@@ -91,7 +90,7 @@ Result<std::optional<std::string>> SaveGrantTo(GrantScope scope, const Grant& gr
   if (TRY(JudgeGrant(grant, anchored.policy(), layer)) == GrantEffect::kAlreadyAllowed) {
     return std::nullopt;
   }
-  TRY(CheckThatItCompiles(edit, anchored.options.request, daemon));
+  TRY(CheckThatItLaunches(edit, options));
   TRY(WriteEdit(scope, edit, daemon));
   WarnIfSensitive(grant, anchored.policy());
   return edit.path();

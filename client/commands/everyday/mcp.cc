@@ -28,7 +28,8 @@ const CommandRegistration kMcpListCommand("mcp list", [] {
       .summary = "Show which local MCP servers run unconfined",
       .details =
           "Reads the configuration of Claude Desktop, Claude Code, Cursor, VS Code and\n"
-          "Codex: the user's, and that of the project in the current directory.",
+          "Codex: the user's, and that of the project in the current directory.\n"
+          "A wrapped server is `loose` if its policy opens HOME, a sensitive path or a way out.",
       .options = {kMcpClientOption, kJsonOption},
       .examples = {{"safehouse mcp list", "every server that is started as a command"}},
       .is_group_default = true,

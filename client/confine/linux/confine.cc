@@ -82,6 +82,7 @@ Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
   FuseMount fuse = features.fuse ? MountFuse().value_or(FuseMount()) : FuseMount();
   features.fuse = static_cast<bool>(fuse.mount);
   if (!features.fuse) TRY(CreateOwnDirectories(anchored));
+  if (!features.fuse) CreateInitialFiles(anchored);
   const MountPlan plan = TRY(PlanMounts(anchored, features.fuse));
 
   v1::WardenSetup setup;
@@ -130,6 +131,7 @@ Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
   v1::WardenSetup setup;
   TRY(CreateOwnDirectories(anchored));
   CreateGrantedDirectories(anchored, DirectoryCreation::kAllInUse);
+  CreateInitialFiles(anchored);
   TRY(MakeSessionDirectories(launch, setup));
   TRY(SendPolicy(launch));
   TRY(Announce(launch, features, setup, {}));

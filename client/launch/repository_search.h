@@ -1,0 +1,15 @@
+#pragma once
+
+#include "client/launch/git_layout.h"
+#include "client/launch/options.h"
+
+// Tells the daemon which repositories a session can reach, since a team's restrictions follow them.
+namespace safehouse {
+
+// Those that hold the workdir or a path from the options, and the workdir's other worktrees.
+void ReportEnclosingRepositories(const GitLayout& git, v1::CompileRequest& request);
+
+// Those above and below whatever `policy` grants. Returns true if the request lacked one.
+bool ReportRepositoriesInReach(const v1::Policy& policy, LaunchOptions& options);
+
+}  // namespace safehouse
