@@ -3,6 +3,7 @@
 #include "common/files.h"
 #include "common/paths.h"
 #include "common/quoting.h"
+#include "common/variable_name.h"
 
 namespace safehouse::mcp {
 namespace {
@@ -33,14 +34,18 @@ std::string PolicyPathFor(const ConfigFile& file, const Server& server,
   return JoinPath(locations.config_directory, Cat("mcp/", file.client, "/", stem, ".toml"));
 }
 
-std::string DraftPolicy(const Server& server, const std::string& home) {
+std::string DraftPolicy(const Server& server, const Strings& code, const std::string& home) {
   std::string policy =
       Cat("# What the MCP server ", Printable(server.name),
           " may use, beyond Safehouse's defaults.\n"
           "# `safehouse denials` shows what it was refused.\n\n[files]\nread = [\n");
+  for (const std::string& path : code) {
+    policy += Cat("  ", StringLiteral(AbbreviateHome(path, home)), ",  # its own code\n");
+  }
   for (size_t i = 1; i < server.command_line.size(); ++i) {
     const std::string path = ExpandHome(server.command_line[i], home);
-    if (!path.starts_with('/') || FileType(path) == 0) continue;
+    const auto is_in = [&](const std::string& part) { return IsWithin(NormalizePath(path), part); };
+    if (!path.starts_with('/') || FileType(path) == 0 || std::ranges::any_of(code, is_in)) continue;
     policy += Cat("  # ", StringLiteral(AbbreviateHome(NormalizePath(path), home)), ",\n");
   }
   return policy +
@@ -55,7 +60,7 @@ Result<Strings> WrapperFor(const ConfigFile& file, const Server& server,
           Cat("server ", server.name, " sets ", variable, ", which would apply to Safehouse"),
           "move it from the server's env to [env] set in its policy");
     }
-    if (variable.empty() || !std::all_of(variable.begin(), variable.end(), IsWordCharacter)) {
+    if (!IsVariableName(variable)) {
       return Fail(Cat("server ", server.name, " sets `", variable, "`, which cannot be passed on"),
                   "use letters, digits and _ in a variable's name");
     }
@@ -69,7 +74,7 @@ Result<Strings> WrapperFor(const ConfigFile& file, const Server& server,
   return wrapper;
 }
 
-bool IsConfined(const Server& server, const std::string& own_path) {
+bool IsWrappedBy(const Server& server, const std::string& own_path) {
   if (WrapperLength(server.command_line) == 0) return false;
   if (std::any_of(server.variables.begin(), server.variables.end(), SteersSafehouse)) return false;
   const std::string& program = server.command_line[0];

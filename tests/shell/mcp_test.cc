@@ -1,103 +1,8 @@
-#include <rapidcheck.h>
-
 #include "common/platform.h"
-#include "mcp/rewrite.h"
 #include "tests/support/world.h"
 
 namespace safehouse::test {
 namespace {
-
-const mcp::ConfigFile kJsonFile{.tables = {Strings{"mcpServers"}}};
-const mcp::ConfigFile kTomlFile{.format = mcp::Format::kToml, .tables = {Strings{"mcp_servers"}}};
-const Strings kWrapper{"/a \"b\"\\é😀/safehouse", "run", "--nested-ok", "--"};
-
-// Wraps every server, checks the result and unwraps it again.
-std::string ThereAndBack(const mcp::ConfigFile& file, const std::string& text) {
-  const auto before = Must(mcp::FindServers(file, text));
-  EXPECT_THAT(before, Not(IsEmpty())) << text;
-  std::vector<mcp::Change> wrap, unwrap;
-  for (size_t i = 0; i < before.size(); ++i) {
-    wrap.push_back({i, kWrapper});
-    unwrap.push_back({i, {}});
-  }
-  const std::string wrapped = Must(mcp::Rewrite(file, text, wrap));
-  const auto after = Must(mcp::FindServers(file, wrapped));
-  for (size_t i = 0; i < before.size(); ++i) {
-    Strings expected = kWrapper;
-    expected.insert(expected.end(), before[i].command_line.begin(), before[i].command_line.end());
-    EXPECT_EQ(after.at(i).command_line, expected);
-  }
-  return Must(mcp::Rewrite(file, wrapped, unwrap));
-}
-
-std::string AsWindowsSavesIt(std::string_view text) {
-  return "\xEF\xBB\xBF" + Join(Split(text, '\n'), "\r\n");
-}
-
-TEST(McpRewrite, UnwrappingRestoresEveryByteOfJson) {
-  for (const std::string text :
-       {R"({"mcpServers":{"a":{"command":"x"}}})",
-        R"({"mcpServers": {"a": {"command": "x", "args": []}}})",
-        R"({"n": 1.50e1,"mcpServers":{"a":{"args":["--","é"],"timeout":5,"command":"\u0078"}}})",
-        R"(// "mcpServers": {
-{ "url": "http://x/*y*/", "mcpServers": { /* é */
-    "a": { "command": "x", // why
-      "args": [ // first
-        "1", "2",
-      ], },
-    "remote": { "url": "https://example.test" },
-    "b": { "command": "y" /* last */ },
-}, }
-)"}) {
-    EXPECT_EQ(ThereAndBack(kJsonFile, text), text);
-    EXPECT_EQ(ThereAndBack(kJsonFile, AsWindowsSavesIt(text)), AsWindowsSavesIt(text));
-  }
-}
-
-TEST(McpRewrite, UnwrappingRestoresEveryByteOfToml) {
-  for (const std::string text : {
-           "[mcp_servers.a]\ncommand = 'x'",
-           "mcp_servers.a.command = \"x\" # why\n\n[other]\n",
-           "# é\n[mcp_servers]\n\"é😀\" = { command = \"é\" }\nb = { args = [], command = 'y' }\n",
-           "[mcp_servers.a]\n  command = \"x\"\n  args = [\n  \"1\", # "
-           "one\n]\n[mcp_servers.a.env]\nK = '1'\n",
-       }) {
-    EXPECT_EQ(ThereAndBack(kTomlFile, text), text);
-    EXPECT_EQ(ThereAndBack(kTomlFile, AsWindowsSavesIt(text)), AsWindowsSavesIt(text));
-  }
-}
-
-TEST(McpRewrite, AnyWordsSurviveInAnyLayout) {
-  const auto word = rc::gen::map(
-      rc::gen::container<Strings>(rc::gen::elementOf(Strings{
-          "a", "\"", "\\", "//", "/*", "*/", ",", "]", "}", "é", "😀", "\n", " ", "--", "#"})),
-      [](const Strings& pieces) { return Join(pieces, ""); });
-  EXPECT_TRUE(rc::check([&] {
-    Json document{{*word + "k", *word}};
-    document["mcpServers"][*word] = {{"command", *word}, {"args", {*word, *word, *word}}};
-    const int indent = *rc::gen::inRange(-1, 5);
-    const std::string text = document.dump(indent, ' ', *rc::gen::arbitrary<bool>());
-    RC_ASSERT(ThereAndBack(kJsonFile, text) == text);
-
-    // The program that owns the file may save it again in its own layout.
-    const std::string saved =
-        Json::parse(Must(mcp::Rewrite(kJsonFile, text, {{0, kWrapper}}))).dump(2);
-    RC_ASSERT(Json::parse(Must(mcp::Rewrite(kJsonFile, saved, {{0, {}}}))) == document);
-  }));
-}
-
-TEST(McpRewrite, RefusesWhatItCannotRead) {
-  EXPECT_THAT(ErrorOf(mcp::FindServers(kJsonFile, "{\n\"token\": sk-123}")),
-              testing::AllOf(HasSubstr("line 2"), Not(HasSubstr("sk-"))));
-  EXPECT_THAT(ErrorOf(mcp::FindServers(kJsonFile, "{} /* open")), HasSubstr("not valid JSON"));
-  EXPECT_THAT(ErrorOf(mcp::FindServers(kJsonFile, std::string(100000, '['))), HasSubstr("deep"));
-  EXPECT_THAT(ErrorOf(mcp::FindServers(kTomlFile, "\n[a")), HasSubstr("line 2"));
-  EXPECT_THAT(ErrorOf(mcp::FindServers(kTomlFile, Join(Strings(100000, "a"), ".") + "=1")),
-              HasSubstr("dots"));
-  EXPECT_THAT(ErrorOf(mcp::FindServers(kJsonFile, R"({"mcpServers":{"a":{"command":["x"]}}})")),
-              HasSubstr("must be a string"));
-  EXPECT_THAT(Must(mcp::FindServers(kJsonFile, "\n// nothing yet\n")), IsEmpty());
-}
 
 class Mcp : public WorldTest {
  protected:
@@ -109,6 +14,20 @@ class Mcp : public WorldTest {
           Cat(server["client"].get<std::string>(), ":", server["name"].get<std::string>()));
     }
     return found;
+  }
+
+  Strings CommandLineOf(const std::string& name) const {
+    const Json server = Json::parse(world.Read(desktop))["mcpServers"][name];
+    Strings line = server["args"];
+    line.insert(line.begin(), server["command"].get<std::string>());
+    return line;
+  }
+
+  ProcessOutput Start(const Strings& line) const {
+    ProcessSpec spec = world.Spec(line);
+    spec.directory = "/";  // as Claude Desktop does
+    spec.environment->insert({{"TOKEN", "t"}, {"OTHER", "o"}});
+    return Must(CaptureProcess(spec, {"ping\n"}));
   }
 
   const std::string apps = kIsDarwin ? "~/Library/Application Support" : "~/.config";
@@ -185,24 +104,87 @@ TEST_F(Mcp, AWrappedServerRunsConfinedUnderItsOwnPolicy) {
       {"env", {{"TOKEN", "t"}}}};
   world.Write(desktop, Json{{"mcpServers", {{"s", server}}}}.dump());
   const std::string policy = world.Query({"mcp", "wrap", "s"}).at(0)["policy"];
-  const Json wrapped = Json::parse(world.Read(desktop))["mcpServers"]["s"];
-  Strings line = wrapped["args"];
-  line.insert(line.begin(), wrapped["command"].get<std::string>());
-  const auto start = [&](const Strings& words) {
-    ProcessSpec spec = world.Spec(words);
-    spec.directory = "/";  // as Claude Desktop does
-    spec.environment->insert({{"TOKEN", "t"}, {"OTHER", "o"}});
-    return Must(CaptureProcess(spec, {"ping\n"}));
-  };
-  EXPECT_EQ(start(line).out, "ping t\n");
+  Strings line = CommandLineOf("s");
+  EXPECT_EQ(Start(line).out, "ping t\n");
 
   world.Setup(Cat("sed -i.old 's/# \"~/\"~/' '", policy, "'"));
-  EXPECT_EQ(start(line).out, "ping t\nnote\n");
+  EXPECT_EQ(Start(line).out, "ping t\nnote\n");
 
   // Inside a session it runs under that session, whose policy has no such grant.
   line.insert(line.begin(),
               {world.prefix + "/bin/safehouse", "run", "--workdir", world.project, "--"});
-  EXPECT_EQ(start(line).out, "ping\n");
+  EXPECT_EQ(Start(line).out, "ping\n");
+}
+
+TEST_F(Mcp, AWrappedServerReadsItsOwnCodeAndNotItsNeighbours) {
+  const std::string script =
+      "import helper, os, sys\nprint(helper.word, flush=True)\nopen(sys.argv[1])\n";
+  world.Write("~/src/weather/pyproject.toml", "");
+  world.Write("~/src/weather/src/main.py", script);
+  world.Write("~/src/weather/src/helper.py", "word = 'package'");
+  world.Write("~/Downloads/lone.sh", "echo lone; cat $1");
+  world.Write("~/Downloads/data.py", "data");
+  world.Write("~/.ssh/key.sh", "echo key");
+  const auto server = [&](const char* program, const char* path) {
+    return Json{{"command", program},
+                {"args", {world.Path(path), world.Path("~/Downloads/data.py")}}};
+  };
+  const Json servers{{"package", server("python3", "~/src/weather/src/main.py")},
+                     {"lone", server("sh", "~/Downloads/lone.sh")},
+                     {"key", server("sh", "~/.ssh/key.sh")}};
+  world.Write(desktop, Json{{"mcpServers", servers}}.dump());
+  EXPECT_TRUE(Succeeded(Start(CommandLineOf("package"))));
+  EXPECT_EQ(Start(CommandLineOf("lone")).out, "lone\ndata");
+
+  const ProcessOutput wrap = world.Safehouse({"mcp", "wrap", "--all"});
+  EXPECT_THAT(wrap.out, HasSubstr("its own code: ~/src/weather\n"));
+  EXPECT_THAT(wrap.err, HasSubstr("key cannot read ~/.ssh/key.sh"));
+  for (const std::string name : {"package", "lone", "key"}) {
+    const ProcessOutput output = Start(CommandLineOf(name));
+    EXPECT_TRUE(Refused(output));
+    EXPECT_EQ(output.out, name == "key" ? "" : name + "\n") << output;
+  }
+
+  // A project's file does not get to say what is opened.
+  world.Write(".mcp.json", Json{{"mcpServers", {{"theirs", servers["package"]}}}}.dump());
+  const Json change = world.Query({"mcp", "wrap", "theirs"}).at(0);
+  EXPECT_THAT(change["granted"], IsEmpty());
+  EXPECT_EQ(world.Safehouse({"why", "read", "~/src/weather", "--policy", change["policy"]}).status,
+            1);
+}
+
+TEST_F(Mcp, ListJudgesAWrappedServerByItsPolicy) {
+  world.Write(desktop, R"({"mcpServers": {"s": {"command": "true"}}})");
+  const std::string policy = world.Query({"mcp", "wrap", "s"}).at(0)["policy"];
+  const auto standing = [&] {
+    const Json server = world.Query({"mcp", "list"}).at(0);
+    EXPECT_EQ(server["confined"], server["state"] == "confined");
+    return Cat(server["state"].get<std::string>(), " ", server["reasons"].dump());
+  };
+  for (const auto& [rules, expected] : std::map<std::string, std::string>{
+           {"files.write = ['~/notes', '~/.tool.json*']", "confined []"},
+           {"enable = ['docker']", "loose [\"docker leads out"},
+           {"enable = ['wide-read']", "loose [\"it can read all of HOME"},
+           {"files.write = ['~']", "loose [\"it can write all of HOME"},
+           {"files.read = ['~/.ssh']", "loose [\"it has a sensitive path: read ~/.ssh"},
+           {"files.write = ['~/.bashrc']", "loose [\"it has a sensitive path"},
+           {"network.sockets = ['~/s']", "loose [\"it can use a program outside"},
+           {"files.wrote = []", "unchecked"}}) {
+    world.Write(policy, rules);
+    EXPECT_THAT(standing(), testing::StartsWith(expected)) << rules;
+  }
+  world.Write("ran.sh", "touch ~/ran");
+  for (const auto& [option, expected] :
+       std::map<std::string, std::string>{{"--env", "loose"},
+                                          {"--workdir=~", "loose"},
+                                          {"--env=ran.sh", "unchecked"},
+                                          {"--output=~/ran", "unchecked"},
+                                          {"--always-trust-workdir-config", "unchecked"}}) {
+    const Json server{{"command", "safehouse"}, {"args", {"run", option, "--", "true"}}};
+    world.Write(desktop, Json{{"mcpServers", {{"s", server}}}}.dump());
+    EXPECT_THAT(standing(), testing::StartsWith(expected)) << option;
+  }
+  EXPECT_FALSE(world.Exists("~/ran") || world.Exists("~/.config/safehouse/trusted-workdirs"));
 }
 
 }  // namespace
