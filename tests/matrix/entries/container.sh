@@ -22,8 +22,7 @@ outside() {
     tar -xO --wildcards '*/profiles/seccomp/default.json' >"$SCRATCH/docker.json"
   carry "$SCRATCH/image.json"
   carry "$SCRATCH/docker.json"
-  boot 6.1
-  boot 6.12
+  boot 6.1,6.12
 }
 
 # container CHANGE ARGUMENT...: CHANGE is a jq filter, applied to Docker's defaults.
@@ -37,6 +36,7 @@ no_entrypoint='.process.args = []'
 
 as_entrypoint() {
   echo private >/image/home/agent/closed
+  chown 1000:1000 /image/home/agent/closed
   exits "control: it cannot make a user namespace" 1 container "$no_entrypoint" unshare --user true
   succeeds "control: the file is readable" container "$no_entrypoint" cat /home/agent/closed
   exits "as the entrypoint it runs the command" 7 container . sh -c 'echo 1 >made && exit 7'

@@ -52,7 +52,7 @@ life_cycle() {
   # shellcheck disable=SC2016 # for the shell inside
   coproc SESSION {
     safehouse run --net allowlist --allow-host localhost:8123 -- \
-      sh -c 'while read -r line; do sh -c "$line" >/dev/null 2>&1; echo $?; done'
+      sh -c 'while read -r line && [ "$line" ]; do sh -c "$line" >/dev/null 2>&1; echo $?; done'
   }
   pid=$!
   session_is_undisturbed "at first"
@@ -69,8 +69,8 @@ life_cycle() {
   equal "none of its files is left" "" "$(find /usr /etc -iname '*safehouse*')"
   exits "nor its daemon" 1 pgrep -x safehoused
   session_is_undisturbed "after the purge"
-  echo 'kill $PPID' >&"${SESSION[1]}"
-  wait "$pid" || true
+  echo >&"${SESSION[1]}"
+  wait "$pid"
   kill "$server"
   equal "the user's files are untouched" "$data" "$(user_data)"
   unpack_tarball ~/tools

@@ -3,7 +3,7 @@
 
 outside() {
   carry_session_tests
-  boot 6.1
+  boot 6.1,6.1
 }
 
 inside() { run_session_tests; }

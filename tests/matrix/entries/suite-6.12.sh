@@ -3,7 +3,7 @@
 
 outside() {
   carry_session_tests
-  boot 6.12
+  boot 6.12,6.12
 }
 
 inside() { run_session_tests; }

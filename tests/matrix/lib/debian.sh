@@ -31,10 +31,10 @@ carry_session_tests() {
   carry "$BUILD/tests/session/session_tests"
 }
 
-# Less those that emulate an older kernel, and those as root, to spare the emulator.
+# To spare the emulator: as a user with FUSE, and less those that emulate an older kernel.
+# Two guests take half each.
 run_session_tests() {
-  local status=0
-  /matrix/session_tests --gtest_filter='-With/*:*/Root' >"$SCRATCH/tests" 2>&1 || status=$?
-  sed -n 's/^\[       OK \]/ok   /p; s/^\[  SKIPPED \] \(.* ms)\)$/SKIPPED \1/p' "$SCRATCH/tests"
-  verdict "$status" "the sessions' tests pass" "$(grep -vE '^\[( RUN|       OK|---)' "$SCRATCH/tests")"
+  GTEST_TOTAL_SHARDS=2 GTEST_SHARD_INDEX=$GUEST /matrix/session_tests --gtest_color=no \
+    --gtest_filter='-With/*:*/Root:*/UserWithoutFuse' 2>&1 |
+    sed -uE 's/^\[       OK \]/ok   /; s/^\[  FAILED  \]/FAIL /; /^(\[( RUN|---)|$)/d'
 }

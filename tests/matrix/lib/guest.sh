@@ -23,7 +23,6 @@ build_guest() {
   wanted=$(guest_packages | xargs)
   [[ $(cat "$CACHE/guest.packages" 2>/dev/null) != "$wanted" ]] || return 0
   echo "building the guest's disk in $CACHE"
-  mkdir -p "$CACHE"
   bootstrap bookworm "$root" --variant=apt --include="$wanted"
   chroot "$root" useradd --create-home --shell /bin/bash dev
   echo 'dev ALL=NOPASSWD: ALL' >"$root/etc/sudoers.d/dev"
@@ -56,27 +55,38 @@ carry() {
 spare_the_emulator=(norandmaps mitigations=off cryptomgr.notests init_on_alloc=0 nowatchdog
   systemd.mask={ldconfig,systemd-udev-trigger,systemd-journal-catalog-update,systemd-sysusers}.service)
 
-# boot KERNEL [PARAMETER...]: runs the entry's `inside` there, as root, with the .deb at hand.
-# $SCRATCH/extra.ext4, if there is one, is its /dev/nvme0n3.
+# run_guest NUMBER KERNEL [PARAMETER...]
+run_guest() {
+  local console=$BUILD/matrix/$ENTRY.$1.console disks=() disk
+  for disk in "$CACHE/guest.ext4" "$SCRATCH/payload.tar" "$SCRATCH/extra.ext4"; do
+    [[ -f $disk ]] || continue
+    disks+=(-drive "file=$disk,format=raw,if=none,id=${disk##*/},snapshot=on" -device "nvme-ns,drive=${disk##*/}")
+  done
+  # With -icount the guest's clock goes by its own work, so a busy host makes nothing time out there.
+  timeout 3600 qemu-system-x86_64 -accel tcg -nic none -m 2G -icount shift=1 \
+    -nodefaults -display none -no-reboot -serial "file:$console" -serial stdio \
+    -device nvme,serial=disk "${disks[@]}" -kernel "$CACHE/linux-$2" \
+    -append "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 ${spare_the_emulator[*]} \
+      systemd.unit=matrix.service systemd.setenv=GUEST=$1 sysctl.kernel.yama.ptrace_scope=1 ${*:3}" |
+    sed -u 's/\r$//' | tee "$SCRATCH/output.$1" | sed -u "s/\$/  [$2]/"
+  equal "the guest ran to the end (see $console)" "exit 0" "$(tail -n 1 "$SCRATCH/output.$1")"
+}
+
+# boot KERNEL[,KERNEL...] [PARAMETER...]: runs the entry's `inside` on each at once, as root, with the
+# .deb at hand. GUEST counts them from 0. $SCRATCH/extra.ext4, if there is one, is /dev/nvme0n3.
 boot() {
-  local console=$BUILD/matrix/$ENTRY.console extra=()
-  [[ ! -f $SCRATCH/extra.ext4 ]] ||
-    extra=(-drive "file=$SCRATCH/extra.ext4,format=raw,if=none,id=extra,snapshot=on" -device "nvme-ns,drive=extra")
+  local kernel guests=() guest
+  mkdir -p "$CACHE" "$BUILD/matrix"
   build_guest
   carry "$HERE" /matrix/tests/matrix
   carry "$(package_file)" /matrix/safehouse.deb
   echo "exec /matrix/tests/matrix/call $ENTRY inside" >"$SCRATCH/payload/matrix/start"
   (cd "$SCRATCH/payload" && find . ! -type d | tar -cf ../payload.tar -T -)
-  # With -icount the guest's clock goes by its own work, so a busy host makes nothing time out there.
-  timeout "${MATRIX_TIMEOUT:-3600}" qemu-system-x86_64 -accel tcg -nic none -m 2G -icount shift=1 \
-    -nodefaults -display none -no-reboot -serial "file:$console" -serial stdio \
-    -drive "file=$CACHE/guest.ext4,format=raw,if=none,id=root,snapshot=on" \
-    -drive "file=$SCRATCH/payload.tar,format=raw,if=none,id=payload" \
-    -device nvme,serial=disk -device nvme-ns,drive=root -device nvme-ns,drive=payload "${extra[@]}" \
-    -kernel "$CACHE/linux-$1" -append "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 \
-      ${spare_the_emulator[*]} systemd.unit=matrix.service sysctl.kernel.yama.ptrace_scope=1 ${*:2}" |
-    sed -u 's/\r$//' | tee "$SCRATCH/output"
-  equal "the guest ran to the end (its console is in $console)" "exit 0" "$(tail -n 1 "$SCRATCH/output")"
+  for kernel in ${1//,/ }; do
+    run_guest "${#guests[@]}" "$kernel" "${@:2}" &
+    guests+=($!)
+  done
+  for guest in "${guests[@]}"; do wait "$guest"; done
 }
 
 # These run in the guest.
