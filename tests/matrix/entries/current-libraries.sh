@@ -13,7 +13,7 @@ with_own_opt() {
   mount --bind "$CACHE/libraries" /opt
   if [[ ! -x $libraries/bin/protoc ]]; then
     micromamba create -y -q --always-copy -p "$libraries" -c conda-forge libgrpc libprotobuf zlib
-    # Debian's pkg-config takes minutes over Abseil's graph, which CMake's own files describe too.
+    # Debian's pkg-config takes minutes over Abseil's graph, so the linker follows that instead.
     sed -i '/^Requires/d' "$libraries"/lib/pkgconfig/*.pc
   fi
   echo "-- $(cd "$libraries/conda-meta" && echo libgrpc-* libprotobuf-*)"
@@ -21,7 +21,7 @@ with_own_opt() {
   # conda-forge's Abseil needs NDEBUG.
   cmake -S "$ROOT" -B "$tree" -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$libraries" \
     -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_FLAGS="-O0 -DNDEBUG -isystem $libraries/include" \
-    -DCMAKE_EXE_LINKER_FLAGS="-L$libraries/lib -Wl,-rpath,$libraries/lib" \
+    -DCMAKE_EXE_LINKER_FLAGS="-L$libraries/lib -Wl,-rpath,$libraries/lib,--copy-dt-needed-entries" \
     -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 \
     -DSAFEHOUSE_STATIC=OFF -DSAFEHOUSE_TESTS=ON
   SAFEHOUSE_BUILD=$tree "$ROOT/scripts/build"
