@@ -64,6 +64,25 @@ TEST_P(Project, SecretIsClosedAgainAfterAnEditorSavesIt) {
   EXPECT_TRUE(Succeeded(output));
 }
 
+TEST_P(Project, SecretsAreCoveredAgainEvenWithoutInotify) {
+  world.Write(".env", "secret");
+  // The limit is that of a namespace of the test's own.
+  world.Write("~/bin/safehouse",
+              Cat(R"(#!/bin/sh
+exec unshare --map-current-user --keep-caps sh -c 'echo 0 > /proc/sys/user/max_inotify_instances &&
+  exec setpriv --ambient-caps=-all --inh-caps=-all "$@"' - )",
+                  world.prefix, R"(/bin/safehouse "$@")"),
+              0755);
+  const ProcessOutput output =
+      world.Host("safehouse daemon start >/dev/null; PATH=~/bin:$PATH\n" +
+                 Interleaved("closed() { ! cat .env >/dev/null 2>&1; };"
+                             "eventually grep -q inotify $SAFEHOUSE_DENIALS; pause;"
+                             "eventually grep -q ' '$PWD/.env' ' /proc/self/mountinfo && closed",
+                             "echo new > save && mv save .env"));
+  EXPECT_TRUE(Succeeded(output));
+  EXPECT_THAT(world.Safehouse({"denials"}).out, HasSubstr("out of inotify watches"));
+}
+
 TEST_P(Project, FolderThatHidesItsContentsStaysClosed) {
   world.Write("web/.env", "secret");
   world.Write("data/x", "secret");

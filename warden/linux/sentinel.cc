@@ -5,6 +5,7 @@
 #include <sys/inotify.h>
 
 #include <array>
+#include <chrono>
 #include <cstring>
 
 #include "common/files.h"
@@ -25,6 +26,19 @@ constexpr int kStartDelayMillis = 5;
 constexpr int kBurstPauseMillis = 3;
 constexpr SearchBudget kSlice{.directories = 64};
 constexpr SearchBudget kLastLook{.directories = 500};
+// Out of inotify watches, it searches again and again, for about a twentieth of the time.
+constexpr int kRestPerSearch = 20;
+constexpr std::chrono::seconds kShortestRest{1};
+constexpr std::chrono::seconds kLongestRest{60};
+
+using Clock = std::chrono::steady_clock;
+
+// For poll.
+int MillisUntil(Clock::time_point due) {
+  if (due == Clock::time_point::max()) return -1;
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(due - Clock::now());
+  return static_cast<int>(std::max<int64_t>(left.count(), 0));
+}
 
 }  // namespace
 
@@ -49,13 +63,25 @@ void Sentinel::Run() {
   std::array<pollfd, 2> waits{{{stop_.get(), POLLIN, 0}, {-1, POLLIN, 0}}};
   if (poll(waits.data(), 1, kStartDelayMillis) > 0) return;
   Begin();
-  waits[1].fd = inotify_.get();
+  Clock::time_point search_began = Clock::now();
+  Clock::time_point search_due = Clock::time_point::max();
   for (bool searching = true;;) {
-    poll(waits.data(), waits.size(), searching ? 0 : -1);
+    waits[1].fd = inotify_.get();
+    poll(waits.data(), waits.size(), searching ? 0 : MillisUntil(search_due));
     if (waits[0].revents != 0) return;
     const bool had_events = waits[1].revents != 0;
     if (had_events) DrainEvents();
+    if (Clock::now() >= search_due) {
+      search_began = Clock::now();
+      search_due = Clock::time_point::max();
+      SearchAgain();
+    }
     searching = !search_->Run(kSlice);
+    if (out_of_watches_ && !searching && search_due == Clock::time_point::max()) {
+      const Clock::time_point now = Clock::now();
+      search_due = now + std::clamp<Clock::duration>((now - search_began) * kRestPerSearch,
+                                                     kShortestRest, kLongestRest);
+    }
     // In a burst, being woken for each file would slow the program that writes them.
     if (had_events && !searching) poll(waits.data(), 1, kBurstPauseMillis);
     if (searching || (seen_ == ChangeReporter::Seen::kLater && !rewalking_)) continue;
@@ -77,6 +103,13 @@ void Sentinel::Begin() {
                       [this](const std::string& directory) { return WatchDirectory(directory); },
                       [this](const std::string& path, mode_t type) { return Inspect(path, type); },
                       [this](const std::string& folder) { CloseUnsearchable(folder); }});
+  AddRoots();
+}
+
+void Sentinel::SearchAgain() {
+  if (!inotify_) inotify_.Reset(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  out_of_watches_ = false;
+  rewalking_ = true;
   AddRoots();
 }
 
@@ -108,8 +141,10 @@ bool Sentinel::WatchDirectory(const std::string& directory) {
     return std::exchange(directories_[id], folder).path != directory || rewalking_;
   }
   const bool exhausted = !inotify_ || errno == ENOSPC || directories_.size() >= kMaxWatches;
-  if (exhausted && !std::exchange(out_of_watches_, true)) {
-    ReportGap(directory, "out of inotify watches: files replaced from now on are not covered again",
+  out_of_watches_ = out_of_watches_ || exhausted;
+  if (exhausted && !std::exchange(reported_shortage_, true)) {
+    ReportGap(directory,
+              "out of inotify watches: a replaced file is covered again only after seconds",
               "raise fs.inotify.max_user_watches and max_user_instances, or run with --exact");
   }
   return true;
@@ -188,10 +223,7 @@ void Sentinel::DrainEvents() {
 }
 
 void Sentinel::HandleEvent(int watch_id, uint32_t mask, std::string_view name) {
-  if ((mask & IN_Q_OVERFLOW) != 0) {
-    rewalking_ = true;
-    return AddRoots();
-  }
+  if ((mask & IN_Q_OVERFLOW) != 0) return SearchAgain();
   const auto directory = directories_.find(watch_id);
   if (directory == directories_.end()) return;
   if ((mask & IN_IGNORED) != 0) return void(directories_.erase(directory));

@@ -31,6 +31,7 @@ class Sentinel {
 
   void Run();
   void Begin();
+  void SearchAgain();
   void AddRoots();
   bool WatchDirectory(const std::string& directory);
   bool Inspect(const std::string& path, mode_t type);
@@ -51,6 +52,7 @@ class Sentinel {
   ChangeReporter::Seen seen_ = ChangeReporter::Seen::kAtStart;
   bool rewalking_ = false;
   bool out_of_watches_ = false;
+  bool reported_shortage_ = false;
   std::thread thread_;
 };
 
