@@ -7,6 +7,7 @@
 #include "common/files.h"
 #include "common/heap.h"
 #include "common/unix_socket.h"
+#include "core/on_arena.h"
 #include "sandbox/handover.h"
 #include "sandbox/project_memory.h"
 #include "warden/backend.h"
@@ -103,12 +104,12 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   if (!frame) _exit(1);
   duties.encoded_policy = std::move(frame->bytes);
   PrepareHeap(duties.encoded_policy.size() * kHeapPerPolicyByte);
-  v1::Policy policy;
-  if (!policy.ParseFromString(duties.encoded_policy)) _exit(1);
+  const OnArena<v1::Policy> policy;
+  if (!policy->ParseFromString(duties.encoded_policy)) _exit(1);
   v1::WardenSetup setup;
   frame = ReceiveFrame(handover::kClientSocket);
   if (!frame || !setup.ParseFromString(frame->bytes)) _exit(1);
-  Session session(std::move(setup), policy);
+  Session session(std::move(setup), *policy);
   const Result<> guarded = Guard(session, std::move(frame->descriptors), duties);
 
   duties.periods.End();

@@ -8,14 +8,6 @@
 // The back end. The build picks linux/ or darwin/.
 namespace safehouse {
 
-struct GuaranteeStatus {
-  std::string name;
-  bool holds = false;
-  std::string gap;      // why not
-  std::string fix;      // what would mend it
-  bool waived = false;  // by the policy, so the machine is not to blame
-};
-
 // Confines the calling process and hands the session to the warden. All that is left is the exec;
 // after a failure the caller must not run the command.
 Result<> Confine(Launch& launch);

@@ -2,10 +2,11 @@
 
 namespace safehouse {
 
-AnchoredPolicy::AnchoredPolicy(LaunchOptions launch_options, v1::CompileResponse compiled)
+AnchoredPolicy::AnchoredPolicy(LaunchOptions launch_options, CompiledPolicy compiled)
     : options(std::move(launch_options)),
-      warnings(compiled.warnings().begin(), compiled.warnings().end()),
-      policy_(std::make_unique<v1::Policy>(std::move(*compiled.mutable_policy()))) {}
+      warnings(compiled->warnings().begin(), compiled->warnings().end()),
+      compiled_(std::move(compiled)),
+      policy_(compiled_->mutable_policy()) {}
 
 const Evaluator& AnchoredPolicy::evaluator() const {
   if (!evaluator_) evaluator_ = std::make_unique<Evaluator>(*policy_);
@@ -19,7 +20,8 @@ v1::Policy& AnchoredPolicy::Edit() {
 }
 
 void AnchoredPolicy::Add(v1::FileRule rule) {
-  *policy_->add_files() = std::move(rule);
+  // The arena takes it over as it is, where an assignment would copy it.
+  policy_->mutable_files()->AddAllocated(new v1::FileRule(std::move(rule)));
   if (evaluator_) evaluator_->CatchUp();
 }
 

@@ -7,10 +7,13 @@
 
 #include "client/launch/options.h"
 #include "core/evaluator.h"
+#include "core/on_arena.h"
 #include "core/resolve.h"
 #include "sandbox/redirects.h"
 
 namespace safehouse {
+
+using CompiledPolicy = OnArena<v1::CompileResponse>;
 
 // The daemon's policy, tied to the file system as it is now: links resolved, the project's git
 // directories and secrets found, Safehouse's own files locked. `run`, `profile` and `why` all
@@ -18,7 +21,7 @@ namespace safehouse {
 class AnchoredPolicy {
  public:
   // Takes the daemon's policy and warnings.
-  AnchoredPolicy(LaunchOptions launch_options, v1::CompileResponse compiled);
+  AnchoredPolicy(LaunchOptions launch_options, CompiledPolicy compiled);
 
   const v1::Policy& policy() const { return *policy_; }
   const Evaluator& evaluator() const;
@@ -59,7 +62,8 @@ class AnchoredPolicy {
   bool search_was_cut_short = false;
 
  private:
-  std::unique_ptr<v1::Policy> policy_;
+  CompiledPolicy compiled_;
+  v1::Policy* policy_;  // in `compiled_`
   mutable std::unique_ptr<Evaluator> evaluator_;
   CachedHost host_;
   struct TextHash : std::hash<std::string_view> {

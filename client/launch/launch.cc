@@ -1,7 +1,6 @@
 #include "client/launch/launch.h"
 
 #include "client/cli/output.h"
-#include "client/confine/confine.h"
 #include "client/launch/anchor_git.h"
 #include "client/launch/anchor_self.h"
 #include "common/platform.h"

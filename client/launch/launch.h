@@ -10,7 +10,13 @@
 // The steps of a launch that both back ends share.
 namespace safehouse {
 
-struct GuaranteeStatus;
+struct GuaranteeStatus {
+  std::string name;
+  bool holds = false;
+  std::string gap;      // why not
+  std::string fix;      // what would mend it
+  bool waived = false;  // by the policy, so the machine is not to blame
+};
 
 struct Launch {
   std::string id;

@@ -75,14 +75,14 @@ void WarnOfPolicyAbove(AnchoredPolicy& anchored, const GitLayout& git) {
   }
 }
 
-Result<v1::CompileResponse> Compile(LaunchOptions& options, std::function<void()> meanwhile) {
+Result<CompiledPolicy> Compile(LaunchOptions& options, std::function<void()> meanwhile) {
   constexpr std::string_view kMethod = "safehouse.v1.Compiler/Compile";
   DaemonClient daemon = TRY(DaemonClient::Connect(options.locations));
   daemon.Meanwhile(std::move(meanwhile));
-  Result<v1::CompileResponse> compiled = daemon.Call<v1::CompileResponse>(kMethod, options.request);
-  if (compiled && compiled->wants_repositories() &&
-      ReportRepositoriesInReach(compiled->policy(), options)) {
-    return daemon.Call<v1::CompileResponse>(kMethod, options.request);
+  CompiledPolicy compiled;
+  TRY(daemon.CallInto(kMethod, options.request, *compiled));
+  if (compiled->wants_repositories() && ReportRepositoriesInReach(compiled->policy(), options)) {
+    TRY(daemon.CallInto(kMethod, options.request, *compiled));
   }
   return compiled;
 }
@@ -97,8 +97,8 @@ Result<AnchoredPolicy> PreparePolicy(LaunchOptions options, std::function<void()
     options.request.add_remote_urls(WithoutCredentials(url));
   ReportEnclosingRepositories(git, options.request);
 
-  v1::CompileResponse compiled = TRY(Compile(options, std::move(meanwhile)));
-  const Strings approved(compiled.approved_remotes().begin(), compiled.approved_remotes().end());
+  CompiledPolicy compiled = TRY(Compile(options, std::move(meanwhile)));
+  const Strings approved(compiled->approved_remotes().begin(), compiled->approved_remotes().end());
   AnchoredPolicy anchored(std::move(options), std::move(compiled));
   anchored.Amend().set_exact(anchored.options.exact);
 

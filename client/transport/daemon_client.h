@@ -34,6 +34,11 @@ class DaemonClient {
     return response;
   }
 
+  // As Call, into a message of the caller's.
+  Result<> CallInto(std::string_view method, const google::protobuf::MessageLite& request,
+                    google::protobuf::MessageLite& response,
+                    int timeout_seconds = kDefaultTimeoutSeconds);
+
   // Passes each message to `receive` until the daemon ends the stream or `receive` fails. The
   // timeout is the longest silence. Losing the daemon midway fails with ECONNRESET.
   template <typename Response>
@@ -52,8 +57,6 @@ class DaemonClient {
 
  private:
   static Result<> Decode(std::string_view bytes, google::protobuf::MessageLite& message);
-  Result<> CallInto(std::string_view method, const google::protobuf::MessageLite& request,
-                    google::protobuf::MessageLite& response, int timeout_seconds);
   Result<> Exchange(std::string_view method, const google::protobuf::MessageLite& request,
                     int timeout_seconds, const std::function<Result<>(std::string_view)>& receive);
 

@@ -54,8 +54,8 @@ Result<struct stat> Gate::Stat(const std::string& path) const {
     status.st_blocks = 1;
   }
   // No other owner exists in the session's namespace.
-  status.st_uid = getuid();
-  status.st_gid = getgid();
+  static const std::pair owner(getuid(), getgid());
+  std::tie(status.st_uid, status.st_gid) = owner;
   return status;
 }
 
