@@ -12,6 +12,10 @@ foreach(proto ${protos})
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
     DEPENDS "${proto}"
     VERBATIM)
+  # A launch reads thousands of rules, and little else in bulk.
+  if(NOT proto MATCHES "/(policy|origin|network|events)\\.proto$")
+    set_source_files_properties("${stem}.cc" PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
+  endif()
   list(APPEND sources "${stem}.cc")
 endforeach()
 

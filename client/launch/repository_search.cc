@@ -38,7 +38,9 @@ std::vector<v1::FileRule> GrantsToSearch(const v1::Policy& policy) {
   std::vector<v1::FileRule> grants;
   for (const v1::FileRule& rule : policy.files()) {
     if (!Allows(rule, v1::ACCESS_READ)) continue;
-    const bool is_wide = rule.pattern().empty() && IsWithin(policy.home(), rule.path());
+    // The base layer never opens HOME, though that may lie under /tmp.
+    const bool is_wide = rule.layer() != layer::kBase && rule.pattern().empty() &&
+                         IsWithin(policy.home(), rule.path());
     const bool is_catalogue = rule.layer() != layer::kWorkdir && IsBuiltIn(rule.origin());
     if ((is_catalogue && !is_wide) || FileType(rule.path()) == 0) continue;
     v1::FileRule& grant = grants.emplace_back(rule);

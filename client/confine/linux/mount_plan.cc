@@ -52,9 +52,12 @@ class Planner {
   bool IsMoot(const v1::FileRule& rule) const {
     if (!IsWithin(rule.path(), policy_.home()) || IsWithin(rule.path(), policy_.workdir()))
       return false;
-    if (rule.locked() || !IsBuiltIn(rule.origin())) return false;
-    if (anchored_.LacksFolder(rule.path())) return true;
-    const ResolvedPath& node = anchored_.Followed(rule.path());
+    return !rule.locked() && IsBuiltIn(rule.origin()) && IsAbsent(rule.path());
+  }
+
+  bool IsAbsent(const std::string& path) const {
+    if (anchored_.LacksFolder(path)) return true;
+    const ResolvedPath& node = anchored_.Followed(path);
     return node.type == 0 && node.links.empty();
   }
 
@@ -72,7 +75,7 @@ class Planner {
             protected_.emplace(ParentOf(rule.path()));
         }
         continue;
-      } else if (IsMoot(rule)) {
+      } else if (IsMoot(rule) || (allows && IsAbsent(rule.path()))) {
         continue;
       }
       if (allows && rule.pattern().empty()) {
