@@ -32,6 +32,7 @@ Result<v1::CopyBaseline> NextBaseline(Workspace& workspace, const ApplyPlan& pla
     }
   }
   workspace.contents.Flush();
+  *next.mutable_carried() = workspace.baseline.carried();
   *next.mutable_repositories() = workspace.baseline.repositories();
   if (!plan.changes.histories.empty()) next.clear_repositories();
   for (const IncomingHistory& history : plan.changes.histories) {

@@ -7,6 +7,7 @@
 #include "copy/git/copied_repository.h"
 #include "copy/git/library.h"
 #include "copy/journal.h"
+#include "copy/overlay.h"
 #include "copy/snapshot.h"
 
 namespace safehouse::copy {
@@ -29,6 +30,7 @@ Result<> RecordSession(Copy& copy, const NewSession& session) {
   copy.info.mutable_command()->Assign(session.command.begin(), session.command.end());
   copy.info.set_used_micros(NowMicros());
   TRY(WaitForNextTick(copy));
+  TRY(OpenFile(copy.Path("launched"), O_WRONLY | O_CREAT));
   TRY(WriteMessage(copy.Path("policy"), session.policy));
   return WriteMessage(copy.Path("info"), copy.info);
 }
@@ -57,8 +59,28 @@ Result<> CopySharedGit(Copy& copy, const std::string& work, const std::string& s
   v1::CopyRoot& root = *copy.info.mutable_shared_git();
   root.set_original(shared);
   root.set_copy(JoinPath(work, "git"));
+  const Tree source = TRY(Tree::Open(shared));
+  Survey survey = TRY(SurveyTree(source, evaluator, {copy.directory, work}));
   v1::CopyBaseline unused;
-  return TakeSnapshot({root, evaluator, {copy.directory, work}, nullptr, progress}, unused);
+  return TakeSnapshot({source, survey, root.copy(), "", evaluator, nullptr, progress}, unused);
+}
+
+// Gives the copy an overlay, if there is something to carry and the session can mount one.
+Result<> PlanOverlay(Copy& copy, const std::string& work, const NewSession& session,
+                     Survey& survey) {
+  if (!session.can_mount_overlay || !ChooseCarried(survey)) return {};
+  const std::string trial = JoinPath(work, "trial");
+  TRY(MakeDirectories(trial));
+  const bool works = session.can_mount_overlay(trial);
+  TRY(RemoveTree(trial));
+  if (!works) {
+    for (Folder& folder : survey.folders) folder.is_carried = folder.holds_carried = false;
+    return {};
+  }
+  v1::CopyOverlay& overlay = *copy.info.mutable_overlay();
+  overlay.set_lower(JoinPath(TRY(RealPath(copy.directory)), "lower"));
+  overlay.set_scratch(JoinPath(work, "overlay"));
+  return MakeDirectories(overlay.scratch());
 }
 
 Result<> PointAtCopiedGit(const Copy& copy) {
@@ -100,7 +122,12 @@ Result<> Populate(const Store& store, Copy& copy, const NewSession& session,
   Contents contents(TRY(OpenFile(copy.Path("contents"), O_RDWR | O_CREAT)));
   v1::CopyBaseline baseline;
   const Strings own{TRY(RealPath(store.directory())), work};
-  TRY(TakeSnapshot({project, evaluator, own, &contents, progress}, baseline));
+  const Tree source = TRY(Tree::Open(project.original()));
+  Survey survey = TRY(SurveyTree(source, evaluator, own));
+  TRY(PlanOverlay(copy, work, session, survey));
+  const std::string& lower = copy.info.overlay().lower();
+  TRY(TakeSnapshot({source, survey, project.copy(), lower, evaluator, &contents, progress},
+                   baseline));
   TRY(CopySharedGit(copy, work, session.shared_git, evaluator, progress));
   if (session.runs_in_place) TRY(PointAtCopiedGit(copy));
   RecordRepositories(copy, baseline);
@@ -139,6 +166,11 @@ Result<LockedCopy> ResumeCopy(const Store& store, std::string_view name,
   if (session.shared_git != copy.info.shared_git().original()) {
     return Fail(Cat("the project's git directory has moved since copy ", copy.id, " was made"),
                 "apply or discard that copy, and start a new one");
+  }
+  if (copy.info.has_overlay()) {
+    // A volatile mount leaves a mark there that forbids the next.
+    TRY(RemoveTree(copy.info.overlay().scratch()));
+    TRY(MakeDirectories(copy.info.overlay().scratch()));
   }
   TRY(RecordSession(copy, session));
   return LockedCopy{std::move(copy), std::move(lock)};

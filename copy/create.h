@@ -26,6 +26,8 @@ struct NewSession {
   std::string shared_git;
   // The session sees the copy at the copy's own path, and not at the project's.
   bool runs_in_place = false;
+  // Whether the session could mount an overlay on the file system of this empty folder.
+  std::function<bool(const std::string&)> can_mount_overlay{};
 };
 
 // Copies what the session may read. A failure leaves nothing behind.

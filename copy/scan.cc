@@ -1,18 +1,27 @@
 #include "copy/scan.h"
 
+#include <span>
 #include <unordered_map>
 
 #include "copy/files/bytes.h"
 #include "copy/files/parallel.h"
 #include "copy/files/system.h"
+#include "copy/overlay.h"
 #include "copy/snapshot.h"
 
 namespace safehouse::copy {
 namespace {
 
+const char* LastName(const std::string& path) { return path.c_str() + (path.rfind('/') + 1); }
+
+struct Directory {
+  std::string path;
+  bool has_same_names = false;  // as the baseline, so it need not be listed
+};
+
 // What the scan of one directory found.
 struct Findings {
-  Strings subdirectories;
+  std::vector<Directory> subdirectories;
   std::vector<Change> changes;
 };
 
@@ -20,13 +29,20 @@ class Scan {
  public:
   explicit Scan(const Workspace& workspace)
       : workspace_(workspace), seen_(static_cast<size_t>(workspace.baseline.entries_size())) {
-    positions_.reserve(seen_.size());
-    for (size_t i = 0; i < seen_.size(); ++i) positions_.emplace(EntryAt(i).path(), i);
+    // Neighbours mostly share their directory.
+    auto latest = children_.end();
+    for (size_t i = 0; i < seen_.size(); ++i) {
+      const std::string_view path = EntryAt(i).path();
+      const size_t slash = path.rfind('/');
+      const std::string_view parent = path.substr(0, slash == std::string_view::npos ? 0 : slash);
+      if (i == 0 || latest->first != parent) latest = children_.try_emplace(parent).first;
+      latest->second.push_back(i);
+    }
   }
 
   Result<std::vector<Change>> Run() {
     std::vector<Change> changes;
-    for (Strings level{""}; !level.empty();) {
+    for (std::vector<Directory> level(1); !level.empty();) {
       std::vector<Findings> findings(level.size());
       TRY(ForEachInParallel(level.size(), [&](size_t i) { return Visit(level[i], findings[i]); }));
       level.clear();
@@ -47,36 +63,55 @@ class Scan {
     return workspace_.baseline.entries(static_cast<int>(position));
   }
 
-  Result<> Visit(const std::string& path, Findings& findings) {
+  Result<> Visit(const Directory& directory, Findings& findings) {
     // A running session may remove things under our feet.
-    const Result<UniqueFd> directory = workspace_.tree.OpenDirectory(path);
-    if (!directory) return IsAbsence(directory.error()) ? Result<>() : Failure(directory.error());
-    std::string child = path.empty() ? "" : path + "/";
-    const size_t prefix = child.size();
-    for (const DirectoryEntry& entry : TRY(ListAt(directory->get()))) {
-      child.resize(prefix);
-      child += entry.name;
-      struct stat status {};
-      if (fstatat(directory->get(), entry.name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
-        if (errno == ENOENT) continue;
-        return FailWithErrno("cannot examine", child);
+    const Result<UniqueFd> opened = workspace_.tree.OpenDirectory(directory.path);
+    if (!opened) return IsAbsence(opened.error()) ? Result<>() : Failure(opened.error());
+    const auto found = children_.find(directory.path);
+    const std::span<const size_t> known =
+        found == children_.end() ? std::span<const size_t>() : found->second;
+    if (directory.has_same_names) {
+      for (const size_t position : known) {
+        TRY(Examine(opened->get(), EntryAt(position).path(), position, findings));
       }
-      TRY(Examine(directory->get(), entry.name, child, status, findings));
+      return {};
+    }
+    std::unordered_map<std::string_view, size_t> positions(known.size());
+    for (const size_t position : known)
+      positions.emplace(LastName(EntryAt(position).path()), position);
+    for (const DirectoryEntry& entry : TRY(ListAt(opened->get()))) {
+      const auto start = positions.find(entry.name);
+      TRY(Examine(opened->get(), ChildPath(directory.path, entry.name),
+                  start == positions.end() ? std::nullopt : std::optional(start->second),
+                  findings));
     }
     return {};
   }
 
-  Result<> Examine(int directory, const std::string& name, const std::string& path,
-                   const struct stat& status, Findings& findings) {
-    const v1::CopyEntry* start = nullptr;
-    if (const auto known = positions_.find(path); known != positions_.end()) {
-      start = &EntryAt(known->second);
-      seen_[known->second] = 1;
-      if (S_ISREG(status.st_mode) && start->inode() == status.st_ino &&
-          start->changed_nanos() == ChangedNanos(status)) {
+  Result<> Examine(int directory, const std::string& path, std::optional<size_t> position,
+                   Findings& findings) {
+    const char* name = LastName(path);
+    struct stat status {};
+    if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
+      return errno == ENOENT ? Result<>() : FailWithErrno("cannot examine", path);
+    }
+    if (IsWhiteout(status)) return {};
+    if (!position) return Compare(directory, name, path, status, nullptr, findings);
+    seen_[*position] = 1;
+    const v1::CopyEntry& start = EntryAt(*position);
+    if (start.inode() == status.st_ino && start.changed_nanos() == ChangedNanos(status)) {
+      if (S_ISREG(status.st_mode)) return {};
+      if (start.is_listed() && (status.st_mode & (S_IFMT | 0500)) == (S_IFDIR | 0500)) {
+        findings.subdirectories.push_back({path, true});
         return {};
       }
     }
+    return Compare(directory, name, path, status, &start, findings);
+  }
+
+  Result<> Compare(int directory, const std::string& name, const std::string& path,
+                   const struct stat& status, const v1::CopyEntry* start,
+                   Findings& findings) const {
     if (S_ISDIR(status.st_mode) && IsObjectDirectory(path)) return {};
     Change change{.path = path, .start = start};
     change.now.set_path(path);
@@ -97,7 +132,7 @@ class Scan {
           IsFile(change.before()) && TRY(HasStartingBytes(directory, name, change));
       if (change.has_same_bytes && node.mode() == change.before().mode()) return {};
     } else {
-      if (IsDirectory(node)) findings.subdirectories.push_back(path);
+      if (IsDirectory(node)) findings.subdirectories.push_back({path});
       if (LooksSame(node, change.before())) return {};
     }
     findings.changes.push_back(std::move(change));
@@ -135,7 +170,7 @@ class Scan {
   }
 
   const Workspace& workspace_;
-  std::unordered_map<std::string_view, size_t> positions_;
+  std::unordered_map<std::string_view, std::vector<size_t>> children_;  // positions, by directory
   std::vector<char> seen_;  // not vector<bool>: threads write neighbouring elements
 };
 

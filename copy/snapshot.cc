@@ -1,14 +1,12 @@
 #include "copy/snapshot.h"
 
 #include <mutex>
+#include <span>
 
 #include "common/paths.h"
 #include "copy/files/bytes.h"
 #include "copy/files/parallel.h"
 #include "copy/files/system.h"
-#include "copy/git/copied_repository.h"
-#include "copy/git/ignore_rules.h"
-#include "core/rules.h"
 #include "core/secret_content.h"
 
 namespace safehouse::copy {
@@ -18,116 +16,139 @@ constexpr size_t kBatchSize = 256;
 // Up to here, one read serves both the copy and the kept bytes, and beats a clone.
 constexpr uint64_t kSmallFile = uint64_t{16} << 10;
 
-// Files and links of one directory.
+// Files and links of one folder.
 struct Batch {
-  std::string directory;
-  bool keeps_contents = false;
-  std::vector<DirectoryEntry> names;
-  std::vector<v1::CopyEntry> entries;
+  size_t folder = 0;
+  std::span<const DirectoryEntry> names;
+  std::vector<v1::CopyEntry> entries{};
 };
-
-// What vanished meanwhile, or is closed to the user too, is left out.
-bool IsOutOfReach(const Error& error) {
-  return IsAbsence(error) || error.system_code == EACCES || error.system_code == EPERM;
-}
 
 class Snapshot {
  public:
-  Snapshot(const SnapshotRequest& request, Tree source, Tree destination)
+  Snapshot(const SnapshotRequest& request, const Tree& upper, const Tree& lower)
       : request_(request),
-        source_(std::move(source)),
-        destination_(std::move(destination)),
-        ignore_rules_(source_.path()) {}
+        folders_(request.survey.folders),
+        stamps_(folders_.size()),
+        upper_(upper),
+        lower_(lower) {}
 
   Result<> Take(v1::CopyBaseline& baseline) {
-    TRY(LayOut("", source_.fd(), destination_.fd(), request_.contents != nullptr));
+    Survey& survey = request_.survey;
+    for (size_t depth = 1; depth < survey.depths(); ++depth) {
+      TRY(survey.ForEachAt(depth, [&](const Folder& folder) { return MakeFolder(folder); }));
+    }
+    for (size_t i = 0; i < folders_.size(); ++i) {
+      const std::span files(folders_[i].files);
+      for (size_t start = 0; start < files.size(); start += kBatchSize) {
+        batches_.push_back({i, files.subspan(start, std::min(kBatchSize, files.size() - start))});
+      }
+      total_ += files.size();
+    }
     TRY(ForEachInParallel(batches_.size(),
                           [&](size_t index) { return CopyBatch(batches_[index]); }));
-    for (auto entry = directories_.rbegin(); entry != directories_.rend(); ++entry) {
-      const UniqueFd directory = TRY(destination_.OpenDirectory(entry->path()));
-      TRY(SetModeAndTime(directory.get(), PermissionsOf(entry->node()),
-                         entry->node().modified_nanos()));
+    for (size_t depth = survey.depths(); depth-- > 0;) {
+      TRY(survey.ForEachAt(depth, [&](const Folder& folder) { return FinishFolder(folder); }));
     }
-    for (v1::CopyEntry& entry : directories_) {
-      if (entry.path().empty() || IsObjectDirectory(entry.path())) continue;
-      *baseline.add_entries() = std::move(entry);
-    }
-    for (Batch& batch : batches_) {
-      if (IsObjectDirectory(batch.directory)) continue;
-      for (v1::CopyEntry& entry : batch.entries) *baseline.add_entries() = std::move(entry);
-    }
+    Record(baseline);
     return {};
   }
 
  private:
-  bool MayHoldReadable(const std::string& absolute) const {
-    if (Contains(request_.skipped, absolute)) return false;
-    if (request_.evaluator.CanRead(absolute)) return true;
-    const v1::FileRule* deny = request_.evaluator.Decide(v1::ACCESS_READ, absolute).rule;
-    const auto& rules = request_.evaluator.rules();
-    return std::any_of(rules.begin(), rules.end(), [&](const v1::FileRule* rule) {
-      const bool prevails = deny == nullptr || deny->only_itself() || Reopens(*rule, *deny);
-      return Allows(*rule, v1::ACCESS_READ) && prevails &&
-             (MayStartBelow(*rule, absolute) || Covers(*rule, absolute));
-    });
+  const Tree& LayerOf(const Folder& folder) const { return folder.is_carried ? lower_ : upper_; }
+
+  Result<> MakeFolder(const Folder& folder) const {
+    const auto make_in = [&](const Tree& layer) -> Result<> {
+      const UniqueFd parent = TRY(layer.OpenDirectory(folders_[folder.parent].path));
+      if (mkdirat(parent.get(), NamePart(folder.path).c_str(), 0700) == 0) return {};
+      return FailWithErrno("cannot copy", folder.path);
+    };
+    if (folder.holds_carried) TRY(make_in(lower_));
+    return Exists(folder.node) ? make_in(LayerOf(folder)) : Result<>();
   }
 
-  // Makes the directories first, so that the progress bar knows its total.
-  Result<> LayOut(const std::string& path, int from, int to, bool keeps_contents) {
-    v1::CopyEntry& own = directories_.emplace_back();
-    own.set_path(path);
-    *own.mutable_node() = NodeFrom(TRY(StatusOf(from)));
-    std::vector<DirectoryEntry> children = TRY(ListAt(from));
-    const auto files = std::partition(children.begin(), children.end(),
-                                      [](const auto& child) { return child.type == S_IFDIR; });
-    for (auto file = files; file != children.end(); ++file) {
-      if (static_cast<size_t>(file - files) % kBatchSize == 0) {
-        batches_.push_back({path, keeps_contents, {}, {}});
-      }
-      batches_.back().names.push_back(std::move(*file));
-      ++total_;
-    }
-    for (auto child = children.begin(); child != files; ++child) {
-      const std::string below = ChildPath(path, child->name);
-      if (below.size() > kLongestPath || !MayHoldReadable(JoinPath(source_.path(), below)))
-        continue;
-      const Result<UniqueFd> opened = source_.OpenDirectory(below);
-      if (!opened && IsOutOfReach(opened.error())) continue;
-      if (!opened) return Failure(opened.error());
-      if (faccessat(opened->get(), ".", X_OK, 0) != 0) continue;
-      if (mkdirat(to, child->name.c_str(), 0700) != 0) return FailWithErrno("cannot copy", below);
-      const UniqueFd made = TRY(destination_.OpenDirectory(below));
-      TRY(LayOut(below, opened->get(), made.get(),
-                 keeps_contents && !IsGitPath(child->name) &&
-                     ignore_rules_.IgnoredRoot(below, true).empty()));
-    }
+  Result<> FinishFolder(const Folder& folder) {
+    if (!Exists(folder.node)) return {};
+    const UniqueFd made = TRY(LayerOf(folder).OpenDirectory(folder.path));
+    TRY(SetModeAndTime(made.get(), PermissionsOf(folder.node), folder.node.modified_nanos()));
+    const struct stat status = TRY(StatusOf(made.get()));
+    stamps_[static_cast<size_t>(&folder - folders_.data())] = {status.st_ino, ChangedNanos(status)};
     return {};
   }
 
+  void Record(v1::CopyBaseline& baseline) {
+    std::vector<v1::CopyBaseline> packed(folders_.size());
+    for (size_t i = 0; i < folders_.size(); ++i) {
+      const Folder& folder = folders_[i];
+      if (folder.path.empty() || !Exists(folder.node) || IsObjectDirectory(folder.path)) continue;
+      v1::CopyEntry& entry = *(folder.is_carried ? packed[folder.parent] : baseline).add_entries();
+      entry.set_path(folder.path);
+      *entry.mutable_node() = folder.node;
+      if (folder.is_carried) continue;
+      entry.set_inode(stamps_[i].first);
+      entry.set_changed_nanos(stamps_[i].second);
+      entry.set_is_listed(true);
+    }
+    for (Batch& batch : batches_) {
+      const Folder& folder = folders_[batch.folder];
+      if (IsObjectDirectory(folder.path)) continue;
+      for (v1::CopyEntry& entry : batch.entries) {
+        *(folder.is_carried ? packed[batch.folder] : baseline).add_entries() = std::move(entry);
+      }
+    }
+    for (size_t i = 0; i < folders_.size(); ++i) {
+      if (!folders_[i].is_carried && !folders_[i].holds_carried) continue;
+      v1::CopyCarriedFolder& carried = *baseline.add_carried();
+      carried.set_path(folders_[i].path);
+      carried.set_entries(packed[i].SerializeAsString());
+    }
+  }
+
   Result<> CopyBatch(Batch& batch) {
-    const Result<UniqueFd> from = source_.OpenDirectory(batch.directory);
+    const Folder& folder = folders_[batch.folder];
+    const Result<UniqueFd> from = request_.source.OpenDirectory(folder.path);
     if (!from) return IsOutOfReach(from.error()) ? Result<>() : Failure(from.error());
-    const UniqueFd to = TRY(destination_.OpenDirectory(batch.directory));
+    const UniqueFd to = TRY(LayerOf(folder).OpenDirectory(folder.path));
+    const bool keeps = request_.contents != nullptr && !folder.is_ignored && !folder.is_git;
     for (const DirectoryEntry& child : batch.names) {
       v1::CopyEntry entry;
-      entry.set_path(ChildPath(batch.directory, child.name));
-      const std::string absolute = JoinPath(source_.path(), entry.path());
+      entry.set_path(ChildPath(folder.path, child.name));
+      const std::string absolute = JoinPath(request_.source.path(), entry.path());
       if (entry.path().size() > kLongestPath || !request_.evaluator.CanRead(absolute)) continue;
       Result<> copied;
       if (child.type == S_IFLNK) {
         copied = CopyLink(from->get(), to.get(), child.name, entry);
-      } else if (child.type == S_IFREG &&
-                 (request_.evaluator.FindContentRule(absolute) == nullptr ||
-                  !FileHoldsSecret(from->get(), child.name))) {
-        copied = CopyFile(from->get(), to.get(), child.name, batch.keeps_contents, entry);
+      } else if (child.type == S_IFREG) {
+        // A file that may be given a secret later is never shared.
+        const bool is_suspect = request_.evaluator.FindContentRule(absolute) != nullptr;
+        if (is_suspect && FileHoldsSecret(from->get(), child.name)) continue;
+        if (!folder.is_carried || is_suspect ||
+            !ShareFile(from->get(), to.get(), child.name, entry)) {
+          copied = CopyFile(from->get(), to.get(), child.name, keeps, entry);
+        }
       }
       TRY(Explained(std::move(copied), "cannot copy", absolute));
+      if (folder.is_carried) entry.clear_inode();
       if (Exists(entry.node())) batch.entries.push_back(std::move(entry));
     }
     const std::lock_guard lock(progress_mutex_);
     done_ += batch.names.size();
     if (request_.progress) request_.progress(done_, total_);
     return {};
+  }
+
+  // False if it has to be copied instead.
+  bool ShareFile(int from, int to, const std::string& name, v1::CopyEntry& entry) const {
+    if (linkat(from, name.c_str(), to, name.c_str(), 0) != 0) return false;
+    struct stat status {};
+    // The kernel copies up only a file whose owner and group the session's namespace knows.
+    if (fstatat(to, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+        (status.st_mode & ~0377U) != (S_IFREG | S_IRUSR) || status.st_uid != user_ ||
+        status.st_gid != group_) {
+      unlinkat(to, name.c_str(), 0);
+      return false;
+    }
+    *entry.mutable_node() = NodeFrom(status);
+    return true;
   }
 
   static Result<> CopyLink(int from, int to, const std::string& name, v1::CopyEntry& entry) {
@@ -173,10 +194,12 @@ class Snapshot {
   }
 
   const SnapshotRequest& request_;
-  Tree source_;
-  Tree destination_;
-  IgnoreRules ignore_rules_;
-  std::vector<v1::CopyEntry> directories_;
+  const std::vector<Folder>& folders_;
+  std::vector<std::pair<uint64_t, int64_t>> stamps_;  // each folder's inode and change time
+  const Tree& upper_;
+  const Tree& lower_;
+  const uid_t user_ = getuid();
+  const gid_t group_ = getgid();
   std::vector<Batch> batches_;
   size_t total_ = 0;
   std::mutex progress_mutex_;
@@ -192,10 +215,12 @@ bool IsObjectDirectory(std::string_view path) {
 }
 
 Result<> TakeSnapshot(const SnapshotRequest& request, v1::CopyBaseline& baseline) {
-  TRY(MakeDirectories(request.root.copy()));
-  Tree source = TRY(Tree::Open(request.root.original()));
-  Tree destination = TRY(Tree::Open(request.root.copy()));
-  return Snapshot(request, std::move(source), std::move(destination)).Take(baseline);
+  TRY(MakeDirectories(request.destination));
+  const Tree upper = TRY(Tree::Open(request.destination));
+  if (request.lower.empty()) return Snapshot(request, upper, upper).Take(baseline);
+  TRY(MakeDirectories(request.lower));
+  const Tree lower = TRY(Tree::Open(request.lower));
+  return Snapshot(request, upper, lower).Take(baseline);
 }
 
 }  // namespace safehouse::copy

@@ -2,20 +2,19 @@
 
 #include "copy/contents.h"
 #include "copy/create.h"
-#include "core/evaluator.h"
+#include "copy/survey.h"
 
 namespace safehouse::copy {
-
-// Deeper paths are neither copied nor brought back.
-inline constexpr size_t kLongestPath = 4096;
 
 // Git's objects travel by id, so their files need no watching.
 bool IsObjectDirectory(std::string_view path);
 
 struct SnapshotRequest {
-  const v1::CopyRoot& root;  // its copy does not exist yet
+  const Tree& source;
+  Survey& survey;
+  std::string destination;  // does not exist yet
+  std::string lower;        // nor does this, which takes the carried folders
   const Evaluator& evaluator;
-  Strings skipped;     // absolute directories, so that a copy never holds itself
   Contents* contents;  // null: keep no starting bytes
   const Progress& progress;
 };

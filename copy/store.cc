@@ -4,6 +4,7 @@
 
 #include "common/files.h"
 #include "common/paths.h"
+#include "copy/survivors.h"
 
 namespace safehouse::copy {
 namespace {
@@ -55,7 +56,8 @@ Result<UniqueFd> Copy::Lock(int patience_millis) const {
   constexpr int kPauseMillis = 5;
   // Read-only, since the descriptor is handed on.
   UniqueFd lock = TRY(OpenFile(Path("lock"), O_RDONLY | O_CREAT));
-  for (int waited = 0; flock(lock.get(), LOCK_EX | LOCK_NB) != 0; waited += kPauseMillis) {
+  int waited = 0;
+  for (; flock(lock.get(), LOCK_EX | LOCK_NB) != 0; waited += kPauseMillis) {
     if (errno != EWOULDBLOCK) return FailWithErrno("cannot lock the copy", id);
     if (waited >= patience_millis) {
       return Failure(Error{
@@ -65,6 +67,20 @@ Result<UniqueFd> Copy::Lock(int patience_millis) const {
           EWOULDBLOCK});
     }
     usleep(kPauseMillis * 1000);
+  }
+  for (; FileType(Path("launched")) != 0; waited += 10 * kPauseMillis) {
+    Strings survivors;
+    for (const pid_t pid : FindSurvivors(*this)) survivors.push_back(Cat(pid));
+    if (survivors.empty()) {
+      unlink(Path("launched").c_str());
+      break;
+    }
+    if (waited >= patience_millis) {
+      return Failure(Error{
+          Cat("copy ", id, " is in use: its session is still running, though its warden has gone"),
+          Cat("let it finish, or run `kill ", Join(survivors, " "), "`"), EWOULDBLOCK});
+    }
+    usleep(10 * kPauseMillis * 1000);
   }
   return lock;
 }

@@ -11,9 +11,11 @@
 // Where copies are kept. In STATE/copies/v1/ID:
 //
 //   lock        held for as long as a session runs on the copy, or a command changes it
+//   launched    a session has run, and nobody has yet seen that none of its processes is left
 //   info        CopyInfo; written last, so a folder without it is debris
 //   policy      the latest session's Policy
 //   contents    the starting bytes of files, end to end
+//   lower/      dependencies that an overlay carries, if there is one
 //   history/N/  baseline after N applies; journal and replaced files of the Nth
 //   pending/    an apply or undo under way
 //   work/       all that a session can write: tree/NAME, and git/ for a linked worktree
@@ -35,7 +37,7 @@ struct Copy {
   uint32_t Generation() const;
 
   // Waits up to `patience_millis`, as a session's warden outlives its command by a moment. Fails
-  // with EWOULDBLOCK.
+  // with EWOULDBLOCK, also while a session outlives its warden.
   Result<UniqueFd> Lock(int patience_millis = 2000) const;
   bool IsInUse() const;
 };

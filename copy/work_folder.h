@@ -8,4 +8,10 @@ namespace safehouse::copy {
 // not do in the state directory; that also has a space in its path, which breaks many builds.
 inline constexpr std::string_view kDarwinWorkFolder = ".safehouse-copies";
 
+// With the copy's id, this is the source of its overlay in a table of mounts.
+inline constexpr std::string_view kOverlaySourcePrefix = "safehouse-copy-";
+
+// Is "y" on a directory of an overlay's upper layer that hides the one below.
+inline constexpr const char* kOpaqueAttribute = "user.overlay.opaque";
+
 }  // namespace safehouse::copy

@@ -3,10 +3,26 @@
 #include "common/paths.h"
 #include "common/platform.h"
 #include "copy/files/bytes.h"
+#include "copy/overlay.h"
 #include "core/rules.h"
 #include "sandbox/project_secrets.h"
 
 namespace safehouse::copy {
+namespace {
+
+std::optional<UniqueFd> OpenIfUnchanged(const std::optional<Tree>& tree,
+                                        const v1::CopyEntry& entry) {
+  if (!tree) return std::nullopt;
+  Result<UniqueFd> file = tree->OpenRegular(entry.path());
+  const auto status = file ? StatusOf(file->get()) : Failure(file.error());
+  if (!status) return std::nullopt;
+  Node node = NodeFrom(*status);
+  node.set_mode(entry.node().mode());
+  if (!LooksSame(node, entry.node())) return std::nullopt;
+  return std::move(*file);
+}
+
+}  // namespace
 
 Result<Tree> OpenProject(const Copy& copy) {
   if (RealPath(copy.project()).value_or("") == copy.project()) return Tree::Open(copy.project());
@@ -27,6 +43,8 @@ Result<std::unique_ptr<Workspace>> Workspace::Open(const Copy& copy) {
   workspace->generation = copy.Generation();
   TRY(ReadMessage(JoinPath(copy.HistoryPath(workspace->generation), "baseline"),
                   workspace->baseline));
+  TRY(UnpackCovered(workspace->tree, workspace->baseline));
+  if (auto lower = Tree::Open(copy.info.overlay().lower())) workspace->lower_ = std::move(*lower);
   TRY(ReadMessage(copy.Path("policy"), workspace->policy_));
   workspace->evaluator_ = std::make_unique<Evaluator>(workspace->policy_);
   if (auto project = OpenProject(copy)) workspace->project_ = std::move(*project);
@@ -53,14 +71,10 @@ bool Workspace::IsWatched(const std::string& path) const {
 }
 
 std::optional<UniqueFd> Workspace::OpenUnchangedOriginal(const v1::CopyEntry& entry) const {
-  if (!project_) return std::nullopt;
-  Result<UniqueFd> file = project_->OpenRegular(entry.path());
-  const auto status = file ? StatusOf(file->get()) : Failure(file.error());
-  if (!status) return std::nullopt;
-  Node node = NodeFrom(*status);
-  node.set_mode(entry.node().mode());
-  if (!LooksSame(node, entry.node())) return std::nullopt;
-  return std::move(*file);
+  // With an inode it has been applied, and what the lower layer has is older.
+  std::optional<UniqueFd> carried =
+      entry.inode() == 0 ? OpenIfUnchanged(lower_, entry) : std::nullopt;
+  return carried ? std::move(carried) : OpenIfUnchanged(project_, entry);
 }
 
 Result<std::optional<std::string>> Workspace::StartingBytes(const v1::CopyEntry& entry,

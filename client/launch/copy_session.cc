@@ -3,6 +3,7 @@
 #include "client/cli/output.h"
 #include "client/launch/anchor_command.h"
 #include "client/launch/anchor_secrets.h"
+#include "client/launch/copy_overlay.h"
 #include "client/launch/copy_policy.h"
 #include "client/launch/git_layout.h"
 #include "common/paths.h"
@@ -25,7 +26,19 @@ v1::CopyRequest DescribeWantedCopy(const std::string& session_id, const Anchored
   request.set_policy(policy.SerializeAsString());
   const std::string common = FindGitLayout(policy.workdir()).common_directory;
   if (!common.empty() && !IsWithin(common, policy.workdir())) request.set_shared_git(common);
+  request.set_can_try_overlay(GetVariable("SAFEHOUSE_COPY_IN_FULL").empty());
   return request;
+}
+
+Result<Frame> ConverseWithHelper(int socket, const v1::CopyRequest& request) {
+  TRY(SendFrame(socket, request.SerializeAsString()));
+  Frame answer = TRY(ReceiveFrame(socket));
+  v1::CopyResponse question;
+  if (!question.ParseFromString(answer.bytes) || question.trial_folder().empty()) return answer;
+  v1::CopyTrial trial;
+  trial.set_overlay_works(OverlayWorksIn(question.trial_folder()));
+  TRY(SendFrame(socket, trial.SerializeAsString()));
+  return ReceiveFrame(socket);
 }
 
 Result<Frame> AskCopyHelper(const v1::CopyRequest& request) {
@@ -35,8 +48,7 @@ Result<Frame> AskCopyHelper(const v1::CopyRequest& request) {
       TRY(StartProcess({.arguments = {program, "launch", "--"},
                         .descriptors = {-1, -1, STDERR_FILENO, ends.second.get()}}));
   ends.second.Reset();
-  const Result<> sent = SendFrame(ends.first.get(), request.SerializeAsString());
-  Result<Frame> answer = sent ? ReceiveFrame(ends.first.get()) : Failure(sent.error());
+  Result<Frame> answer = ConverseWithHelper(ends.first.get(), request);
   ends.first.Reset();
   const int status = WaitForExit(helper);
   if (answer) return answer;
@@ -67,11 +79,19 @@ Result<UniqueFd> MoveLaunchToCopy(const std::string& session_id, AnchoredPolicy&
   if (anchored.policy().workdir().empty()) {
     return Fail("--copy needs a project to copy", "run it in the project, or pass --workdir DIR");
   }
+  if (!CanRunOnCopy()) {
+    return Fail("--copy needs user namespaces, which are not available", "see `safehouse doctor`");
+  }
   const v1::CopyRequest request = DescribeWantedCopy(session_id, anchored);
   Frame answer = TRY(AskCopyHelper(request));
   v1::CopyResponse response;
   if (!response.ParseFromString(answer.bytes) || answer.descriptors.size() != 1) {
     return Fail(response.error_cause(), response.error_fix());
+  }
+  if (const auto entered = response.info().has_overlay() ? EnterOverlay(response) : Result<>();
+      !entered) {
+    return Fail(Cat("copy ", response.id(), " needs an overlay: ", entered.error().cause),
+                "apply or discard it, which need none, and start a new one");
   }
   if (kIsDarwin) {
     TRY(EnterCopy(response.info(), anchored));

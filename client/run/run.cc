@@ -113,7 +113,9 @@ Result<int> Run(const Arguments& arguments) {
   }
   options.request.set_for_launch(runs);
   std::optional<Result<WardenLink>> warden;
-  const auto start_warden = [&] { warden = runs ? WardenLink::Start() : WardenLink(); };
+  // A copy's warden starts later, so that it shares the copy's mounts.
+  const bool starts_early = runs && !options.copy;
+  const auto start_warden = [&] { warden = starts_early ? WardenLink::Start() : WardenLink(); };
   AnchoredPolicy prepared = TRY(PreparePolicy(std::move(options), start_warden));
   if (!warden) start_warden();
   Launch launch{RandomHex(6), std::move(prepared), TRY(std::move(*warden))};
@@ -121,13 +123,18 @@ Result<int> Run(const Arguments& arguments) {
   TRY(ShowPolicy(arguments, anchored));
   if (!runs) return 0;
   // A slip in the command's name should not cost a new copy, but an old one may have the command.
-  if (const auto& copy = anchored.options.copy; copy && (anchored.program || !copy->empty())) {
-    launch.copy_lock = TRY(MoveLaunchToCopy(launch.id, anchored));
+  const auto& copy = anchored.options.copy;
+  if (anchored.program || (copy && !copy->empty())) {
+    // First, since it may run a secret's command, which belongs in no namespace of ours.
+    launch.network =
+        TRY(NetworkLaunch::Prepare(anchored.policy(), anchored.options.locations, launch.id));
+    if (copy) {
+      launch.copy_lock = TRY(MoveLaunchToCopy(launch.id, anchored));
+      launch.warden = TRY(WardenLink::Start());
+    }
   }
   if (!anchored.program)
     return ReportUnrunnable(anchored.program.error(), anchored.options.command[0]);
-  launch.network =
-      TRY(NetworkLaunch::Prepare(anchored.policy(), anchored.options.locations, launch.id));
   if (const Result<> confined = Confine(launch); !confined) {
     launch.warden.Abandon(confined.error());
     return Failure(confined.error());

@@ -35,16 +35,26 @@ class ProgressBar {
   bool is_shown_ = false;
 };
 
+// The client tries, since it is the one that has to mount it.
+bool AskForTrial(const std::string& folder) {
+  v1::CopyResponse question;
+  question.set_trial_folder(folder);
+  if (!SendFrame(kClientSocket, question.SerializeAsString())) return false;
+  const Result<Frame> answer = ReceiveFrame(kClientSocket);
+  v1::CopyTrial trial;
+  return answer && trial.ParseFromString(answer->bytes) && trial.overlay_works();
+}
+
 Result<LockedCopy> Provide(const Store& store, const std::string& request_bytes) {
   v1::CopyRequest request;
   v1::Policy policy;
   if (!request.ParseFromString(request_bytes) || !policy.ParseFromString(request.policy())) {
     return Fail("safehouse-copy cannot read the client's request", "install Safehouse again");
   }
-  const NewSession session{request.session(),
-                           Strings(request.command().begin(), request.command().end()), policy,
-                           request.shared_git(), kIsDarwin};
+  NewSession session{request.session(), Strings(request.command().begin(), request.command().end()),
+                     policy, request.shared_git(), kIsDarwin};
   if (!request.resume().empty()) return ResumeCopy(store, request.resume(), session);
+  if (request.can_try_overlay()) session.can_mount_overlay = AskForTrial;
   ProgressBar bar;
   return CreateCopy(store, session, [&](size_t done, size_t total) { bar.Update(done, total); });
 }

@@ -23,6 +23,13 @@ Result<UniqueFd> DuplicateFile(int source, int directory, const std::string& nam
 // As renameat, but fails with EEXIST rather than replace anything.
 int RenameExclusively(int from_directory, const char* from, int to_directory, const char* to);
 
+// True if this directory of an overlay's upper layer hides the one below it.
+Result<bool> IsOpaque(int directory);
+
+// Opens a directory under `root` in one call, through no link. Nothing if that cannot be done, for
+// whatever reason.
+UniqueFd OpenDirectoryAtOnce(int root, std::string_view path);
+
 // Flushes the whole file system that holds `fd`.
 void SyncFileSystem(int fd);
 

@@ -29,6 +29,10 @@ int RenameExclusively(int from_directory, const char* from, int to_directory, co
   return RenameIfFree(from_directory, from, to_directory, to);
 }
 
+Result<bool> IsOpaque(int /*directory*/) { return false; }
+
+UniqueFd OpenDirectoryAtOnce(int /*root*/, std::string_view /*path*/) { return {}; }
+
 void SyncFileSystem(int fd) {
   sync();
   fcntl(fd, F_FULLFSYNC);

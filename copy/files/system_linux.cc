@@ -1,12 +1,15 @@
 #include <fcntl.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
+#include <sys/xattr.h>
 
 #include <cstdio>
 
 #include "common/files.h"
 #include "copy/files/bytes.h"
 #include "copy/files/system.h"
+#include "copy/work_folder.h"
+#include "sandbox/linux/mount_calls.h"
 
 namespace safehouse::copy {
 
@@ -23,6 +26,16 @@ int RenameExclusively(int from_directory, const char* from, int to_directory, co
   const int result = renameat2(from_directory, from, to_directory, to, RENAME_NOREPLACE);
   if (result == 0 || errno != EINVAL) return result;
   return RenameIfFree(from_directory, from, to_directory, to);
+}
+
+Result<bool> IsOpaque(int directory) {
+  char mark = 0;
+  if (fgetxattr(directory, kOpaqueAttribute, &mark, 1) >= 0 || errno == ENODATA) return mark == 'y';
+  return FailWithErrno("cannot read the overlay's mark on a directory");
+}
+
+UniqueFd OpenDirectoryAtOnce(int root, std::string_view path) {
+  return OpenBeneath(root, path, O_RDONLY | O_DIRECTORY);
 }
 
 void SyncFileSystem(int fd) { syncfs(fd); }

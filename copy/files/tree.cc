@@ -81,6 +81,8 @@ Result<Tree> Tree::Subtree(std::string_view path) const {
 
 Result<UniqueFd> Tree::OpenDirectory(std::string_view path) const {
   UniqueFd current;
+  if (path.find("..") == std::string_view::npos) current = OpenDirectoryAtOnce(root_.get(), path);
+  if (current) return current;
   for (const std::string_view part : Split(path, '/')) {
     if (part == "..") return FailWithCode(EINVAL, Cat("cannot open ", path));
     const std::string name(part.empty() ? "." : part);

@@ -1,8 +1,7 @@
-#include <rapidcheck.h>
-
 #include "common/quoting.h"
 #include "core/rules.h"
 #include "tests/copy/fixture.h"
+#include "tests/copy/random_work.h"
 
 namespace safehouse::test {
 namespace {
@@ -156,6 +155,15 @@ TEST_F(Files, SeesAnEditThatKeepsSizeAndTime) {
   EXPECT_THAT(Changes({"diff"}).out, HasSubstr("-a\n+b\n"));
 }
 
+TEST_F(Files, SeesNewNamesInADirectoryThatKeepsItsTimeOrWasPartlyApplied) {
+  world.Setup("mkdir -p kept/deep; touch kept/deep/gone");
+  Session(R"(touch -r kept/deep ~/stamp; mv kept/deep/{gone,new}; touch -r ~/stamp kept/deep
+             mkdir added; touch added/{one,two})");
+  ASSERT_TRUE(Succeeded(Apply({"last", "added/one"})));
+  ASSERT_TRUE(Succeeded(Apply()));
+  EXPECT_EQ(world.Setup("find . -type f | sort"), "./added/one\n./added/two\n./kept/deep/new\n");
+}
+
 TEST_F(Files, NothingTouchesACopyWhileItsSessionRuns) {
   UniqueFd lock = Must(Launch());
   InCopy("touch new");
@@ -191,41 +199,8 @@ TEST_F(Files, ADamagedCopyIsReportedAndKept) {
   EXPECT_EQ(InCopy("ls"), "new\n");
 }
 
-std::string RandomPath() {
-  static const Strings kNames{"a", "b", "c d", "-e", "new\nline", "q\"\\é"};
-  std::string path = ".";
-  for (int depth = *rc::gen::element(1, 1, 2, 2, 3); depth > 0; --depth) {
-    path +=
-        "/" +
-        kNames[*rc::gen::resize(100, rc::gen::inRange<size_t>(0, depth > 1 ? 2 : kNames.size()))];
-  }
-  return ShellQuote(path);
-}
-
-// Many of the operations fail, in the same way wherever they run. Links lead nowhere.
-std::string RandomOperations(int count) {
-  std::string script = "set +e; exec 2> /dev/null\n";
-  while (count-- > 0) {
-    const std::string path = RandomPath();
-    const std::string other = RandomPath();
-    const int number = *rc::gen::resize(100, rc::gen::inRange(0, 40));
-    script += *rc::gen::elementOf(
-        Strings{Cat("seq ", number, " > ", path), Cat("seq 30 > ", path),
-                Cat("printf ", number, " >> ", path),
-                Cat("printf '\\0\\r\\n", number, "' > ", path), Cat("mkdir -p ", path),
-                Cat("mkdir -p ", other), Cat("rm -rf ", path), Cat("mv -f ", path, " ", other),
-                Cat("ln -s /none/", number, " ", path), Cat("chmod 755 ", path),
-                Cat("chmod 550 ", path), Cat("ln ", path, " ", path, "2; rm -f ", path)});
-    script += "\n";
-  }
-  return script + "true";
-}
-
 TEST_F(Files, ApplyEqualsWorkingDirectlyAndUndoRestores) {
-  rc::detail::TestParams parameters = rc::detail::configuration().testParams;
-  parameters.maxSuccess = 40;
-  parameters.disableShrinking = true;
-  const auto property = [&] {
+  CheckCases(40, [&] {
     const std::string setup = RandomOperations(20);
     const std::string work = RandomOperations(14);
     world.Setup("chmod -R u+w .; find . -mindepth 1 -delete\n" + setup);
@@ -249,12 +224,7 @@ TEST_F(Files, ApplyEqualsWorkingDirectlyAndUndoRestores) {
     if (Project() != first) RC_ASSERT(Changes({"undo"}).status == 0);
     RC_ASSERT(Project() == first);
     RC_ASSERT(Changes({"discard", "--yes"}).status == 0);
-  };
-  const auto result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), parameters);
-  if (!result.is<rc::detail::SuccessResult>()) {
-    rc::detail::printResultMessage(result, std::cerr);
-    FAIL();
-  }
+  });
 }
 
 }  // namespace
