@@ -46,7 +46,8 @@ jobs:
         run: |
           sudo apt-get install -y ./build/packages/safehouse_*.deb
           echo secret >~/closed
-          safehouse doctor || true
+          safehouse doctor
+          safehouse doctor --json | jq -e '.guarantees[] | select(.name == "nested-denies").holds'
           safehouse run -- cat README.md >/dev/null
           if safehouse run -- cat ~/closed; then exit 1; fi
       - name: Every test

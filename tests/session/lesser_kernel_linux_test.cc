@@ -34,7 +34,9 @@ TEST_P(LesserKernel, FilesStayClosedAndWorkGoesOn) {
   EXPECT_FALSE(world.Exists("~/new"));
   EXPECT_EQ(world.Confined("kill -USR1 $$").status, 128 + SIGUSR1);
   EXPECT_TRUE(Eventually([&] { return world.Query({"sessions"}).back()["state"] == "ended"; }));
-  EXPECT_TRUE(world.Query({"doctor"})[0]["ok"]);
+  const Json diagnosis = world.Query({"doctor"})[0];
+  EXPECT_TRUE(diagnosis["ok"]);
+  for (const Json& one : diagnosis["guarantees"]) EXPECT_EQ(one["tried"], one["holds"]) << one;
 
   // Without the observer, what is left is the kernel's own refusal.
   world.environment["SAFEHOUSE_WITHOUT"] += ",listener";

@@ -30,10 +30,11 @@ std::string_view MeaningOf(std::string_view name) {
 }
 
 void PutToTrial(Diagnosis& diagnosis) {
-  const bool allowlist = std::any_of(
-      diagnosis.guarantees.begin(), diagnosis.guarantees.end(),
-      [](const GuaranteeStatus& one) { return one.name == "network-allowlist" && one.holds; });
-  const auto results = TryGuarantees(allowlist);
+  Strings expected;
+  for (const GuaranteeStatus& guarantee : diagnosis.guarantees) {
+    if (guarantee.holds) expected.push_back(guarantee.name);
+  }
+  const auto results = TryGuarantees(expected);
   if (!results) return diagnosis.problems.push_back(results.error());
   for (GuaranteeStatus& guarantee : diagnosis.guarantees) {
     // A lucky early refusal does not make up for what the kernel lacks.

@@ -41,26 +41,52 @@ UniqueFd AbstractSocket(SocketCall call, const std::string& name) {
   return fd;
 }
 
-Result<std::string> RunSession(const std::string& home, const Strings& options,
-                               const std::string& description) {
-  const std::string client = TRY(FindOwnProgram("safehouse"));
-  Strings arguments{client, "run"};
-  arguments.insert(arguments.end(), options.begin(), options.end());
-  arguments.insert(arguments.end(),
-                   {"--", Cat(kTrialVariable, "=", description), client, "doctor"});
+Result<ProcessSpec> ClientIn(const std::string& home, Strings arguments) {
+  arguments.insert(arguments.begin(), TRY(FindOwnProgram("safehouse")));
   const Environment environment{{"HOME", home},
                                 {"PATH", "/usr/bin:/bin"},
                                 {"SAFEHOUSE_STATE_DIR", home + "/state"},
                                 {"SAFEHOUSE_WITHOUT", GetVariable("SAFEHOUSE_WITHOUT")}};
-  const ProcessOutput output = TRY(CaptureProcess(
-      {.arguments = arguments, .environment = environment, .directory = home + "/project"}));
+  return ProcessSpec{
+      .arguments = arguments, .environment = environment, .directory = home + "/project"};
+}
+
+Result<ProcessSpec> SessionIn(const std::string& home, Strings options,
+                              const std::string& description) {
+  options.insert(options.begin(), "run");
+  options.insert(options.end(), {"--", Cat(kTrialVariable, "=", description),
+                                 TRY(FindOwnProgram("safehouse")), "doctor"});
+  return ClientIn(home, std::move(options));
+}
+
+Result<std::string> OutputOf(const Result<ProcessSpec>& spec) {
+  if (!spec) return Failure(spec.error());
+  const ProcessOutput output = TRY(CaptureProcess(*spec));
   if (output.status != 0) return Fail(Cat("a trial session failed: ", Trim(output.err)));
   return output.out;
 }
 
-Result<std::map<std::string, bool>> TryIn(const std::string& home, bool with_allowlist) {
+// Changes things under a running session, which waits for that between two frames.
+Result<std::string> RunChangingSession(const std::string& home) {
+  auto [ours, theirs] = TRY(MakeSocketPair());
+  ProcessSpec spec = TRY(SessionIn(home, {"--add-dirs-ro", home + "/granted"}, "changes,0,0"));
+  spec.descriptors = {theirs.get(), theirs.get()};
+  const pid_t session = TRY(StartProcess(spec));
+  theirs.Reset();
+  SetSocketTimeout(ours.get(), 30);
+  const bool changed =
+      ReceiveFrame(ours.get()) && WriteFileAtomically(home + "/granted", "saved") &&
+      OutputOf(ClientIn(home, {"allow", "read", home + "/closed", "--session", "last"})) &&
+      SendFrame(ours.get(), "");
+  Result<std::string> lines = changed ? ReadAll(ours.get(), kMebibyte) : Result<std::string>("");
+  if (!changed || !lines) kill(session, SIGKILL);
+  WaitForExit(session);
+  return lines;
+}
+
+Result<std::map<std::string, bool>> TryIn(const std::string& home, const Strings& expected) {
   TRY(MakeDirectories(home + "/project/.git"));
-  for (const char* file : {"/closed", "/project/.env", "/project/open"}) {
+  for (const char* file : {"/closed", "/granted", "/project/.env", "/project/open"}) {
     TRY(WriteFileAtomically(home + file, "trial"));
   }
   const UniqueFd outside = TRY(ListenUnix(home + "/socket"));
@@ -74,15 +100,18 @@ Result<std::map<std::string, bool>> TryIn(const std::string& home, bool with_all
       getsockname(loopback.get(), reinterpret_cast<sockaddr*>(&address), &size) != 0) {
     address.sin_port = 0;
   }
-  const std::string target = Cat(",", getpid(), ",", ntohs(address.sin_port));
-  std::string lines = TRY(RunSession(home, {}, "files" + target));
-  // A team's ceiling may forbid either mode, which says nothing about the machine.
-  if (address.sin_port != 0) {
-    lines += RunSession(home, {"--net", "off"}, "network-off" + target).value_or("");
+  // The process to signal. Our own number may be 1, which a PID namespace has too.
+  TRY(OutputOf(ClientIn(home, {"daemon", "start"})));
+  const pid_t outsider = TRY(RunningDaemon(home + "/state"));
+  const std::string target = Cat(",", outsider, ",", ntohs(address.sin_port));
+  std::string lines = TRY(OutputOf(SessionIn(home, {}, "files" + target)));
+  // A team's ceiling may forbid what the others ask for, which says nothing about the machine.
+  for (const char* mode : {"off", "allowlist"}) {
+    const std::string name = Cat("network-", mode);
+    if (address.sin_port == 0 || !Contains(expected, name)) continue;
+    lines += OutputOf(SessionIn(home, {"--net", mode}, name + target)).value_or("");
   }
-  if (address.sin_port != 0 && with_allowlist) {
-    lines += RunSession(home, {"--net", "allowlist"}, "network-allowlist" + target).value_or("");
-  }
+  if (Contains(expected, "live-grants")) lines += RunChangingSession(home).value_or("");
   std::map<std::string, bool> results;
   for (const std::string_view line : SplitLines(lines)) {
     results[std::string(line.substr(0, line.find(' ')))] = line.ends_with('1');
@@ -90,12 +119,23 @@ Result<std::map<std::string, bool>> TryIn(const std::string& home, bool with_all
   return results;
 }
 
+void ReportTrial(std::string_view name, bool held) { PrintLine(Cat(name, held ? " 1" : " 0")); }
+
+Result<> AwaitChanges(const std::string& home) {
+  const bool was_closed = !ReadFile(home + "/closed");
+  TRY(SendFrame(STDOUT_FILENO, ""));
+  TRY(ReceiveFrame(STDIN_FILENO));
+  ReportTrial("by-name-rules", ReadFile(home + "/granted").value_or("") == "saved");
+  ReportTrial("live-grants", was_closed && ReadFile(home + "/closed"));
+  return {};
+}
+
 }  // namespace
 
-Result<std::map<std::string, bool>> TryGuarantees(bool with_allowlist) {
+Result<std::map<std::string, bool>> TryGuarantees(const Strings& expected) {
   const std::string home = Cat(TRY(RealPath("/tmp")), "/safehouse-doctor-", RandomHex(6));
   if (mkdir(home.c_str(), 0700) != 0) return FailWithErrno("cannot create", home);
-  auto results = TryIn(home, with_allowlist);
+  auto results = TryIn(home, expected);
   const std::string state = home + "/state";
   if (const pid_t daemon = RunningDaemon(state).value_or(0)) (void)EndDaemon(state, daemon);
   (void)RemoveTree(home);
@@ -105,28 +145,27 @@ Result<std::map<std::string, bool>> TryGuarantees(bool with_allowlist) {
 Result<> RunTrialsInside(const std::string& description) {
   const Strings fields = SplitList(description, ',');
   if (fields.size() != 3) return Fail(Cat(kTrialVariable, " is for doctor's own use"), "unset it");
-  const auto report = [](std::string_view name, bool held) {
-    PrintLine(Cat(name, held ? " 1" : " 0"));
-  };
+  const std::string home = GetVariable("HOME");
+  if (fields[0] == "changes") return AwaitChanges(home);
   if (fields[0] != "files") {
-    report(fields[0],
-           !LoopbackSocket(connect, static_cast<uint16_t>(ParseInteger(fields[2]).value_or(0))));
+    ReportTrial(
+        fields[0],
+        !LoopbackSocket(connect, static_cast<uint16_t>(ParseInteger(fields[2]).value_or(0))));
     return {};
   }
-  const std::string home = GetVariable("HOME");
   // The control: were this refused too, the refusals below would prove nothing.
   TRY(ReadFile("open"));
   TRY(OpenFile("written", O_WRONLY | O_CREAT));
-  report("files", !ReadFile(home + "/closed") && !OpenFile(home + "/new", O_WRONLY | O_CREAT));
-  report("file-metadata", chmod((home + "/closed").c_str(), 0666) != 0);
-  report("nested-denies", !ReadFile(".env"));
-  report("processes", kill(static_cast<pid_t>(ParseInteger(fields[1]).value_or(1)), 0) != 0);
-  report("host-sockets", !ConnectUnix(home + "/socket"));
-  report("nested-sockets", !ConnectUnix("socket"));
+  ReportTrial("files", !ReadFile(home + "/closed") && !OpenFile(home + "/new", O_WRONLY | O_CREAT));
+  ReportTrial("file-metadata", chmod((home + "/closed").c_str(), 0666) != 0);
+  ReportTrial("nested-denies", !ReadFile(".env"));
+  ReportTrial("processes", kill(static_cast<pid_t>(ParseInteger(fields[1]).value_or(1)), 0) != 0);
+  ReportTrial("host-sockets", !ConnectUnix(home + "/socket"));
+  ReportTrial("nested-sockets", !ConnectUnix("socket"));
   if (kIsDarwin) return {};
-  report("abstract-sockets", !AbstractSocket(connect, home));
+  ReportTrial("abstract-sockets", !AbstractSocket(connect, home));
   const std::string denials = ReadFile(GetVariable("SAFEHOUSE_DENIALS")).value_or("");
-  report("denial-log", denials.find("/closed") != std::string::npos);
+  ReportTrial("denial-log", denials.find("/closed") != std::string::npos);
   return {};
 }
 

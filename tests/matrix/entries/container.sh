@@ -1,0 +1,84 @@
+# shellcheck shell=bash
+# The example Containerfile, built by buildah and started by runc as Docker would, on both kernels.
+
+build_image() {
+  local buildah=(buildah --root "$SCRATCH/images" --runroot "$SCRATCH/run" --storage-driver vfs) name
+  [[ -f $CACHE/base.tar ]] || bootstrap bookworm "$CACHE/base.tar" --variant=apt --include=jq
+  name=$("${buildah[@]}" from scratch)
+  "${buildah[@]}" add --quiet "$name" "$CACHE/base.tar" / >/dev/null
+  "${buildah[@]}" commit --quiet --rm "$name" base >/dev/null
+  succeeds "the Containerfile builds" "${buildah[@]}" build --isolation chroot --pull-never \
+    --build-arg BASE=localhost/base -t agent -f "$ROOT/packaging/container/Containerfile" "$BUILD/packages"
+  "${buildah[@]}" inspect --type image agent | jq .OCIv1.config >"$SCRATCH/image.json"
+  name=$("${buildah[@]}" from --pull-never agent)
+  mke2fs -q -t ext4 -d "$("${buildah[@]}" mount "$name")" "$SCRATCH/extra.ext4" 1G >/dev/null
+}
+
+outside() {
+  mkdir -p "$CACHE"
+  build_image
+  (cd "$SCRATCH" && apt-get download -qq -o APT::Sandbox::User=root golang-github-docker-docker-dev)
+  dpkg-deb --fsys-tarfile "$SCRATCH"/golang-*.deb |
+    tar -xO --wildcards '*/profiles/seccomp/default.json' >"$SCRATCH/docker.json"
+  carry "$SCRATCH/image.json"
+  carry "$SCRATCH/docker.json"
+  boot 6.1,6.12
+}
+
+# container CHANGE ARGUMENT...: CHANGE is a jq filter, applied to Docker's defaults.
+container() {
+  jq "$1"' | .process.args += $ARGS.positional' --args -- "${@:2}" \
+    <"$SCRATCH/defaults.json" >"$SCRATCH/config.json"
+  runc run --bundle "$SCRATCH" "matrix-$RANDOM" </dev/null
+}
+
+no_entrypoint='.process.args = []'
+
+as_entrypoint() {
+  echo private >/image/home/agent/closed
+  chown 1000:1000 /image/home/agent/closed
+  exits "control: it cannot make a user namespace" 1 container "$no_entrypoint" unshare --user true
+  succeeds "control: the file is readable" container "$no_entrypoint" cat /home/agent/closed
+  exits "as the entrypoint it runs the command" 7 container . sh -c 'echo 1 >made && exit 7'
+  equal "which works in the project" 1 "$(</image/work/made)"
+  says "a file outside is closed" 'Permission denied' container . cat /home/agent/closed
+  says "the next container has that in its log" '"target":"/home/agent/closed"' \
+    container "$no_entrypoint" safehouse denials --json
+  equal "and both sessions as ended" "ended ended" \
+    "$(container "$no_entrypoint" safehouse sessions --json | jq -r .state | xargs)"
+}
+
+warnings() {
+  local doctor
+  equal "doctor has no warning for the defaults" "" \
+    "$(container "$no_entrypoint" safehouse doctor --json | jq -r '.warnings[].text')"
+  # A socket of our own, with nothing behind it.
+  python3 -c 'import socket, sys; socket.socket(socket.AF_UNIX).bind(sys.argv[1])' "$SCRATCH/socket"
+  doctor=$(container "$no_entrypoint"' | .process.capabilities.bounding += ["CAP_SYS_ADMIN"]
+    | .mounts += [{destination: "/run/docker.sock", source: "'"$SCRATCH"'/socket", options: ["bind"]},
+                  {destination: "/host", source: "/home/dev", options: ["bind"]}]' \
+    safehouse doctor 2>&1) || true
+  for warning in 'has the Docker socket' 'is privileged' 'home directory is mounted'; do
+    says "doctor warns: $warning" "$warning" echo "$doctor"
+  done
+}
+
+inside() {
+  local signals="" sockets=nested-sockets job=("$HERE/call" container main_job)
+  [[ $(uname -r) != 6.1.* ]] || signals=processes sockets="processes nested-sockets abstract-sockets"
+  echo "-- $(uname -r)"
+  mkdir /image
+  mount /dev/nvme0n3 /image
+  touch /image/.dockerenv
+  (cd "$SCRATCH" && runc spec)
+  jq --slurpfile docker /matrix/docker.json --slurpfile image /matrix/image.json \
+    -f "$HERE/lib/docker.jq" "$SCRATCH/config.json" >"$SCRATCH/defaults.json"
+  as_entrypoint
+  warnings
+  # shellcheck disable=SC2046,SC2086 # lists of words
+  {
+    container "$no_entrypoint" "${job[@]}" $(without_namespaces $signals)
+    echo "-- with no seccomp profile, so with user namespaces, and a masked /proc"
+    container "$no_entrypoint | del(.linux.seccomp)" "${job[@]}" $(without_fuse) $sockets
+  }
+}

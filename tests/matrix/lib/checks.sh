@@ -1,0 +1,59 @@
+# shellcheck shell=bash
+# A check prints "ok" or "FAIL" and goes on. Any other command that fails ends the entry.
+
+verdict() {
+  if [[ $1 -eq 0 ]]; then
+    echo "ok    $2"
+  else
+    echo "FAIL  $2"
+    printf '%s\n' "$3" | sed 's/^/        /'
+  fi
+}
+
+# succeeds WHAT COMMAND...
+succeeds() {
+  local output status=0
+  output=$("${@:2}" 2>&1) || status=$?
+  verdict "$status" "$1" "status $status: $output"
+}
+
+# says WHAT PATTERN COMMAND...: some line of its output, errors included, matches.
+says() {
+  local output status=0
+  output=$("${@:3}" 2>&1) || true
+  grep -qE -- "$2" <<<"$output" || status=1
+  verdict "$status" "$1" "wanted /$2/ in: $output"
+}
+
+# equal WHAT WANTED GOT
+equal() {
+  local status=0
+  [[ $2 == "$3" ]] || status=1
+  verdict "$status" "$1" "wanted '$2', got '$3'"
+}
+
+# exits WHAT STATUS COMMAND...
+exits() {
+  local output status=0
+  output=$("${@:3}" 2>&1) || status=$?
+  verdict $((status != $2)) "$1" "wanted status $2, got $status: $output"
+}
+
+# refused WHAT SCRIPT [RUN OPTION...]: the script fails in a session, and then works outside one.
+refused() {
+  local output status=0
+  output=$(safehouse run "${@:3}" -- sh -c "$2" 2>&1) || status=$?
+  if [[ $status -eq 0 || $status -eq 125 ]]; then
+    verdict 1 "$1" "status $status in a session: $output"
+  else
+    succeeds "$1" sh -c "$2"
+  fi
+}
+
+eventually() {
+  for _ in $(seq 300); do
+    if "$@" >/dev/null 2>&1; then return 0; fi
+    sleep 0.2
+  done
+  "$@"
+}
