@@ -19,7 +19,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 # Each folder uses only those before it.
-foreach(folder common proto core seatbelt sandbox gateway copy warden client mcp daemon)
+foreach(folder common proto core seatbelt sandbox gateway warden client copy mcp daemon)
   if(EXISTS "${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt")
     add_subdirectory(${folder})
   endif()

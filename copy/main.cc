@@ -8,7 +8,7 @@
 #include "common/paths.h"
 #include "common/platform.h"
 #include "copy/cli/invocation.h"
-#include "copy/work_folder.h"
+#include "core/copy_folder.h"
 #include "core/locations.h"
 
 namespace safehouse::copy {

@@ -2,7 +2,7 @@
 
 #include "common/files.h"
 #include "copy/survivors.h"
-#include "copy/work_folder.h"
+#include "core/copy_folder.h"
 
 namespace safehouse::copy {
 namespace {

@@ -8,16 +8,20 @@ find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection HINTS ${daemon_grpc_LIBRA
 
 set(generated "${PROJECT_BINARY_DIR}/generated")
 
-function(safehouse_embed function)
+# safehouse_embed(<function> <base folder> <file>...): makes <function>.cc
+function(safehouse_embed function base)
+  set(script "${PROJECT_SOURCE_DIR}/cmake/embed.cmake")
+  # The list is a dependency too, so that removing a file is noticed.
+  file(CONFIGURE OUTPUT "${function}.txt" CONTENT "@ARGN@" @ONLY)
   add_custom_command(OUTPUT "${function}.cc"
-    COMMAND "${CMAKE_COMMAND}" "-DFUNCTION=${function}" "-DINPUTS=${ARGN}" "-DOUTPUT=${function}.cc"
-            -P "${CMAKE_CURRENT_SOURCE_DIR}/embed.cmake"
-    DEPENDS embed.cmake ${ARGN}
+    COMMAND "${CMAKE_COMMAND}" "-DFUNCTION=${function}" "-DBASE=${base}" "-DINPUTS=${ARGN}"
+            "-DOUTPUT=${function}.cc" -P "${script}"
+    DEPENDS "${script}" "${CMAKE_CURRENT_BINARY_DIR}/${function}.txt" ${ARGN}
     VERBATIM)
 endfunction()
 
 file(GLOB migrations CONFIGURE_DEPENDS store/migrations/*.sql)
-safehouse_embed(EmbeddedMigrations ${migrations})
+safehouse_embed(EmbeddedMigrations "${CMAKE_CURRENT_SOURCE_DIR}" ${migrations})
 
 set(health "${CMAKE_CURRENT_SOURCE_DIR}/server/grpc/health/v1/health.proto")
 set(health_code "${generated}/grpc/health/v1/health.pb")
@@ -34,7 +38,7 @@ add_custom_command(OUTPUT "${descriptors}"
           "-I${CMAKE_CURRENT_SOURCE_DIR}/server" ${protos} "${health}"
   DEPENDS ${protos} "${health}"
   VERBATIM)
-safehouse_embed(EmbeddedDescriptorSets "${descriptors}")
+safehouse_embed(EmbeddedDescriptorSets "${CMAKE_CURRENT_BINARY_DIR}" "${descriptors}")
 
 add_library(safehouse_daemon_data STATIC
   EmbeddedMigrations.cc EmbeddedDescriptorSets.cc "${health_code}.cc")

@@ -6,10 +6,18 @@
 // Files that the build puts into the daemon.
 namespace safehouse {
 
+struct EmbeddedFile {
+  std::string_view name;
+  std::string_view content;
+};
+
 // store/migrations/*.sql, in order.
-std::vector<std::string_view> EmbeddedMigrations();
+std::vector<EmbeddedFile> EmbeddedMigrations();
 
 // Serialised FileDescriptorSets of every service.
-std::vector<std::string_view> EmbeddedDescriptorSets();
+std::vector<EmbeddedFile> EmbeddedDescriptorSets();
+
+// Named as under policies/.
+std::vector<EmbeddedFile> EmbeddedModules();
 
 }  // namespace safehouse

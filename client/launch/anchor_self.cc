@@ -1,6 +1,6 @@
 #include "client/launch/anchor_self.h"
 
-#include "copy/work_folder.h"
+#include "core/copy_folder.h"
 #include "core/layers.h"
 #include "core/rules.h"
 

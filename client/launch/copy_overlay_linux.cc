@@ -7,7 +7,7 @@
 #include "client/confine/linux/kernel_features.h"
 #include "client/launch/copy_overlay.h"
 #include "common/process.h"
-#include "copy/work_folder.h"
+#include "core/copy_folder.h"
 #include "sandbox/linux/mount_calls.h"
 
 namespace safehouse {

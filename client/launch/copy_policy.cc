@@ -1,7 +1,7 @@
 #include "client/launch/copy_policy.h"
 
 #include "common/paths.h"
-#include "copy/work_folder.h"
+#include "core/copy_folder.h"
 #include "core/layers.h"
 #include "core/rules.h"
 

@@ -8,7 +8,7 @@
 #include "common/files.h"
 #include "copy/files/bytes.h"
 #include "copy/files/system.h"
-#include "copy/work_folder.h"
+#include "core/copy_folder.h"
 #include "sandbox/linux/mount_calls.h"
 
 namespace safehouse::copy {

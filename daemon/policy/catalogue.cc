@@ -1,7 +1,7 @@
 #include "daemon/policy/catalogue.h"
 
 #include "core/layers.h"
-#include "daemon/policy/embedded.h"
+#include "daemon/embedded.h"
 #include "daemon/policy/reader.h"
 
 namespace safehouse {

@@ -11,7 +11,7 @@ namespace safehouse {
 
 Result<> RegisterDescriptors() {
   static std::deque<std::string> files;  // the pool keeps pointers into these
-  for (const std::string_view bytes : EmbeddedDescriptorSets()) {
+  for (const auto& [name, bytes] : EmbeddedDescriptorSets()) {
     google::protobuf::FileDescriptorSet set;
     if (!set.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
       return Fail("the built-in service descriptors are damaged", "install Safehouse again");

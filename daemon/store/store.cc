@@ -25,7 +25,7 @@ Result<int64_t> StoredSchemaVersion(const std::string& path) {
 }
 
 Result<std::unique_ptr<Database>> OpenAndMigrate(const std::string& path) {
-  const std::vector<std::string_view> migrations = EmbeddedMigrations();
+  const std::vector<EmbeddedFile> migrations = EmbeddedMigrations();
   const auto stored = static_cast<uint64_t>(TRY(StoredSchemaVersion(path)));
   if (stored > migrations.size()) {
     return Fail(Cat(path, " was written by a newer Safehouse (schema ", stored, "; this one knows ",
@@ -41,7 +41,7 @@ Result<std::unique_ptr<Database>> OpenAndMigrate(const std::string& path) {
       "PRAGMA journal_size_limit = 4194304; SELECT count(*) FROM sqlite_master"));
   if (stored < migrations.size()) {
     std::string script = "BEGIN IMMEDIATE;\n";
-    for (size_t next = stored; next < migrations.size(); ++next) script += migrations[next];
+    for (size_t next = stored; next < migrations.size(); ++next) script += migrations[next].content;
     TRY(database->RunScript(Cat(script, ";PRAGMA user_version = ", migrations.size(), ";COMMIT")));
   }
   return database;
