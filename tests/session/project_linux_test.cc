@@ -151,6 +151,26 @@ TEST_P(Project, GitLeavesAClosedFileAlone) {
   EXPECT_EQ(world.Read(".env"), "secret");
 }
 
+TEST_P(Project, GitPassesOverAClosedFileThatIsTracked) {
+  world.Setup("echo public > .env && git add .env && git commit -qm env && echo secret > .env");
+  // Without FUSE git adds the rest and then reports the failure.
+  const std::string add = has_fuse() ? "git add -A" : "! git add -A";
+  EXPECT_TRUE(Succeeded(world.Confined(
+      Cat("touch a z && ", add, " && git commit -qm all && ! cat .env && ls -l .env"))));
+  for (const char* option : {"--net=open", "--exact"}) {
+    if (!has_fuse()) break;
+    EXPECT_TRUE(Succeeded(world.Confined(
+        "set -e; echo more >> a; git commit -qam a; touch b; git add .; git commit -qm b; git diff",
+        {option})))
+        << option;
+    EXPECT_THAT(world.Query({"denials", "--session", "last"}), IsEmpty());
+    world.Setup("git rm -q b && git commit -qm no-b");
+  }
+  world.Confined("git stash; git reset --hard; git checkout -f HEAD~; git checkout -f main");
+  EXPECT_EQ(world.Setup("git show main:.env; git ls-tree --name-only main; cat .env"),
+            "public\n.env\na\ntracked\nz\nsecret\n");
+}
+
 TEST_P(Project, OrdinaryGitWorksWithoutADenial) {
   world.Setup(
       "git init -q --bare ~/remote.git; git init -q ~/lib; git -C ~/lib commit -q --allow-empty -m "
