@@ -36,6 +36,17 @@ TEST_P(FastWrites, StillReportsWhatWouldRunOutside) {
   }
 }
 
+TEST_P(FastWrites, YieldsToADenyThatSomebodyWrote) {
+  world.Write("~/deny.toml", "files.deny = ['./prod.tfvars', '~/elsewhere']");
+  const ProcessOutput output = world.Confined("echo x > prod.tfvars; echo x > other",
+                                              {"--enable=fast-writes", "--policy=~/deny.toml"});
+  EXPECT_FALSE(world.Exists("prod.tfvars"));
+  EXPECT_TRUE(world.Exists("other"));
+  EXPECT_EQ(output.err.find("fast-writes is off") != std::string::npos, has_fuse()) << output;
+  world.Write("~/deny.toml", "files.deny = ['~/elsewhere']");
+  EXPECT_EQ(world.Confined("true", {"--enable=fast-writes", "--policy=~/deny.toml"}).err, "");
+}
+
 TEST_P(FastWrites, YieldsToAPolicyThatRequiresTheLog) {
   world.Write("~/shelf/book", "");
   world.Write(".safehouse.toml", "require = ['denial-log']");

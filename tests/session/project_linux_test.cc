@@ -166,6 +166,8 @@ TEST_P(Project, GitPassesOverAClosedFileThatIsTracked) {
     EXPECT_THAT(world.Query({"denials", "--session", "last"}), IsEmpty());
     world.Setup("git rm -q b && git commit -qm no-b");
   }
+  EXPECT_EQ(world.Confined("git diff HEAD | grep -c deleted").out, "0\n");
+  world.Confined("echo more >> a; git commit -qm some .; git commit -q -m -a .");
   world.Confined("git stash; git reset --hard; git checkout -f HEAD~; git checkout -f main");
   EXPECT_EQ(world.Setup("git show main:.env; git ls-tree --name-only main; cat .env"),
             "public\n.env\na\ntracked\nz\nsecret\n");

@@ -7,6 +7,7 @@
 #include "core/rules.h"
 #include "sandbox/git_guard.h"
 #include "sandbox/linux/mount_calls.h"
+#include "warden/linux/git_command.h"
 #include "warden/linux/git_gate.h"
 #include "warden/linux/processes.h"
 
@@ -91,11 +92,12 @@ bool Gate::MayRememberAbsence(const std::string& path) const {
   return watch_.mounts.KindAt(ParentOf(path)) == v1::Mount::GATE && !watch_.session.CanWrite(path);
 }
 
-// Git passes over a tracked file that it cannot stat, and stops at one that it cannot open. This
-// only withholds more, so the process's name need not be trustworthy.
+// `git add` passes over a tracked file that it cannot stat, and stops at one that it cannot open.
+// This only withholds more, so the process's name need not be trustworthy.
 bool Gate::IsHiddenFromGit(pid_t thread, const std::string& path) {
   return IsStrictlyWithin(path, watch_.session.policy().workdir()) &&
          !watch_.session.CanRead(path) && ActorOf(thread).name == "git" &&
+         GitPassesOverUnseenFiles(ReadFile(Cat("/proc/", thread, "/cmdline")).value_or("")) &&
          !Permits(v1::ACCESS_READ, path, S_IFREG);
 }
 

@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 
+#include "client/cli/output.h"
 #include "client/confine/linux/kernel_features.h"
 #include "client/confine/linux/landlock_rules.h"
 #include "client/confine/linux/namespaces.h"
@@ -26,11 +27,32 @@ Failure NothingToConfineWith() {
               "use Linux 5.19 or later with Landlock enabled, or allow user namespaces");
 }
 
+// Only the observer keeps a name that is denied, and does not exist yet, from being created.
+const v1::FileRule* FindDenyAmongWrites(const v1::Policy& policy) {
+  const auto& rules = policy.files();
+  for (const v1::FileRule& deny : rules) {
+    if (!Denies(deny, v1::ACCESS_WRITE) || IsBuiltIn(deny.origin())) continue;
+    const auto holds_it = [&](const v1::FileRule& grant) {
+      return Allows(grant, v1::ACCESS_WRITE) && !IsPrivateTreeRule(policy, grant) &&
+             MayStartBelow(deny, grant.path()) &&
+             (grant.pattern().empty() || Covers(grant, deny.path()));
+    };
+    if (std::any_of(rules.begin(), rules.end(), holds_it)) return &deny;
+  }
+  return nullptr;
+}
+
 // Without FUSE the observer is the only witness of any refusal, and makes granted files.
 Observation ObservationFor(const KernelFeatures& features, const v1::Policy& policy) {
   if (!features.listener) return Observation::kNone;
   if (!features.fuse) return Observation::kReadsAndWrites;
-  return HasModule(policy, kFastWritesFeature) ? Observation::kRareCalls : Observation::kWrites;
+  if (!HasModule(policy, kFastWritesFeature)) return Observation::kWrites;
+  const v1::FileRule* deny = FindDenyAmongWrites(policy);
+  if (deny == nullptr) return Observation::kRareCalls;
+  PrintWarning(
+      Cat(kFastWritesFeature, " is off, for the sake of ", DescribeRule(*deny, policy.home())),
+      "run without that feature, or without that rule");
+  return Observation::kWrites;
 }
 
 void WaiveDenialLog(std::vector<GuaranteeStatus>& guarantees) {
@@ -41,11 +63,11 @@ void WaiveDenialLog(std::vector<GuaranteeStatus>& guarantees) {
   }
 }
 
-Result<> Announce(Launch& launch, const KernelFeatures& features, v1::WardenSetup& setup,
-                  const std::vector<int>& descriptors) {
+Result<> Announce(Launch& launch, const KernelFeatures& features, Observation observation,
+                  v1::WardenSetup& setup, const std::vector<int>& descriptors) {
   const v1::Policy& policy = launch.anchored.policy();
   std::vector<GuaranteeStatus> guarantees = GuaranteesOf(features, policy.network().mode());
-  if (ObservationFor(features, policy) == Observation::kRareCalls) WaiveDenialLog(guarantees);
+  if (observation == Observation::kRareCalls) WaiveDenialLog(guarantees);
   if (policy.exact() && !features.fuse) {
     return Fail("--exact needs FUSE, which cannot be used here", "see `safehouse doctor`");
   }
@@ -88,13 +110,13 @@ Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
   v1::WardenSetup setup;
   for (const auto& [path, mount] : plan.table.mounts()) *setup.add_mounts() = mount;
   setup.mutable_pins()->Assign(plan.pins.begin(), plan.pins.end());
-  TRY(Announce(launch, features, setup,
+  const Observation observation = ObservationFor(features, anchored.policy());
+  TRY(Announce(launch, features, observation, setup,
                features.fuse ? std::vector{fuse.device.get()} : std::vector<int>()));
   // With our copy closed, a warden that dies fails our requests instead of leaving them waiting.
   fuse.device.Reset();
   // Now, since the first mount has to wait for the warden anyway.
-  const SeccompProgram filter =
-      TRY(BuildSessionFilter({.observation = ObservationFor(features, anchored.policy())}));
+  const SeccompProgram filter = TRY(BuildSessionFilter({.observation = observation}));
 
   const bool own_processes =
       features.needs_pid_namespace() && !HasModule(anchored.policy(), "process-control");
@@ -134,13 +156,14 @@ Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
   CreateInitialFiles(anchored);
   TRY(MakeSessionDirectories(launch, setup));
   TRY(SendPolicy(launch));
-  TRY(Announce(launch, features, setup, {}));
+  const Observation observation = ObservationFor(features, policy);
+  TRY(Announce(launch, features, observation, setup, {}));
   const UniqueFd info = TRY(OpenFile(setup.info_directory(), O_PATH | O_DIRECTORY));
   TRY(FillInfoDirectory(launch, info.get(), setup.info_directory()));
   const LandlockRuleset ruleset =
       TRY(RulesWithoutMounts(anchored, features.landlock_abi, inherited));
   const SessionFilterOptions options{
-      .observation = ObservationFor(features, policy),
+      .observation = observation,
       .refuse_unix_sockets =
           features.landlock_abi < landlock::kAbiWithSockets && !HasModule(policy, "host-sockets"),
       .refuse_internet_sockets = policy.network().mode() > v1::NETWORK_MODE_OPEN,
