@@ -47,7 +47,7 @@ class CodeFinder {
       Add(JoinPath(folder.substr(0, at), "node_modules"));  // its dependencies lie beside it
       return true;
     }
-    for (int depth = 0; depth < kMaxPackageDepth && !IsWithin(home_, folder);
+    for (int depth = 0; depth < kMaxPackageDepth && MayBePackage(folder);
          ++depth, folder = ParentOf(folder)) {
       if (!HasManifest(folder)) continue;
       Add(std::string(folder));
@@ -66,6 +66,15 @@ class CodeFinder {
   Strings Take() { return std::move(found_); }
 
  private:
+  // Anything turns up in the user's own folders, a manifest too.
+  bool MayBePackage(std::string_view folder) const {
+    const bool is_personal =
+        ParentOf(folder) == home_ &&
+        MatchesAnyName("Desktop Documents Downloads Dropbox OneDrive* Library .config .local",
+                       BaseName(folder));
+    return !IsWithin(home_, folder) && !is_personal;
+  }
+
   void Add(std::string path) {
     if (std::ranges::any_of(found_, [&](const auto& other) { return IsWithin(path, other); }))
       return;
@@ -76,7 +85,7 @@ class CodeFinder {
   void AddWhatItImports(std::string_view package) {
     const std::string_view parent = ParentOf(package);
     const bool is_environment = FileType(JoinPath(package, "pyvenv.cfg")) != 0;
-    if (is_environment && !IsWithin(home_, parent) && HasManifest(parent)) Add(std::string(parent));
+    if (is_environment && MayBePackage(parent) && HasManifest(parent)) Add(std::string(parent));
     if (FileType(JoinPath(package, "package.json")) == 0) return;
     for (std::string_view above = parent; !IsWithin(home_, above); above = ParentOf(above)) {
       std::string modules = JoinPath(above, "node_modules");

@@ -81,7 +81,8 @@ Result<CompiledPolicy> Compile(LaunchOptions& options, std::function<void()> mea
   daemon.Meanwhile(std::move(meanwhile));
   CompiledPolicy compiled;
   TRY(daemon.CallInto(kMethod, options.request, *compiled));
-  if (compiled->wants_repositories() && ReportRepositoriesInReach(compiled->policy(), options)) {
+  if (compiled->wants_repositories() &&
+      TRY(ReportRepositoriesInReach(compiled->policy(), options))) {
     TRY(daemon.CallInto(kMethod, options.request, *compiled));
   }
   return compiled;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "common/paths.h"
+#include "common/quoting.h"
 #include "core/layers.h"
 #include "core/resolve.h"
 #include "core/rules.h"
@@ -59,31 +60,52 @@ bool GrantReaches(const v1::FileRule& grant, std::string_view directory) {
 // keep another: its own folders, its submodules and its worktrees.
 class RootSearch {
  public:
-  RootSearch(const v1::FileRule& grant, std::string_view home, RootSet& roots)
-      : grant_(grant), home_(home), roots_(roots) {}
+  RootSearch(const v1::FileRule& grant, const Locations& locations, RootSet& roots)
+      : grant_(grant), home_(locations.home), state_(locations.state_directory), roots_(roots) {}
 
-  void Run() {
+  Result<> Run() {
+    Search();
+    if (unlisted_.empty()) return {};
+    return Fail(Cat("cannot look in ", unlisted_, " for repositories that a team restricts"),
+                Cat("chmod u+rx ", ShellQuote(unlisted_)));
+  }
+
+ private:
+  // A session could make a `.git` to cut the search short. It cannot touch an older one's hooks.
+  bool IsUsersCheckout(const std::string& root) const {
+    const std::string dot_git = JoinPath(root, ".git");
+    const std::string witness = FileType(dot_git) == S_IFDIR ? dot_git + "/hooks" : dot_git;
+    return FileType(witness) != 0 && !SessionMayHaveWritten(state_, witness);
+  }
+
+  void Search() {
     RootSet above;
     FindRootsAbove(grant_.path(), home_, above);
     roots_.insert(above.begin(), above.end());
+    std::erase_if(above, [&](const std::string& root) { return !IsUsersCheckout(root); });
     if (above.empty() || above.contains(grant_.path())) return Visit(grant_.path());
     VisitFolders(grant_.path(), /*only_roots=*/true);
     for (const std::string& root : above) VisitParts(root);
   }
 
- private:
   void Visit(const std::string& directory) {
     if (!GrantReaches(grant_, directory) || !visited_.insert(directory).second) return;
     const bool is_root = !IsWithin(home_, directory) && HasDotGit(directory);
-    VisitFolders(directory, is_root);
+    VisitFolders(directory, is_root && IsUsersCheckout(directory));
     if (!is_root) return;
     roots_.insert(directory);
     VisitParts(directory);
   }
 
   void VisitFolders(const std::string& directory, bool only_roots) {
-    for (const DirectoryEntry& entry :
-         ListDirectory(directory).value_or(std::vector<DirectoryEntry>())) {
+    const auto entries = ListDirectory(directory);
+    struct stat status {};
+    const bool hides =
+        entries ? access(directory.c_str(), X_OK) != 0 : entries.error().system_code == EACCES;
+    if (hides && lstat(directory.c_str(), &status) == 0 && status.st_uid == getuid())
+      unlisted_ = directory;
+    if (!entries) return;
+    for (const DirectoryEntry& entry : *entries) {
       const bool is_tools_own =
           entry.name == ".git" || entry.name == "node_modules" || entry.name == "site-packages" ||
           (directory == home_ && (entry.name.starts_with('.') || entry.name == "Library"));
@@ -106,6 +128,8 @@ class RootSearch {
 
   const v1::FileRule& grant_;
   std::string_view home_;
+  std::string_view state_;
+  std::string unlisted_;  // a folder whose mode a session could have changed
   RootSet& roots_;
   RootSet visited_;
 };
@@ -129,14 +153,14 @@ void ReportEnclosingRepositories(const GitLayout& git, v1::CompileRequest& reque
   for (const std::string& root : roots) ReportRepository(root, request);
 }
 
-bool ReportRepositoriesInReach(const v1::Policy& policy, LaunchOptions& options) {
+Result<bool> ReportRepositoriesInReach(const v1::Policy& policy, LaunchOptions& options) {
   v1::CompileRequest& request = options.request;
   const std::string& state = options.locations.state_directory;
   // The daemon keeps the remotes that these had, so removing a `.git` sheds nothing.
   const Strings remembered = RecallRepositories(state);
   RootSet roots;
   for (const v1::FileRule& grant : GrantsToSearch(policy)) {
-    RootSearch(grant, policy.home(), roots).Run();
+    TRY(RootSearch(grant, options.locations, roots).Run());
     for (const std::string& root : remembered) {
       const bool in_reach = GrantReaches(grant, root) || IsWithin(grant.path(), root);
       if (in_reach && FileType(root) == S_IFDIR) roots.insert(root);

@@ -10,6 +10,6 @@ namespace safehouse {
 void ReportEnclosingRepositories(const GitLayout& git, v1::CompileRequest& request);
 
 // Those above and below whatever `policy` grants. Returns true if the request lacked one.
-bool ReportRepositoriesInReach(const v1::Policy& policy, LaunchOptions& options);
+Result<bool> ReportRepositoriesInReach(const v1::Policy& policy, LaunchOptions& options);
 
 }  // namespace safehouse

@@ -124,6 +124,7 @@ TEST_F(Mcp, AWrappedServerReadsItsOwnCodeAndNotItsNeighbours) {
   world.Write("~/src/weather/src/helper.py", "word = 'package'");
   world.Write("~/Downloads/lone.sh", "echo lone; cat $1");
   world.Write("~/Downloads/data.py", "data");
+  world.Write("~/Downloads/requirements.txt", "");
   world.Write("~/.ssh/key.sh", "echo key");
   const auto server = [&](const char* program, const char* path) {
     return Json{{"command", program},

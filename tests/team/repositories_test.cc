@@ -82,6 +82,21 @@ TEST_F(TeamTest, LocksReachARepositoryBelowAGrant) {
   for (const std::string& route : routes) EXPECT_EQ(read(route), "open") << route;
 }
 
+TEST_F(TeamTest, ASessionCannotHideARepositoryThatComesLater) {
+  Sign(1, kLocksBilling);
+  Join();
+  world.Setup("mkdir ~/up; safehouse run --add-dirs ~/up -- mkdir -p ~/up/.git/hooks");
+  world.Setup(kMakeBilling);
+  world.Setup("mv ~/work ~/up/work; chmod 311 ~/up/work");
+  const std::string read =
+      "safehouse run --add-dirs-ro ~/up -- cat ~/up/work/billing/{customers/c,o}";
+  const ProcessOutput unlisted = world.Host(read);
+  EXPECT_EQ(unlisted.status, 125);
+  EXPECT_THAT(unlisted.err, HasSubstr("chmod u+rx"));
+  world.Setup("chmod 755 ~/up/work");
+  EXPECT_EQ(world.Host(read).out, "open");
+}
+
 TEST_F(TeamTest, LocksReachTheRepositoriesInsideACheckout) {
   world.Setup(Cat("git init -q; (", kMakeBilling, R"(; git add .; git commit -qm first)
     git clone -q ~/work/billing clone
