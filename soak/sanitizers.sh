@@ -18,23 +18,37 @@ build_sanitized() {
   cmake --build "$1" --parallel "${JOBS:-$(cores)}" >&2 </dev/null
 }
 
-# test_sanitized TREE [CTEST OPTIONS]
-# Nobody sees the standard error of a daemon or a warden, so reports go to files, and any file fails
-# the run. A confined process cannot write one; it exits with 125, which no test takes for a refusal.
-test_sanitized() {
-  local tree=$1 shared status=0 reports
-  shift
+# collect_reports TREE SANITIZER_OPTIONS [CTEST OPTIONS]: runs tests, and fills TREE/reports.
+# Nobody sees the standard error of a daemon or a warden, so reports go to files. A confined process
+# cannot write one; it exits with 125, which no test takes for a refusal.
+collect_reports() {
+  local tree=$1 shared status=0
   # The tests' account may be unable to enter the build tree.
   shared=$(mktemp -d /var/tmp/safehouse-reports.XXXXXX)
   chmod 1777 "$shared"
   install -m 644 "$ROOT/soak/tsan.supp" "$shared"
-  local options="log_path=$shared/report:log_exe_name=1:exitcode=125"
+  local options="log_path=$shared/report:log_exe_name=1:exitcode=125:$2"
+  shift 2
   ASAN_OPTIONS=$options:detect_stack_use_after_return=1 UBSAN_OPTIONS=$options:print_stacktrace=1 \
     TSAN_OPTIONS=$options:suppressions=$shared/tsan.supp \
     ctest --test-dir "$tree" --parallel "$(cores)" --output-on-failure --no-tests=error "$@" ||
     status=$?
   rm -rf "$shared/tsan.supp" "$tree/reports"
   mv "$shared" "$tree/reports"
+  return "$status"
+}
+
+# test_sanitized TREE [CTEST OPTIONS]
+test_sanitized() {
+  local tree=$1 status=0 program reports
+  shift
+  # The control: told to chatter, the programs in the background must be heard.
+  collect_reports "$tree" verbosity=1 -R '^audit.RealSessions.Show' >/dev/null 2>&1 || true
+  for program in safehoused safehouse-warden; do
+    compgen -G "$tree/reports/report.$program.*" >/dev/null || fail "$program's reports would be lost"
+  done
+
+  collect_reports "$tree" verbosity=0 "$@" || status=$?
   reports=$(find "$tree/reports" -type f | wc -l)
   grep -rh '^SUMMARY' "$tree/reports" | sort | uniq -c || true
   ((reports == 0)) || fail "$reports processes left a report in $tree/reports"
