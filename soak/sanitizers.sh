@@ -16,9 +16,12 @@ build_sanitized() {
       -DCMAKE_CXX_FLAGS="-O0 -DNDEBUG -gline-tables-only $2" -DCMAKE_EXE_LINKER_FLAGS="${3:-}" >&2
   fi
   cmake --build "$1" --parallel "${JOBS:-$(cores)}" >&2 </dev/null
+  # What ./dev test has installed for the tests to run.
+  ln -sfn ../agents "$1/agents"
+  ln -sfn ../otlp "$1/otlp"
 }
 
-# collect_reports TREE SANITIZER_OPTIONS [CTEST OPTIONS]: runs tests, and fills TREE/reports.
+# collect_reports TREE BACKGROUND_OPTIONS [CTEST OPTIONS]: runs tests, and fills TREE/reports.
 # Nobody sees the standard error of a daemon or a warden, so reports go to files. A confined process
 # cannot write one; it exits with 125, which no test takes for a refusal.
 collect_reports() {
@@ -27,13 +30,15 @@ collect_reports() {
   shared=$(mktemp -d /var/tmp/safehouse-reports.XXXXXX)
   chmod 1777 "$shared"
   install -m 644 "$ROOT/soak/tsan.supp" "$shared"
-  local options="log_path=$shared/report:log_exe_name=1:exitcode=125:$2"
+  echo "$2" | tee "$shared"/{safehoused,safehouse-warden}.options >/dev/null
+  local options="log_path=$shared/report:log_exe_name=1:exitcode=125"
+  options+=":include_if_exists=$shared/%b.options"
   shift 2
   ASAN_OPTIONS=$options:detect_stack_use_after_return=1 UBSAN_OPTIONS=$options:print_stacktrace=1 \
     TSAN_OPTIONS=$options:suppressions=$shared/tsan.supp \
     ctest --test-dir "$tree" --parallel "$(cores)" --output-on-failure --no-tests=error "$@" ||
     status=$?
-  rm -rf "$shared/tsan.supp" "$tree/reports"
+  rm -rf "$shared"/*.{supp,options} "$tree/reports"
   mv "$shared" "$tree/reports"
   return "$status"
 }
