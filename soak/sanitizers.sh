@@ -34,8 +34,10 @@ collect_reports() {
   local options="log_path=$shared/report:log_exe_name=1:exitcode=125"
   options+=":include_if_exists=$shared/%b.options"
   shift 2
-  ASAN_OPTIONS=$options:detect_stack_use_after_return=1 UBSAN_OPTIONS=$options:print_stacktrace=1 \
-    TSAN_OPTIONS=$options:suppressions=$shared/tsan.supp \
+  local variables=("TSAN_OPTIONS=$options:suppressions=$shared/tsan.supp")
+  [[ $tree == */tsan ]] || variables=("ASAN_OPTIONS=$options:detect_stack_use_after_return=1"
+    "UBSAN_OPTIONS=$options:print_stacktrace=1")
+  env "${variables[@]}" \
     ctest --test-dir "$tree" --parallel "$(cores)" --output-on-failure --no-tests=error "$@" ||
     status=$?
   rm -rf "$shared"/*.{supp,options} "$tree/reports"

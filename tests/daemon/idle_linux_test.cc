@@ -26,6 +26,10 @@ class Idle : public WorldTest {
   // gRPC's timers fire at least once a second.
   bool FallsSilent() const {
     return Eventually([&] {
+      // So does ThreadSanitizer's own thread, so there it must do that gRPC's are gone.
+      if (!GetVariable("TSAN_OPTIONS").empty()) {
+        return world.Host(Cat("grep grpc /proc/", daemon_, "/task/*/comm")).status == 1;
+      }
       const std::string before = Activity();
       std::this_thread::sleep_for(std::chrono::milliseconds(1500));
       return !before.empty() && Activity() == before;
