@@ -5,15 +5,21 @@ set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../scripts/lib.sh"
 
-# build_sanitized TREE COMPILER_FLAGS [LINKER_FLAGS]
+# build_sanitized TREE COMPILER_FLAGS
 # Clang, because GCC's UBSan ignores log_path beside ASan.
 build_sanitized() {
   have clang++ || fail "install clang, libclang-rt-dev and llvm"
-  if [[ ! -f $1/build.ninja ]]; then
+  # Named by its content, so that a change to it links everything again.
+  local hooks
+  hooks=$1/hooks-$(cksum <"$ROOT/soak/sanitizer_hooks.cc" | cut -d' ' -f1).o
+  if [[ ! -f $hooks || ! -f $1/build.ninja ]]; then
+    mkdir -p "$1"
+    clang++ -c -fPIC "$ROOT/soak/sanitizer_hooks.cc" -o "$hooks"
     cmake -S "$ROOT" -B "$1" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
       -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DSAFEHOUSE_STATIC=OFF \
       -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=64 \
-      -DCMAKE_CXX_FLAGS="-O0 -DNDEBUG -gline-tables-only $2" -DCMAKE_EXE_LINKER_FLAGS="${3:-}" >&2
+      -DCMAKE_CXX_FLAGS="-O0 -DNDEBUG -gline-tables-only $2" \
+      -DCMAKE_EXE_LINKER_FLAGS="-Wl,--wrap=fork '$hooks'" >&2
   fi
   cmake --build "$1" --parallel "${JOBS:-$(cores)}" >&2 </dev/null
   # What ./dev test has installed for the tests to run.
@@ -29,18 +35,17 @@ collect_reports() {
   # The tests' account may be unable to enter the build tree.
   shared=$(mktemp -d /var/tmp/safehouse-reports.XXXXXX)
   chmod 1777 "$shared"
-  install -m 644 "$ROOT/soak/tsan.supp" "$shared"
   echo "$2" | tee "$shared"/{safehoused,safehouse-warden}.options >/dev/null
-  local options="log_path=$shared/report:log_exe_name=1:exitcode=125"
+  local options="log_path=$shared/report:log_exe_name=1:exitcode=125:print_suppressions=0"
   options+=":include_if_exists=$shared/%b.options"
   shift 2
-  local variables=("TSAN_OPTIONS=$options:suppressions=$shared/tsan.supp")
+  local variables=("TSAN_OPTIONS=$options")
   [[ $tree == */tsan ]] || variables=("ASAN_OPTIONS=$options:detect_stack_use_after_return=1"
     "UBSAN_OPTIONS=$options:print_stacktrace=1")
   env "${variables[@]}" \
     ctest --test-dir "$tree" --parallel "$(cores)" --output-on-failure --no-tests=error "$@" ||
     status=$?
-  rm -rf "$shared"/*.{supp,options} "$tree/reports"
+  rm -rf "$shared"/*.options "$tree/reports"
   mv "$shared" "$tree/reports"
   return "$status"
 }
