@@ -21,7 +21,8 @@ guest_packages() {
 build_guest() {
   local root=$SCRATCH/guest wanted
   wanted=$(guest_packages | xargs)
-  [[ $(cat "$CACHE/guest.packages" 2>/dev/null) != "$wanted" ]] || return 0
+  touch "$CACHE/guest.packages"
+  xargs -n 1 <<<"$wanted" | grep -vxFf <(xargs -n 1 <"$CACHE/guest.packages") >/dev/null || return 0
   echo "building the guest's disk in $CACHE"
   bootstrap bookworm "$root" --variant=apt --include="$wanted"
   chroot "$root" useradd --create-home --shell /bin/bash dev
@@ -41,7 +42,7 @@ UNIT
   cp "$root"/boot/vmlinuz-6.12.* "$CACHE/linux-6.12"
   rm -f "$CACHE/guest.ext4"
   mke2fs -q -t ext4 -d "$root" "$CACHE/guest.ext4" 3G >/dev/null
-  echo "$wanted" >"$CACHE/guest.packages"
+  sed -n 's/^Package: //p' "$root/var/lib/dpkg/status" >"$CACHE/guest.packages"
 }
 
 # carry FILE [PATH]: the next guest finds it at that path, by default in /matrix.
