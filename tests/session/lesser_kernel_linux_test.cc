@@ -50,22 +50,7 @@ TEST_P(LesserKernel, TerminalBehavesAsUnwrapped) {
                            Must(ReadFile(SourcePath("tests/session/terminal_driver.py"))))));
 }
 
-class StandIn : public WorldTest {};
-
-TEST_F(StandIn, UnderYamaOrphansAreLoggedAndAStoppedParentHoldsNobodyUp) {
-  world.environment["SAFEHOUSE_WITHOUT"] = "namespaces,tracing";
-  world.Write("~/closed", "secret");
-  world.Write("open", "open\n");
-  EXPECT_EQ(world.Confined("( (sleep 0.1; cat ~/closed open) & ) | cat").out, "open\n");
-  EXPECT_FALSE(FindDenial(world, "read", "~/closed").is_null());
-
-  const ProcessOutput stopped = world.Host(Interleaved(
-      "pause; cat ~/closed open",
-      "kill -STOP $pid; echo >&8; read -r line <&7; echo $line; kill -CONT $pid; trap '' PIPE"));
-  EXPECT_EQ(stopped.out, "open\n") << stopped;
-}
-
-TEST_F(StandIn, AsAContainersFirstProcessItLetsTheWardenFinish) {
+TEST_P(LesserKernel, AsAContainersFirstProcessItLetsTheWardenFinish) {
   world.Write("~/closed", "secret");
   const ProcessOutput output = world.Host(
       "unshare --map-current-user --pid --fork --mount-proc safehouse run -- "
@@ -77,6 +62,41 @@ TEST_F(StandIn, AsAContainersFirstProcessItLetsTheWardenFinish) {
     if (denial["target"] == world.Path("~/closed")) refusals += denial["count"].get<int>();
   }
   EXPECT_EQ(refusals, 2);
+}
+
+class StandIn : public WorldTest {};
+
+TEST_F(StandIn, UnderYamaOrphansAreObservedAfterTheCommandHasEnded) {
+  world.environment["SAFEHOUSE_WITHOUT"] = "namespaces,tracing";
+  world.Write(".env", "secret");
+  world.Write("open", "open\n");
+  const ProcessOutput output = world.Host(
+      "safehouse run -- sh -c '(until [ -e go ]; do sleep 0.01; done; cat .env open) & exit 3';"
+      "echo $?; touch go");
+  EXPECT_EQ(output.out, "3\nopen\n") << output;
+  EXPECT_FALSE(FindDenial(world, "read", ".env").is_null());
+  EXPECT_TRUE(Eventually([&] { return world.Query({"sessions"}).back()["state"] == "ended"; }));
+}
+
+TEST_F(StandIn, UnderYamaSignalsReachTheCommand) {
+  world.environment["SAFEHOUSE_WITHOUT"] = "namespaces,tracing";
+  for (const int sent : {SIGTERM, SIGKILL}) {
+    const ProcessOutput output = world.Host(
+        Cat("coproc safehouse run -- sh -c 'echo; exec sleep 600'; pid=$!; exec 7<&${COPROC[0]};"
+            "read -r <&7; kill -",
+            sent, " $pid; cat <&7; wait $pid"));
+    EXPECT_EQ(output.status, 128 + sent) << output;
+  }
+}
+
+TEST_F(StandIn, UnderYamaAStoppedKeeperHoldsNobodyUp) {
+  world.environment["SAFEHOUSE_WITHOUT"] = "namespaces,tracing";
+  world.Write("~/closed", "secret");
+  world.Write("open", "open\n");
+  const ProcessOutput output = world.Host(Interleaved(
+      "echo $PPID >keeper; pause; cat ~/closed open",
+      "kill -STOP $(<keeper); echo >&8; head -n 1 <&7; kill -CONT $(<keeper); trap '' PIPE"));
+  EXPECT_EQ(output.out, "open\n") << output;
 }
 
 class TooLittle : public WorldTest {};

@@ -18,6 +18,8 @@ namespace {
   dup2(lifeline, 0);
   CloseDescriptorsFrom(1);
   signal(SIGCHLD, SIG_IGN);
+  // A container that is ending sees only this process, and not the orphans behind it.
+  signal(SIGTERM, [](int) { kill(-1, SIGTERM); });
   for (char byte = 0; read(0, &byte, 1) != 0;) {
   }
   while (wait(nullptr) >= 0 || errno != ECHILD) {
@@ -33,7 +35,7 @@ Result<> ContinueInPidNamespace() {
   const pid_t init = fork();
   if (init < 0) return FailWithErrno("cannot start the command");
   if (init == 0) BeInit(lifeline.first.get());
-  return ContinueBehind({.kept = lifeline.second.get()});
+  return ContinueBehindStandIn(lifeline.second.get());
 }
 
 }  // namespace safehouse

@@ -5,20 +5,15 @@
 
 // Where a launch cannot simply exec, the calling process stays behind as the command's stand-in:
 // it passes signals on, stops when the command stops, and ends as the command ends. Each of these
-// returns in the child, which goes on to become the command.
+// returns in the process that goes on to become the command.
 namespace safehouse {
 
-struct StandIn {
-  int kept = -1;  // the one descriptor that it holds open
-  // Called when `kept` is readable, until it returns false.
-  bool (*serve)(int kept) = nullptr;
-  void (*before_ending)() = nullptr;
-};
+// The stand-in holds `kept` open, and nothing else.
+Result<> ContinueBehindStandIn(int kept);
 
-Result<> ContinueBehind(const StandIn& stand_in);
-
-// Yama lets only an ancestor read a process's memory, and the warden is none. Returns the socket on
-// which the stand-in reads for it.
+// Yama lets only an ancestor read a process's memory, and the warden is none. So a keeper stands
+// between the stand-in and the command, adopts orphans, and stays until the last has ended. Returns
+// the socket on which it reads for the warden.
 Result<UniqueFd> ContinueBehindMemoryRelay();
 
 // A container's first process inherits every orphan, and its end kills the warden in mid-record.
