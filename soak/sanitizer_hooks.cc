@@ -6,13 +6,19 @@
 
 #include <cstring>
 
+static const pid_t first_pid = getpid();
+
 extern "C" {
 
 // gRPC and Abseil are not instrumented, so TSan cannot see the locks by which their threads take
 // turns. The calls that they themselves make to libc are ignored. What our handlers do on gRPC's
 // threads is still checked, which a `race:` line for these libraries would have hidden.
+//
+// LentSockets looks at descriptor numbers that another thread may have reused, and tells by the
+// inode.
 const char* __tsan_default_suppressions() {
-  return "called_from_lib:libgrpc.so\n"
+  return "race:LentSockets::InodeOf\n"
+         "called_from_lib:libgrpc.so\n"
          "called_from_lib:libgpr.so\n"
          "called_from_lib:libgrpc++.so\n"
          "called_from_lib:libabsl_status.so\n"
@@ -25,8 +31,10 @@ const char* __tsan_default_suppressions() {
 // Only libgit2 uses PCRE2. Debian 12's loses some of its match data.
 const char* __lsan_default_suppressions() { return "leak:libpcre2-8.so\n"; }
 
-// The leak check traces its own process, which fails where a test runs it under strace.
+// The leak check traces its own process, which fails where a test runs it under strace. In a
+// forked child it takes what the stack owns for lost.
 int __lsan_is_turned_off() {
+  if (getpid() != first_pid) return 1;
   char status[1024] = {};
   const int file = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
   const bool known = read(file, status, sizeof status - 1) > 0;
