@@ -42,7 +42,7 @@ UNIT
   cp "$root"/boot/vmlinuz-6.12.* "$CACHE/linux-6.12"
   rm -f "$CACHE/guest.ext4"
   mke2fs -q -t ext4 -d "$root" "$CACHE/guest.ext4" 3G >/dev/null
-  sed -n 's/^Package: //p' "$root/var/lib/dpkg/status" >"$CACHE/guest.packages"
+  { echo "$wanted" && sed -n 's/^Package: //p' "$root/var/lib/dpkg/status"; } >"$CACHE/guest.packages"
 }
 
 # carry FILE [PATH]: the next guest finds it at that path, by default in /matrix.
