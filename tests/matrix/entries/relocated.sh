@@ -6,7 +6,8 @@ install_from_clone() {
   (
     cd "$SCRATCH/clone" || exit
     unset SAFEHOUSE_BUILD
-    succeeds "a clone builds" ./dev build
+    # With this tree's flags, so that ccache has it all.
+    succeeds "a clone builds" ./dev build "-D$(grep '^SAFEHOUSE_WERROR:' "$BUILD/CMakeCache.txt")"
     succeeds "and installs" cmake --install build --prefix "$SCRATCH/local"
   )
 }
