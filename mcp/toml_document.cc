@@ -1,6 +1,7 @@
 #include <toml++/toml.h>
 
 #include "common/strings.h"
+#include "common/toml_depth.h"
 #include "mcp/document.h"
 
 namespace safehouse::mcp {
@@ -56,14 +57,8 @@ Value FromToml(const toml::node& node, const OffsetFinder& offset, size_t depth)
 }  // namespace
 
 Result<Value> ParseTomlDocument(std::string_view text) {
-  // The library limits nested values, but recurses once for each part of a dotted key.
-  constexpr ptrdiff_t kMaxDotsInLine = 1000;
-  size_t number = 0;
-  for (const std::string_view line : SplitLines(text)) {
-    ++number;
-    if (std::count(line.begin(), line.end(), '.') > kMaxDotsInLine) {
-      return Fail(Cat("line ", number, ": more than ", kMaxDotsInLine, " dots in one line"));
-    }
+  if (const auto line = FindDeepToml(text, kMaxDepth / 4)) {
+    return Fail(Cat("line ", *line, ": nested too deeply"));
   }
   try {
     return FromToml(toml::parse(text), OffsetFinder(text), 0);

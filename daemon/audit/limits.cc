@@ -4,6 +4,7 @@
 
 #include "common/files.h"
 #include "common/paths.h"
+#include "common/toml_depth.h"
 
 namespace safehouse {
 
@@ -14,6 +15,9 @@ Result<AuditLimits> ReadAuditLimits(std::string_view config_directory) {
     return Fail(Cat(path, ":", where.begin.line, ": ", cause),
                 "the file takes an [audit] table with keep_days and max_size_mib");
   };
+  if (const auto line = FindDeepToml(text)) {
+    return refuse({.begin = {static_cast<toml::source_index>(*line), 1}}, "nested too deeply");
+  }
   toml::table file;
   try {
     file = toml::parse(text);

@@ -3,12 +3,14 @@
 #include <toml++/toml.h>
 
 #include "common/strings.h"
+#include "common/toml_depth.h"
 #include "core/policy_entry.h"
 
 namespace safehouse {
 namespace {
 
 std::optional<toml::table> ParseIfValid(std::string_view text) {
+  if (FindDeepToml(text)) return std::nullopt;
   try {
     return toml::parse(text);
   } catch (const toml::parse_error&) {

@@ -3,47 +3,12 @@
 #include <toml++/toml.h>
 
 #include "common/quoting.h"
+#include "common/toml_depth.h"
 
 namespace safehouse {
 namespace {
 
-constexpr size_t kMaxBrackets = 8;
-constexpr size_t kMaxKeyDots = 16;
 constexpr size_t kMaxTextBytes = 4096;
-
-// The position of the last byte of the string that opens at `at`.
-size_t SkipTomlString(std::string_view text, size_t at) {
-  const char quote = text[at];
-  const std::string triple(3, quote);
-  const bool multiline = text.substr(at).starts_with(triple);
-  for (at += multiline ? 3 : 1; at < text.size(); ++at) {
-    if (quote == '"' && text[at] == '\\') {
-      ++at;
-    } else if (!multiline && (text[at] == quote || text[at] == '\n')) {
-      return at;
-    } else if (multiline && text.substr(at).starts_with(triple)) {
-      return std::min(text.find_first_not_of(quote, at), text.size()) - 1;
-    }
-  }
-  return text.size();
-}
-
-// toml++ recurses once for each part of a dotted key, without a limit, so depth is measured first.
-size_t FindExcessiveDepth(std::string_view text) {
-  size_t brackets = 0;
-  size_t dots = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const char byte = text[at];
-    if (byte == '"' || byte == '\'') at = SkipTomlString(text, at);
-    if (byte == '#') at = std::min(text.find('\n', at), text.size()) - 1;
-    if (byte == '[' || byte == '{') ++brackets;
-    if ((byte == ']' || byte == '}') && brackets > 0) --brackets;
-    if (byte == '.') ++dots;
-    if (byte == '\n' || byte == ',' || byte == '=') dots = 0;
-    if (brackets > kMaxBrackets || dots > kMaxKeyDots) return at;
-  }
-  return std::string_view::npos;
-}
 
 TomlValue ConvertNode(const toml::node& node, std::string_view key) {
   TomlValue value;
@@ -92,11 +57,9 @@ Result<TomlValue> ParseToml(std::string_view source, std::string_view content) {
     return Fail(Cat(source, ":1: the file is in UTF-16"), "save it as UTF-8");
   }
   content = WithoutByteOrderMark(content);
-  if (const size_t at = FindExcessiveDepth(content); at != std::string_view::npos) {
-    const std::string_view before = content.substr(0, at);
-    return Fail(
-        Cat(source, ":", std::count(before.begin(), before.end(), '\n') + 1, ": nested too deeply"),
-        "look for a missing bracket or quote");
+  if (const auto line = FindDeepToml(content)) {
+    return Fail(Cat(source, ":", *line, ": nested too deeply"),
+                "look for a missing bracket or quote");
   }
   try {
     return ConvertNode(toml::parse(content), {});

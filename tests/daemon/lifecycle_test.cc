@@ -129,6 +129,8 @@ TEST_F(LifeCycle, EndsWhenItsStateIsRemoved) {
 TEST_F(LifeCycle, SaysWhyItCannotStart) {
   world.Write("~/.config/safehouse/daemon.toml", "[audit]\nkeep_day = 3\n");
   ExpectRefusal(world.Safehouse({"denials"}), "daemon.toml:2: unknown key `keep_day`", "keep_days");
+  world.Write("~/.config/safehouse/daemon.toml", Join(Strings(200000, "a"), ".") + " = 1\n");
+  ExpectRefusal(world.Safehouse({"denials"}), "daemon.toml:1: nested too deeply", "keep_days");
   world.Write("~/.config/safehouse/daemon.toml", "\xEF\xBB\xBF[audit]\r\n\r\nkeep_days = 3\r\n");
   EXPECT_TRUE(Succeeded(world.Safehouse({"denials"})));
   world.Setup("safehouse daemon stop");

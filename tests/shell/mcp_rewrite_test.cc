@@ -92,7 +92,11 @@ TEST(McpRewrite, RefusesWhatItCannotRead) {
   EXPECT_THAT(ErrorOf(mcp::FindServers(kJsonFile, std::string(100000, '['))), HasSubstr("deep"));
   EXPECT_THAT(ErrorOf(mcp::FindServers(kTomlFile, "\n[a")), HasSubstr("line 2"));
   EXPECT_THAT(ErrorOf(mcp::FindServers(kTomlFile, Join(Strings(100000, "a"), ".") + "=1")),
-              HasSubstr("dots"));
+              HasSubstr("nested too deeply"));
+  // No line of this is deep by itself.
+  const std::string key = Join(Strings(40, "a"), ".");
+  EXPECT_THAT(ErrorOf(mcp::FindServers(kTomlFile, "a=[\n" + Join(Strings(120, "{" + key), "=[\n"))),
+              HasSubstr("nested too deeply"));
   EXPECT_THAT(ErrorOf(mcp::FindServers(kJsonFile, R"({"mcpServers":{"a":{"command":["x"]}}})")),
               HasSubstr("must be a string"));
   EXPECT_THAT(Must(mcp::FindServers(kJsonFile, "\n// nothing yet\n")), IsEmpty());
