@@ -41,10 +41,14 @@ Strings SplitList(std::string_view text, char separator) {
 }
 
 std::vector<std::string_view> SplitLines(std::string_view text) {
-  std::vector<std::string_view> lines = Split(WithoutByteOrderMark(text), '\n');
-  if (lines.back().empty()) lines.pop_back();
-  for (std::string_view& line : lines) {
-    if (line.ends_with('\r')) line.remove_suffix(1);
+  std::vector<std::string_view> lines;
+  for (text = WithoutByteOrderMark(text); !text.empty();) {
+    size_t end = 0;
+    while (end < text.size() && text[end] != '\n' && text[end] != '\r') ++end;
+    lines.push_back(text.substr(0, end));
+    text.remove_prefix(end);
+    if (text.starts_with('\r')) text.remove_prefix(1);
+    if (text.starts_with('\n')) text.remove_prefix(1);
   }
   return lines;
 }

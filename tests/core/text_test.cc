@@ -24,12 +24,19 @@ TEST(Quoting, PrintableKeepsTextAndDisarmsTheRest) {
   EXPECT_EQ(Printable("\x1b[2J\n\xff\xc2\x9b"), "\\x1b[2J\\x0a\\xff\\xc2\\x9b");
 }
 
+TEST(Lines, EndInAnyOfThreeWays) {
+  EXPECT_THAT(SplitLines("\xEF\xBB\xBF# a\rb\r\n\nc\n\rd"),
+              ElementsAre("# a", "b", "", "c", "", "d"));
+  EXPECT_THAT(SplitLines("a\r\n"), ElementsAre("a"));
+  EXPECT_THAT(SplitLines(""), IsEmpty());
+}
+
 TEST(SecretContent, TokensAndKeysAreSecretsButReferencesAreNot) {
   for (const char* secret :
        {"-----BEGIN OPENSSH PRIVATE KEY-----", "//r.example/:_authToken=abc\r\n",
         "npmAuthToken: \"abc\"", "index-url = https://me:pw@r.example/simple",
         "  <password>pw</password>", "{\"client_secret\": \"x\"}",
-        "BUNDLE_GEMS__EXAMPLE: \"me:pw\""}) {
+        "BUNDLE_GEMS__EXAMPLE: \"me:pw\"", "# npm ends a line here\r_authToken=abc"}) {
     EXPECT_TRUE(HoldsSecret(secret)) << secret;
   }
   for (const char* plain :
