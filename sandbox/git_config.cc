@@ -60,17 +60,21 @@ class ConfigParser {
 
   bool ParseHeader() {
     Take();
-    const std::string name = TakeName("-.");
-    const size_t dot = name.find('.');
-    header_ = {name.substr(0, dot), dot == std::string::npos ? "" : name.substr(dot + 1), "", ""};
-    if (header_.section.empty()) return false;
-    if (rest_.starts_with(']')) return Take() == ']';
-    if (dot != std::string::npos || TakeAfterBlanks() != '"') return false;
-    for (char letter = Take(); letter != '"'; letter = Take()) {
-      if (letter == '\\') letter = Take();
-      if (letter == '\n') return false;
-      header_.subsection += letter;
+    std::string name = TakeName("-.");
+    if (name.empty() || name.starts_with('.')) return false;
+    if (!rest_.starts_with(']')) {
+      if (rest_.starts_with('"') || TakeAfterBlanks() != '"') return false;
+      name += '.';
+      for (char letter = Take(); letter != '"'; letter = Take()) {
+        if (letter == '\\') letter = Take();
+        if (letter == '\n') return false;
+        name += letter;
+      }
     }
+    // To git, [core ""] is not [core], so the section keeps the dot of an empty subsection.
+    const size_t dot = name.find('.');
+    header_ = {name, "", "", ""};
+    if (dot < name.size() - 1) header_ = {name.substr(0, dot), name.substr(dot + 1), "", ""};
     return Take() == ']';
   }
 

@@ -11,16 +11,30 @@ namespace {
 
 // The guard is only as good as this: git must see no setting that we do not.
 TEST(GitConfigReader, WhatItAcceptsGitReadsTheSameWay) {
-  const Strings pieces{"[core]", "[remote \"a\\\"]\"]",
-                       "[A.b]",  "\n",
-                       "\n",     "\r\n",
-                       "\r",     " ",
-                       "key",    "\nKey = ",
-                       "\nk=",   "\"",
-                       "\\\n",   "\\\r\n",
-                       "\\\\",   "\\n",
-                       "#",      ";",
-                       "v",      "v"};
+  const Strings pieces{"[core]",
+                       "[remote \"a\\\"]\"]",
+                       "[A.b]",
+                       "\n",
+                       "\n",
+                       "\r\n",
+                       "\r",
+                       " ",
+                       "key",
+                       "\nKey = ",
+                       "\nk=",
+                       "\"",
+                       "\\\n",
+                       "\\\r\n",
+                       "\\\\",
+                       "\\n",
+                       "#",
+                       ";",
+                       "v",
+                       "v",
+                       "\n[a \"\"]",
+                       "\n[a.]",
+                       "\n[a.B \"C\"]",
+                       "\n[a\"b\"]"};
   int compared = 0;
   EXPECT_TRUE(rc::check([&] {
     for (int i = 0; i < 5; ++i) {
@@ -70,6 +84,9 @@ TEST(GitGuard, OnlyKnownHarmlessChangesPass) {
       UnsafeKeys("", "[new]thing=1\n[remote \"o\"]url=ext::x\nuploadpack=x\n[core]worktree=/h"),
       ElementsAre("new.thing", "remote.o.url", "remote.o.uploadpack", "core.worktree"));
   EXPECT_THAT(UnsafeKeys("[core]pager=x\npager=less", "[core]pager=x"), ElementsAre("core.pager"));
+  // Git then no longer sees the last value as that key's.
+  EXPECT_THAT(UnsafeKeys("[core]pager=x\npager=less", "[core]pager=x\n[core \"\"]pager=less"),
+              ElementsAre("core.pager", "core..pager"));
 }
 
 }  // namespace
