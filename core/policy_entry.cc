@@ -11,7 +11,8 @@ Result<std::string> PolicyEntryFor(std::string_view path, std::string_view home,
   const bool in_project = !workdir.empty() && IsWithin(path, workdir) && !IsWithin(home, workdir);
   const std::string entry =
       in_project ? Cat("./", RelativeTo(path, workdir)) : AbbreviateHome(path, home);
-  if (Printable(entry) != entry || entry.find_first_of("*{}") != std::string::npos) {
+  if (Printable(entry) != entry || entry.find_first_of("*{}") != std::string::npos ||
+      entry.ends_with(' ')) {
     return Fail(Cat("a policy file cannot name ", entry, " literally"),
                 "grant the folder above it, or pass it to `run` with --add-dirs or --add-dirs-ro");
   }

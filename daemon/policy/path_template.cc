@@ -68,7 +68,8 @@ Result<> AddChoice(PathTemplate& path, PathTemplate::Start start, std::string_vi
   }
   PathTemplate::Choice choice{start, std::string(variable), {}};
   for (const std::string& text : TRY(ExpandBraces(rest))) {
-    if (text.find("/ ") != std::string::npos && rest.find(", ") != std::string_view::npos) {
+    if (text != rest && text.find("/ ") != std::string::npos &&
+        rest.find(", ") != std::string_view::npos) {
       return Fail("a space after a comma in braces becomes part of the name", "write {a,b}");
     }
     choice.tails.push_back(TRY(ParseTail(text)));

@@ -68,7 +68,7 @@ TEST(PolicyEntry, IsLiteralOrRefused) {
   EXPECT_EQ(Must(PolicyEntryFor("/h/a [1]", "/h", "/h/p")), "~/a [1]");
   EXPECT_EQ(Must(PolicyEntryFor("/h/a", "/h", "/h")), "~/a");
   EXPECT_EQ(Must(PolicyEntryFor("/h*/a", "/h*", "")), "~/a");
-  for (const char* path : {"/h/*", "/h/{a,.ssh}", "/h/${X}", "/h/a\nb", "/h/\xff"}) {
+  for (const char* path : {"/h/*", "/h/{a,.ssh}", "/h/${X}", "/h/a\nb", "/h/\xff", "/h/a "}) {
     EXPECT_THAT(ErrorOf(PolicyEntryFor(path, "/h", "")), HasSubstr("literally"));
   }
 }

@@ -82,6 +82,10 @@ TEST(Reader, SaysWhereAndHowToFix) {
   }
 }
 
+TEST(Reader, ASpaceAfterACommaIsOrdinaryWithoutBraces) {
+  EXPECT_EQ(ReadError("files.read = ['~/Smith, J/ notes']"), "");
+}
+
 TEST(Reader, RefusesWhatIsPastItsLimits) {
   EXPECT_THAT(ReadError(Repeated("#\n", 600'000)), HasSubstr("larger than 1 MiB"));
   EXPECT_THAT(ReadError(Repeated("a.", 400'000) + "a = 1"), HasSubstr("nested too deeply"));
