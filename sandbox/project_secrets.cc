@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "common/git_output.h"
 #include "common/quoting.h"
 #include "core/layers.h"
 #include "core/rules.h"
@@ -22,18 +23,6 @@ std::string RepositoryOf(const SuspectFile& file, const Redirects& redirects) {
     if (FileType(HostPath(redirects, JoinPath(folder, ".git"))) != 0) return std::string(folder);
   }
   return {};
-}
-
-// Takes one answer of `git cat-file --batch` off the front of `output`.
-std::optional<std::string_view> TakeBlob(std::string_view& output) {
-  const std::string_view header = output.substr(0, output.find('\n'));
-  output.remove_prefix(std::min(header.size() + 1, output.size()));
-  const std::vector<std::string_view> fields = Split(header, ' ');
-  const auto size = fields.size() == 3 ? ParseInteger(fields[2]) : std::nullopt;
-  if (!size || *size < 0 || static_cast<size_t>(*size) >= output.size()) return std::nullopt;
-  const std::string_view content = output.substr(0, static_cast<size_t>(*size));
-  output.remove_prefix(content.size() + 1);
-  return fields[1] == "blob" ? std::optional(content) : std::nullopt;
 }
 
 // Git is shown the repository's own data and never the files, so whatever a session has done to
@@ -59,7 +48,7 @@ void ClearCommittedIn(const std::string& repository, const v1::Policy& policy,
   if (!result) return;
   std::string_view output = result->out;
   for (SuspectFile* file : files) {
-    const std::optional<std::string_view> committed = TakeBlob(output);
+    const std::optional<std::string_view> committed = TakeGitBlob(output);
     const Result<std::string> present =
         committed ? ReadFile(HostPath(redirects, file->path)) : Fail("not committed");
     if (present && *present == *committed) file->is_secret = false;

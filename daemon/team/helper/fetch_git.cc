@@ -5,6 +5,7 @@
 #include <csignal>
 #include <ctime>
 
+#include "common/git_output.h"
 #include "common/paths.h"
 #include "common/process.h"
 #include "common/random.h"
@@ -107,26 +108,19 @@ Result<v1::FetchedSet> FetchFromGit(const SetSource& source, const v1::FetchRequ
   v1::FetchedSet set;
   SetBudget budget;
   std::string objects;
-  std::vector<size_t> sizes;
-  for (const std::string_view line : Split(listing, '\0')) {
-    // MODE TYPE OBJECT SIZE<tab>PATH
-    const std::string_view path = line.substr(line.find('\t') + 1);
-    if (line.empty() || IsHiddenPath(path)) continue;
-    const Strings fields = SplitList(line.substr(0, line.find('\t')), ' ');
-    if (fields.size() != 4 || !fields[0].starts_with("100")) return NotAPlainFile(path);
-    sizes.push_back(static_cast<size_t>(ParseInteger(fields[3]).value_or(-1)));
-    TRY(budget.Admit(path, sizes.back()));
-    set.add_files()->set_path(std::string(path));
-    objects += Cat(fields[2], "\n");
+  for (const GitTreeEntry& entry : ParseGitTree(listing)) {
+    if (IsHiddenPath(entry.path)) continue;
+    if (!entry.is_plain_file) return NotAPlainFile(entry.path);
+    TRY(budget.Admit(entry.path, entry.size));
+    set.add_files()->set_path(entry.path);
+    objects += Cat(entry.object, "\n");
   }
   const std::string contents = TRY(clone.Query({"cat-file", "--batch"}, objects));
   std::string_view rest = contents;
-  auto size = sizes.begin();
   for (v1::FetchedSet::File& file : *set.mutable_files()) {
-    rest.remove_prefix(rest.find('\n') + 1);
-    if (rest.size() <= *size) return Fail(Cat("git cut ", file.path(), " short"), "try again");
-    file.set_content(std::string(rest.substr(0, *size)));
-    rest.remove_prefix(*size++ + 1);
+    const std::optional<std::string_view> content = TakeGitBlob(rest);
+    if (!content) return Fail(Cat("git cut ", file.path(), " short"), "try again");
+    file.set_content(std::string(*content));
   }
   return set;
 }
