@@ -1,16 +1,37 @@
-# Each *_fuzzer.cc is a libFuzzer target. `./dev fuzz` links them; other builds only compile them.
 option(SAFEHOUSE_FUZZ "Link the fuzz targets; needs clang, and -fsanitize=fuzzer-no-link" OFF)
 
-file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.cc)
-add_custom_target(fuzzers)
-foreach(source ${fuzzers})
-  get_filename_component(name "${source}" NAME_WE)
+find_package(tomlplusplus CONFIG REQUIRED)
+add_library(safehouse_fuzz STATIC fuzz.cc libfuzzer_entry.cc)
+target_link_libraries(safehouse_fuzz PUBLIC safehouse_common)
+
+# safehouse_fuzzer(<folder> LINK <target>... [SOURCES <path from the root>...])
+# `./dev fuzz` links a libFuzzer program from the folder's checks. Other builds only compile them,
+# all together, which is quicker.
+function(safehouse_fuzzer folder)
+  cmake_parse_arguments(ARG "" "" "LINK;SOURCES" ${ARGN})
+  safehouse_sources(checks ${folder})
   if(SAFEHOUSE_FUZZ)
-    add_executable(${name} "${source}")
-    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+    list(TRANSFORM ARG_SOURCES PREPEND "${PROJECT_SOURCE_DIR}/")
+    add_executable(${folder}_fuzzer ${checks} ${ARG_SOURCES})
+    target_link_options(${folder}_fuzzer PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(${folder}_fuzzer PRIVATE safehouse_fuzz ${ARG_LINK} protobuf::libprotobuf)
   else()
-    add_library(${name} OBJECT "${source}")
+    target_sources(safehouse_fuzz PRIVATE ${checks})
+    target_link_libraries(safehouse_fuzz PRIVATE ${ARG_LINK})
   endif()
-  target_link_libraries(${name} PRIVATE safehouse_gateway_wire protobuf::libprotobuf-lite)
-  add_dependencies(fuzzers ${name})
-endforeach()
+endfunction()
+
+if(SAFEHOUSE_FUZZ)
+  # Generated code is not ours to fuzz, and takes long to instrument.
+  target_compile_options(safehouse_proto PRIVATE -fno-sanitize=all)
+endif()
+
+safehouse_fuzzer(network LINK safehouse_gateway_wire)
+safehouse_fuzzer(core LINK safehouse_core SOURCES sandbox/git_config.cc sandbox/git_guard.cc)
+safehouse_fuzzer(seatbelt LINK safehouse_seatbelt_log)
+safehouse_fuzzer(mcp LINK safehouse_mcp)
+safehouse_fuzzer(team LINK safehouse_team_set SOURCES daemon/team/memberships.cc)
+safehouse_fuzzer(policy LINK safehouse_policy tomlplusplus::tomlplusplus
+  SOURCES daemon/grants/toml_edit.cc daemon/audit/limits.cc)
+safehouse_fuzzer(client LINK safehouse_client SOURCES client/commands/audit/query_options.cc)
+safehouse_fuzzer(repository LINK safehouse_copy SOURCES client/launch/git_layout.cc)

@@ -1,19 +1,34 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-#include <cstdlib>
+#include <string>
 #include <string_view>
 
-// Defines libFuzzer's entry point, whose body sees the input as `bytes`.
-#define FUZZ_TARGET(bytes)                                                  \
-  static void FuzzOne(std::string_view);                                    \
-  extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) { \
-    FuzzOne({reinterpret_cast<const char*>(data), size});                   \
-    return 0;                                                               \
-  }                                                                         \
-  static void FuzzOne(std::string_view(bytes))
+#include "common/strings.h"
 
-inline void Require(bool holds) {
-  if (!holds) std::abort();
-}
+// Defines a check, whose body sees the input as `bytes`. A target is a folder of checks, and gives
+// every input to each of them.
+#define FUZZ_CHECK(name)                                                          \
+  static void Check##name(std::string_view);                                      \
+  static const bool kRegistered##name = ::safehouse::fuzz::Register(Check##name); \
+  static void Check##name(std::string_view bytes)
+
+#define REQUIRE(...) \
+  ((__VA_ARGS__) ? void() : ::safehouse::fuzz::Abort(__FILE__, __LINE__, #__VA_ARGS__))
+
+namespace safehouse::fuzz {
+
+bool Register(void (*check)(std::string_view));
+void RunChecks(std::string_view bytes);
+[[noreturn]] void Abort(const char* file, int line, const char* condition);
+
+// A folder of this process's own, for the parsers that take a path. Removed at exit.
+const std::string& ScratchFolder();
+
+// Replaces the file `name` in it, and returns its path.
+std::string WriteScratch(std::string_view name, std::string_view bytes);
+
+// For checks that look up the paths in their input. True if none starts at the root, and together
+// they climb no more than two folders.
+bool StaysNearby(std::string_view text);
+
+}  // namespace safehouse::fuzz

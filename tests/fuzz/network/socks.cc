@@ -1,14 +1,17 @@
 #include "gateway/wire/socks.h"
 #include "tests/fuzz/fuzz.h"
 
-using namespace safehouse;
-using namespace safehouse::gateway;
+namespace safehouse::gateway {
+namespace {
 
-FUZZ_TARGET(bytes) {
+FUZZ_CHECK(Socks) {
   std::string input(bytes);
   if (!TakeSocksGreeting(input) || !TakeSocksPassword(input)) return;
   const auto request = TakeSocksRequest(input);
-  Require(bytes.ends_with(input));
+  REQUIRE(bytes.ends_with(input));
   if (!request || !*request) return;
-  Require(ParseEndpoint((*request)->ToString()).value_or(Endpoint{}) == **request);
+  REQUIRE(ParseEndpoint((*request)->ToString()).value_or(Endpoint{}) == **request);
 }
+
+}  // namespace
+}  // namespace safehouse::gateway
