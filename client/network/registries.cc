@@ -66,24 +66,6 @@ std::string SettingsDigest(const RegistryTool& tool, const Strings& files,
   return StableDigest(facts);
 }
 
-Strings ServersIn(std::string_view answer, std::string_view key) {
-  Strings servers;
-  for (std::string_view line : SplitLines(answer)) {
-    if (line.starts_with(';') || line.find(key) == std::string_view::npos) continue;
-    for (size_t at = 0; (at = line.find("http")) != std::string_view::npos;) {
-      line.remove_prefix(at);
-      const std::string_view url = line.substr(0, line.find_first_of(" \t\"'\\"));
-      line.remove_prefix(url.size());
-      const auto server = ParseServerUrl(url);
-      const bool is_url = url.starts_with("http://") || url.starts_with("https://");
-      if (is_url && server && !Contains(servers, server->ToString())) {
-        servers.push_back(server->ToString());
-      }
-    }
-  }
-  return servers;
-}
-
 // Nothing if a session could have chosen the answer, or the code that gives it.
 std::optional<Strings> AskTool(const RegistryTool& tool, const Strings& settings,
                                const v1::Policy& policy) {
@@ -143,6 +125,24 @@ Strings ServersOf(const RegistryTool& tool, const v1::Policy& policy, const Loca
 }
 
 }  // namespace
+
+Strings ServersIn(std::string_view answer, std::string_view key) {
+  Strings servers;
+  for (std::string_view line : SplitLines(answer)) {
+    if (line.starts_with(';') || line.find(key) == std::string_view::npos) continue;
+    for (size_t at = 0; (at = line.find("http")) != std::string_view::npos;) {
+      line.remove_prefix(at);
+      const std::string_view url = line.substr(0, line.find_first_of(" \t\"'\\"));
+      line.remove_prefix(url.size());
+      const auto server = ParseServerUrl(url);
+      const bool is_url = url.starts_with("http://") || url.starts_with("https://");
+      if (is_url && server && !Contains(servers, server->ToString())) {
+        servers.push_back(server->ToString());
+      }
+    }
+  }
+  return servers;
+}
 
 void AddRegistryHosts(v1::Policy& policy, const Locations& locations) {
   if (policy.network().mode() != v1::NETWORK_MODE_ALLOWLIST) return;

@@ -29,7 +29,7 @@ endif()
 safehouse_fuzzer(network LINK safehouse_gateway_wire)
 safehouse_fuzzer(core LINK safehouse_core SOURCES sandbox/git_config.cc sandbox/git_guard.cc)
 safehouse_fuzzer(seatbelt LINK safehouse_seatbelt_log)
-safehouse_fuzzer(mcp LINK safehouse_mcp)
+safehouse_fuzzer(mcp LINK safehouse_mcp SOURCES warden/json_changes.cc)
 safehouse_fuzzer(team LINK safehouse_team_set SOURCES daemon/team/memberships.cc)
 safehouse_fuzzer(policy LINK safehouse_policy tomlplusplus::tomlplusplus
   SOURCES daemon/grants/toml_edit.cc daemon/audit/limits.cc)

@@ -2,6 +2,7 @@
 
 #include "common/json.h"
 #include "common/paths.h"
+#include "common/percent.h"
 #include "common/quoting.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -36,6 +37,12 @@ FUZZ_CHECK(Quoting) {
   REQUIRE(ReadShellWord(quoted) == bytes);
   const auto decoded = nlohmann::json::parse(JsonString(bytes)).get<std::string>();
   REQUIRE((decoded == bytes) == IsValidUtf8(bytes));
+}
+
+FUZZ_CHECK(PercentEscapes) {
+  const std::string encoded = PercentEncoded(bytes);
+  REQUIRE(!HasControlCharacter(encoded) && PercentDecoded(encoded) == bytes);
+  REQUIRE(PercentDecoded(bytes).size() <= bytes.size());
 }
 
 FUZZ_CHECK(Paths) {

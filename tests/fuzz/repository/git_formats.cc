@@ -1,4 +1,4 @@
-#include "common/git_output.h"
+#include "common/git_formats.h"
 
 #include "tests/fuzz/fuzz.h"
 
@@ -16,6 +16,11 @@ FUZZ_CHECK(GitBatch) {
   std::string_view rest = output;
   REQUIRE(TakeGitBlob(rest) == bytes);
   REQUIRE(TakeGitBlob(rest) == "x" && rest.empty());
+}
+
+FUZZ_CHECK(GitPointerText) {
+  const std::string_view path = GitPointerIn(bytes);
+  REQUIRE(path.empty() || (bytes.starts_with(Cat("gitdir: ", path)) && !Contains(path, '\0')));
 }
 
 FUZZ_CHECK(GitTree) {
