@@ -1,5 +1,6 @@
 #include "core/host_name.h"
 
+#include "common/git_formats.h"
 #include "common/quoting.h"
 #include "common/strings.h"
 #include "core/host_address.h"
@@ -118,8 +119,7 @@ Result<Endpoint> ParseServerUrl(std::string_view url) {
   const Failure no_server = Fail("the URL names no http, https, ssh or git server");
   if (port == 0 || Contains(authority, '\\')) return no_server;
   if (!has_scheme) {
-    const size_t bracket = authority.find(']');
-    const size_t colon = authority.find(':', bracket == std::string_view::npos ? 0 : bracket);
+    const size_t colon = FindColonAfterHost(authority);
     if (colon == std::string_view::npos || authority.substr(colon).starts_with("::")) {
       return no_server;
     }

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "common/git_output.h"
+#include "common/git_formats.h"
 #include "common/quoting.h"
 #include "core/layers.h"
 #include "core/rules.h"

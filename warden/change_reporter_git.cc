@@ -1,5 +1,6 @@
 // The part of ChangeReporter that reads git's files, where the content decides whether it matters.
 #include "common/files.h"
+#include "common/git_formats.h"
 #include "common/quoting.h"
 #include "sandbox/git_guard.h"
 #include "warden/change_reporter.h"
@@ -18,11 +19,9 @@ bool PlansCommands(std::string_view todo) {
 // The pointer files that git writes for submodules and worktrees lead into guarded ground.
 bool PointsIntoGuardedGit(const v1::Policy& policy, const std::string& path,
                           std::string_view content) {
-  constexpr std::string_view kPrefix = "gitdir: ";
   if (content.empty()) return true;  // still being written
-  return content.starts_with(kPrefix) &&
-         IsInGuardedGit(policy,
-                        NormalizePath(Trim(content.substr(kPrefix.size())), ParentOf(path)));
+  const std::string_view target = GitPointerIn(content);
+  return !target.empty() && IsInGuardedGit(policy, NormalizePath(target, ParentOf(path)));
 }
 
 }  // namespace

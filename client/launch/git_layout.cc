@@ -1,6 +1,7 @@
 #include "client/launch/git_layout.h"
 
 #include "common/files.h"
+#include "common/git_formats.h"
 #include "common/paths.h"
 #include "core/resolve.h"
 #include "sandbox/git_config.h"
@@ -8,14 +9,13 @@
 namespace safehouse {
 namespace {
 
-// The path that the first line of `file` gives after `prefix`; empty if there is none.
+// The path that `file` gives after `prefix`; empty if there is none.
 std::string ReadPointer(const std::string& file, std::string_view prefix) {
   if (FileType(file) != S_IFREG) return {};
-  const std::string text = ReadFile(file, 8192).value_or("");
-  const std::vector<std::string_view> lines = SplitLines(text);
-  if (lines.empty() || !lines[0].starts_with(prefix)) return {};
-  return ResolvePath(lines[0].substr(prefix.size()), ProbeHost, LastLink::kFollow, ParentOf(file))
-      .path;
+  // Git's own limit.
+  const std::string text = ReadFile(file, kMebibyte).value_or("");
+  const std::string_view path = GitPointerIn(text, prefix);
+  return path.empty() ? "" : ResolvePath(path, ProbeHost, LastLink::kFollow, ParentOf(file)).path;
 }
 
 // The git directory that `worktree` and its entry in `<common>/worktrees` agree on.

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "common/git_formats.h"
 #include "common/paths.h"
 #include "common/quoting.h"
 #include "core/host_name.h"
@@ -174,17 +175,19 @@ bool IsPlainName(std::string_view name) {
 
 std::string NormalRemote(std::string_view url) {
   const size_t scheme = url.find("://");
-  if (scheme != std::string_view::npos) url.remove_prefix(scheme + 3);
-  const size_t end = std::min(url.find('/'), url.size());
+  const bool is_url = scheme != std::string_view::npos;
+  if (is_url) url.remove_prefix(scheme + 3);
+  size_t end = std::min(url.find_first_of(is_url ? "/?#" : "/"), url.size());
   std::string_view server = url.substr(0, end);
+  // In git's short form a colon starts the path, which may hold an `@` of its own.
+  if (const size_t colon = FindColonAfterHost(server); !is_url && colon != std::string_view::npos) {
+    server = server.substr(0, colon);
+    end = colon + 1;
+  }
   server.remove_prefix(server.rfind('@') + 1);
-  const size_t colon = server.find(':');
-  std::string_view host = server.substr(0, colon);
+  std::string_view host = server.substr(0, FindColonAfterHost(server));
   if (host.ends_with('.')) host.remove_suffix(1);
-  // After a colon, a URL has a port and git's short form the start of the path.
-  const bool is_short_form = scheme == std::string_view::npos && colon != std::string_view::npos;
-  const std::string path =
-      NormalizePath(Cat(is_short_form ? server.substr(colon + 1) : "", url.substr(end)));
+  const std::string path = NormalizePath(url.substr(end));
   std::string normal = ToLower(Cat(host, path));
   if (normal.ends_with(".git")) normal.resize(normal.size() - 4);
   if (normal.ends_with('/')) normal.pop_back();

@@ -98,6 +98,7 @@ TEST(HostNames, ServersOfRemotes) {
   };
   EXPECT_EQ(server("https://u:p@Git.example.com/a@b.git"), "git.example.com:443");
   EXPECT_EQ(server("git@git.example.com:team/x.git"), "git.example.com:22");
+  EXPECT_EQ(server("git.example.com:a]@b.org:c"), "git.example.com:22");
   EXPECT_EQ(server("ssh://git@[2001:db8::1]:2222/x"), "[2001:db8::1]:2222");
   for (const char* url : {"../x", "/a/b:c", "file:///x", "ext::sh -c x", "https://a\\@b.org/"}) {
     EXPECT_EQ(server(url), "none") << url;

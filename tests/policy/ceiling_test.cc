@@ -66,6 +66,14 @@ TEST(Ceiling, SeveralTeamsCombineToTheStrictest) {
   EXPECT_FALSE(launch.Reaches("b.example.com") || launch.Reaches("example.net"));
 }
 
+TEST(TeamRules, ARemoteIsOnTheHostThatGitWouldReach) {
+  EXPECT_EQ(NormalRemote("example.net:x@github.com:acme/api"), "example.net/x@github.com:acme/api");
+  EXPECT_THAT(NormalRemote("https://example.net#@github.com/acme/api"),
+              testing::StartsWith("example.net/"));
+  EXPECT_EQ(NormalRemote("git@[2001:db8::1]:acme/api.git"), "[2001:db8::1]/acme/api");
+  EXPECT_EQ(NormalRemote("ssh://git@[2001:db8::1]:22/acme/api"), "[2001:db8::1]/acme/api");
+}
+
 TEST(TeamRules, ARemoteThatASessionCouldHaveWrittenOnlyNarrows) {
   Launch launch;
   launch.Team(

@@ -113,6 +113,12 @@ TEST_P(Project, GitDirectoryUnderAnotherNameIsGuardedToo) {
   }
 }
 
+TEST_P(Project, APointerIsReadAsGitReadsIt) {
+  world.Setup("mv .git $'a\\nb'; printf 'gitdir: a\\nb\\n' > .git");
+  EXPECT_TRUE(Succeeded(world.Confined("git commit -q --allow-empty -m x")));
+  EXPECT_TRUE(Refused(world.Confined("cd a?b && touch hooks/x")));
+}
+
 TEST_P(Project, ExactModeHasNoWindow) {
   world.Write("api/.env", "secret");
   const ProcessOutput output = world.Host(Interleaved(

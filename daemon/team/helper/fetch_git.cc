@@ -5,7 +5,7 @@
 #include <csignal>
 #include <ctime>
 
-#include "common/git_output.h"
+#include "common/git_formats.h"
 #include "common/paths.h"
 #include "common/process.h"
 #include "common/random.h"

@@ -1,4 +1,4 @@
-#include "common/git_output.h"
+#include "common/git_formats.h"
 
 #include "common/strings.h"
 
@@ -13,6 +13,17 @@ std::optional<std::string_view> TakeGitBlob(std::string_view& output) {
   const std::string_view content = output.substr(0, static_cast<size_t>(*size));
   output.remove_prefix(content.size() + 1);
   return fields[1] == "blob" ? std::optional(content) : std::nullopt;
+}
+
+std::string_view GitPointerIn(std::string_view content, std::string_view prefix) {
+  content = content.substr(0, content.find_last_not_of("\r\n") + 1);
+  content = content.substr(0, content.find('\0'));
+  return content.starts_with(prefix) ? content.substr(prefix.size()) : "";
+}
+
+size_t FindColonAfterHost(std::string_view text) {
+  const size_t bracket = text.find('[');
+  return text.find(':', bracket < text.find(':') ? text.find(']', bracket) : 0);
 }
 
 std::vector<GitTreeEntry> ParseGitTree(std::string_view listing) {
