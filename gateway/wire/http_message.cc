@@ -67,7 +67,9 @@ class BeastParser final : public HttpReader::Parser, private http::basic_parser<
     head.minor_version = version % 10;
   }
 
-  void on_response_impl(int status, BeastText reason, int version, BeastError& /*error*/) override {
+  void on_response_impl(int status, BeastText reason, int version, BeastError& error) override {
+    // Beast takes any three digits, and we would send 020 on as 20.
+    if (status < 100) error = http::error::bad_status;
     head.status = status;
     head.reason.assign(reason.data(), reason.size());
     head.minor_version = version % 10;

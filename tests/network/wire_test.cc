@@ -29,6 +29,13 @@ Result<std::string> Reframe(std::string_view bytes, size_t step = SIZE_MAX) {
   return reader.done() ? output : "<incomplete>";
 }
 
+TEST(HttpFraming, AStatusHasThreeDigits) {
+  for (const auto& [status, valid] : {std::pair("200", true), std::pair("020", false)}) {
+    std::string input = Cat("HTTP/1.1 ", status, " OK\r\nContent-Length: 0\r\n\r\n");
+    EXPECT_EQ(HttpReader(HttpReader::Kind::kResponse).ReadHead(input).has_value(), valid) << status;
+  }
+}
+
 TEST(HttpFraming, AmbiguousRequestsAreRefused) {
   EXPECT_TRUE(Reframe("POST / HTTP/1.1\r\nContent-Length: 1\r\n\r\nx"));
   for (const std::string& headers :
