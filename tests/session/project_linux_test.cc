@@ -257,8 +257,9 @@ TEST_P(Project, HooksReachedThroughLinksAreGuarded) {
   world.Setup("echo true > check; ln -s ../../check .git/hooks/pre-commit; git init -q nested");
   for (const char* without : {"", "listener"}) {
     world.environment["SAFEHOUSE_WITHOUT"] = without;
+    // Without the observer, the first search has to see a file before it can be put back.
     world.Confined(
-        "sleep 0.2; echo evil >> check; rm -rf nested/.git/hooks; ln -s ../.. nested/.git/hooks");
+        "sleep 1; echo evil >> check; rm -rf nested/.git/hooks; ln -s ../.. nested/.git/hooks");
     RunEveryRevert();
     EXPECT_EQ(world.Read("check"), "true\n");
     EXPECT_FALSE(world.Exists("nested/.git/hooks"));
