@@ -21,7 +21,7 @@ TreeSearch::TreeSearch(std::vector<const v1::FileRule*> rules, const Redirects& 
     const std::string_view name = BaseName(target);
     const std::string_view folder = BaseName(ParentOf(target));
     // Only a name that is nothing but a wildcard needs its folder to tell it from others.
-    endings_.push_back({name == "*" && !folder.empty() ? folder : "*", name});
+    endings_.emplace_back(name == "*" && !folder.empty() ? folder : "*", name);
   }
   std::sort(endings_.begin(), endings_.end());
   endings_.erase(std::unique(endings_.begin(), endings_.end()), endings_.end());
@@ -42,10 +42,10 @@ void TreeSearch::AddRuleRoots() {
 bool TreeSearch::CouldMatch(std::string_view directory, std::string_view name) const {
   return std::any_of(endings_.begin(), endings_.end(), [&](const Ending& ending) {
     // This runs for every name in the project, and its ends rule out nearly all.
-    const std::string_view pattern = ending.name;
+    const auto& [folder, pattern] = ending;
     return !pattern.empty() && (pattern.front() == '*' || pattern.front() == name.front()) &&
            (pattern.back() == '*' || pattern.back() == name.back()) && MatchesName(pattern, name) &&
-           MatchesName(ending.folder, BaseName(directory));
+           MatchesName(folder, BaseName(directory));
   });
 }
 

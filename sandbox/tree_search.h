@@ -53,12 +53,8 @@ class TreeSearch {
     bool is_root = false;
   };
 
-  // The last two components of a rule.
-  struct Ending {
-    std::string_view folder;
-    std::string_view name;
-    auto operator<=>(const Ending&) const = default;
-  };
+  // The last two components of a rule: a folder, and a name in it.
+  using Ending = std::pair<std::string_view, std::string_view>;
 
   bool List(const Pending& pending, size_t& entries_left);
   void Judge(const std::string& path, mode_t type, bool matched);
