@@ -186,7 +186,7 @@ std::string Exerciser::Map(int fd) {
   if ((protection & PROT_WRITE) != 0) {
     const size_t offset = Noted(Below(size));
     const std::string fresh = Bytes(std::min<size_t>(Extent(), size - offset));
-    std::memcpy(bytes + offset, fresh.data(), fresh.size());
+    fresh.copy(bytes + offset, fresh.size());
     if (Below(2) == 0) seen += " " + Outcome(msync(map, size, MS_SYNC));
     std::string back(size, '\0');
     seen += " " + Outcome(pread(fd, back.data(), size, 0));
