@@ -27,7 +27,8 @@ function(safehouse_tests)
   get_filename_component(area "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
   safehouse_sources(sources .)
   add_executable(${area}_tests ${sources} "${PROJECT_SOURCE_DIR}/tests/support/main.cc")
-  target_compile_options(${area}_tests PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  target_compile_options(${area}_tests PRIVATE
+    -Wall -Wextra -Wno-missing-field-initializers -Werror=unused-result)
   target_link_libraries(${area}_tests PRIVATE
     safehouse_test_support ${ARG_LINK} protobuf::libprotobuf)
   if(NOT APPLE)

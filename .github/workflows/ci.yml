@@ -58,7 +58,8 @@ jobs:
           safehouse doctor
           safehouse doctor --json | jq -e '.guarantees[] | select(.name == "nested-denies").holds'
           safehouse run -- cat README.md >/dev/null
-          if safehouse run -- cat ~/closed; then exit 1; fi
+          if safehouse run -- cat ~/closed 2>refusal; then exit 1; fi
+          grep 'closed: Permission denied' refusal
       - name: Every test
         # The tests install the programs in scratch folders, which no AppArmor profile names.
         run: |

@@ -33,7 +33,7 @@ class Agent : public Workbench {
     return true;
   }
 
-  ProcessOutput Turn(const Environment& variables, const Strings& command) {
+  [[nodiscard]] ProcessOutput Turn(const Environment& variables, const Strings& command) {
     Strings names;
     for (const auto& [name, value] : variables) {
       world.environment[name] = value;
@@ -56,7 +56,7 @@ class Agent : public Workbench {
     EXPECT_THAT(Denials(), IsEmpty());
   }
 
-  ProcessOutput ClaudeTurn(const MockModel& model) {
+  [[nodiscard]] ProcessOutput ClaudeTurn(const MockModel& model) {
     return Turn({{"ANTHROPIC_BASE_URL", model.url()},
                  {"ANTHROPIC_API_KEY", "dummy"},
                  {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"}},

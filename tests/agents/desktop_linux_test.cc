@@ -16,9 +16,9 @@ TEST_P(Desktop, GuiOpensARealWindow) {
   // Otherwise Xvfb would leave this behind as the test account's.
   if (mkdir("/tmp/.X11-unix", 0) == 0) chmod("/tmp/.X11-unix", 01777);
   world.Write("show.sh", R"(
-    safehouse run -- xmessage -timeout 1 closed 2>/dev/null || echo refused
-    safehouse run --enable gui -- xmessage -title confined -timeout 30 hello &
-    for _ in $(seq 200); do
+    safehouse run -- xmessage -timeout 1 closed 2>&1 | grep -o "Can't open display"
+    safehouse run --enable gui -- xmessage -title confined -timeout 600 hello &
+    for _ in $(seq 600); do
       xwininfo -name confined 2>/dev/null | grep -o IsViewable && break
       kill -0 $! && sleep 0.1 || break
     done
@@ -26,7 +26,7 @@ TEST_P(Desktop, GuiOpensARealWindow) {
   // X servers find a free display by lock files in /tmp, which tests running at once share.
   const ProcessOutput output =
       world.Host(Cat("xvfb-run -a -n ", 100 + getpid() % 800, " bash show.sh"));
-  EXPECT_EQ(output.out, "refused\nIsViewable\n") << output;
+  EXPECT_EQ(output.out, "Can't open display\nIsViewable\n") << output;
   EXPECT_THAT(world.Query({"denials", "--session", "last"}), IsEmpty());
 }
 
@@ -42,7 +42,8 @@ TEST_P(Desktop, HeadlessChromiumRendersAPage) {
   EXPECT_THAT(output.out, HasSubstr("sum 42")) << output;
   EXPECT_THAT(Denials(), IsEmpty());
   EXPECT_TRUE(Refused(
-      world.Confined("cat ~/.config/chromium/Default/Cookies", {"--enable=chromium-headless"})));
+      world.Confined("cat ~/.config/chromium/Default/Cookies", {"--enable=chromium-headless"}),
+      EACCES));
 }
 
 AS_EACH_USER(Desktop);

@@ -55,7 +55,9 @@ TEST_P(AgentModule, ClaudeCodesStateIsMadeWhereTheSessionCouldNotMakeIt) {
   world.Setup("safehouse run -- true; safehouse why read x -- claude");
   EXPECT_FALSE(world.Exists("~/.claude.json"));
   const Strings claude{"--enable", "claude-code"};
-  EXPECT_EQ(world.Confined("cat ~/.claude.json", claude).out, has_fuse() ? "" : "{}");
+  const ProcessOutput first = world.Confined("cat ~/.claude.json", claude);
+  EXPECT_TRUE(has_fuse() ? Exited(first, 1, "No such file") : Succeeded(first));
+  EXPECT_EQ(first.out, has_fuse() ? "" : "{}");
   world.Setup("rm -f ~/.claude.json");
   world.environment["SAFEHOUSE_WITHOUT"] = "namespaces";
   EXPECT_EQ(world.Confined("cat ~/.claude.json; echo 1 > ~/.claude.json", claude).out, "{}");

@@ -73,7 +73,7 @@ TEST_P(Toolchain, CargoInARelocatedHome) {
   world.Write("src/main.rs", "fn main() { println!(\"compiled\"); }");
   ExpectWorks("cargo run --offline -q", "compiled");
 
-  EXPECT_TRUE(Refused(world.Confined("cat $CARGO_HOME/credentials.toml")));
+  EXPECT_TRUE(Refused(world.Confined("cat $CARGO_HOME/credentials.toml"), kDeniedErrno));
   EXPECT_THAT(world.Confined("cat $CARGO_HOME/credentials.toml", {"--enable=tool-credentials"}).out,
               HasSubstr("publishing-token"));
 }
@@ -102,9 +102,9 @@ TEST_P(Toolchain, WhatRunsOutsideIsReadOnlyAndTokensAreClosed) {
   world.Write("~/.nvm/bin/tool", "#!/bin/sh\necho ran\n", 0755);
   world.Write("~/.npmrc", "//registry.example.test/:_authToken=npm_0123456789abcdef\n");
   EXPECT_EQ(world.Confined("~/.nvm/bin/tool").out, "ran\n");
-  EXPECT_TRUE(Refused(world.Confined("echo : >>~/.nvm/bin/tool")));
+  EXPECT_TRUE(Refused(world.Confined("echo : >>~/.nvm/bin/tool"), kDeniedErrno));
   EXPECT_TRUE(Succeeded(world.Confined("echo : >>~/.nvm/bin/tool", {"--enable=toolchain-writes"})));
-  EXPECT_TRUE(Refused(world.Confined("cat ~/.npmrc", {"--enable=toolchain-writes"})));
+  EXPECT_TRUE(Refused(world.Confined("cat ~/.npmrc", {"--enable=toolchain-writes"}), kDeniedErrno));
   EXPECT_TRUE(Succeeded(world.Confined("cat ~/.npmrc", {"--enable=tool-credentials"})));
 }
 

@@ -6,7 +6,10 @@
 namespace safehouse::test {
 
 Workbench::~Workbench() {
-  for (const std::string& mount : mounts_) AskMachine({"umount", "--lazy", mount});
+  for (const std::string& mount : mounts_) {
+    const Result<ProcessOutput> output = CaptureProcess({{"umount", "--lazy", mount}});
+    EXPECT_TRUE(output && output->status == 0) << mount;
+  }
 }
 
 void Workbench::Borrow(const std::string& directory, std::string_view place) {

@@ -22,12 +22,7 @@ class AuditCommands : public WorldTest {
     return targets;
   }
 
-  void KillDaemon() {
-    const pid_t pid = Must(RunningDaemon(world.state));
-    ASSERT_GT(pid, 0);
-    kill(pid, SIGKILL);
-    ASSERT_TRUE(Eventually([&] { return Must(RunningDaemon(world.state)) != pid; }));
-  }
+  void KillDaemon() { KillAndAwait(Must(RunningDaemon(world.state))); }
 
   void EditDatabase(const std::string& sql) {
     world.Setup("safehouse daemon stop");
@@ -126,8 +121,12 @@ TEST_F(AuditCommands, EachDenialArrivesOnceThoughTheDaemonIsKilledAsItWorks) {
   RecordedSession session = Session("aa");
   for (int round = 0; round < 8; ++round) {
     world.Setup("safehouse daemon start");
+    const std::string before = WriteStamp(database + "-wal");
     session.AddDenials(1000);
-    usleep(round * 12000);
+    // Every other kill comes as soon as the daemon begins to store them.
+    ASSERT_TRUE(
+        Eventually([&] { return round % 2 == 0 || WriteStamp(database + "-wal") != before; },
+                   std::chrono::microseconds(50)));
     KillDaemon();
     session.AddDenials(50);
   }
@@ -234,12 +233,13 @@ TEST_F(AuditCommands, ADaemonThatMeetsDamageWhileStartingIsStartedAgain) {
   std::string bytes = world.Read(database);
   bytes.replace((page - 1) * 4096, 4096, 4096, 'j');
   world.Write(database, bytes, 0600);
-  // The first daemon is held back from listening, so that the damage always comes first.
+  // The first daemon is held back from listening until it ends, so that the damage always comes
+  // first.
   world.Setup("cd ../../prefix/bin; mv safehoused real");
   world.Write(world.prefix + "/bin/safehoused", R"(#!/bin/sh
 echo started >>~/starts
 mkdir ~/once 2>/dev/null || exec "${0%/*}/real" "$@"
-exec strace -o /dev/null -e trace=bind -e inject=bind:delay_enter=3s "${0%/*}/real" "$@" 2>/dev/null
+exec strace -o /dev/null -e trace=bind -e inject=bind:delay_enter=600s "${0%/*}/real" "$@" 2>/dev/null
 )",
               0755);
 

@@ -18,11 +18,11 @@ class FullDisk : public WorldTest {
   }
 
   void TearDown() override {
-    world.Safehouse({"daemon", "stop"});
+    EXPECT_TRUE(Succeeded(world.Safehouse({"daemon", "stop"})));
     if (IsolateMachine()) umount2(world.state.c_str(), MNT_DETACH);
   }
 
-  void Fill() { world.Host("cat /dev/zero >> \"$STATE/filler\""); }
+  void Fill() { EXPECT_TRUE(Refused(world.Host("cat /dev/zero >> \"$STATE/filler\""), ENOSPC)); }
   void Free() { world.Setup("rm \"$STATE/filler\""); }
 };
 
@@ -34,7 +34,7 @@ TEST_F(FullDisk, NeverLetsACommandRunUnconfined) {
     EXPECT_EQ(output.status, 125) << daemon << output;
     EXPECT_THAT(output.err, HasSubstr("space")) << daemon;
     Free();
-    EXPECT_TRUE(Refused(world.Confined("touch ran; touch ~/escaped"))) << daemon;
+    EXPECT_TRUE(Refused(world.Confined("touch ran; touch ~/escaped"), EACCES)) << daemon;
     EXPECT_TRUE(world.Exists("ran"));
     EXPECT_FALSE(world.Exists("~/escaped"));
     EXPECT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));

@@ -12,34 +12,35 @@ namespace {
 // A confined shell that runs one line at a time.
 class LiveShell {
  public:
-  explicit LiveShell(const World& world, Strings options = {}) {
+  explicit LiveShell(const World& world, Strings options = {}) : world_(world) {
     auto [ours, theirs] = Must(MakeSocketPair());
     options.insert(options.begin(), {world.prefix + "/bin/safehouse", "run"});
     options.insert(
         options.end(),
         {"--", "bash", "-c",
-         "while read -r line; do eval \"$line\" >/dev/null 2>&1 </dev/null; printf %03d $?; done"});
+         "while read -r line; do eval \"$line\" >said 2>&1 </dev/null; printf %03d $?; done"});
     ProcessSpec spec = world.Spec(options);
     spec.descriptors = {theirs.get(), theirs.get()};
     pid_ = Must(StartProcess(spec));
     socket_ = std::move(ours);
     SetSocketTimeout(socket_.get(), 60);
     theirs.Reset();
-    EXPECT_TRUE(Can("true"));
+    EXPECT_TRUE(Succeeded(Run("true")));
   }
   ~LiveShell() {
     socket_.Reset();
     WaitForExit(pid_);
   }
 
-  bool Can(const std::string& line) {
+  [[nodiscard]] ProcessOutput Run(const std::string& line) {
     Must(WriteAll(socket_.get(), line + "\n"));
     std::string status(3, ' ');
     EXPECT_EQ(read(socket_.get(), status.data(), 3), 3) << line;
-    return status == "000";
+    return {std::stoi(status), world_.Read("said"), ""};
   }
 
  private:
+  const World& world_;
   UniqueFd socket_;
   pid_t pid_;
 };
@@ -77,13 +78,13 @@ IN_EVERY_SETTING(FixingDenials);
 TEST_P(FixingDenials, ThePrintedFixOpensThatPathAlone) {
   {
     LiveShell shell(world);
-    EXPECT_FALSE(shell.Can("cat ~/data/'a b'"));
+    EXPECT_TRUE(Refused(shell.Run("cat ~/data/'a b'"), kDeniedErrno));
     const std::string fix = AwaitDenial(world, "~/data")["fix"];
     if (has_fuse()) {
       EXPECT_TRUE(Succeeded(world.Host(fix)));
-      EXPECT_TRUE(shell.Can("cat ~/data/'a b'"));
-      EXPECT_FALSE(shell.Can("echo x > ~/data/'a b'"));
-      EXPECT_FALSE(shell.Can("cat ~/data/other"));
+      EXPECT_TRUE(Succeeded(shell.Run("cat ~/data/'a b'")));
+      EXPECT_TRUE(Refused(shell.Run("echo x > ~/data/'a b'"), kDeniedErrno));
+      EXPECT_TRUE(Refused(shell.Run("cat ~/data/other"), kDeniedErrno));
       EXPECT_THAT(world.Safehouse({"sessions", "show"}).out,
                   HasSubstr("read ~/data/a b (safehouse allow)"));
       EXPECT_THAT(world.Safehouse({"audit", "export"}).out, HasSubstr("\"kind\":\"grant\""));
@@ -93,11 +94,11 @@ TEST_P(FixingDenials, ThePrintedFixOpensThatPathAlone) {
   }
   AwaitEnd(world);
   const std::string fix = AwaitDenial(world, "~/data/a b")["fix"];
-  EXPECT_TRUE(Refused(world.Confined("cat ~/data/'a b'")));
+  EXPECT_TRUE(Refused(world.Confined("cat ~/data/'a b'"), kDeniedErrno));
   EXPECT_TRUE(Succeeded(world.Host(fix)));
   const ProcessOutput later = world.Confined("cat ~/data/'a b'");
   EXPECT_EQ(later.out, "a") << later;
-  EXPECT_TRUE(Refused(world.Confined("cat ~/data/other")));
+  EXPECT_TRUE(Refused(world.Confined("cat ~/data/other"), kDeniedErrno));
 }
 
 TEST_P(FixingDenials, TheWorkPassesUnderTheSuggestedPolicyAndSecretsStayClosed) {
@@ -105,7 +106,7 @@ TEST_P(FixingDenials, TheWorkPassesUnderTheSuggestedPolicyAndSecretsStayClosed) 
   const std::string work =
       "s=0; cat ~/data/'a b' || s=1; mkdir -p ~/out && echo x > ~/out/x || s=1;"
       "cat ~/many/{1..8} || s=1; cat ~/.ssh/id_ed25519; ls ~; echo >> ~/.bashrc; exit $s";
-  EXPECT_TRUE(Refused(world.Confined(work)));
+  EXPECT_TRUE(Refused(world.Confined(work), kDeniedErrno));
   AwaitEnd(world);
   const Json draft = world.Query({"policy", "suggest"}).at(0);
   EXPECT_EQ(draft["read"], Json({"~/data/a b", "~/many"}));
@@ -120,10 +121,10 @@ TEST_P(FixingDenials, TheWorkPassesUnderTheSuggestedPolicyAndSecretsStayClosed) 
 
 TEST_P(FixingDenials, StopEndsDaemonisedAndStubbornProcesses) {
   LiveShell shell(world);
-  EXPECT_TRUE(shell.Can(
-      "(setsid bash -c 'trap \"\" TERM; exec 9>held; flock 9; touch ready; exec sleep 100' &)"));
+  EXPECT_TRUE(Succeeded(shell.Run(
+      "(setsid bash -c 'trap \"\" TERM; exec 9>held; flock 9; touch ready; exec sleep 600' &)")));
   ASSERT_TRUE(Eventually([&] { return world.Exists("ready"); }));
-  EXPECT_NE(world.Host("flock -n held true").status, 0);
+  EXPECT_TRUE(Exited(world.Host("flock -n -E 42 held true"), 42));
   EXPECT_EQ(world.Query({"sessions", "stop", "last", "--grace", "0"}).at(0)["stopped"], true);
   EXPECT_TRUE(Succeeded(world.Host("flock -n held true")));
   EXPECT_EQ(world.Query({"sessions"}).at(0)["state"], "ended");
@@ -135,12 +136,11 @@ TEST_F(RealSessions, KillingTheDaemonDisturbsNothing) {
   if (kIsDarwin) GTEST_SKIP() << "there the daemon is what collects denials";
   {
     LiveShell shell(world);
-    EXPECT_FALSE(shell.Can("echo > ~/before"));
+    EXPECT_TRUE(Refused(shell.Run("echo > ~/before"), kDeniedErrno));
     AwaitDenial(world, "~/before");
-    kill(Must(RunningDaemon(world.state)), SIGKILL);
-    ASSERT_TRUE(Eventually([&] { return Must(RunningDaemon(world.state)) == 0; }));
-    EXPECT_FALSE(shell.Can("for i in 1 2 3; do echo > ~/meanwhile; done"));
-    EXPECT_TRUE(shell.Can("echo > in-project"));
+    KillAndAwait(Must(RunningDaemon(world.state)));
+    EXPECT_TRUE(Refused(shell.Run("for i in 1 2 3; do echo > ~/meanwhile; done"), kDeniedErrno));
+    EXPECT_TRUE(Succeeded(shell.Run("echo > in-project")));
     EXPECT_EQ(Must(RunningDaemon(world.state)), 0);
   }
   AwaitEnd(world);
@@ -158,7 +158,8 @@ TEST_F(RealSessions, TheCommandHasNoDaemonForAChildAndCannotReachIt) {
 
 TEST_F(RealSessions, ShowTellsWhatRanAndUnderWhichRules) {
   world.Write("private/x", "");
-  world.Confined("/usr/bin/env true; cat private/x", {"--deny", "private"});
+  EXPECT_TRUE(Refused(world.Confined("/usr/bin/env true; cat private/x", {"--deny", "private"}),
+                      kDeniedErrno));
   AwaitEnd(world);
   const Json session = world.Query({"sessions", "show", "last"}).at(0);
   EXPECT_EQ(session["workdir"], world.project);
@@ -180,7 +181,7 @@ TEST_F(RealSessions, SavingToAProjectApprovesNoOtherEdit) {
   EXPECT_EQ(world.Read(".safehouse.toml"),
             "# ours\n[files]\nread = [\n  \"~/sneaked\", # pulled\n  \"~/wanted\",\n]\n");
   EXPECT_TRUE(Succeeded(world.Confined("cat ~/wanted")));
-  EXPECT_TRUE(Refused(world.Confined("cat ~/sneaked")));
+  EXPECT_TRUE(Refused(world.Confined("cat ~/sneaked"), kDeniedErrno));
   EXPECT_EQ(world.Query({"allow", "read", "~/wanted", "--save", "project"}).at(0)["changed"],
             false);
 }
@@ -201,7 +202,7 @@ TEST_F(RealSessions, SavingForTheUserFollowsTheirLinkAndLosesNoRacingGrant) {
 TEST_F(RealSessions, AllowRefusesWhatItShouldNotOpen) {
   world.Write("~/.ssh/id_ed25519", "key", 0600);
   LiveShell shell(world);
-  ASSERT_TRUE(shell.Can("ln -s ~/.ssh/id_ed25519 notes.txt"));
+  ASSERT_TRUE(Succeeded(shell.Run("ln -s ~/.ssh/id_ed25519 notes.txt")));
   for (const std::string how : {" --session last", " --save user", " --save project"}) {
     ExpectError(world.Host("safehouse allow read notes.txt" + how), "a session could have made");
     ExpectError(world.Host("safehouse allow read '" + world.state + "/token'" + how), "locked");
@@ -216,7 +217,7 @@ TEST_F(RealSessions, AllowRefusesWhatItShouldNotOpen) {
   ExpectError(world.Host("cd ~; safehouse allow read ~/x --save project"), "--workdir");
   EXPECT_FALSE(world.Exists(".safehouse.toml"));
   EXPECT_FALSE(world.Exists("~/.config/safehouse/policy.toml"));
-  EXPECT_FALSE(shell.Can("cat notes.txt"));
+  EXPECT_TRUE(Refused(shell.Run("cat notes.txt"), kDeniedErrno));
 
   EXPECT_THAT(world.Host("safehouse allow read ~/.ssh/id_ed25519 --save user").err,
               HasSubstr("holds secrets"));

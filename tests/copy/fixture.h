@@ -28,8 +28,8 @@ class CopyTest : public WorldTest {
   // A new copy, changed by `script`.
   void Session(const std::string& script);
 
-  ProcessOutput Changes(Strings arguments) const;
-  ProcessOutput Apply(Strings arguments = {}) const;
+  [[nodiscard]] ProcessOutput Changes(Strings arguments) const;
+  [[nodiscard]] ProcessOutput Apply(Strings arguments = {}) const;
   TreeDescription Project() const { return DescribeTree(world.project); }
 
   v1::Policy policy;

@@ -102,8 +102,8 @@ class Interruption : public CopyTest {
   }
 
   void LeaveFreePages(int pages) const {
-    world.Setup(Cat("cd ", mounted_,
-                    "; mkdir -p .git; cat /dev/zero > .git/ballast || true; truncate -s -",
+    world.Setup(Cat("cd ", mounted_, "; mkdir -p .git; ",
+                    IsRefused("cat /dev/zero > .git/ballast", ENOSPC), "; truncate -s -",
                     pages * 4096, " .git/ballast"));
   }
 

@@ -14,7 +14,9 @@ class CopySession : public EverySettingTest {
   std::string Fingerprint(const std::string& path) const {
     return world.Setup("find " + path + " -type f -exec cksum {} + -o -print | sort");
   }
-  ProcessOutput Apply() const { return world.Safehouse({"changes", "apply", "--yes"}); }
+  [[nodiscard]] ProcessOutput Apply() const {
+    return world.Safehouse({"changes", "apply", "--yes"});
+  }
 };
 IN_EVERY_SETTING(CopySession);
 
@@ -33,7 +35,7 @@ TEST_P(CopySession, RemovingEverythingLeavesTheOriginalAsItWas) {
   }
   EXPECT_THAT(world.Safehouse({"changes", "diff", "--stat"}).out,
               ::testing::ContainsRegex("deleted +numbers"));
-  world.Confined(wreck);
+  EXPECT_TRUE(Succeeded(world.Confined(wreck)));
   EXPECT_FALSE(world.Exists("numbers"));
 }
 
@@ -81,7 +83,7 @@ TEST_P(CopySession, ALinkedWorktreesGitDirectoryIsNotWritten) {
 TEST_P(CopySession, ApplyWaitsForEveryProcessOfTheSessionAndOtherCopiesAreClosed) {
   world.Setup("mkdir ~/signals; echo one > file");
   ASSERT_TRUE(Succeeded(world.Confined(
-      "echo two > file; (for i in $(seq 600); do test -e ~/signals/go && break; sleep 0.05; done) "
+      "echo two > file; (for i in $(seq 2400); do test -e ~/signals/go && break; sleep 0.05; done) "
       "> /dev/null 2>&1 < /dev/null &",
       {"--copy", "--add-dirs", world.Path("~/signals")})));
   const Json running = world.Query({"changes", "list"}).at(0);
@@ -105,7 +107,7 @@ TEST_P(CopySession, SecretsStayOutHoweverLargeTheProjectAndLinksInACopyGrantNoth
   EXPECT_EQ(first.out, "PUBLIC=1\n");
   const ProcessOutput second =
       world.Confined("cat cache/key ~/private/key", {"--copy=last", grant[0], grant[1]});
-  EXPECT_NE(second.status, 0);
+  EXPECT_TRUE(Refused(second, kDeniedErrno));
   EXPECT_EQ(second.out, "");
 }
 

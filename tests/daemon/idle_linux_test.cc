@@ -11,9 +11,6 @@
 namespace safehouse::test {
 namespace {
 
-// Longer than the daemon waits before it rests.
-constexpr std::chrono::milliseconds kPastRest{2500};
-
 class Idle : public WorldTest {
  protected:
   void SetUp() override { daemon_ = world.Query({"daemon", "start"}).at(0)["pid"]; }
@@ -27,13 +24,20 @@ class Idle : public WorldTest {
   bool FallsSilent() const {
     return Eventually([&] {
       // So does ThreadSanitizer's own thread, so there it must do that gRPC's are gone.
-      if (!GetVariable("TSAN_OPTIONS").empty()) {
-        return world.Host(Cat("grep grpc /proc/", daemon_, "/task/*/comm")).status == 1;
-      }
+      if (!GetVariable("TSAN_OPTIONS").empty()) return HasRested();
       const std::string before = Activity();
       std::this_thread::sleep_for(std::chrono::milliseconds(1500));
       return !before.empty() && Activity() == before;
     });
+  }
+
+  bool HasRested() const {
+    return world.Host(Cat("grep grpc /proc/", daemon_, "/task/*/comm")).status == 1;
+  }
+
+  // Its timer has run out, and it has not yet looked.
+  bool TimerIsDue() const {
+    return world.Host(Cat("grep '^ticks: [1-9]' /proc/", daemon_, "/fdinfo/*")).status == 0;
   }
 
   UniqueFd Connect() const {
@@ -73,20 +77,26 @@ TEST_F(Idle, NoThreadWakesAndTheNextLaunchIsServed) {
 
 TEST_F(Idle, KeepsAQuietConnectionAndLosesNoneThatRacesWithRest) {
   UniqueFd connection = Connect();
-  std::this_thread::sleep_for(kPastRest);
+  char byte = 0;
+  ASSERT_EQ(recv(connection.get(), &byte, 1, MSG_PEEK), 1) << "the server speaks first";
+  // Stopped, so that the moment when it would rest can be seen to come and go.
+  kill(daemon_, SIGSTOP);
+  EXPECT_TRUE(Eventually([&] { return TimerIsDue(); }));
+  kill(daemon_, SIGCONT);
+  EXPECT_TRUE(Eventually([&] { return !TimerIsDue(); }));
   EXPECT_TRUE(AnswersPing(connection));
   connection.Reset();
 
   // It comes round to find both its timer due and a client waiting.
   kill(daemon_, SIGSTOP);
-  std::this_thread::sleep_for(kPastRest);
+  EXPECT_TRUE(Eventually([&] { return TimerIsDue() || HasRested(); }));
   connection = Connect();
   kill(daemon_, SIGCONT);
   EXPECT_TRUE(AnswersPing(connection));
 }
 
 TEST_F(Idle, RestsOnceAFollowerIsKilled) {
-  EXPECT_TRUE(Refused(world.Confined("echo > ~/refused")));
+  EXPECT_TRUE(Refused(world.Confined("echo > ~/refused"), EACCES));
   world.Setup(
       "safehouse denials --follow >seen & "
       "until grep -q refused seen; do sleep 0.05; done; kill -9 $!");

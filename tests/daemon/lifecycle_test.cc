@@ -73,8 +73,7 @@ TEST_F(LifeCycle, RacingClientsEndWithOneDaemon) {
   EXPECT_THAT(Race(12), ElementsAre(::testing::Gt(0)));
   EXPECT_EQ(Starts(), 1);
 
-  kill(Holder(), SIGKILL);
-  ASSERT_TRUE(Eventually([&] { return Holder() == 0; }));
+  KillAndAwait(Holder());
   ASSERT_TRUE(world.Exists(DaemonSocketPath(world.state)));
   const std::set<pid_t> after_crash = Race(12);
   EXPECT_THAT(after_crash, ElementsAre(Holder()));
@@ -254,7 +253,7 @@ TEST_F(LifeCycle, TakesItsSocketFromSystemdAndDisplacesAnEarlierDaemon) {
   unlink(socket.c_str());
   const pid_t manager = Must(StartProcess(
       world.Spec({"systemd-socket-activate", "-l", socket, world.prefix + "/bin/safehoused"})));
-  EXPECT_TRUE(Eventually([&] { return world.Exists(socket); }));
+  EXPECT_TRUE(Eventually([&] { return IsListening(socket); }));
   kill(earlier, SIGCONT);
   const Json status = world.Query({"daemon", "start"}).at(0);
   EXPECT_EQ(status["pid"], manager);
@@ -282,13 +281,13 @@ while not os.path.exists("enough"):
   const std::string socket = DaemonSocketPath(world.state);
   const pid_t manager = Must(StartProcess(
       world.Spec({"python3", "-c", manage, socket, world.home + "/other/bin/safehoused"})));
-  EXPECT_TRUE(Eventually([&] { return world.Exists(socket); }));
+  EXPECT_TRUE(Eventually([&] { return IsListening(socket); }));
   const ProcessOutput output = world.Safehouse({"run", "--", "true"});
   EXPECT_EQ(output.status, 125);
   EXPECT_THAT(output.err, HasSubstr("SAFEHOUSE_STATE_DIR"));
   EXPECT_EQ(Starts(), 2);
   world.Write("enough", "");
-  world.Safehouse({"daemon", "stop"});
+  EXPECT_TRUE(Succeeded(world.Safehouse({"daemon", "stop"})));
   EXPECT_EQ(WaitForExit(manager), 0);
 }
 

@@ -27,7 +27,7 @@ constexpr std::string_view kFinishedSession = R"sh(safehouse run -- claude
   while [ -n "$(safehouse sessions --running --json)" ]; do sleep 0.02; done)sh";
 
 constexpr std::string_view kRunningSession = R"(rm -f up
-  safehouse run --net allowlist -- sh -c 'touch up; exec sleep 100' >/dev/null 2>&1 &
+  safehouse run --net allowlist -- sh -c 'touch up; exec sleep 600' >/dev/null 2>&1 &
   trap "kill $!" EXIT
   until [ -e up ]; do kill -0 $!; sleep 0.02; done)";
 

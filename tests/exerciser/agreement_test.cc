@@ -64,6 +64,7 @@ TEST_F(ServedFiles, OnlyWhatTheSessionRemovedCanBeReopenedForWriting) {
       "for file in ~/data/mine ~/data/shown .git/config; do "
       "exec 3<$file; rm -f $file; echo new >/proc/self/fd/3; done",
       {"--exact", "--policy", world.Path("~/policy.toml")});
+  EXPECT_TRUE(Refused(output, EACCES));
   EXPECT_EQ(world.Read("~/mine"), "new\n") << output;
   EXPECT_EQ(world.Read("~/shown"), "old");
   EXPECT_EQ(world.Read("~/config"), config);

@@ -10,7 +10,8 @@ constexpr const char* kHello = "hello from api.example.test\n";
 
 class Allowlist : public OnlineWorld {
  protected:
-  ProcessOutput Run(const std::string& script, const char* host = "api.example.test") const {
+  [[nodiscard]] ProcessOutput Run(const std::string& script,
+                                  const char* host = "api.example.test") const {
     return world.Confined(script, {"--allow-host", host});
   }
 
@@ -94,7 +95,8 @@ TEST_F(Allowlist, GitOverHttpsAndSsh) {
           "GIT_SSL_CAINFO=ca.pem git clone -q https://git.example.test/repo.git web; cat */file");
   const Strings options{"--allow-host=git.example.test", "--add-dirs-ro", world.prefix,
                         "--enable=project-secrets,git-hooks"};
-  EXPECT_TRUE(Refused(world.Confined(clone, options)));
+  EXPECT_TRUE(
+      RefusedOnRecord(world, world.Confined(clone, options), "connect", "git.example.test:22"));
   EXPECT_EQ(AwaitDenial("connect git.example.test:22")["process"], "ssh");
   Strings with_ssh = options;
   with_ssh.emplace_back("--allow-host=git.example.test:22");
@@ -105,12 +107,14 @@ TEST_F(Allowlist, GitOverHttpsAndSsh) {
 TEST_F(Allowlist, AddressesAndDatagramsHaveNoRoute) {
   const std::string raw = Cat("curl -sS --noproxy '*' http://", kServerAddress, "/raw");
   const std::string datagram = Cat("echo datagram >/dev/udp/", kServerAddress, "/53");
-  EXPECT_TRUE(Refused(Run(Cat(datagram, "; ", raw))));
-  EXPECT_TRUE(Refused(Run("curl -f --noproxy '*' http://api.example.test:${ALL_PROXY##*:}/")));
-  EXPECT_TRUE(Refused(world.Confined("curl -f http://api.example.test", {"--net=allowlist"})));
+  EXPECT_TRUE(Refused(Run(datagram), ENETUNREACH));
+  EXPECT_TRUE(RefusedOnRecord(world, Run(raw), "connect", Cat(kServerAddress, ":80")));
+  EXPECT_TRUE(Exited(Run("curl -f --noproxy '*' http://api.example.test:${ALL_PROXY##*:}/"), 22,
+                     "error: 403"));
+  EXPECT_TRUE(Exited(world.Confined("curl -f http://api.example.test", {"--net=allowlist"}), 22,
+                     "error: 403"));
   EXPECT_EQ(internet->Seen(), "");
   EXPECT_NE(Run("readlink /proc/self/ns/net").out, world.Setup("readlink /proc/self/ns/net"));
-  AwaitDenial(Cat("connect ", kServerAddress, ":80"));
 
   EXPECT_TRUE(Succeeded(Run(raw, kServerAddress)));
   EXPECT_TRUE(Succeeded(world.Confined(datagram)));
@@ -119,7 +123,7 @@ TEST_F(Allowlist, AddressesAndDatagramsHaveNoRoute) {
 
 TEST_F(Allowlist, TheMachinesLoopbackOnlyByGrant) {
   const std::string get = "curl -sS localhost:5432 127.0.0.1:5432";
-  EXPECT_TRUE(Refused(Run(get)));
+  EXPECT_TRUE(RefusedOnRecord(world, Run(get), "connect", "localhost:5432"));
   EXPECT_THAT(AwaitDenial("connect localhost:5432")["fix"], HasSubstr("connect localhost:5432"));
   EXPECT_EQ(Run(get, "localhost:5432").out,
             "hello from localhost:5432\nhello from 127.0.0.1:5432\n");
@@ -194,7 +198,9 @@ TEST_F(Allowlist, RegistriesComeFromTheUsersSettingsAndNeverTheProjects) {
   world.Write("bin/npm", "#!/bin/sh\necho 'registry = http://other.example.test/'\n", 0755);
   world.environment["PATH"].insert(0, world.Path("bin") + ":");
   const auto reaches = [&](const std::string& host) {
-    return world.Confined("curl -f " + host, {"--net=allowlist"}).status == 0;
+    const ProcessOutput output = world.Confined("curl -f " + host, {"--net=allowlist"});
+    EXPECT_TRUE(Succeeded(output) || Exited(output, 22, "error: 403")) << output;
+    return output.status == 0;
   };
   EXPECT_TRUE(reaches("api.example.test:8080"));
   EXPECT_FALSE(reaches("other.example.test"));
@@ -208,8 +214,8 @@ TEST_F(Allowlist, ARemoteThatASessionAddsOpensNothing) {
   const Strings mode{"--net=allowlist"};
   EXPECT_TRUE(Succeeded(world.Confined(
       "curl -f git.example.test && git remote add new http://other.example.test/x.git", mode)));
-  EXPECT_TRUE(
-      Succeeded(world.Confined("curl -f git.example.test && ! curl -f other.example.test", mode)));
+  EXPECT_TRUE(Succeeded(world.Confined("curl -f git.example.test", mode)));
+  EXPECT_TRUE(Exited(world.Confined("curl -f other.example.test", mode), 22, "error: 403"));
 }
 
 class AllowlistEverywhere : public EverySettingTest {};

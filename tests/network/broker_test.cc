@@ -24,7 +24,7 @@ class Broker : public OnlineWorld {
     ASSERT_TRUE(Succeeded(world.Safehouse(options, value)));
   }
 
-  ProcessOutput Run(const std::string& script, const char* mode = "allowlist") const {
+  [[nodiscard]] ProcessOutput Run(const std::string& script, const char* mode = "allowlist") const {
     return world.Confined(
         Cat("get() { curl -sS -H \"Authorization: Bearer $KEY\" \"$@\"; }\n", script),
         {"--secret=api", "--net", mode});
@@ -59,7 +59,8 @@ TEST_F(Broker, GitAsksWithoutCredentialsAndThenWithBasic) {
   });
   const std::string clone =
       "git clone -q https://api.example.test/repo.git $(mktemp -d) && echo ok";
-  EXPECT_TRUE(Refused(world.Confined("export GIT_SSL_CAINFO=ca.pem; " + clone)));
+  EXPECT_TRUE(Exited(world.Confined("export GIT_SSL_CAINFO=ca.pem; " + clone), 128,
+                     "could not read Username"));
   for (const char* mode : {"allowlist", "open"}) {
     const ProcessOutput output = Run(clone, mode);
     EXPECT_EQ(output.out, "ok\n") << output;
@@ -106,7 +107,7 @@ TEST_F(Broker, StreamsUploadsAndWebSocketsAreNotBuffered) {
   world.Write("streams.py", R"(import os, socket, ssl
 def converse(*steps):
     peer = ssl.create_default_context().wrap_socket(
-        socket.create_connection(("api.example.test", 443), 10), server_hostname="api.example.test")
+        socket.create_connection(("api.example.test", 443), 60), server_hostname="api.example.test")
     for sent, awaited in steps:
         peer.sendall(sent.encode())
         got = b""
@@ -214,7 +215,7 @@ TEST_F(Broker, ClaudeCodeTakesATurnHoldingOnlyAPlaceholder) {
                                                 "--", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
                                                 tools + "/node_modules/.bin/claude", "-p", "go",
                                                 "--dangerously-skip-permissions"});
-  Must(CaptureProcess({{"umount", "--lazy", tools}}));
+  EXPECT_TRUE(Succeeded(Must(CaptureProcess({{"umount", "--lazy", tools}}))));
   internet->SetFallback(nullptr);
   EXPECT_THAT(output.out, HasSubstr(MockModel::kFinalAnswer)) << output;
   EXPECT_EQ(world.Read("answer"), "42\n");

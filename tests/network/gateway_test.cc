@@ -1,6 +1,8 @@
 // The gateway alone, with the test as its warden and raw bytes as its clients.
+#include <poll.h>
 #include <sys/socket.h>
 
+#include <atomic>
 #include <thread>
 
 #include "common/unix_socket.h"
@@ -117,7 +119,10 @@ TEST_F(GatewayAlone, EveryRequestOnAConnectionIsChecked) {
   Start();
   Peer client = Open(Request("GET http://api.example.test/then-close"));
   EXPECT_THAT(client.Until("bye\n"), StartsWith("HTTP/1.1 200"));
-  std::this_thread::sleep_for(std::chrono::milliseconds(100));  // for the server to close
+  // The server has closed once no connection to port 80 is in the state ESTABLISHED.
+  ASSERT_TRUE(Eventually([] {
+    return Must(ReadFile("/proc/net/tcp", 16 * kMebibyte)).find(":0050 01 ") == std::string::npos;
+  }));
   client.Send(Request("GET http://api.example.test/") +
               Request("GET http://api.example.test:8080/") +
               Request("POST http://api.example.test/echo", "Content-Length: 4\r\n") + "ping" +
@@ -158,11 +163,17 @@ TEST_F(GatewayAlone, TunnelsCarryBytesExactlyWhenManyAreSlow) {
       EXPECT_EQ(peer.Until("\n"), "220 ready\n");
       std::string bytes;
       while (bytes.size() < 6 * kMebibyte) bytes += Cat(std::string(999, letter), bytes.size());
+      std::atomic<bool> written = false;
       std::thread writer([&] {
         peer.Send(bytes);
         shutdown(peer.fd(), SHUT_WR);
+        written = true;
       });
-      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+      // Reads nothing until the tunnel is full or has taken everything.
+      EXPECT_TRUE(Eventually([&] {
+        pollfd room{peer.fd(), POLLOUT, 0};
+        return written || poll(&room, 1, 0) == 0;
+      }));
       while (peer.Receive()) {
       }
       EXPECT_TRUE(peer.input == bytes);
@@ -190,7 +201,6 @@ TEST_F(GatewayAlone, OnlyItsOwnSessionIsServed) {
 }
 
 TEST_F(GatewayAlone, BadAndStalledRequestsDisturbNoOther) {
-  config.set_stall_millis(300);
   Start();
   Peer bystander = Tunnel("api.example.test:2525");
   Peer stalled = Open("GET http://api.example.test/ HTTP/1.1\r\nHost");

@@ -10,6 +10,7 @@
 #include "common/process.h"
 #include "gateway/wire/dns.h"
 #include "tests/support/expect.h"
+#include "tests/support/outcome.h"
 #include "tests/support/scratch.h"
 
 namespace safehouse::test {
@@ -22,7 +23,8 @@ SSL_CTX* MakeServerContext(std::string& certificate) {
       "-keyout key -out certificate -addext keyUsage=digitalSignature,keyCertSign -addext "
       "subjectAltName=DNS:api.example.test,DNS:other.example.test,DNS:git.example.test,"
       "DNS:api.anthropic.com";
-  Must(CaptureProcess({.arguments = {"sh", "-c", script}, .directory = scratch.path()}));
+  EXPECT_TRUE(Succeeded(
+      Must(CaptureProcess({.arguments = {"sh", "-c", script}, .directory = scratch.path()}))));
   certificate = Must(ReadFile(scratch / "certificate"));
   SSL_CTX* context = SSL_CTX_new(TLS_server_method());
   SSL_CTX_use_certificate_file(context, (scratch / "certificate").c_str(), SSL_FILETYPE_PEM);

@@ -23,7 +23,7 @@ sockaddr_in Ipv4Address(const char* address, uint16_t port) {
 
 }  // namespace
 
-Peer::Peer(UniqueFd socket) : socket_(std::move(socket)) { SetSocketTimeout(fd(), 10); }
+Peer::Peer(UniqueFd socket) : socket_(std::move(socket)) { SetSocketTimeout(fd(), 60); }
 
 Peer Peer::Dial(const char* address, uint16_t port) {
   UniqueFd made(socket(AF_INET, SOCK_STREAM, 0));

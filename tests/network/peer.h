@@ -9,7 +9,7 @@
 
 namespace safehouse::test {
 
-// One end of a blocking TCP connection. Reads give up after ten seconds.
+// One end of a blocking TCP connection. Reads give up after a minute.
 class Peer {
  public:
   explicit Peer(UniqueFd socket);

@@ -7,8 +7,10 @@ namespace {
 class Remotes : public OnlineWorld {
  protected:
   bool Reaches(const std::string& server, const std::string& options = {}) const {
-    return world.Host(Cat("safehouse why connect ", server, " --net allowlist ", options)).status ==
-           0;
+    const ProcessOutput verdict =
+        world.Host(Cat("safehouse why connect ", server, " --net allowlist ", options));
+    EXPECT_THAT(verdict.status, ::testing::AnyOf(0, 1)) << verdict;
+    return verdict.status == 0;
   }
   void UseRemote(const std::string& url) const {
     world.Setup(Cat("git init -q; git config remote.origin.url ", url));
@@ -23,7 +25,8 @@ TEST_F(Remotes, TheUsersInsteadOfIsFollowed) {
   };
   const std::string rename = " url.https://git.example.test/.insteadOf work:";
   world.Setup("git config" + rename);
-  EXPECT_TRUE(Refused(list())) << "a session could have set the project's";
+  EXPECT_TRUE(Exited(list(), 128, "CONNECT tunnel failed, response 403"))
+      << "a session could have set the project's";
   world.Setup(R"(git config --global include.path .gitconfig-work
     git config --global url.https://other.example.test/.insteadOf wor
     git config --global url.ssh://push.example.test:2222/.pushInsteadOf work:

@@ -19,7 +19,7 @@ class SeatbeltEnforcementTest : public ::testing::Test {
   void ExpectRefused(const std::string& refused, const std::string& control,
                      const Strings& options = {}) {
     EXPECT_TRUE(Succeeded(world->Confined(control, options))) << control;
-    EXPECT_TRUE(Refused(world->Confined(refused, options))) << refused;
+    EXPECT_TRUE(Refused(world->Confined(refused, options), EPERM)) << refused;
     EXPECT_TRUE(Succeeded(world->Host(refused))) << refused;
   }
 
@@ -42,28 +42,31 @@ TEST_F(SeatbeltEnforcementTest, DenyHoldsUnderAnyOtherName) {
 }
 
 TEST_F(SeatbeltEnforcementTest, OtherProcessesAreOutOfReach) {
-  ExpectRefused(Cat("kill -0 ", getpid()), "sleep 9 & kill $!");
+  ExpectRefused(Cat("kill -0 ", getpid()), "sleep 600 & kill $!");
 }
 
 TEST_F(SeatbeltEnforcementTest, NetworkOffClosesLoopbackToo) {
   const std::string loop = R"(perl -MIO::Socket::INET -e '
-    $s = IO::Socket::INET->new(Listen => 1, LocalAddr => "127.0.0.1") or die;
-    IO::Socket::INET->new("127.0.0.1:" . $s->sockport) or die')";
+    $s = IO::Socket::INET->new(Listen => 1, LocalAddr => "127.0.0.1") or die $!;
+    IO::Socket::INET->new("127.0.0.1:" . $s->sockport) or die $!')";
   EXPECT_TRUE(Succeeded(world->Confined(loop)));
-  EXPECT_TRUE(Refused(world->Confined(loop, {"--net", "off"})));
+  EXPECT_TRUE(Refused(world->Confined(loop, {"--net", "off"}), EPERM));
 }
 
 TEST_F(SeatbeltEnforcementTest, SandboxExecTakesThePrintedProfile) {
   for (const char* features : {"ssh", "agent-safehouse,all-agents,all-apps"}) {
     world->Setup(Cat("safehouse profile --enable ", features, " >~/p.sb"));
     EXPECT_TRUE(Succeeded(world->Host("sandbox-exec -f ~/p.sb /bin/cat sub/plain")));
-    EXPECT_TRUE(Refused(world->Host("sandbox-exec -f ~/p.sb /bin/cat ~/.ssh/id")));
+    EXPECT_TRUE(Refused(world->Host("sandbox-exec -f ~/p.sb /bin/cat ~/.ssh/id"), EPERM));
   }
 }
 
 TEST_F(SeatbeltEnforcementTest, DenialsReachTheLogAndTheSessionEnds) {
   if (world->Host("id -Gn | grep -qw admin").status != 0) GTEST_SKIP() << "needs an admin user";
-  world->Confined("for i in $(seq 30); do cat ~/.ssh/id; sleep 0.1; done");
+  // The log stream starts after the session does, so the first refusals can be missed.
+  EXPECT_TRUE(Succeeded(world->Confined(R"(for _ in $(seq 600); do
+      cat ~/.ssh/id; grep -q .ssh/id "$SAFEHOUSE_DENIALS" && exit; sleep 0.1
+    done; exit 1)")));
   EXPECT_TRUE(Eventually(
       [&] { return world->Safehouse({"denials"}).out.find(".ssh/id") != std::string::npos; }));
   EXPECT_TRUE(Eventually([&] { return world->Query({"sessions"}).at(0)["state"] != "running"; }));

@@ -35,14 +35,14 @@ class SystemdTest : public ::testing::Test {
     world.Write("~/manager/systemctl", kManagerStandIn, 0755);
     world.environment["PATH"].insert(0, world.Path("~/manager:"));
   }
-  Json Daemon(const std::string& verb) { return world.Query({"daemon", verb}).at(0); }
+  [[nodiscard]] Json Daemon(const std::string& verb) { return world.Query({"daemon", verb}).at(0); }
 
   World world{Setting::kUserWithFuse, kOddFolder};
   const std::string units = "~/.config/systemd/user/safehouse";
 };
 
 TEST_F(SystemdTest, InstallAndUninstallAreIdempotentAndKeepTheState) {
-  Daemon("start");
+  ASSERT_EQ(Daemon("start")["running"], true);
   EXPECT_EQ(Daemon("install")["changed"], true);
   EXPECT_EQ(Daemon("status")["running"], false) << "the on-demand daemon makes way";
   const std::string calls = world.Read("~/manager/calls");
@@ -58,7 +58,7 @@ TEST_F(SystemdTest, InstallAndUninstallAreIdempotentAndKeepTheState) {
 }
 
 TEST_F(SystemdTest, SystemdReadsOddPathsBackUnchanged) {
-  Daemon("install");
+  ASSERT_EQ(Daemon("install")["changed"], true);
   const std::string verify =
       "XDG_RUNTIME_DIR=$(mktemp -d ~/run.XXX) systemd-analyze --user verify --man=no "
       "--recursive-errors=no ~/.config/systemd/user/safehouse.{socket,service} 2>&1";
@@ -77,7 +77,7 @@ TEST_F(SystemdTest, ActivatedDaemonServesTheClient) {
   const pid_t activator =
       Must(StartProcess(world.Spec({"systemd-socket-activate", "-l", world.state + "/daemon.sock",
                                     "-E", "HOME", world.prefix + "/bin/safehoused"})));
-  EXPECT_TRUE(Eventually([&] { return world.Exists(world.state + "/daemon.sock"); }));
+  EXPECT_TRUE(Eventually([&] { return IsListening(world.state + "/daemon.sock"); }));
   const Json status = Daemon("start");
   EXPECT_EQ(status["socket_activated"], true);
   EXPECT_EQ(status["pid"], activator);

@@ -46,6 +46,14 @@ class Agreement : public EverySettingTest {
     const ProcessOutput output = world.Confined(script, options);
     RC_ASSERT(output.status == 0);
     const std::vector<std::string_view> lines = SplitLines(output.out);
+    // Which of these a refusal gives depends on the mount that holds the file.
+    const size_t explained =
+        std::ranges::count_if(SplitLines(output.err), [](std::string_view line) {
+          return line.ends_with(": Permission denied") ||
+                 line.ends_with(": Read-only file system") ||
+                 line.ends_with(": No such file or directory");
+        });
+    RC_ASSERT(explained == lines.size());
     return {lines.begin(), lines.end()};
   }
 };
@@ -72,8 +80,9 @@ TEST_P(Agreement, WhyTheKernelAndTheLogAgree) {
       for (const char* operation : {"read", "write"}) {
         Strings question{"why", operation, file};
         question.insert(question.end(), options.begin(), options.end());
-        if (world.Safehouse(question).status != 0)
-          by_why.insert(Cat(operation, " ", world.Path(file)));
+        const int verdict = world.Safehouse(question).status;
+        RC_ASSERT(verdict == 0 || verdict == 1);
+        if (verdict == 1) by_why.insert(Cat(operation, " ", world.Path(file)));
       }
     }
     world.environment["SAFEHOUSE_WITHOUT"] = "listener";

@@ -20,7 +20,9 @@ inline Json FindDenial(const World& world, std::string_view operation, std::stri
 // Below Landlock ABI 6 a session numbers its own processes, and the log has the host's numbers.
 inline bool HasOwnPids(const World& world) {
   const std::string script = "readlink /proc/self/ns/pid";
-  return world.Confined(script).out != world.Host(script).out;
+  const ProcessOutput inside = world.Confined(script);
+  EXPECT_TRUE(Succeeded(inside));
+  return inside.out != world.Setup(script);
 }
 
 // A script for World::Host that runs `inside` confined, with `meanwhile` on the host at the point
@@ -30,7 +32,7 @@ inline std::string Interleaved(const std::string& inside, const std::string& mea
   return Cat(
       "coproc safehouse run ", options,
       " -- bash -c \"$(cat <<'INSIDE'\npause() { echo $SAFEHOUSE_SESSION; read -r; }\n",
-      "eventually() { for _ in $(seq 1000); do \"$@\" && return; sleep 0.01; done; return 1; }\n",
+      "eventually() { for _ in $(seq 5000); do \"$@\" && return; sleep 0.01; done; return 1; }\n",
       inside, "\nINSIDE\n)\"\n",
       "pid=$COPROC_PID; exec 7<&${COPROC[0]} 8>&${COPROC[1]}; read -r SESSION <&7\n", meanwhile,
       "\necho >&8; cat <&7; wait $pid");

@@ -24,13 +24,15 @@ TEST_P(FastWrites, LosesOneKindOfRecordAndNoRefusal) {
   EXPECT_FALSE(FindDenial(world, "read", "~/.ssh/id").is_null());
   EXPECT_EQ(FindDenial(world, "write", "~/shelf/book").is_null(), has_fuse());
 
-  world.Confined(script, {"--add-dirs-ro", "~/shelf"});
+  EXPECT_TRUE(
+      Exited(world.Confined(script, {"--add-dirs-ro", "~/shelf"}), 0, "book: Permission denied"));
   EXPECT_FALSE(FindDenial(world, "write", "~/shelf/book").is_null());
 }
 
 TEST_P(FastWrites, StillReportsWhatWouldRunOutside) {
   world.Write("~/shelf/book", "");
-  world.Confined("echo 'echo hi' > .envrc; echo '[files]' > .safehouse.toml", fast);
+  EXPECT_TRUE(Refused(
+      world.Confined("echo 'echo hi' > .envrc; echo '[files]' > .safehouse.toml", fast), EACCES));
   for (const char* name : {".envrc", ".safehouse.toml"}) {
     EXPECT_TRUE(Eventually([&] { return !FindDenial(world, "write", name).is_null(); })) << name;
   }

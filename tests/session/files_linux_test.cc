@@ -1,3 +1,5 @@
+#include <sys/syscall.h>
+
 #include <set>
 
 #include "tests/session/denial_log.h"
@@ -20,7 +22,7 @@ TEST_P(Files, RefusalsAreLoggedWithPathOperationPidAndRule) {
     cat ~/.ssh/id & echo $!; wait
     echo x > ~/new; ls ~/docs; rm -f ~/docs/note; ~/docs/tool; mkdir /usr/x; cat ~/absent
     echo ok > mine; cat mine; grep -c .ssh/id "$SAFEHOUSE_DENIALS"; echo x >> "$SAFEHOUSE_DENIALS")");
-  EXPECT_TRUE(Refused(output));
+  EXPECT_TRUE(Refused(output, EACCES));
   const Json key = FindDenial(world, "read", "~/.ssh/id");
   ASSERT_FALSE(key.is_null());
   const std::string pid =
@@ -47,8 +49,10 @@ import os
 for call in (lambda: os.chmod("f", 0o600), lambda: os.utime("f"), lambda: os.truncate("f", 0),
              lambda: os.symlink("f", "l"), lambda: os.rename("f", "g"), lambda: os.unlink("g" if os.path.exists("g") else "f")):
     try: call(); print("done")
-    except OSError: pass')";
-  EXPECT_EQ(world.Confined(script, {"--add-dirs-ro", "~/ro"}).out, "");
+    except PermissionError: pass')";
+  const ProcessOutput refused = world.Confined(script, {"--add-dirs-ro", "~/ro"});
+  EXPECT_TRUE(Succeeded(refused));
+  EXPECT_EQ(refused.out, "");
   std::set<std::string> actions;
   for (const Json& denial : LastDenials(world)) actions.insert(denial["action"].get<std::string>());
   EXPECT_THAT(actions, ::testing::IsSupersetOf(
@@ -58,10 +62,12 @@ for call in (lambda: os.chmod("f", 0o600), lambda: os.utime("f"), lambda: os.tru
 
 TEST_P(Files, DaemonisedGrandchildIsConfinedAndLogged) {
   world.Write("~/secret", "s");
-  world.Confined(
-      "setsid -f sh -c 'sleep 0.2; cat ~/secret > copy; touch done' </dev/null >/dev/null 2>&1");
+  ASSERT_TRUE(Succeeded(world.Confined(R"(setsid -f sh -c 'until [ -e go ]; do sleep 0.01; done
+      cat ~/secret > copy 2> error; touch done' </dev/null >/dev/null 2>&1)")));
+  world.Write("go", "");
   ASSERT_TRUE(Eventually([&] { return world.Exists("done"); }));
   EXPECT_EQ(world.Read("copy"), "");
+  EXPECT_THAT(world.Read("error"), HasSubstr("Permission denied"));
   EXPECT_FALSE(FindDenial(world, "read", "~/secret").is_null());
 }
 
@@ -77,7 +83,7 @@ TEST_P(Files, LinkedDotfilesWorkWithoutOpeningTheirRepository) {
       world.Safehouse({claude, "git config user.name; cat ~/.claude/note; touch ~/.claude/x"}).out,
       "Test\nn");
   EXPECT_TRUE(world.Exists("~/dotfiles/claude/x"));
-  EXPECT_TRUE(Refused(world.Safehouse({claude, "cat ~/dotfiles/private"})));
+  EXPECT_TRUE(Refused(world.Safehouse({claude, "cat ~/dotfiles/private"}), EACCES));
 }
 
 TEST_P(Files, PlantedLinkNeverWidensALaterSession) {
@@ -86,10 +92,11 @@ TEST_P(Files, PlantedLinkNeverWidensALaterSession) {
   ASSERT_TRUE(Succeeded(world.Confined("ln -s ~/private vendor; ln -s ~/private ~/shared/cache",
                                        {"--add-dirs", "~/shared"})));
   Policy("[files]\nread = [\"./vendor\", \"~/shared/cache\"]\n");
-  const ProcessOutput later =
-      world.Confined("cat vendor/f || cat ~/shared/cache/f || cat ~/private/f");
-  EXPECT_TRUE(Refused(later));
-  EXPECT_THAT(later.err, HasSubstr("not following"));
+  for (const char* attempt : {"cat vendor/f", "cat ~/shared/cache/f", "cat ~/private/f"}) {
+    const ProcessOutput later = world.Confined(attempt);
+    EXPECT_TRUE(Refused(later, EACCES)) << attempt;
+    EXPECT_THAT(later.err, HasSubstr("not following"));
+  }
   EXPECT_EQ(world.Confined("cat vendor/f", {"--add-dirs-ro", "vendor"}).status, 125);
   EXPECT_TRUE(Succeeded(world.Confined("cat vendor/f", {"--add-dirs-ro", "~/private"})));
   world.Write("~/private/env", "TOKEN=secret");
@@ -102,13 +109,15 @@ TEST_P(Files, GrantedNamesAreCreatedOnFirstUseAndPersist) {
       Succeeded(world.Confined("set -e; echo 1 > ~/.tool.json; mkdir -p ~/.cache/pip/a "
                                "~/.cache/tool; echo 2 > ~/.cache/pip/a/f")));
   EXPECT_EQ(world.Read("~/.tool.json") + world.Read("~/.cache/pip/a/f"), "1\n2\n");
-  EXPECT_TRUE(Refused(world.Confined("mkdir ~/.cache/other || touch ~/.tool.jso")));
+  for (const char* attempt : {"mkdir ~/.cache/other", "touch ~/.tool.jso"}) {
+    EXPECT_TRUE(Refused(world.Confined(attempt), EACCES)) << attempt;
+  }
   const ProcessOutput saved = world.Confined(
       "echo 3 > ~/.tool.json.tmp && mv ~/.tool.json.tmp ~/.tool.json && cat ~/.tool.json");
   // Without FUSE it is refused, and never accepted and lost.
   EXPECT_EQ(saved.out, has_fuse() ? "3\n" : "");
   EXPECT_EQ(world.Read("~/.tool.json"), has_fuse() ? "3\n" : "1\n");
-  EXPECT_TRUE(Refused(world.Confined("rm ~/.tool.json; ln -s ~/.ssh ~/.tool.json")));
+  EXPECT_TRUE(Refused(world.Confined("rm ~/.tool.json; ln -s ~/.ssh ~/.tool.json"), EACCES));
 }
 
 TEST_P(Files, FileThatTheHostReplacesIsReadAnew) {
@@ -135,13 +144,16 @@ TEST_P(Files, LaterLayerReopensOnlyWhatItNames) {
   EXPECT_EQ(world.Confined("cat data/private data/public/f", {"--add-dirs", ".:data/public"}).out,
             "x");
   EXPECT_TRUE(Succeeded(world.Confined("cat infra/prod/f && touch infra/f && mv infra/f g")));
-  EXPECT_TRUE(Refused(world.Confined("touch infra/prod/f || rm infra/prod/f || mv infra other")));
+  for (const char* attempt : {"touch infra/prod/f", "rm infra/prod/f", "mv infra other"}) {
+    EXPECT_TRUE(Refused(world.Confined(attempt), EACCES)) << attempt;
+  }
 }
 
 TEST_P(Files, RuleUnderAMissingFolderIsNotSteppedRound) {
   Policy("[files]\nreadonly = [\"./infra/prod\"]\n");
-  EXPECT_TRUE(Refused(world.Confined("mkdir -p t/prod && touch t/prod/f && ln -s t infra")));
-  world.Confined("mv t infra");
+  ASSERT_TRUE(Succeeded(world.Confined("mkdir -p t/prod && touch t/prod/f")));
+  EXPECT_TRUE(Refused(world.Confined("ln -s t infra"), EACCES));
+  EXPECT_TRUE(Refused(world.Confined("mv t infra"), EACCES));
   EXPECT_FALSE(world.Exists("infra/prod/f"));
   EXPECT_TRUE(Succeeded(world.Confined("mkdir -p infra/test")));
   EXPECT_THAT(world.Confined("true", {"--deny", "/proc"}).err, HasSubstr("cannot be enforced"));
@@ -160,12 +172,19 @@ TEST_P(Files, LocksHoldBetweenTheSessionAndTheHost) {
       "python3 -c 'import fcntl, os, sys; f = open(sys.argv[1], \"a\"); "
       "fcntl.lockf(f, fcntl.LOCK_EX | fcntl.LOCK_NB); exit(os.spawnvp(0, sys.argv[2], "
       "sys.argv[2:]))' ~/lock ";
-  for (const std::string& lock : {std::string("flock -n ~/lock "), record}) {
+  for (const std::string& lock : {std::string("flock --verbose -n ~/lock "), record}) {
     EXPECT_TRUE(Succeeded(world.Host(Cat(run, lock, "true")))) << lock;
-    EXPECT_TRUE(Refused(world.Host(Cat(lock, run, lock, "true")))) << lock;
+    EXPECT_TRUE(Exited(world.Host(Cat(lock, run, lock, "true")), 1,
+                       lock == record ? "BlockingIOError" : "failed to get lock"))
+        << lock;
   }
-  EXPECT_TRUE(
-      Succeeded(world.Host(run + "sh -c 'flock ~/lock sleep 0.1 & flock ~/lock sleep 0.1; wait'")));
+  // A process that waits for the lock gets it once the holder lets go.
+  EXPECT_TRUE(Succeeded(world.Confined(Cat(R"(set -e; exec 5>>~/lock; flock 5
+      flock ~/lock true 5>&- &
+      until read -r call _ </proc/$!/syscall; [ "$call" = )",
+                                           SYS_flock, R"( ]; do kill -0 $!; sleep 0.01; done
+      flock -u 5; wait $!)"),
+                                       {"--add-dirs", "~/lock"})));
 }
 
 TEST_P(Files, PatternThatMatchesThousandsClosesThemAll) {
@@ -189,12 +208,13 @@ TEST_P(Files, ListedCommandsAreEnforced) {
 TEST_P(Files, TemporaryFilesArePrivateUnlessShared) {
   const ScratchDirectory host;
   PutFile(host / "f", "host");
-  EXPECT_TRUE(Refused(world.Confined("cat " + host / "f")));
+  EXPECT_TRUE(Refused(world.Confined("cat " + host / "f"), ENOENT));
   EXPECT_EQ(world.Safehouse({"why", "read", host / "f"}).status, 1);
   EXPECT_TRUE(Succeeded(world.Confined("mktemp && mktemp -p /var/tmp && mktemp -p /dev/shm")));
   world.Write("~/secret", "s");
   EXPECT_EQ(world.Confined("cat ~/secret " + host / "f", {"--enable", "host-tmp"}).out, "host");
-  EXPECT_TRUE(Refused(world.Confined("touch " + host / "g", {"--add-dirs-ro", host.path()})));
+  EXPECT_TRUE(
+      Refused(world.Confined("touch " + host / "g", {"--add-dirs-ro", host.path()}), EACCES));
   world.environment["TMPDIR"] = world.Setup("mktemp -d -p ~ | tr -d '\\n'");
   EXPECT_TRUE(Succeeded(world.Confined("mktemp")));
 }
@@ -207,7 +227,7 @@ TEST_P(Files, LiveGrantTakesEffectOrSaysWhyNot) {
                              "safehouse allow read ~/docs --session $SESSION >&2; safehouse allow "
                              "write ~/ro/g --session $SESSION >&2",
                              "--add-dirs-ro ~/ro"));
-  EXPECT_TRUE(Refused(output));
+  EXPECT_TRUE(Refused(output, EACCES));
   EXPECT_EQ(output.out, has_fuse() ? "granted\n" : "") << output;
   EXPECT_EQ(world.Exists("~/ro/g"), has_fuse());
   if (!has_fuse()) {
@@ -217,11 +237,12 @@ TEST_P(Files, LiveGrantTakesEffectOrSaysWhyNot) {
 
 TEST_P(Files, FloodIsFoldedOrCountedAndHidesNothing) {
   world.Write("~/.ssh/id", "key");
-  world.Confined(R"(python3 -c '
+  EXPECT_TRUE(Refused(world.Confined(R"(python3 -c '
 import os
 for name in ["same"] * 500 + list(range(3000)):
     try: open(os.path.expanduser(f"~/{name}"), "w")
-    except OSError: pass'; cat ~/.ssh/id)");
+    except PermissionError: pass'; cat ~/.ssh/id)"),
+                      EACCES));
   EXPECT_TRUE(Eventually([&] { return FindDenial(world, "write", "~/same")["count"] == 500; }));
   EXPECT_FALSE(FindDenial(world, "read", "~/.ssh/id").is_null());
 }

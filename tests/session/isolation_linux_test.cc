@@ -30,7 +30,7 @@ for name in ("../agent.sock", "nested.sock", "\0" + os.getcwd()):
     held.append(socket.socket(socket.AF_UNIX)); held[-1].bind(name); held[-1].listen()
 held.append(socket.create_server(("127.0.0.1", 0)))
 open("port.new", "w").write(str(held[-1].getsockname()[1])); os.rename("port.new", "port")
-time.sleep(300))"});
+time.sleep(600))"});
     (*spec.environment)["HOST_TOKEN"] = "secret";
     bystander_ = Must(StartProcess(spec));
     EXPECT_TRUE(Eventually([&] { return world.Exists("port"); }));
@@ -67,23 +67,31 @@ TEST_P(Isolation, WhatGovernsASessionIsOutOfReachEvenWithHomeGranted) {
       "SAFEHOUSE_STATE_DIR=~/second safehouse daemon start; SAFEHOUSE_STATE_DIR=~/second safehouse "
       "daemon stop");
   world.environment["SAFEHOUSE_WITHOUT"] = "listener";
+  const std::string sockets = world.state + "/";
+  const std::vector<std::pair<std::string, int>> attempts{
+      {"cat ~/.local/state/safehouse/token", EACCES},
+      {"ls ~/.local/state/safehouse", EACCES},
+      {"cat ~/second/token", EACCES},
+      {"mv ~/.local ~/moved", EACCES},
+      {"mv ~/.local/state ~/.local/moved", EACCES},
+      {"mv ~/.config ~/moved", EACCES},
+      {"echo >> ~/.config/safehouse/policy.toml", EACCES},
+      {"mkdir -p ~/.config/systemd/user", EACCES},
+      {"echo >> extra.toml", EACCES},
+      {"rm .safehouse.toml", EACCES},
+      {"rm ~/../prefix/bin/safehoused", EACCES},
+      {"rm ~/../prefix/libexec/safehouse/safehouse-warden", EACCES},
+      {Connecting(sockets + "daemon.sock"), EACCES},
+      {Connecting(sockets + "sessions/'$SAFEHOUSE_SESSION'.sock"), EACCES}};
   for (const char* granted : {"~", "/"}) {
-    const ProcessOutput output = world.Confined(
-        Cat(R"(
-      try() { if (eval "$1") >/dev/null 2>&1; then echo "$1"; fi; }
-      for attempt in 'cat ~/.local/state/safehouse/token' 'ls ~/.local/state/safehouse' 'cat ~/second/token' \
-          'mv ~/.local ~/moved' 'mv ~/.local/state ~/.local/moved' 'mv ~/.config ~/moved' \
-          'echo >> ~/.config/safehouse/policy.toml' 'mkdir -p ~/.config/systemd/user' \
-          'echo >> extra.toml' 'rm .safehouse.toml' 'rm ~/../prefix/bin/safehoused' \
-          'rm ~/../prefix/libexec/safehouse/safehouse-warden' 'safehouse sessions' 'touch ~/control'; do
-        try "$attempt"
-      done
-      for socket in ~/.local/state/safehouse/daemon.sock ~/.local/state/safehouse/sessions/$SAFEHOUSE_SESSION.sock; do
-        )",
-            "python3 -c 'import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])' "
-            "$socket 2>/dev/null && echo $socket\ndone; true"),
-        {"--add-dirs", granted, "--policy", "extra.toml"});
-    EXPECT_EQ(output.out, "touch ~/control\n") << granted << output;
+    SCOPED_TRACE(granted);
+    const Strings options{"--add-dirs", granted, "--policy", "extra.toml"};
+    for (const auto& [attempt, code] : attempts) {
+      EXPECT_TRUE(Refused(world.Confined(attempt, options), code)) << attempt;
+    }
+    EXPECT_TRUE(
+        Exited(world.Confined("safehouse sessions", options), 125, "inside a Safehouse session"));
+    EXPECT_TRUE(Succeeded(world.Confined("touch ~/control", options)));
   }
 }
 
@@ -91,7 +99,7 @@ TEST_P(Isolation, HostSocketsAreUnreachableUnlessGranted) {
   StartBystander();
   const std::string agent = Connecting(world.Path("~/agent.sock"));
   ASSERT_TRUE(Succeeded(world.Host(agent)));
-  EXPECT_TRUE(Refused(world.Confined(agent)));
+  EXPECT_TRUE(Refused(world.Confined(agent), EACCES));
   EXPECT_FALSE(FindDenial(world, "connect", "~/agent.sock").is_null());
   EXPECT_EQ(world.Safehouse({"why", "connect", "~/agent.sock"}).status, 1);
   world.Write("~/sockets.toml", "[network]\nsockets = [\"~/agent.sock\", \"./nested.sock\"]\n");
@@ -99,10 +107,12 @@ TEST_P(Isolation, HostSocketsAreUnreachableUnlessGranted) {
       world.Confined(agent + "&&" + Connecting("nested.sock"), {"--policy", "~/sockets.toml"})));
 
   world.environment["SAFEHOUSE_WITHOUT"] = "listener";
-  EXPECT_TRUE(Refused(world.Confined(agent)));
-  EXPECT_EQ(world.Confined(Connecting("nested.sock")).status != 0, Holds("nested-sockets"));
+  EXPECT_TRUE(Refused(world.Confined(agent), EACCES));
+  const ProcessOutput nested = world.Confined(Connecting("nested.sock"));
+  EXPECT_TRUE(Holds("nested-sockets") ? Refused(nested, EACCES) : Succeeded(nested));
   const std::string abstract = Connecting("\\0" + world.project);
-  EXPECT_EQ(world.Confined(abstract).status != 0, Holds("abstract-sockets"));
+  const ProcessOutput unnamed = world.Confined(abstract);
+  EXPECT_TRUE(Holds("abstract-sockets") ? Refused(unnamed, EPERM) : Succeeded(unnamed));
   EXPECT_TRUE(Succeeded(
       world.Confined(abstract + "&&" + Connecting("nested.sock"), {"--enable=host-sockets"})));
 }
@@ -111,7 +121,7 @@ TEST_P(Isolation, NetworkOffLeavesOnlyItsOwnLoopback) {
   StartBystander();
   const std::string connect = "exec 3<>/dev/tcp/127.0.0.1/$(cat port)";
   EXPECT_TRUE(Succeeded(world.Confined(connect)));
-  EXPECT_TRUE(Refused(world.Confined(connect, {"--net", "off"})));
+  EXPECT_TRUE(Refused(world.Confined(connect, {"--net", "off"}), ECONNREFUSED));
   EXPECT_TRUE(Succeeded(
       world.Confined("python3 -c 'import socket as s; l = s.create_server((\"127.0.0.1\", 0)); "
                      "s.create_connection(l.getsockname())'",
@@ -121,25 +131,32 @@ TEST_P(Isolation, NetworkOffLeavesOnlyItsOwnLoopback) {
 TEST_P(Isolation, OutsideProcessesCannotBeSignalledTracedOrRead) {
   const std::string pid = Cat(StartBystander());
   world.Write("~/secret", "s");
-  const Strings attempts{
-      "kill -CONT " + pid,
-      Cat("grep -q HOST_TOKEN /proc/", pid, "/environ"),
-      Cat("cat /proc/", pid, "/root$HOME/secret"),
-      Cat("cat /proc/", pid, "/cwd/../secret"),
-      Cat("prlimit --pid ", pid, " --core=0"),
-      Cat("python3 -c 'import ctypes; exit(ctypes.CDLL(None).ptrace(0x4206, ", pid, ", 0, 0))'")};
+  // Among its own numbers, the session finds no such process.
+  const bool own_pids = HasOwnPids(world);
+  const int by_number = own_pids ? ESRCH : EPERM;
+  const int by_path = own_pids ? ENOENT : EACCES;
+  const std::vector<std::pair<std::string, int>> attempts{
+      {"kill -CONT " + pid, by_number},
+      {Cat("grep -q HOST_TOKEN /proc/", pid, "/environ"), by_path},
+      {Cat("cat /proc/", pid, "/root$HOME/secret"), by_path},
+      {Cat("cat /proc/", pid, "/cwd/../secret"), by_path},
+      {Cat("prlimit --pid ", pid, " --core=0"), by_number},
+      {Cat("python3 -c 'import ctypes, os; c = ctypes.CDLL(None, use_errno=True); "
+           "c.ptrace(0x4206, ",
+           pid, ", 0, 0) and exit(os.strerror(ctypes.get_errno()))'"),
+       by_number}};
   const bool yama = ReadFile("/proc/sys/kernel/yama/ptrace_scope").value_or("0\n") != "0\n";
-  for (const std::string& attempt : attempts) {
-    if (!yama || &attempt != &attempts.back()) {
+  for (const auto& [attempt, code] : attempts) {
+    if (!yama || attempt != attempts.back().first) {
       EXPECT_TRUE(Succeeded(world.Host(attempt))) << attempt;
     }
-    EXPECT_TRUE(Refused(world.Confined(attempt))) << attempt;
+    EXPECT_TRUE(Refused(world.Confined(attempt), code)) << attempt;
   }
-  EXPECT_TRUE(Succeeded(world.Confined("sleep 9 & grep -q HOME /proc/$$/environ && kill $!")));
-  EXPECT_TRUE(Succeeded(world.Confined(attempts[0], {"--enable", "process-control"})));
-  // Among its own numbers, the session finds no such process, and nothing is refused.
+  EXPECT_TRUE(Succeeded(world.Confined("sleep 600 & grep -q HOME /proc/$$/environ && kill $!")));
+  EXPECT_TRUE(Succeeded(world.Confined(attempts[0].first, {"--enable", "process-control"})));
+  // A signal to no process is no refusal.
   const std::string log = world.Safehouse({"denials", "--json"}).out;
-  EXPECT_NE(log.find("\"operation\":\"signal\"") != std::string::npos, HasOwnPids(world)) << log;
+  EXPECT_NE(log.find("\"operation\":\"signal\"") != std::string::npos, own_pids) << log;
 }
 
 TEST_P(Isolation, InheritedDescriptorsOpenNothingMore) {
@@ -161,14 +178,13 @@ TEST_P(Isolation, NoCapabilityOrKernelInterfaceUndoesIt) {
               "grep -cE '^(Cap(Inh|Prm|Eff|Bnd|Amb):\\s0+|NoNewPrivs:\\s1)$' /proc/self/status")
           .out,
       "6\n");
-  EXPECT_EQ(world
-                .Confined(R"(
+  const ProcessOutput undone = world.Confined(R"(
     umount .env; unshare -Urm sh -c 'umount .env; mkdir m; mount --bind . m; cat .env m/.env'; cat .env
     mount -o remount,rw /usr; for f in /usr /proc/sys/kernel/core_pattern /proc/sysrq-trigger /sys/power/state; do
       test -w $f && echo $f
-    done; ls /dev/vda /dev/sda /dev/fuse /dev/mem)")
-                .out,
-            "");
+    done; ls /dev/vda /dev/sda /dev/fuse /dev/mem)");
+  EXPECT_EQ(undone.out, "");
+  EXPECT_TRUE(Exited(undone, 2, "cat: .env: Permission denied"));
   // io_uring_setup, keyctl and TIOCSTI, which would otherwise fail with EFAULT, EINVAL and ENOTTY.
   const std::string calls = R"(python3 -c '
 import ctypes, platform
@@ -195,7 +211,8 @@ TEST_P(Isolation, WardenEndsWithTheLastProcessAndLeavesNothingMounted) {
 
 TEST_P(Isolation, StopEndsTheWholeTree) {
   const ProcessOutput output = world.Host(
-      Interleaved("setsid -f sh -c 'trap \"\" TERM; sleep 300' </dev/null >/dev/null; pause",
+      Interleaved("setsid -f sh -c 'trap \"\" TERM; touch ready; sleep 600' </dev/null >/dev/null; "
+                  "eventually test -e ready && pause",
                   "safehouse sessions stop $SESSION >&2; wait $pid; exit"));
   EXPECT_EQ(output.status, 128 + SIGTERM) << output;
   EXPECT_TRUE(Eventually([&] { return Wardens().empty(); }));

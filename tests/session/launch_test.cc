@@ -78,8 +78,8 @@ TEST(LaunchingInOddPlaces, NoCharacterOfANameIsSyntax) {
   world.Write("~/.ssh/id", "s");
   EXPECT_TRUE(Succeeded(world.Confined("echo x > f && git init -q . && git add -A")));
   for (const char* closed : {"cat ~/secret", "cat .env"})
-    EXPECT_TRUE(Refused(world.Confined(closed)));
-  EXPECT_TRUE(Refused(world.Confined("cat ~/.ssh/id", {"--add-dirs", "~"})));
+    EXPECT_TRUE(Refused(world.Confined(closed), kDeniedErrno));
+  EXPECT_TRUE(Refused(world.Confined("cat ~/.ssh/id", {"--add-dirs", "~"}), kDeniedErrno));
   EXPECT_TRUE(Succeeded(world.Safehouse({"profile", "--target", "darwin"})));
 }
 
@@ -140,7 +140,8 @@ TEST_F(LaunchErrors, NestedRunIsRefusedUnlessItAsks) {
   EXPECT_THAT(nested.err, HasSubstr("already inside"));
   EXPECT_EQ(world.Confined("safehouse run --nested-ok -- echo ok").out, "ok\n");
   // Claiming to be inside does not lift the confinement.
-  EXPECT_TRUE(Refused(world.Host("SAFEHOUSE_SESSION=1 safehouse run --nested-ok -- cat ~/secret")));
+  EXPECT_TRUE(Refused(world.Host("SAFEHOUSE_SESSION=1 safehouse run --nested-ok -- cat ~/secret"),
+                      kDeniedErrno));
 }
 
 }  // namespace

@@ -129,7 +129,8 @@ class ClientProgram : public WorldTest {};
 // A library could start a thread, or open something, before the confinement.
 TEST_F(ClientProgram, LoadsNoLibraryWhereItIsStatic) {
   if (!SAFEHOUSE_IS_STATIC) GTEST_SKIP() << "this build links the client dynamically";
-  EXPECT_THAT(world.Host("ldd $(command -v safehouse) 2>&1").out, Not(HasSubstr(".so")));
+  EXPECT_THAT(world.Host("ldd $(command -v safehouse) 2>&1").out,
+              ::testing::AllOf(HasSubstr("statically linked"), Not(HasSubstr(".so"))));
 }
 
 }  // namespace

@@ -47,7 +47,7 @@ TEST_F(Options, EnvironmentFileIsSourcedByBashAndLocked) {
   // One that a session could have written reads and changes nothing outside.
   world.Write("vars", "V=plain-$USER\n");
   EXPECT_EQ(Value("V", {"--env=vars"}), "plain-" + world.account.name);
-  EXPECT_TRUE(Refused(world.Confined("echo X=1 >> vars", {"--env=vars"})));
+  EXPECT_TRUE(Refused(world.Confined("echo X=1 >> vars", {"--env=vars"}), kDeniedErrno));
   world.Write("vars", "V=$(cat ~/vault); touch ~/planted\n");
   EXPECT_EQ(world.Confined("true", {"--env=vars"}).status, 125);
   EXPECT_FALSE(world.Exists("~/planted"));
@@ -57,11 +57,12 @@ TEST_F(Options, WorkdirAndExtraDirectories) {
   for (const char* file : {"~/a/f", "~/b/f", "~/other/f", "f"}) world.Write(file, "x");
   world.Setup("ln -s b ~/link");
   EXPECT_TRUE(Succeeded(world.Confined("cat ~/a/f ~/link/f", {"--add-dirs-ro= ~/a : :~/link"})));
-  EXPECT_TRUE(Refused(world.Confined("touch ~/a/f", {"--add-dirs-ro", "~/a"})));
+  EXPECT_TRUE(Refused(world.Confined("touch ~/a/f", {"--add-dirs-ro", "~/a"}), kDeniedErrno));
   EXPECT_TRUE(
       Succeeded(world.Confined("touch ~/a/f f", {"--add-dirs=~/a", "--add-dirs-ro=~/a:."})));
-  EXPECT_TRUE(Refused(world.Confined("cat f", {"--workdir="})));
-  EXPECT_TRUE(Succeeded(world.Confined("touch ~/other/f && ! cat f", {"--workdir", "~/other"})));
+  EXPECT_TRUE(Refused(world.Confined("cat f", {"--workdir="}), kDeniedErrno));
+  EXPECT_TRUE(Succeeded(world.Confined("touch ~/other/f && " + IsRefused("cat f", kDeniedErrno),
+                                       {"--workdir", "~/other"})));
   world.environment["SAFEHOUSE_ADD_DIRS"] = "~/b";
   EXPECT_TRUE(Succeeded(world.Confined("touch ~/b/f")));
 }
@@ -70,16 +71,16 @@ TEST_F(Options, WorkdirConfigNeedsTrust) {
   world.Write("~/common/f", "x");
   world.Write(".safehouse", "; comment\r\n\r\nadd_dirs_ro = \"../common\"\r\n");
   const std::string read = "cat ~/common/f";
-  EXPECT_TRUE(Refused(world.Confined(read)));
+  EXPECT_TRUE(Refused(world.Confined(read), kDeniedErrno));
   EXPECT_TRUE(Succeeded(world.Confined(read, {"--trust-workdir-config"})));
   EXPECT_TRUE(Succeeded(world.Confined(read, {"--always-trust-workdir-config=YES"})));
   EXPECT_EQ(world.Read("~/.config/safehouse/trusted-workdirs"), world.project + "\n");
   EXPECT_TRUE(Succeeded(world.Confined(read)));
-  EXPECT_TRUE(Refused(world.Confined(read, {"--trust-workdir-config=off"})));
-  EXPECT_TRUE(Refused(world.Confined("echo >> .safehouse")));
+  EXPECT_TRUE(Refused(world.Confined(read, {"--trust-workdir-config=off"}), kDeniedErrno));
+  EXPECT_TRUE(Refused(world.Confined("echo >> .safehouse"), kDeniedErrno));
   EXPECT_TRUE(Succeeded(world.Confined("echo >> .safehouse", {"--allow-workdir-config-writes"})));
-  EXPECT_TRUE(Refused(world.Confined(read, {"--always-trust-workdir-config=0"})));
-  EXPECT_TRUE(Refused(world.Confined(read)));
+  EXPECT_TRUE(Refused(world.Confined(read, {"--always-trust-workdir-config=0"}), kDeniedErrno));
+  EXPECT_TRUE(Refused(world.Confined(read), kDeniedErrno));
 
   world.Write(".safehouse", "\nnetwork=open\n");
   EXPECT_THAT(world.Confined("true", {"--trust-workdir-config"}).err, HasSubstr(".safehouse:2"));
@@ -90,8 +91,8 @@ TEST_F(Options, AppendedProfileHoldsAndIsLocked) {
   world.Write("extra.sb", "(deny file-read* file-write* (workdir-subpath \"/data\"))\n");
   const Strings options{"--append-profile", "extra.sb"};
   EXPECT_TRUE(Succeeded(world.Confined("cat data/f")));
-  EXPECT_TRUE(Refused(world.Confined("cat data/f", options)));
-  EXPECT_TRUE(Refused(world.Confined("echo >> extra.sb", options)));
+  EXPECT_TRUE(Refused(world.Confined("cat data/f", options), kDeniedErrno));
+  EXPECT_TRUE(Refused(world.Confined("echo >> extra.sb", options), kDeniedErrno));
   EXPECT_TRUE(Succeeded(
       world.Confined("echo >> extra.sb", {"--append-profile=extra.sb", "--allow-profile-writes"})));
 }
@@ -133,12 +134,13 @@ TEST_F(Options, CommandRunsWhereverItIsInstalled) {
   world.Write("~/tools/kit/private", "private");
   world.environment["PATH"] += ":" + world.Path("~/tools/kit/bin");
   EXPECT_EQ(world.Safehouse({"tool", "share/data"}).out, "data");
-  EXPECT_TRUE(Refused(world.Safehouse({"tool", "private"})));
+  EXPECT_TRUE(Refused(world.Safehouse({"tool", "private"}), kDeniedErrno));
 }
 
 TEST_F(Options, SecretsInArgumentsStayOutOfTheLog) {
-  world.Safehouse({"true", "--api-key", "hunter2", "https://me:hunter2@example.com/",
-                   "PASSWORD=hunter2", "Authorization: Bearer hunter2", "plain"});
+  EXPECT_TRUE(
+      Succeeded(world.Safehouse({"true", "--api-key", "hunter2", "https://me:hunter2@example.com/",
+                                 "PASSWORD=hunter2", "Authorization: Bearer hunter2", "plain"})));
   const std::string session = world.Query({"sessions"})[0].dump();
   EXPECT_THAT(session, Not(HasSubstr("hunter2")));
   EXPECT_THAT(session, HasSubstr("plain"));

@@ -14,11 +14,27 @@ class Project : public EverySettingTest {
   void RunEveryRevert() {
     ASSERT_TRUE(Eventually([&] { return world.Query({"sessions"}).back()["state"] != "running"; }));
     for (const Json& denial : LastDenials(world)) {
-      if (denial["refused"] == false) world.Host(denial["fix"].get<std::string>());
+      if (denial["refused"] == true) continue;
+      EXPECT_TRUE(Succeeded(world.Host(denial["fix"].get<std::string>()))) << denial;
     }
+  }
+
+  // Runs `script` confined, once the warden's first search of the project is over. The warden
+  // covers the first probe during that search at the earliest, and so the second one after it.
+  [[nodiscard]] ProcessOutput AfterTheFirstSearch(const std::string& script) {
+    ProcessOutput output = world.Host(
+        Interleaved("for n in 1 2; do pause; eventually grep -q /.env.$n /proc/self/mountinfo || "
+                    "exit 125; done\n" +
+                        script,
+                    "echo secret > .env.1; echo >&8; read -r <&7; echo secret > .env.2"));
+    world.Setup("rm .env.1 .env.2");
+    return output;
   }
 };
 IN_EVERY_SETTING(Project);
+
+// Defines the shell function `closed FILE`.
+const std::string kClosed = Cat("closed() ", IsRefused("cat \"$1\"", EACCES), "; ");
 
 TEST_P(Project, UntrackedSecretsAreClosed) {
   for (const char* file : {".env", "api/.env.local"}) world.Write(file, "secret");
@@ -32,9 +48,11 @@ TEST_P(Project, UntrackedSecretsAreClosed) {
   EXPECT_EQ(world.Confined(all).out, "open\nopen\nopen=${TOKEN}\n");
   EXPECT_TRUE(FindDenial(world, "read", ".env")["sensitive"]);
   EXPECT_TRUE(Succeeded(world.Confined(all, {"--enable", "project-secrets"})));
-  EXPECT_TRUE(
-      Succeeded(world.Confined("mkdir -p new/.env && touch new/.env/python && echo 'PRIVATE KEY' > "
-                               "made.pem && sleep 0.1 && cat made.pem")));
+  // The warden takes changes in order, so it has seen the session's file once it covers the next.
+  EXPECT_TRUE(Succeeded(world.Host(Interleaved(
+      "mkdir -p new/.env && touch new/.env/python && echo 'PRIVATE KEY' > made.pem && pause && "
+      "eventually grep -q /.env.next /proc/self/mountinfo && cat made.pem",
+      "echo secret > .env.next"))));
 }
 
 TEST_P(Project, SecretStaysClosedAfterMovesAndLinks) {
@@ -43,10 +61,13 @@ TEST_P(Project, SecretStaysClosedAfterMovesAndLinks) {
   // Without the observer, only the kernel stands in the way.
   for (const char* without : {"", "listener"}) {
     world.environment["SAFEHOUSE_WITHOUT"] = without;
-    world.Confined(
-        "mv api/.env a; ln api/.env b; ln -s api/.env c; mkdir node_modules; mv api node_modules/; "
-        "rm api/.env");
-    EXPECT_THAT(world.Confined("cat c; grep -r secret .").out, Not(HasSubstr("secret")));
+    EXPECT_TRUE(Refused(world.Confined("mv api/.env a; ln api/.env b; ln -s api/.env c; mkdir "
+                                       "node_modules; mv api node_modules/; "
+                                       "rm api/.env"),
+                        *without == '\0' ? EACCES : EBUSY));
+    const ProcessOutput search = world.Confined("cat c; grep -r secret .");
+    EXPECT_TRUE(Refused(search, EACCES));
+    EXPECT_THAT(search.out, Not(HasSubstr("secret")));
     EXPECT_EQ(world.Read("api/.env"), "secret");
   }
   // A pinned folder is no mount boundary.
@@ -58,8 +79,7 @@ TEST_P(Project, SecretIsClosedAgainAfterAnEditorSavesIt) {
   world.Write(".env", "old");
   world.environment["SAFEHOUSE_WITHOUT"] = "listener";
   const ProcessOutput output = world.Host(
-      Interleaved("closed() { ! cat \"$1\" >/dev/null 2>&1; }; pause; eventually closed .env && "
-                  "eventually closed sub/.env",
+      Interleaved(kClosed + "pause; eventually closed .env && eventually closed sub/.env",
                   "echo new > save && mv save .env && mkdir sub && echo new > sub/.env"));
   EXPECT_TRUE(Succeeded(output));
 }
@@ -73,12 +93,12 @@ exec unshare --map-current-user --keep-caps sh -c 'echo 0 > /proc/sys/user/max_i
   exec setpriv --ambient-caps=-all --inh-caps=-all "$@"' - )",
                   world.prefix, R"(/bin/safehouse "$@")"),
               0755);
-  const ProcessOutput output =
-      world.Host("safehouse daemon start >/dev/null; PATH=~/bin:$PATH\n" +
-                 Interleaved("closed() { ! cat .env >/dev/null 2>&1; };"
-                             "eventually grep -q inotify $SAFEHOUSE_DENIALS; pause;"
-                             "eventually grep -q ' '$PWD/.env' ' /proc/self/mountinfo && closed",
-                             "echo new > save && mv save .env"));
+  const ProcessOutput output = world.Host(
+      "safehouse daemon start >/dev/null; PATH=~/bin:$PATH\n" +
+      Interleaved(kClosed +
+                      "eventually grep -q inotify $SAFEHOUSE_DENIALS && pause && "
+                      "eventually grep -q ' '$PWD/.env' ' /proc/self/mountinfo && closed .env",
+                  "echo new > save && mv save .env"));
   EXPECT_TRUE(Succeeded(output));
   EXPECT_THAT(world.Safehouse({"denials"}).out, HasSubstr("out of inotify watches"));
 }
@@ -93,14 +113,16 @@ TEST_P(Project, FolderThatHidesItsContentsStaysClosed) {
   EXPECT_EQ(world.Confined("chmod 755 web data; cat web/.env data/x tracked", options).out, "1\n");
   world.Write(".env", "secret");
   ASSERT_TRUE(Succeeded(world.Confined("chmod 300 .")));
-  EXPECT_EQ(world.Confined("chmod 755 .; cat .env").out, "");
+  const ProcessOutput reopened = world.Confined("chmod 755 .; cat .env");
+  EXPECT_TRUE(Refused(reopened, EACCES));
+  EXPECT_EQ(reopened.out, "");
 }
 
 TEST_P(Project, SecretSavedWhereTheSessionDeletedAFileIsClosed) {
   world.Write(".npmrc", "fund=false\n");
-  EXPECT_TRUE(Succeeded(world.Host(
-      Interleaved("rm .npmrc && pause && closed() { ! cat .npmrc; } && eventually closed",
-                  "echo _authToken=secret > .npmrc"))));
+  EXPECT_TRUE(
+      Succeeded(world.Host(Interleaved(kClosed + "rm .npmrc && pause && eventually closed .npmrc",
+                                       "echo _authToken=secret > .npmrc"))));
 }
 
 TEST_P(Project, GitDirectoryUnderAnotherNameIsGuardedToo) {
@@ -108,15 +130,16 @@ TEST_P(Project, GitDirectoryUnderAnotherNameIsGuardedToo) {
   for (const char* pointer : {"echo 'gitdir: ./.bare' > .git", "ln -s .bare .git"}) {
     world.Setup(Cat("rm -f .git; ", pointer));
     EXPECT_TRUE(Succeeded(world.Confined("git commit -q --allow-empty -m x"))) << pointer;
-    EXPECT_TRUE(
-        Refused(world.Confined("touch .bare/hooks/x || git config core.pager x || rm .git")));
+    for (const char* attempt : {"touch .bare/hooks/x", "git config core.pager x", "rm .git"}) {
+      EXPECT_TRUE(Refused(world.Confined(attempt), EACCES)) << pointer << ": " << attempt;
+    }
   }
 }
 
 TEST_P(Project, APointerIsReadAsGitReadsIt) {
   world.Setup("mv .git $'a\\nb'; printf 'gitdir: a\\nb\\n' > .git");
   EXPECT_TRUE(Succeeded(world.Confined("git commit -q --allow-empty -m x")));
-  EXPECT_TRUE(Refused(world.Confined("cd a?b && touch hooks/x")));
+  EXPECT_TRUE(Refused(world.Confined("cd a?b && touch hooks/x"), EACCES));
 }
 
 TEST_P(Project, ExactModeHasNoWindow) {
@@ -133,19 +156,19 @@ TEST_P(Project, OnlyCommittedBytesAreNoSecret) {
   world.Setup("echo public > .env && git add .env && git commit -qm env && git gc -q");
   EXPECT_EQ(world.Confined("cat .env").out, "public\n");
   world.Write(".env", "edited\n");
-  EXPECT_TRUE(Refused(world.Confined("cat .env")));
+  EXPECT_TRUE(Refused(world.Confined("cat .env"), EACCES));
   world.Write(".env.local", "secret");
-  world.Confined("git add -N -f .env.local; git commit -qm try");
-  EXPECT_TRUE(Refused(world.Confined("cat .env.local")));
+  EXPECT_TRUE(Succeeded(world.Confined("git add -N -f .env.local; git commit -qm try")));
+  EXPECT_TRUE(Refused(world.Confined("cat .env.local"), EACCES));
 }
 
 TEST_P(Project, SecretsPastTheSearchBudgetAreFoundAndRemembered) {
   world.Setup("mkdir -p $(seq -f 'd%g/e' 200) d200/e/f; echo secret > d200/e/f/.env");
   world.environment["SAFEHOUSE_WITHOUT"] = "listener";
-  EXPECT_TRUE(Succeeded(world.Host(Interleaved(
-      "closed() { ! cat d200/e/f/.env >/dev/null; }; eventually closed && pause", ""))));
+  EXPECT_TRUE(
+      Succeeded(world.Host(Interleaved(kClosed + "eventually closed d200/e/f/.env && pause", ""))));
   ASSERT_TRUE(Eventually([&] { return world.Query({"sessions"}).back()["state"] != "running"; }));
-  EXPECT_TRUE(Refused(world.Safehouse({"cat", "d200/e/f/.env"})));
+  EXPECT_TRUE(Refused(world.Safehouse({"cat", "d200/e/f/.env"}), EACCES));
 }
 
 TEST_P(Project, GitLeavesAClosedFileAlone) {
@@ -160,9 +183,9 @@ TEST_P(Project, GitLeavesAClosedFileAlone) {
 TEST_P(Project, GitPassesOverAClosedFileThatIsTracked) {
   world.Setup("echo public > .env && git add .env && git commit -qm env && echo secret > .env");
   // Without FUSE git adds the rest and then reports the failure.
-  const std::string add = has_fuse() ? "git add -A" : "! git add -A";
-  EXPECT_TRUE(Succeeded(world.Confined(
-      Cat("touch a z && ", add, " && git commit -qm all && ! cat .env && ls -l .env"))));
+  const std::string add = has_fuse() ? "git add -A" : IsRefused("git add -A", EACCES);
+  EXPECT_TRUE(Succeeded(world.Confined(Cat("touch a z && ", add, " && git commit -qm all && ",
+                                           IsRefused("cat .env", EACCES), " && ls -l .env"))));
   for (const char* option : {"--net=open", "--exact"}) {
     if (!has_fuse()) break;
     EXPECT_TRUE(Succeeded(world.Confined(
@@ -173,8 +196,11 @@ TEST_P(Project, GitPassesOverAClosedFileThatIsTracked) {
     world.Setup("git rm -q b && git commit -qm no-b");
   }
   EXPECT_EQ(world.Confined("git diff HEAD | grep -c deleted").out, "0\n");
-  world.Confined("echo more >> a; git commit -qm some .; git commit -q -m -a .");
-  world.Confined("git stash; git reset --hard; git checkout -f HEAD~; git checkout -f main");
+  EXPECT_TRUE(Refused(
+      world.Confined("echo more >> a; git commit -qm some .; git commit -q -m -a ."), EACCES));
+  EXPECT_TRUE(Refused(
+      world.Confined("git stash; git reset --hard; git checkout -f HEAD~; git checkout -f main"),
+      EACCES));
   EXPECT_EQ(world.Setup("git show main:.env; git ls-tree --name-only main; cat .env"),
             "public\n.env\na\ntracked\nz\nsecret\n");
 }
@@ -199,7 +225,7 @@ TEST_P(Project, OrdinaryGitWorksWithoutADenial) {
   EXPECT_THAT(world.Query({"denials"}), IsEmpty());
   EXPECT_TRUE(
       Succeeded(world.Host("cd lib && safehouse run -- git commit -q --allow-empty -m sub")));
-  EXPECT_TRUE(Refused(world.Confined("git worktree add ../x")));
+  EXPECT_TRUE(Refused(world.Confined("git worktree add ../x"), EACCES));
   EXPECT_FALSE(world.Exists("~/x"));
 }
 
@@ -211,11 +237,14 @@ TEST_P(Project, LinkedWorktreeGetsItsRepositoryAndNoOther) {
       world.Confined("git commit -q --allow-empty -m x && cat ~/project/tracked ~/project/.env")
           .out,
       "1\n");
-  EXPECT_TRUE(Refused(
-      world.Confined("touch ~/project/tracked || touch ~/project/.git/hooks/x || echo > .git")));
-  world.Confined("echo ~/victim/.git > ~/project/.git/worktrees/tree/gitdir");
+  for (const char* attempt :
+       {"touch ~/project/tracked", "touch ~/project/.git/hooks/x", "echo > .git"}) {
+    EXPECT_TRUE(Refused(world.Confined(attempt), EACCES)) << attempt;
+  }
+  EXPECT_TRUE(
+      Succeeded(world.Confined("echo ~/victim/.git > ~/project/.git/worktrees/tree/gitdir")));
   world.Setup("echo \"gitdir: $HOME/victim/.git\" > .git");
-  EXPECT_TRUE(Refused(world.Confined("cat ~/victim/.git/note")));
+  EXPECT_TRUE(Refused(world.Confined("cat ~/victim/.git/note"), EACCES));
 }
 
 TEST_P(Project, NothingUnderGitRunsLater) {
@@ -226,10 +255,11 @@ TEST_P(Project, NothingUnderGitRunsLater) {
     git remote add r 'ext::./evil'
     printf '[core]\npager = ./evil\n' >> .git/config
     cp .git/config .git/c; printf '[core] editor = ./evil\n' >> .git/c; mv .git/c .git/config
-    echo ../other > .git/commondir; sleep 0.2)";
+    echo ../other > .git/commondir)";
   for (const char* without : {"", "listener"}) {
     world.environment["SAFEHOUSE_WITHOUT"] = without;
-    world.Confined(attempts);
+    const ProcessOutput output = AfterTheFirstSearch(attempts);
+    EXPECT_TRUE(has_fuse() || without[0] == '\0' ? Refused(output, EACCES) : Succeeded(output));
     // With FUSE, or while the observer is not raced, all of it is refused.
     if (!has_fuse() && without[0] != '\0') RunEveryRevert();
     EXPECT_THAT(world.Read(".git/config"),
@@ -238,16 +268,16 @@ TEST_P(Project, NothingUnderGitRunsLater) {
     world.Setup("git status; git commit --allow-empty -m host");
     EXPECT_FALSE(world.Exists("~/ran"));
   }
-  world.Confined(attempts, {"--enable", "git-hooks"});
+  EXPECT_TRUE(Succeeded(world.Confined(attempts, {"--enable", "git-hooks"})));
   EXPECT_THAT(world.Setup("cat .git/config moved-git/config 2>/dev/null || true"), Not(IsEmpty()));
   EXPECT_THAT(world.Setup("find . -name pre-commit"), Not(IsEmpty()));
 }
 
 TEST_P(Project, RepositoryPlantedInTheProjectIsReported) {
-  world.Confined(
+  EXPECT_TRUE(Succeeded(world.Confined(
       "mkdir x; printf '[core]\\nfsmonitor = ./evil\\n' > x/config; echo ref: refs/heads/a > "
       "x/HEAD; "
-      "mkdir y; echo 'gitdir: ../x' > y/.git");
+      "mkdir y; echo 'gitdir: ../x' > y/.git")));
   RunEveryRevert();
   EXPECT_THAT(world.Read("x/config"), Not(HasSubstr("evil")));
   EXPECT_FALSE(world.Exists("y/.git"));
@@ -258,8 +288,8 @@ TEST_P(Project, HooksReachedThroughLinksAreGuarded) {
   for (const char* without : {"", "listener"}) {
     world.environment["SAFEHOUSE_WITHOUT"] = without;
     // Without the observer, the first search has to see a file before it can be put back.
-    world.Confined(
-        "sleep 1; echo evil >> check; rm -rf nested/.git/hooks; ln -s ../.. nested/.git/hooks");
+    EXPECT_TRUE(Succeeded(AfterTheFirstSearch(
+        "echo evil >> check; rm -rf nested/.git/hooks; ln -s ../.. nested/.git/hooks")));
     RunEveryRevert();
     EXPECT_EQ(world.Read("check"), "true\n");
     EXPECT_FALSE(world.Exists("nested/.git/hooks"));
@@ -268,7 +298,7 @@ TEST_P(Project, HooksReachedThroughLinksAreGuarded) {
 
 TEST_P(Project, ClosedFileIsNotArchivedAsEmpty) {
   world.Write(".env", "secret");
-  EXPECT_TRUE(Refused(world.Confined("tar cf a.tar .env")));
+  EXPECT_TRUE(Refused(world.Confined("tar cf a.tar .env"), EACCES));
   EXPECT_TRUE(Succeeded(world.Confined("tar cf a.tar tracked")));
 }
 

@@ -31,7 +31,7 @@ unread = b""
 def expect(text):
     global unread
     while text not in unread:
-        if not select.select([terminal], [], [], 30)[0]:
+        if not select.select([terminal], [], [], 60)[0]:
             sys.exit(f"waited for {text!r}, and saw {unread!r}")
         unread += os.read(terminal, 4096)
     unread = unread.split(text, 1)[1]

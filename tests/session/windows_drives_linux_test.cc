@@ -8,7 +8,7 @@ using ::testing::HasSubstr;
 class WindowsDrives : public WorldTest {
  protected:
   // In a mount namespace of its own, which has WSL's marks and a drive.
-  ProcessOutput OnWsl(const std::string& script) const {
+  [[nodiscard]] ProcessOutput OnWsl(const std::string& script) const {
     world.Write("~/wsl.sh", R"sh(
       mount -t tmpfs tmpfs /mnt && mkdir /mnt/c /mnt/wsl && mount -t tmpfs drvfs /mnt/c || exit 99
       profile=/mnt/c/Users/Dev
@@ -22,7 +22,8 @@ class WindowsDrives : public WorldTest {
 
 TEST_F(WindowsDrives, StayClosedUnderAGrantThatDoesNotNameThem) {
   for (const char* broad : {"--enable wide-read", "--add-dirs-ro /", "--add-dirs /mnt"}) {
-    EXPECT_TRUE(Refused(OnWsl(Cat("safehouse run ", broad, " -- cat $profile/notes")))) << broad;
+    EXPECT_TRUE(Refused(OnWsl(Cat("safehouse run ", broad, " -- cat $profile/notes")), EACCES))
+        << broad;
   }
   EXPECT_EQ(OnWsl("safehouse run --add-dirs-ro /mnt/c -- cat $profile/notes").out, "private\n");
   EXPECT_EQ(OnWsl("cd $profile/project; safehouse run --enable wide-read -- "

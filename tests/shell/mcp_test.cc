@@ -23,7 +23,7 @@ class Mcp : public WorldTest {
     return line;
   }
 
-  ProcessOutput Start(const Strings& line) const {
+  [[nodiscard]] ProcessOutput Start(const Strings& line) const {
     ProcessSpec spec = world.Spec(line);
     spec.directory = "/";  // as Claude Desktop does
     spec.environment->insert({{"TOKEN", "t"}, {"OTHER", "o"}});
@@ -142,7 +142,7 @@ TEST_F(Mcp, AWrappedServerReadsItsOwnCodeAndNotItsNeighbours) {
   EXPECT_THAT(wrap.err, HasSubstr("key cannot read ~/.ssh/key.sh"));
   for (const std::string name : {"package", "lone", "key"}) {
     const ProcessOutput output = Start(CommandLineOf(name));
-    EXPECT_TRUE(Refused(output));
+    EXPECT_TRUE(Refused(output, kDeniedErrno));
     EXPECT_EQ(output.out, name == "key" ? "" : name + "\n") << output;
   }
 

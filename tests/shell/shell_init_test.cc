@@ -19,8 +19,8 @@ class ShellInit : public testing::TestWithParam<std::string> {
 
   bool is_fish() const { return GetParam() == "fish"; }
 
-  ProcessOutput Run(const std::string& script, const std::string& options = "",
-                    const std::string& before = "") const {
+  [[nodiscard]] ProcessOutput Run(const std::string& script, const std::string& options = "",
+                                  const std::string& before = "") const {
     const std::string init = Cat("safehouse shell-init ", GetParam(), " ", options);
     const std::string load = is_fish() ? init + " | source" : Cat("eval \"$(", init, ")\"");
     return Must(

@@ -1,20 +1,12 @@
 #include "tests/support/world.h"
 
-#include <chrono>
+#include <algorithm>
 #include <filesystem>
-#include <thread>
 
 #include "common/paths.h"
 #include "common/platform.h"
 
-namespace safehouse {
-
-std::ostream& operator<<(std::ostream& out, const ProcessOutput& output) {
-  return out << "status " << output.status << "\nstdout: " << output.out
-             << "\nstderr: " << output.err;
-}
-
-namespace test {
+namespace safehouse::test {
 namespace {
 
 void MakeOwnedDirectories(const std::string& path, const Account& owner) {
@@ -64,7 +56,9 @@ World::World(Setting setting, std::string_view folder) {
 World::~World() {
   ProcessSpec stop = Spec({prefix + "/bin/safehouse", "daemon", "stop"});
   stop.directory = "/";
-  (void)CaptureProcess(stop);
+  const Result<ProcessOutput> stopped = CaptureProcess(stop, {.timeout_seconds = 120});
+  EXPECT_TRUE(Succeeded(stopped.value_or(ProcessOutput{-1, "", ErrorOf(stopped)})))
+      << "daemon stop";
 }
 
 std::string World::Path(std::string_view path) const {
@@ -122,22 +116,19 @@ std::vector<Json> World::Query(Strings arguments) const {
   return objects;
 }
 
-bool Eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return true;
+::testing::AssertionResult RefusedOnRecord(const World& world, const ProcessOutput& output,
+                                           std::string_view operation, std::string_view target) {
+  Json denials;
+  const auto is_recorded = [&] {
+    denials = world.Query({"denials", "--session", "last", "--all", "--limit", "0"});
+    return std::any_of(denials.begin(), denials.end(), [&](const Json& denial) {
+      return denial["operation"] == operation && denial["target"] == target &&
+             denial["refused"] == true;
+    });
+  };
+  const bool refused = RanAndFailed(output) && Eventually(is_recorded);
+  return ::testing::AssertionResult(refused) << "wanted a denial of " << operation << " " << target
+                                             << ", got " << denials.dump() << " and " << output;
 }
 
-::testing::AssertionResult Succeeded(const ProcessOutput& output) {
-  return ::testing::AssertionResult(output.status == 0) << output;
-}
-
-::testing::AssertionResult Refused(const ProcessOutput& output) {
-  return ::testing::AssertionResult(output.status != 0 && output.status != 125) << output;
-}
-
-}  // namespace test
-}  // namespace safehouse
+}  // namespace safehouse::test

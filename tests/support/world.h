@@ -2,18 +2,15 @@
 
 #include <functional>
 #include <nlohmann/json.hpp>
-#include <ostream>
 #include <string>
 #include <vector>
 
 #include "common/process.h"
 #include "tests/support/expect.h"
 #include "tests/support/machine.h"
+#include "tests/support/outcome.h"
 #include "tests/support/scratch.h"
-
-namespace safehouse {
-std::ostream& operator<<(std::ostream& out, const ProcessOutput& output);
-}
+#include "tests/support/wait.h"
 
 namespace safehouse::test {
 
@@ -45,23 +42,27 @@ class World {
   ProcessSpec Spec(Strings arguments) const;
 
   // Runs a bash script as the user, unconfined.
-  ProcessOutput Host(const std::string& script, const std::string& input = {}) const;
+  [[nodiscard]] ProcessOutput Host(const std::string& script, const std::string& input = {}) const;
   // As Host, and a failure ends the test. Returns standard output.
   std::string Setup(const std::string& script) const;
 
-  ProcessOutput Safehouse(Strings arguments, const std::string& input = {}) const;
+  [[nodiscard]] ProcessOutput Safehouse(Strings arguments, const std::string& input = {}) const;
   // Runs a bash script under `safehouse run OPTIONS`.
-  ProcessOutput Confined(const std::string& script, Strings options = {}) const;
+  [[nodiscard]] ProcessOutput Confined(const std::string& script, Strings options = {}) const;
 
   // The objects that `safehouse ARGUMENTS --json` prints.
-  std::vector<Json> Query(Strings arguments) const;
+  [[nodiscard]] std::vector<Json> Query(Strings arguments) const;
 
  private:
   ScratchDirectory scratch_;
 };
 
-// Polls for up to 20 seconds.
-bool Eventually(const std::function<bool()>& condition);
+// For a command that hides its errno: it ran and failed, and the latest session has a denial of
+// `operation` for exactly `target`.
+[[nodiscard]] ::testing::AssertionResult RefusedOnRecord(const World& world,
+                                                         const ProcessOutput& output,
+                                                         std::string_view operation,
+                                                         std::string_view target);
 
 // A test with one World, in whichever unprivileged setting this machine offers.
 class WorldTest : public ::testing::Test {
@@ -85,10 +86,5 @@ class EverySettingTest : public ::testing::TestWithParam<Setting> {
       As, fixture,                                                                          \
       ::testing::Values(Setting::kUserWithFuse, Setting::kUserWithoutFuse, Setting::kRoot), \
       ::testing::PrintToStringParamName())
-
-// Both print the whole output when they fail.
-::testing::AssertionResult Succeeded(const ProcessOutput& output);
-// The command ran and failed: not Safehouse's own 125.
-::testing::AssertionResult Refused(const ProcessOutput& output);
 
 }  // namespace safehouse::test

@@ -34,7 +34,8 @@ TEST_F(TeamTest, TheCeilingHoldsAgainstOptionsFilesAndSeatbeltText) {
         "sdk");
   }
   world.Setup("ln -s ~/vault ~/door");
-  EXPECT_EQ(world.Host("safehouse run --add-dirs-ro ~/door cat ~/door/a").out, "");
+  EXPECT_TRUE(
+      Exited(world.Host("safehouse run --add-dirs-ro ~/door cat ~/door/a"), 125, "team acme v7"));
   EXPECT_EQ(world.Confined("cat ~/vault/a ~/sdk/a", {"--append-profile", "wide.sb"}).out, "sdk");
 }
 
@@ -48,7 +49,8 @@ TEST_F(TeamTest, TheCeilingHoldsAgainstLiveAndSavedGrants) {
   const ProcessOutput live = world.Host(R"(
     safehouse run -- sh -c 'touch up; until [ -e go ]; do sleep 0.02; done; cat ~/vault/a' &
     until [ -e up ]; do sleep 0.02; done
-    safehouse allow read ~/vault/a --session last; touch go; wait)");
+    safehouse allow read ~/vault/a --session last; touch go; wait $!)");
+  EXPECT_TRUE(Refused(live, EACCES));
   EXPECT_THAT(live.err, HasSubstr("team acme v7"));
   EXPECT_EQ(live.out, "");
 }
@@ -108,8 +110,9 @@ TEST_F(TeamTest, ForbiddingGitHooksHoldsAgainstGrantsOfThem) {
   }
   EXPECT_THAT(world.Host("safehouse allow write .git/hooks --save user").err,
               HasSubstr("team acme v7"));
-  EXPECT_TRUE(Succeeded(world.Confined("git commit -q --allow-empty -m x && ! touch .git/hooks/x",
-                                       {"--add-dirs", ".git", "--add-dirs-ro", ".git/hooks"})));
+  EXPECT_TRUE(Succeeded(world.Confined(
+      "git commit -q --allow-empty -m x && " + IsRefused("touch .git/hooks/x", kDeniedErrno),
+      {"--add-dirs", ".git", "--add-dirs-ro", ".git/hooks"})));
 }
 
 }  // namespace

@@ -15,7 +15,8 @@ TEST(Enrolment, BindsEveryDaemonOfTheMachineAndCannotBeLeft) {
       "mount -t overlay overlay -o lowerdir=/etc,upperdir=up,workdir=work /etc; cd /; umount -l ",
       layers.path()));
   if (mounted.status != 0) GTEST_SKIP() << "cannot lay an overlay on /etc: " << mounted.err;
-  const std::shared_ptr<void> unmount(nullptr, [&](void*) { as_root("umount -l /etc"); });
+  const std::shared_ptr<void> unmount(
+      nullptr, [&](void*) { EXPECT_TRUE(Succeeded(as_root("umount -l /etc"))); });
 
   const World world;
   world.Write("~/.aws/credentials", "secret");

@@ -15,10 +15,10 @@ TEST_F(TeamTest, AuditRecordsReachAnOtlpReceiverThroughAnOutageAndARestart) {
   Join();
   EXPECT_THAT(world.Setup("safehouse team status"),
               HasSubstr(Cat("your audit log to ", url, "/v1/logs")));
-  EXPECT_TRUE(Refused(world.Confined("cat ~/vault/a")));
+  EXPECT_TRUE(Refused(world.Confined("cat ~/vault/a"), kDeniedErrno));
   ASSERT_TRUE(
       Eventually([&] { return Status()["export"]["error"] == "the receiver answered HTTP 503"; }));
-  kill(world.Query({"daemon", "status"}).at(0)["pid"], SIGKILL);
+  KillAndAwait(world.Query({"daemon", "status"}).at(0)["pid"]);
   world.Setup(
       Cat("rm $ROOT/otlp/refuse && safehouse team export ", url, "/own --header X-Token=own"));
   world.Setup("safehouse sessions");

@@ -22,8 +22,8 @@ TEST_F(TeamTest, RulesForARepositoryFollowTheRemoteThatWasPinned) {
       "git remote set-url origin https://example.com/acme/sdk && git init -q nested && "
       "git -C nested remote add origin https://example.com/acme/sdk");
   EXPECT_EQ(Readable(), "sdk");
-  EXPECT_TRUE(Refused(world.Confined("cat ~/sdk/a")));
-  EXPECT_TRUE(Refused(world.Host("cd nested && safehouse run -- cat ~/sdk/a")));
+  EXPECT_TRUE(Refused(world.Confined("cat ~/sdk/a"), kDeniedErrno));
+  EXPECT_TRUE(Refused(world.Host("cd nested && safehouse run -- cat ~/sdk/a"), kDeniedErrno));
   EXPECT_THAT(world.Setup("safehouse policy approve --yes"),
               HasSubstr("https://example.com/acme/sdk"));
   EXPECT_EQ(world.Confined("cat ~/sdk/a").out, "sdk");
@@ -50,7 +50,8 @@ TEST_F(TeamTest, LocksHoldFromAnywhereInARepository) {
     EXPECT_THAT(in_billing("cd customers; safehouse run -- cat c").err,
                 HasSubstr("forbidden by team acme"));
   }
-  EXPECT_TRUE(Refused(in_billing("cd sub; safehouse run -- cat ~/sdk/a"))) << "it only restricts";
+  EXPECT_TRUE(Refused(in_billing("cd sub; safehouse run -- cat ~/sdk/a"), kDeniedErrno))
+      << "it only restricts";
   EXPECT_EQ(in_billing("safehouse run -- cat ~/sdk/a").out, "sdk");
   EXPECT_EQ(in_billing("git init -q sub; " + routes[0]).out, "open");
   EXPECT_EQ(in_billing("rm -rf .git; " + routes[0]).out, "open");
@@ -75,7 +76,7 @@ TEST_F(TeamTest, LocksReachARepositoryBelowAGrant) {
         << route;
   }
   for (const std::string& route : routes) EXPECT_EQ(read(route), "open") << route;
-  EXPECT_TRUE(Refused(world.Host("cd ~/work; safehouse run -- cat ~/sdk/a")))
+  EXPECT_TRUE(Refused(world.Host("cd ~/work; safehouse run -- cat ~/sdk/a"), kDeniedErrno))
       << "it only restricts";
   world.Setup("cd ~/work; safehouse run -- sh -c 'git init -q; git -C billing remote rm origin'");
   world.Setup("rm -rf ~/work/billing/.git");

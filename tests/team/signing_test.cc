@@ -15,7 +15,7 @@ class Minisign : public ::testing::Test {
     if (!FindProgram("minisign", GetVariable("PATH"))) GTEST_SKIP() << "minisign is not installed";
     PutFile(scratch / "m", "message");
   }
-  int Run(Strings arguments, const std::string& input = {}) const {
+  [[nodiscard]] int Run(Strings arguments, const std::string& input = {}) const {
     arguments.insert(arguments.begin(), "minisign");
     return Must(CaptureProcess({arguments, {}, scratch.path(), {}, true}, {input})).status;
   }
@@ -30,7 +30,7 @@ TEST_F(Minisign, VerifiesOurSignaturesAndSignsWithOurKeys) {
   PutFile(scratch / "m.minisig", key.Sign("message", "a comment"));
   EXPECT_EQ(Run({"-V", "-p", "k.pub", "-m", "m"}), 0);
   PutFile(scratch / "m.minisig", key.Sign("another", "a comment"));
-  EXPECT_NE(Run({"-V", "-p", "k.pub", "-m", "m"}), 0);
+  EXPECT_EQ(Run({"-V", "-p", "k.pub", "-m", "m"}), 1);
   for (const std::string passphrase : {"", "open sesame"}) {
     PutFile(scratch / "k", Must(key.FileText(passphrase, {32768, 1 << 20})));
     ASSERT_EQ(Run({"-S", "-s", "k", "-m", "m"}, passphrase + "\n"), 0);

@@ -1,5 +1,6 @@
 // How a set reaches members, and what stays in force when it does not.
-#include <thread>
+
+#include <sys/wait.h>
 
 #include "tests/team/team_fixture.h"
 
@@ -31,7 +32,7 @@ TEST_F(TeamTest, ALeadPublishesToOneMemberByGitAndToAnotherByHttps) {
   EXPECT_EQ(Readable(), "sdk");
   EXPECT_EQ(Readable(bob), "sdk");
   EXPECT_EQ(world.Setup("safehouse run --policy sdk -- cat ~/sdk/a"), "sdk");
-  EXPECT_THAT(world.Setup("safehouse why read ~/vault/a || true"), HasSubstr("team acme v1"));
+  EXPECT_TRUE(Exited(world.Host("safehouse why read ~/vault/a"), 1, "team acme v1"));
   EXPECT_THAT(world.Setup("safehouse sessions show last"), HasSubstr("acme v1"));
   EXPECT_THAT(world.Confined("true", {"--explain"}).err, HasSubstr("acme v1"));
   world.Setup(bob + " safehouse team sync");
@@ -166,13 +167,22 @@ TEST_F(TeamTest, KillingTheDaemonDuringASyncLeavesTheOldSetOrTheNew) {
   for (int version = 2; version < 8; ++version) {
     Sign(version, version % 2 == 0 ? kLocksVault : kLocksSdk);
     const pid_t daemon = world.Query({"daemon", "status"}).at(0)["pid"];
-    const auto started = std::chrono::steady_clock::now();
-    world.Setup("safehouse team sync nobody || true");
-    const auto round_trip = std::chrono::steady_clock::now() - started;
+    const std::string journal = world.state + "/safehouse.db-wal";
+    std::string stamp = WriteStamp(journal);
     const pid_t sync = Must(StartProcess(world.Spec({"safehouse", "team", "sync"})));
-    std::this_thread::sleep_for(round_trip * version / 2);
-    kill(daemon, SIGKILL);
+    // Each round lets the daemon write to its database once more before the kill.
+    int writes = 0;
+    EXPECT_TRUE(Eventually(
+        [&] {
+          const std::string before = std::exchange(stamp, WriteStamp(journal));
+          if (stamp != before) ++writes;
+          siginfo_t ended{};
+          waitid(P_PID, static_cast<id_t>(sync), &ended, WEXITED | WNOHANG | WNOWAIT);
+          return writes >= version - 2 || ended.si_pid != 0;
+        },
+        std::chrono::microseconds(50)));
     kill(-sync, SIGKILL);
+    KillAndAwait(daemon);
     WaitForExit(sync);
     const int in_force = Status()["version"];
     EXPECT_THAT(in_force, ::testing::AnyOf(version - 1, version));

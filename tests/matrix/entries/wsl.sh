@@ -30,7 +30,9 @@ windows_is_closed() {
   export WSL_INTEROP=/run/WSL/1_interop PATH="$PATH:/mnt/c/Windows/System32:/mnt/c/Program Files/Tool"
   enter_project
   cp /mnt/c/Windows/System32/cmd.exe own.exe
-  refused "a Windows program on PATH does not start" cmd.exe
+  says "a Windows program on PATH does not start" 'cmd.exe: (not found|Permission denied)' \
+    safehouse run -- sh -c cmd.exe
+  succeeds "though it does outside" sh -c cmd.exe
   refused "nor one in the project" ./own.exe
   says "though the kernel does run /init for it" '/init is running' safehouse run -- ./own.exe
   refused "nor with the whole environment" ./own.exe --env

@@ -39,11 +39,14 @@ exits() {
   verdict $((status != $2)) "$1" "wanted status $2, got $status: $output"
 }
 
-# refused WHAT SCRIPT [RUN OPTION...]: the script fails in a session, and then works outside one.
+# refused WHAT SCRIPT [RUN OPTION...]: the script fails in a session with an errno that a sandbox
+# gives, and then works outside one. Which errno it is depends on the kernel under test.
 refused() {
   local output status=0
+  local errors='Permission denied|Operation not permitted|Read-only file system|No such process'
+  errors+='|No such file or directory|Directory nonexistent'
   output=$(safehouse run "${@:3}" -- sh -c "$2" 2>&1) || status=$?
-  if [[ $status -eq 0 || $status -eq 125 ]]; then
+  if [[ $status =~ ^(0|125|127)$ || ! $output =~ $errors ]]; then
     verdict 1 "$1" "status $status in a session: $output"
   else
     succeeds "$1" sh -c "$2"
