@@ -15,11 +15,10 @@ option(SAFEHOUSE_TESTS "Build the tests" ON)
 option(SAFEHOUSE_WERROR "Treat warnings as errors" OFF)
 option(SAFEHOUSE_STATIC "On Linux, link the client and the warden statically, for a fast launch" ON)
 
-include(cmake/Dependencies.cmake)
-include(cmake/Targets.cmake)
+include(tools/cmake/Dependencies.cmake)
+include(tools/cmake/Targets.cmake)
 
-# Each folder uses only those before it.
-foreach(folder common proto core seatbelt sandbox gateway warden client copy mcp daemon)
+foreach(folder proto lib sandbox client cli daemon)
   add_subdirectory(${folder})
 endforeach()
 

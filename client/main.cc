@@ -1,9 +1,9 @@
 // What runs before confinement is kept small, so every other command is in a program of its own.
-#include "client/cli/command.h"
-#include "client/cli/dispatch.h"
-#include "client/cli/output.h"
-#include "common/heap.h"
-#include "core/locations.h"
+#include "lib/base/heap.h"
+#include "lib/ipc/locations.h"
+#include "lib/term/command.h"
+#include "lib/term/dispatch.h"
+#include "lib/term/output.h"
 
 int main(int argc, char** argv) {
   using namespace safehouse;

@@ -2,16 +2,16 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "common/files.h"
-#include "common/process.h"
-#include "common/quoting.h"
-#include "core/daemon_contract.h"
-#include "core/version.h"
 #include "daemon/server/accept_loop.h"
 #include "daemon/server/activation.h"
 #include "daemon/server/log.h"
 #include "daemon/server/status_rpcs.h"
 #include "daemon/services.h"
+#include "lib/base/files.h"
+#include "lib/base/process.h"
+#include "lib/base/quoting.h"
+#include "lib/ipc/daemon_contract.h"
+#include "lib/ipc/version.h"
 
 namespace safehouse {
 namespace {

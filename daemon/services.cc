@@ -1,11 +1,11 @@
 #include "daemon/services.h"
 
-#include "common/platform.h"
+#include "daemon/approvals/grants/service.h"
+#include "daemon/approvals/service.h"
 #include "daemon/audit/service.h"
-#include "daemon/grants/service.h"
-#include "daemon/projects/service.h"
 #include "daemon/seatbelt_log/follower.h"
-#include "daemon/team/service.h"
+#include "daemon/teams/service.h"
+#include "lib/base/platform.h"
 
 namespace safehouse {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/process.h"
+#include "lib/base/process.h"
 
 namespace safehouse {
 

@@ -17,15 +17,17 @@ include(GoogleTest)
 set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
 
 safehouse_library(safehouse_test_support FOLDERS support
-  LINK safehouse_common GTest::gmock rapidcheck)
+  LINK safehouse_base GTest::gmock rapidcheck)
 target_compile_definitions(safehouse_test_support PRIVATE
   "SAFEHOUSE_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"" "SAFEHOUSE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
-# safehouse_tests([LINK <target>...]): one test program from the calling folder's sources.
+# safehouse_tests([LINK <target>...]): one test program from the calling folder's sources, and the
+# tests in the folders below it.
 function(safehouse_tests)
   cmake_parse_arguments(ARG "" "" "LINK" ${ARGN})
   get_filename_component(area "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
-  safehouse_sources(sources .)
+  safehouse_sources(sources . *)
+  list(FILTER sources INCLUDE REGEX "^[^/]*$|_test\\.cc$")
   add_executable(${area}_tests ${sources} "${PROJECT_SOURCE_DIR}/tests/support/main.cc")
   target_compile_options(${area}_tests PRIVATE
     -Wall -Wextra -Wno-missing-field-initializers -Werror=unused-result)
@@ -39,7 +41,7 @@ function(safehouse_tests)
     DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180)
 endfunction()
 
-file(GLOB areas CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB areas CONFIGURE_DEPENDS unit/*/CMakeLists.txt e2e/*/CMakeLists.txt fuzz/CMakeLists.txt)
 foreach(area ${areas})
   get_filename_component(area "${area}" DIRECTORY)
   add_subdirectory("${area}")

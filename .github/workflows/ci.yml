@@ -23,7 +23,7 @@ jobs:
         with:
           persist-credentials: false
       - name: Enforcement under Seatbelt
-        run: ./dev test -R '^(core|seatbelt|service)\.'
+        run: ./dev test -R '^(lib|sandbox|seatbelt|service)\.'
       - name: The guarantees hold their trials
         run: build/bin/safehouse doctor
       - name: The launchd agent

@@ -5,13 +5,13 @@
 #include <array>
 #include <thread>
 
-#include "common/files.h"
-#include "core/spool.h"
 #include "daemon/audit/retention.h"
 #include "daemon/audit/session_queries.h"
 #include "daemon/audit/session_writer.h"
 #include "daemon/server/log.h"
 #include "daemon/server/memory.h"
+#include "lib/base/files.h"
+#include "lib/ipc/spool.h"
 
 namespace safehouse {
 namespace {

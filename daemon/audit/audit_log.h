@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "common/unique_fd.h"
 #include "daemon/audit/session_feed.h"
 #include "daemon/audit/spool_ingest.h"
+#include "lib/base/unique_fd.h"
 #include "safehouse/v1/compile.pb.h"
 
 namespace safehouse {

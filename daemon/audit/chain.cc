@@ -1,9 +1,9 @@
 #include "daemon/audit/chain.h"
 
-#include "common/clock.h"
-#include "common/strings.h"
 #include "daemon/audit/notes.h"
-#include "daemon/sha256.h"
+#include "lib/base/clock.h"
+#include "lib/base/sha256.h"
+#include "lib/base/strings.h"
 
 namespace safehouse {
 

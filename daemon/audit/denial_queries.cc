@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
-#include "common/paths.h"
-#include "common/strings.h"
 #include "daemon/audit/chain.h"
+#include "lib/base/paths.h"
+#include "lib/base/strings.h"
 
 namespace safehouse {
 namespace {

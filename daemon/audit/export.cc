@@ -1,11 +1,11 @@
 #include "daemon/audit/export.h"
 
-#include "common/clock.h"
-#include "common/quoting.h"
-#include "core/denials.h"
-#include "core/host_rules.h"
-#include "core/rules.h"
 #include "daemon/audit/chain.h"
+#include "lib/base/clock.h"
+#include "lib/base/quoting.h"
+#include "lib/policy/denials.h"
+#include "lib/policy/host_rules.h"
+#include "lib/policy/rules.h"
 
 namespace safehouse {
 namespace {

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "common/json.h"
 #include "daemon/store/database.h"
+#include "lib/base/json.h"
 #include "safehouse/v1/audit.pb.h"
 
 namespace safehouse {

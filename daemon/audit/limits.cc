@@ -2,9 +2,9 @@
 
 #include <toml++/toml.h>
 
-#include "common/files.h"
-#include "common/paths.h"
-#include "common/toml_depth.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
+#include "lib/base/toml_depth.h"
 
 namespace safehouse {
 

@@ -2,9 +2,9 @@
 
 #include <mutex>
 
-#include "common/strings.h"
-#include "core/canonical.h"
-#include "daemon/sha256.h"
+#include "lib/base/sha256.h"
+#include "lib/base/strings.h"
+#include "lib/ipc/canonical.h"
 #include "safehouse/v1/policy.pb.h"
 
 namespace safehouse {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "common/result.h"
+#include "lib/base/result.h"
 
 namespace safehouse {
 

@@ -2,12 +2,12 @@
 
 #include <tuple>
 
-#include "common/clock.h"
-#include "common/files.h"
-#include "common/paths.h"
 #include "daemon/audit/chain.h"
 #include "daemon/audit/session_writer.h"
-#include "daemon/sha256.h"
+#include "lib/base/clock.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
+#include "lib/base/sha256.h"
 
 namespace safehouse {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/result.h"
+#include "lib/base/result.h"
 #include "safehouse/v1/events.pb.h"
 
 namespace safehouse {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "common/strings.h"
 #include "daemon/audit/chain.h"
+#include "lib/base/strings.h"
 
 namespace safehouse {
 namespace {

@@ -2,12 +2,12 @@
 
 #include <cstdio>
 
-#include "common/files.h"
-#include "common/paths.h"
-#include "core/spool.h"
 #include "daemon/audit/notes.h"
 #include "daemon/audit/session_writer.h"
 #include "daemon/server/log.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
+#include "lib/ipc/spool.h"
 
 namespace safehouse {
 namespace {

@@ -3,9 +3,9 @@
 #include <map>
 #include <set>
 
-#include "common/strings.h"
 #include "daemon/audit/chain.h"
-#include "daemon/sha256.h"
+#include "lib/base/sha256.h"
+#include "lib/base/strings.h"
 
 namespace safehouse {
 namespace {

@@ -1,10 +1,10 @@
 #include "daemon/seatbelt_log/explanation.h"
 
-#include "common/paths.h"
-#include "core/denials.h"
-#include "core/rules.h"
-#include "seatbelt/services.h"
-#include "seatbelt/vocabulary.h"
+#include "lib/base/paths.h"
+#include "lib/policy/denials.h"
+#include "lib/policy/rules.h"
+#include "lib/policy/sbpl/vocabulary.h"
+#include "sandbox/darwin/seatbelt/services.h"
 
 namespace safehouse {
 namespace {

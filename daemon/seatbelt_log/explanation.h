@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/evaluator.h"
 #include "daemon/seatbelt_log/report.h"
+#include "lib/policy/evaluator.h"
 #include "safehouse/v1/events.pb.h"
 
 namespace safehouse {

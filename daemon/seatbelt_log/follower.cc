@@ -5,9 +5,9 @@
 #include <array>
 #include <atomic>
 
-#include "common/unix_socket.h"
 #include "daemon/seatbelt_log/log_stream.h"
 #include "daemon/seatbelt_log/recorder.h"
+#include "lib/base/unix_socket.h"
 
 namespace safehouse {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <thread>
 
-#include "common/unique_fd.h"
 #include "daemon/audit/session_feed.h"
+#include "lib/base/unique_fd.h"
 
 namespace safehouse {
 

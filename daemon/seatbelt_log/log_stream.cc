@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "common/unix_socket.h"
+#include "lib/base/unix_socket.h"
 
 namespace safehouse {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "common/process.h"
+#include "lib/base/process.h"
 
 namespace safehouse {
 

@@ -1,11 +1,11 @@
 #include "daemon/seatbelt_log/recorder.h"
 
-#include "common/clock.h"
-#include "common/files.h"
-#include "common/paths.h"
-#include "core/denials.h"
 #include "daemon/seatbelt_log/explanation.h"
-#include "sandbox/handover.h"
+#include "lib/base/clock.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
+#include "lib/ipc/handover.h"
+#include "lib/policy/denials.h"
 
 namespace safehouse {
 namespace {

@@ -6,9 +6,9 @@
 #include <tuple>
 #include <vector>
 
-#include "core/evaluator.h"
 #include "daemon/audit/session_feed.h"
 #include "daemon/seatbelt_log/report.h"
+#include "lib/policy/evaluator.h"
 
 namespace safehouse {
 

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "common/quoting.h"
-#include "seatbelt/compiler.h"
+#include "lib/base/quoting.h"
+#include "sandbox/darwin/seatbelt/compiler.h"
 
 namespace safehouse {
 namespace {

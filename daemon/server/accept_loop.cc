@@ -6,11 +6,11 @@
 #include <asio/signal_set.hpp>
 #include <asio/steady_timer.hpp>
 
-#include "common/peer.h"
-#include "common/strings.h"
 #include "daemon/server/log.h"
 #include "daemon/server/memory.h"
 #include "daemon/server/removal_watch.h"
+#include "lib/base/peer.h"
+#include "lib/base/strings.h"
 
 namespace safehouse {
 namespace {

@@ -3,9 +3,9 @@
 #include <functional>
 #include <string>
 
-#include "common/unique_fd.h"
 #include "daemon/server/instance.h"
 #include "daemon/server/rpc_server.h"
+#include "lib/base/unique_fd.h"
 
 namespace safehouse {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/result.h"
-#include "common/unique_fd.h"
+#include "lib/base/result.h"
+#include "lib/base/unique_fd.h"
 
 namespace safehouse {
 

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 
-#include "common/process.h"
 #include "daemon/server/activation.h"
+#include "lib/base/process.h"
 
 namespace safehouse {
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/locations.h"
 #include "daemon/server/rpc_table.h"
 #include "daemon/store/store.h"
+#include "lib/ipc/locations.h"
 
 namespace safehouse {
 

@@ -5,7 +5,7 @@
 
 #include <deque>
 
-#include "daemon/embedded.h"
+#include "lib/base/embedded.h"
 
 namespace safehouse {
 

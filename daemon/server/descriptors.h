@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/result.h"
+#include "lib/base/result.h"
 
 namespace safehouse {
 

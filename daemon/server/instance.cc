@@ -1,8 +1,8 @@
 #include "daemon/server/instance.h"
 
-#include "common/files.h"
-#include "common/unix_socket.h"
-#include "core/daemon_contract.h"
+#include "lib/base/files.h"
+#include "lib/base/unix_socket.h"
+#include "lib/ipc/daemon_contract.h"
 
 namespace safehouse {
 namespace {

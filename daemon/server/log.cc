@@ -5,8 +5,8 @@
 
 #include <atomic>
 
-#include "common/files.h"
-#include "common/quoting.h"
+#include "lib/base/files.h"
+#include "lib/base/quoting.h"
 
 namespace safehouse {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/result.h"
+#include "lib/base/result.h"
 
 // The daemon's own log, for diagnosis. Safe from any thread; text is made printable.
 namespace safehouse {

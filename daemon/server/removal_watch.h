@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "common/result.h"
-#include "common/unique_fd.h"
+#include "lib/base/result.h"
+#include "lib/base/unique_fd.h"
 
 namespace safehouse {
 

@@ -1,7 +1,7 @@
 #include <sys/event.h>
 
-#include "common/files.h"
 #include "daemon/server/removal_watch.h"
+#include "lib/base/files.h"
 
 namespace safehouse {
 

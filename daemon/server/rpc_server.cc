@@ -16,11 +16,11 @@
 #include <deque>
 #include <mutex>
 
-#include "common/percent.h"
-#include "common/strings.h"
-#include "core/daemon_contract.h"
 #include "daemon/server/descriptors.h"
 #include "daemon/server/lent_sockets.h"
+#include "lib/base/percent.h"
+#include "lib/base/strings.h"
+#include "lib/ipc/daemon_contract.h"
 
 namespace safehouse {
 namespace {

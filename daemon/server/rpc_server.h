@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "common/unique_fd.h"
 #include "daemon/server/rpc_table.h"
+#include "lib/base/unique_fd.h"
 
 namespace safehouse {
 

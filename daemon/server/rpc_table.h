@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/result.h"
+#include "lib/base/result.h"
 
 namespace safehouse {
 

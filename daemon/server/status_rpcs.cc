@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "common/clock.h"
-#include "core/version.h"
 #include "grpc/health/v1/health.pb.h"
+#include "lib/base/clock.h"
+#include "lib/ipc/version.h"
 #include "safehouse/v1/daemon.pb.h"
 
 namespace safehouse {

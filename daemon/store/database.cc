@@ -2,7 +2,7 @@
 
 #include <sqlite3.h>
 
-#include "common/strings.h"
+#include "lib/base/strings.h"
 
 namespace safehouse {
 namespace {

@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "common/result.h"
+#include "lib/base/result.h"
 
 struct sqlite3;
 struct sqlite3_stmt;

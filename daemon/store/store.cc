@@ -2,10 +2,10 @@
 
 #include <cstdio>
 
-#include "common/clock.h"
-#include "common/files.h"
-#include "common/paths.h"
-#include "daemon/embedded.h"
+#include "lib/base/clock.h"
+#include "lib/base/embedded.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
 
 namespace safehouse {
 namespace {

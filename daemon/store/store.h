@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "common/strings.h"
 #include "daemon/store/database.h"
+#include "lib/base/strings.h"
 
 namespace safehouse {
 

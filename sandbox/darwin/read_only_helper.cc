@@ -1,6 +1,6 @@
 #include "sandbox/read_only_helper.h"
 
-#include "seatbelt/profile_text.h"
+#include "sandbox/darwin/seatbelt/profile_text.h"
 
 namespace safehouse {
 

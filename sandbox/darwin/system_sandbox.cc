@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdint>
 
-#include "seatbelt/compiler.h"
+#include "sandbox/darwin/seatbelt/compiler.h"
 
 extern "C" {
 int sandbox_init_with_parameters(const char* profile, uint64_t flags, const char* const* parameters,

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/result.h"
+#include "lib/base/result.h"
 
 // Apple's sandbox calls, which no public header declares.
 namespace safehouse {

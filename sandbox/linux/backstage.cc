@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "common/random.h"
+#include "lib/base/random.h"
 #include "sandbox/linux/mount_calls.h"
 
 namespace safehouse {

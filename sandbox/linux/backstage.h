@@ -4,8 +4,8 @@
 
 #include <string_view>
 
-#include "common/result.h"
-#include "common/unique_fd.h"
+#include "lib/base/result.h"
+#include "lib/base/unique_fd.h"
 
 namespace safehouse {
 

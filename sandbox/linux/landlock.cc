@@ -3,7 +3,7 @@
 #include <linux/landlock.h>
 #include <sys/syscall.h>
 
-#include "common/files.h"
+#include "lib/base/files.h"
 
 namespace safehouse {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "common/result.h"
-#include "common/unique_fd.h"
+#include "lib/base/result.h"
+#include "lib/base/unique_fd.h"
 
 namespace safehouse {
 

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "common/paths.h"
+#include "lib/base/paths.h"
 
 namespace safehouse {
 namespace {

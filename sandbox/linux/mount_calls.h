@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "common/result.h"
-#include "common/unique_fd.h"
+#include "lib/base/result.h"
+#include "lib/base/unique_fd.h"
 
 // The descriptor-based mount calls. Nothing here follows a link, so a session that swaps a
 // directory for one cannot steer what another launch mounts.

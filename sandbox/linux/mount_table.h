@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/paths.h"
+#include "lib/base/paths.h"
 #include "safehouse/v1/launch.pb.h"
 
 namespace safehouse {

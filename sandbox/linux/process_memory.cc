@@ -6,8 +6,8 @@
 #include <climits>
 #include <cstring>
 
-#include "common/files.h"
-#include "common/unix_socket.h"
+#include "lib/base/files.h"
+#include "lib/base/unix_socket.h"
 
 namespace safehouse {
 namespace {

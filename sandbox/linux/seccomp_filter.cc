@@ -10,7 +10,7 @@
 #include <cstring>
 #include <memory>
 
-#include "common/files.h"
+#include "lib/base/files.h"
 #include "sandbox/linux/observed_calls.h"
 
 namespace safehouse {

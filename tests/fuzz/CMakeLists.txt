@@ -1,8 +1,7 @@
 option(SAFEHOUSE_FUZZ "Link the fuzz targets; needs clang, and -fsanitize=fuzzer-no-link" OFF)
 
-find_package(tomlplusplus CONFIG REQUIRED)
 add_library(safehouse_fuzz STATIC fuzz.cc libfuzzer_entry.cc)
-target_link_libraries(safehouse_fuzz PUBLIC safehouse_common)
+target_link_libraries(safehouse_fuzz PUBLIC safehouse_base)
 
 # safehouse_fuzzer(<folder> LINK <target>... [SOURCES <path from the root>...])
 # `./dev fuzz` links a libFuzzer program from the folder's checks. Other builds only compile them,
@@ -27,12 +26,12 @@ if(SAFEHOUSE_FUZZ)
 endif()
 
 safehouse_fuzzer(network LINK safehouse_gateway_wire)
-safehouse_fuzzer(core LINK safehouse_core SOURCES sandbox/git_config.cc sandbox/git_guard.cc
-  sandbox/project_memory.cc warden/linux/git_command.cc)
-safehouse_fuzzer(seatbelt LINK safehouse_seatbelt_log)
-safehouse_fuzzer(mcp LINK safehouse_mcp SOURCES warden/json_changes.cc)
-safehouse_fuzzer(team LINK safehouse_team_set SOURCES daemon/team/memberships.cc)
-safehouse_fuzzer(policy LINK safehouse_policy tomlplusplus::tomlplusplus
-  SOURCES daemon/grants/toml_edit.cc daemon/audit/limits.cc)
-safehouse_fuzzer(client LINK safehouse_client SOURCES client/commands/audit/query_options.cc)
-safehouse_fuzzer(repository LINK safehouse_copy SOURCES client/launch/git_layout.cc)
+safehouse_fuzzer(core LINK safehouse_ipc SOURCES sandbox/guard/git_config.cc sandbox/guard/git_guard.cc
+  sandbox/resolve/project_memory.cc sandbox/warden/fuse/git_command.cc)
+safehouse_fuzzer(seatbelt LINK safehouse_seatbelt_log safehouse_appended)
+safehouse_fuzzer(mcp LINK safehouse_mcp SOURCES sandbox/warden/watcher/json_changes.cc)
+safehouse_fuzzer(team LINK safehouse_team_set SOURCES daemon/teams/memberships.cc)
+safehouse_fuzzer(policy LINK safehouse_compiler tomlplusplus::tomlplusplus
+  SOURCES daemon/approvals/grants/toml_edit.cc daemon/audit/limits.cc)
+safehouse_fuzzer(client LINK safehouse_sandbox SOURCES cli/common/query_options.cc)
+safehouse_fuzzer(repository LINK safehouse_copy SOURCES sandbox/resolve/git_layout.cc)

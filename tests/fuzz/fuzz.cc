@@ -4,8 +4,8 @@
 #include <cstdlib>
 #include <vector>
 
-#include "common/files.h"
-#include "common/paths.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
 
 namespace safehouse::fuzz {
 namespace {

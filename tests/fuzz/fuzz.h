@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/strings.h"
+#include "lib/base/strings.h"
 
 // Defines a check, whose body sees the input as `bytes`. A target is a folder of checks, and gives
 // every input to each of them.

@@ -5,7 +5,7 @@
 
 #include <stdexcept>
 
-#include "common/result.h"
+#include "lib/base/result.h"
 
 namespace safehouse::test {
 

@@ -1,6 +1,6 @@
 #include <unistd.h>
 
-#include "common/process.h"
+#include "lib/base/process.h"
 #include "tests/support/machine.h"
 
 namespace safehouse::test {

@@ -5,8 +5,8 @@
 #include <sys/socket.h>
 #include <sys/sysmacros.h>
 
-#include "common/files.h"
-#include "common/process.h"
+#include "lib/base/files.h"
+#include "lib/base/process.h"
 #include "tests/support/expect.h"
 #include "tests/support/machine.h"
 #include "tests/support/scratch.h"

@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "common/quoting.h"
-#include "common/strings.h"
+#include "lib/base/quoting.h"
+#include "lib/base/strings.h"
 
 namespace safehouse {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/platform.h"
-#include "common/process.h"
+#include "lib/base/platform.h"
+#include "lib/base/process.h"
 
 namespace safehouse {
 std::ostream& operator<<(std::ostream& out, const ProcessOutput& output);

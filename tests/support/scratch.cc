@@ -1,8 +1,8 @@
 #include "tests/support/scratch.h"
 
-#include "common/files.h"
-#include "common/paths.h"
-#include "common/random.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
+#include "lib/base/random.h"
 #include "tests/support/expect.h"
 
 namespace safehouse::test {

@@ -7,8 +7,8 @@
 #include <filesystem>
 #include <thread>
 
-#include "common/files.h"
-#include "common/strings.h"
+#include "lib/base/files.h"
+#include "lib/base/strings.h"
 
 namespace safehouse::test {
 

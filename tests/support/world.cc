@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "common/paths.h"
-#include "common/platform.h"
+#include "lib/base/paths.h"
+#include "lib/base/platform.h"
 
 namespace safehouse::test {
 namespace {

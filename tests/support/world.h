@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/process.h"
+#include "lib/base/process.h"
 #include "tests/support/expect.h"
 #include "tests/support/machine.h"
 #include "tests/support/outcome.h"

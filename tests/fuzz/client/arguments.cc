@@ -1,6 +1,6 @@
-#include "client/commands/audit/query_options.h"
-#include "client/launch/command_lookup.h"
-#include "client/launch/option_values.h"
+#include "cli/common/query_options.h"
+#include "sandbox/resolve/command_lookup.h"
+#include "sandbox/resolve/options/option_values.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

@@ -1,8 +1,8 @@
-#include "client/launch/command_lookup.h"
-#include "client/launch/workdir_config.h"
-#include "client/network/secret_store.h"
-#include "common/paths.h"
-#include "common/quoting.h"
+#include "lib/base/paths.h"
+#include "lib/base/quoting.h"
+#include "sandbox/launch/secrets/secret_store.h"
+#include "sandbox/resolve/command_lookup.h"
+#include "sandbox/resolve/options/workdir_config.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

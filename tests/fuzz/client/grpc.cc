@@ -1,7 +1,7 @@
 #include <sys/socket.h>
 
-#include "client/transport/grpc_call.h"
-#include "common/files.h"
+#include "lib/base/files.h"
+#include "lib/ipc/grpc_call.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

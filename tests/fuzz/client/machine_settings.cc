@@ -1,8 +1,8 @@
-#include "client/network/machine_settings.h"
+#include "sandbox/launch/network/machine_settings.h"
 
 #include <cstdlib>
 
-#include "core/host_name.h"
+#include "lib/policy/host_name.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

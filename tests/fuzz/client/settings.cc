@@ -1,7 +1,7 @@
-#include "client/launch/ssh_config.h"
-#include "client/network/registries.h"
-#include "common/paths.h"
-#include "core/host_rules.h"
+#include "lib/base/paths.h"
+#include "lib/policy/host_rules.h"
+#include "sandbox/launch/network/registries.h"
+#include "sandbox/resolve/ssh_config.h"
 #include "tests/fuzz/fuzz.h"
 
 // Other programs' settings, which decide what hosts an allowlist gains.

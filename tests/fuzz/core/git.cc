@@ -1,6 +1,6 @@
-#include "sandbox/git_guard.h"
+#include "sandbox/guard/git_guard.h"
+#include "sandbox/warden/fuse/git_command.h"
 #include "tests/fuzz/fuzz.h"
-#include "warden/linux/git_command.h"
 
 namespace safehouse {
 namespace {

@@ -1,7 +1,7 @@
 #include <fnmatch.h>
 
-#include "common/paths.h"
-#include "core/pattern.h"
+#include "lib/base/paths.h"
+#include "lib/policy/pattern.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

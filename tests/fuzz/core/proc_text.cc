@@ -1,4 +1,4 @@
-#include "common/proc_text.h"
+#include "lib/base/proc_text.h"
 
 #include "tests/fuzz/fuzz.h"
 

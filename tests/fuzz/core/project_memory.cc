@@ -1,6 +1,6 @@
-#include "sandbox/project_memory.h"
+#include "sandbox/resolve/project_memory.h"
 
-#include "common/paths.h"
+#include "lib/base/paths.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

@@ -1,4 +1,4 @@
-#include "core/secret_content.h"
+#include "lib/policy/secret_content.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

@@ -1,6 +1,6 @@
-#include "core/spool.h"
+#include "lib/ipc/spool.h"
 
-#include "common/files.h"
+#include "lib/base/files.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
-#include "common/json.h"
-#include "common/paths.h"
-#include "common/percent.h"
-#include "common/quoting.h"
+#include "lib/base/json.h"
+#include "lib/base/paths.h"
+#include "lib/base/percent.h"
+#include "lib/base/quoting.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

@@ -1,5 +1,5 @@
-#include "common/quoting.h"
-#include "mcp/rewrite.h"
+#include "cli/mcp/helper/rewrite.h"
+#include "lib/base/quoting.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse::mcp {

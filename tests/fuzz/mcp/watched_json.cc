@@ -1,5 +1,5 @@
+#include "sandbox/warden/watcher/json_changes.h"
 #include "tests/fuzz/fuzz.h"
-#include "warden/json_changes.h"
 
 namespace safehouse {
 namespace {

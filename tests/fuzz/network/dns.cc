@@ -1,4 +1,4 @@
-#include "gateway/wire/dns.h"
+#include "sandbox/gateway/wire/dns.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse::gateway {

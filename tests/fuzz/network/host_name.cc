@@ -1,7 +1,7 @@
 #include <arpa/inet.h>
 
-#include "core/host_address.h"
-#include "core/host_rules.h"
+#include "lib/policy/host_address.h"
+#include "lib/policy/host_rules.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

@@ -1,5 +1,5 @@
-#include "gateway/wire/credentials.h"
 #include "safehouse/v1/gateway.pb.h"
+#include "sandbox/gateway/wire/credentials.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse::gateway {

@@ -1,4 +1,4 @@
-#include "gateway/wire/machine_lists.h"
+#include "sandbox/gateway/wire/machine_lists.h"
 
 #include "tests/fuzz/fuzz.h"
 

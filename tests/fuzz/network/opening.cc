@@ -1,4 +1,4 @@
-#include "gateway/wire/opening.h"
+#include "sandbox/gateway/wire/opening.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse::gateway {

@@ -1,4 +1,4 @@
-#include "gateway/wire/socket_list.h"
+#include "sandbox/gateway/wire/socket_list.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse::gateway {

@@ -1,4 +1,4 @@
-#include "gateway/wire/socks.h"
+#include "sandbox/gateway/wire/socks.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse::gateway {

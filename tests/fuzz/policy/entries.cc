@@ -1,7 +1,7 @@
-#include "common/paths.h"
-#include "core/policy_entry.h"
-#include "daemon/grants/toml_edit.h"
-#include "daemon/policy/reader.h"
+#include "daemon/approvals/grants/toml_edit.h"
+#include "lib/base/paths.h"
+#include "lib/compiler/reader.h"
+#include "lib/policy/policy_entry.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

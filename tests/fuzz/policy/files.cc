@@ -1,8 +1,8 @@
-#include "core/evaluator.h"
-#include "core/host_rules.h"
 #include "daemon/audit/limits.h"
-#include "daemon/policy/compiler.h"
-#include "daemon/policy/reader.h"
+#include "lib/compiler/compiler.h"
+#include "lib/compiler/reader.h"
+#include "lib/policy/evaluator.h"
+#include "lib/policy/host_rules.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

@@ -1,4 +1,4 @@
-#include "common/git_formats.h"
+#include "lib/base/git_formats.h"
 
 #include "tests/fuzz/fuzz.h"
 

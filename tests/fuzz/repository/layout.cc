@@ -1,5 +1,5 @@
-#include "client/launch/git_layout.h"
-#include "common/paths.h"
+#include "lib/base/paths.h"
+#include "sandbox/resolve/git_layout.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

@@ -1,4 +1,4 @@
-#include "copy/git/copied_repository.h"
+#include "cli/changes/helper/git/copied_repository.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse::copy {

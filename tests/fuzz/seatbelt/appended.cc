@@ -1,7 +1,7 @@
-#include "seatbelt/appended.h"
+#include "lib/compiler/appended/appended.h"
 
-#include "common/paths.h"
-#include "seatbelt/compiler.h"
+#include "lib/base/paths.h"
+#include "sandbox/darwin/seatbelt/compiler.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

@@ -1,5 +1,5 @@
-#include "common/json.h"
 #include "daemon/seatbelt_log/explanation.h"
+#include "lib/base/json.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

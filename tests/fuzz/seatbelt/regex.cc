@@ -1,8 +1,8 @@
 #include <regex.h>
 
-#include "common/paths.h"
-#include "core/rules.h"
-#include "seatbelt/regex_patterns.h"
+#include "lib/base/paths.h"
+#include "lib/compiler/appended/regex_patterns.h"
+#include "lib/policy/rules.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse::seatbelt {

@@ -1,5 +1,5 @@
-#include "common/quoting.h"
-#include "seatbelt/interpreter.h"
+#include "lib/base/quoting.h"
+#include "lib/policy/sbpl/interpreter.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse::seatbelt {

@@ -1,4 +1,4 @@
-#include "daemon/team/memberships.h"
+#include "daemon/teams/memberships.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

@@ -1,6 +1,6 @@
-#include "common/paths.h"
-#include "daemon/team/set/manifest.h"
-#include "daemon/team/set/verify.h"
+#include "lib/base/paths.h"
+#include "lib/compiler/team/manifest.h"
+#include "lib/compiler/team/verify.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

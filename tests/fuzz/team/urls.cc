@@ -1,7 +1,7 @@
-#include "common/quoting.h"
-#include "core/host_name.h"
-#include "daemon/policy/team_set.h"
-#include "daemon/team/set/source.h"
+#include "lib/base/quoting.h"
+#include "lib/compiler/team/source.h"
+#include "lib/compiler/team_set.h"
+#include "lib/policy/host_name.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {

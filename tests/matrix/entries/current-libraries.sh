@@ -9,7 +9,7 @@ outside() {
 
 with_own_opt() {
   local libraries=/opt/libraries tree=$BUILD/current-libraries launcher=""
-  "$ROOT/scripts/setup" test
+  "$ROOT/tools/setup" test
   mount --bind "$CACHE/libraries" /opt
   if [[ ! -x $libraries/bin/protoc ]]; then
     micromamba create -y -q --always-copy -p "$libraries" -c conda-forge libgrpc libprotobuf zlib
@@ -24,9 +24,9 @@ with_own_opt() {
     -DCMAKE_EXE_LINKER_FLAGS="-L$libraries/lib -Wl,-rpath,$libraries/lib,--copy-dt-needed-entries" \
     -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 \
     -DSAFEHOUSE_STATIC=OFF -DSAFEHOUSE_TESTS=ON
-  SAFEHOUSE_BUILD=$tree "$ROOT/scripts/build"
+  SAFEHOUSE_BUILD=$tree "$ROOT/tools/build"
   ninja -C "$tree" daemon_tests session_tests
   says "the daemon loads that gRPC" "$libraries/lib/libgrpc" ldd "$tree/bin/safehoused"
   succeeds "the daemon's tests pass" ctest --test-dir "$tree/tests/daemon" --output-on-failure --no-tests=error
-  succeeds "the sessions' tests pass" ctest --test-dir "$tree/tests/session" --output-on-failure --no-tests=error
+  succeeds "the sessions' tests pass" ctest --test-dir "$tree/tests/e2e/session" --output-on-failure --no-tests=error
 }

@@ -24,11 +24,11 @@ stock_debian() {
 # The test program knows the build tree and the checkout by their paths, so the guest gets those.
 carry_session_tests() {
   local file
-  "$ROOT/scripts/setup" test
+  "$ROOT/tools/setup" test
   cmake -S "$ROOT" -B "$BUILD" --log-level=WARNING -DSAFEHOUSE_TESTS=ON >/dev/null
   cmake --build "$BUILD" --target session_tests >/dev/null
-  for file in "$BUILD"/{bin,libexec} "$ROOT/tests/session"; do carry "$file" "$file"; done
-  carry "$BUILD/tests/session/session_tests"
+  for file in "$BUILD"/{bin,libexec} "$ROOT/tests/e2e/session"; do carry "$file" "$file"; done
+  carry "$BUILD/tests/e2e/session/session_tests"
 }
 
 # To spare the emulator: as a user with FUSE, and less those that emulate an older kernel.

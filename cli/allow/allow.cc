@@ -1,0 +1,132 @@
+#include "cli/allow/grant_saving.h"
+#include "cli/common/query_options.h"
+#include "cli/common/session_calls.h"
+#include "lib/base/json.h"
+#include "lib/base/paths.h"
+#include "lib/base/quoting.h"
+#include "lib/policy/guarantees.h"
+#include "lib/policy/host_rules.h"
+#include "lib/policy/layers.h"
+#include "lib/term/output.h"
+
+namespace safehouse {
+namespace {
+
+// Why the session cannot take this grant as it runs; empty if it can.
+std::string ObstacleToLiveGrant(const Grant& grant, const v1::SessionPolicy& session) {
+  if (!session.running()) return "it has ended";
+  if (grant.is_host()) {
+    const v1::NetworkMode mode = session.policy().network().mode();
+    return mode == v1::NETWORK_MODE_ALLOWLIST ? "" : Cat("its network is ", NetworkModeName(mode));
+  }
+  if (session.policy().platform() == v1::PLATFORM_DARWIN) {
+    return "on macOS, a profile cannot change once it is applied";
+  }
+  if (grant.is_socket()) return "sockets are bound at launch";
+  return GuaranteeHolds(session.guarantees(), "live-grants")
+             ? ""
+             : "it runs without FUSE (see `safehouse doctor`)";
+}
+
+Result<GrantEffect> GrantLive(const Grant& grant, const v1::SessionPolicy& session,
+                              const Locations& locations) {
+  const GrantEffect effect = TRY(JudgeGrant(grant, session.policy(), layer::kLiveGrants));
+  if (effect == GrantEffect::kAlreadyAllowed && session.running()) return effect;
+  if (const std::string obstacle = ObstacleToLiveGrant(grant, session); !obstacle.empty()) {
+    const std::string target = grant.is_host() ? HostRuleTarget(grant.host) : grant.file.path;
+    return Fail(Cat("session ", session.id(), " cannot take this grant: ", obstacle),
+                Cat("keep it for the next run: safehouse allow ", grant.verb, " ",
+                    ShellQuote(target), " --session ", session.id(), " --save project"));
+  }
+  TRY(AskWarden(locations, session.id(), grant.AsRequest(layer::kLiveGrants, "safehouse allow")));
+  return effect;
+}
+
+Result<std::optional<GrantScope>> ScopeToSaveIn(const Arguments& arguments) {
+  const auto scope = arguments.Last("save");
+  if (scope == "user") return GrantScope::kUser;
+  if (scope == "project") return GrantScope::kProject;
+  if (scope) return Fail(Cat("--save: `", *scope, "` is unknown"), "choose user or project");
+  if (arguments.Has("session")) return std::nullopt;
+  return Fail("say how long the grant should last",
+              "add --session last for a running session, or --save project or --save user");
+}
+
+struct AllowOutcome {
+  std::string session;              // that has the access now
+  std::optional<std::string> file;  // that was edited
+  bool changed = false;
+};
+
+void ReportAllowed(const Arguments& arguments, const Grant& grant, const AllowOutcome& outcome,
+                   const std::string& home) {
+  if (arguments.Has("json")) {
+    JsonObject json;
+    json.Text("operation", grant.verb)
+        .Text("target", grant.is_host() ? HostRuleTarget(grant.host) : grant.file.path)
+        .Bool("changed", outcome.changed);
+    outcome.session.empty() ? json.Null("session") : json.Text("session", outcome.session);
+    outcome.file ? json.Text("saved_in", *outcome.file) : json.Null("saved_in");
+    return PrintLine(json.Render());
+  }
+  PrintLine(Printable(
+      Cat(outcome.changed ? "allowed: " : "already allowed: ", grant.Describe(home),
+          outcome.session.empty() ? "" : Cat(", in session ", outcome.session),
+          outcome.file ? Cat(", for later runs, in ", AbbreviateHome(*outcome.file, home)) : "")));
+}
+
+Result<int> RunAllow(const Arguments& arguments) {
+  const Locations locations = TRY(FindLocations());
+  const Grant grant =
+      TRY(Grant::Parse(arguments.operands[0], arguments.operands[1], locations.home));
+  const std::optional<GrantScope> scope = TRY(ScopeToSaveIn(arguments));
+  const std::string reference = TRY(SessionOf(arguments));
+  DaemonClient daemon = TRY(DaemonClient::Connect(locations));
+  v1::SessionPolicy session;
+  std::optional<std::string> workdir;
+  if (!reference.empty()) {
+    session = TRY(FetchSessionPolicy(daemon, reference));
+    workdir = session.policy().workdir();
+  }
+  if (arguments.Has("workdir")) workdir = arguments.Last("workdir");
+  AllowOutcome outcome;
+  if (scope) {
+    outcome.file = TRY(SaveGrantTo(*scope, grant, workdir, daemon));
+    outcome.changed = outcome.file.has_value();
+  }
+  if (!scope || session.running()) {
+    const Result<GrantEffect> live = GrantLive(grant, session, locations);
+    if (!live && !scope) return Failure(live.error());
+    if (!live) PrintWarning(live.error().cause);
+    if (live) outcome.session = session.id();
+    if (live == GrantEffect::kOpens && !std::exchange(outcome.changed, true)) {
+      WarnIfSensitive(grant, session.policy());
+    }
+  }
+  ReportAllowed(arguments, grant, outcome, locations.home);
+  return 0;
+}
+
+const CommandRegistration kAllowCommand("allow", [] {
+  return Command{
+      .name = "allow",
+      .operands = "read|write|connect TARGET",
+      .summary = "Grant a path or a host to a running session, or keep the grant in a policy",
+      .details =
+          "A path covers all that is under it, and write includes read. To connect, name a\n"
+          "HOST[:PORT] or a socket's path. With both options, the project is that session's.\n"
+          "Saving to a project approves this grant, and no other edit to its file.",
+      .options = {{"session", "ID|last", "Grant it to that session, at once"},
+                  {"save", "user|project", "Add it to your policy.toml or to .safehouse.toml"},
+                  {"workdir", "DIR", "The project to save in (default: as for `run`)"},
+                  kJsonOption},
+      .examples = {{"safehouse allow read ~/src/lib --session last", "no restart needed"},
+                   {"safehouse allow write ~/.cache/tool --save user", "in every project"},
+                   {"safehouse allow connect pypi.org --save project", "in this project"}},
+      .min_operands = 2,
+      .max_operands = 2,
+      .run = RunAllow};
+});
+
+}  // namespace
+}  // namespace safehouse

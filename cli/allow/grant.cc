@@ -1,0 +1,128 @@
+#include "cli/allow/grant.h"
+
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
+#include "lib/base/quoting.h"
+#include "lib/policy/denials.h"
+#include "lib/policy/host_rules.h"
+#include "lib/policy/rules.h"
+#include "lib/term/output.h"
+
+namespace safehouse {
+namespace {
+
+// A session could let itself be refused a harmless path, then point that path at a secret.
+Result<> RefusePlantedLinks(const Grant& grant, const Evaluator& evaluator) {
+  for (const ResolvedPath::Hop& link : grant.file.links) {
+    struct stat status {};
+    if (lstat(link.path.c_str(), &status) == 0 && status.st_uid != getuid()) continue;
+    if (!evaluator.CanWrite(ParentOf(link.path)) && !evaluator.CanWrite(link.path)) continue;
+    return RefuseLink(grant);
+  }
+  return {};
+}
+
+// A team that forbids a feature such as wide-read has a locked mark on HOME, with the access that
+// may not be granted to all of it.
+Result<> RefuseWideGrant(const v1::FileRule& grant, const v1::Policy& policy) {
+  for (const v1::FileRule& mark : policy.files()) {
+    if (mark.effect() != v1::FileRule::SENSITIVE || !mark.locked() ||
+        (mark.access() & grant.access()) == 0 || !IsWithin(mark.path(), grant.path())) {
+      continue;
+    }
+    const v1::Origin& ban = mark.origin();
+    return Fail(Cat("opening all of ", grant.path(), " is forbidden by team ", ban.team(),
+                    ": locked forbid (", ban.source(), ":", ban.line(), ")"),
+                "grant only the folders that the work needs");
+  }
+  return {};
+}
+
+Result<GrantEffect> JudgeFileGrantIn(const Grant& grant, const v1::Policy& policy, uint32_t layer) {
+  Evaluator evaluator(policy);
+  const std::string& path = grant.file.path;
+  TRY(RefusePlantedLinks(grant, evaluator));
+  TRY(RefuseWideGrant(grant.AsRequest(layer, {}).grant_file(), policy));
+  if (evaluator.Decide(grant.access, path).allowed) return GrantEffect::kAlreadyAllowed;
+  evaluator.Add(grant.AsRequest(layer, {}).grant_file());
+  const Verdict verdict = evaluator.Decide(grant.access, path);
+  if (verdict.allowed) return GrantEffect::kOpens;
+  std::string fix = "change that rule; a deny wins over a grant in its own file or an earlier one";
+  if (verdict.rule != nullptr && verdict.rule->locked()) {
+    fix = verdict.rule->origin().team().empty()
+              ? "a session cannot touch what governs it; do this outside the sandbox"
+              : "ask whoever signs that team's policies";
+  }
+  return Fail(Cat("cannot allow ", grant.Describe(policy.home()), ": ",
+                  DescribeVerdict(verdict, policy.home())),
+              fix);
+}
+
+}  // namespace
+
+Result<Grant> Grant::Parse(std::string_view verb, const std::string& target,
+                           const std::string& home) {
+  Grant grant;
+  grant.verb = ToLower(verb);
+  if (grant.verb != "read" && grant.verb != "write" && grant.verb != "connect") {
+    return Fail(Cat("cannot allow `", verb, "`"), "choose read, write or connect");
+  }
+  if (target.empty()) return Fail("the target is empty", "name a path, or a host to connect to");
+  if (grant.verb == "connect" && target.find('/') == std::string::npos) {
+    grant.host = TRY(ParseHostRule(target));
+    return grant;
+  }
+  if (grant.verb == "connect" && target.find("://") != std::string::npos) {
+    return Fail(Cat("`", target, "` is a URL"), "name its HOST or HOST:PORT alone");
+  }
+  grant.access = grant.verb == "read"    ? v1::ACCESS_READ
+                 : grant.verb == "write" ? v1::ACCESS_WRITE
+                                         : v1::ACCESS_CONNECT;
+  const std::string path = ExpandHome(target, home);
+  const std::string base = path.starts_with('/') ? "/" : TRY(RealPath("."));
+  grant.file = ResolvePath(path, ProbeHost, LastLink::kFollow, base);
+  grant.names_directory = target.ends_with('/') && grant.file.type == 0;
+  return grant;
+}
+
+std::string Grant::Describe(std::string_view home) const {
+  return Cat(verb, " ", is_host() ? HostRuleTarget(host) : AbbreviateHome(file.path, home));
+}
+
+v1::ControlRequest Grant::AsRequest(uint32_t layer, std::string_view source) const {
+  v1::ControlRequest request;
+  if (is_host()) {
+    v1::HostRule& rule = *request.mutable_grant_host() = host;
+    rule.set_layer(layer);
+    *rule.mutable_origin() = MakeOrigin(source);
+    return request;
+  }
+  const uint32_t bits = is_socket()                 ? kGrantConnect
+                        : access == v1::ACCESS_READ ? kGrantRead
+                                                    : kGrantWrite;
+  *request.mutable_grant_file() =
+      MakeRule(v1::FileRule::ALLOW, bits, file.path, layer, MakeOrigin(source));
+  return request;
+}
+
+Result<GrantEffect> JudgeGrant(const Grant& grant, const v1::Policy& policy, uint32_t layer) {
+  if (!grant.is_host()) return JudgeFileGrantIn(grant, policy, layer);
+  // A saved host is for the runs that choose an allowlist, whatever the default mode is.
+  v1::NetworkPolicy network = policy.network();
+  network.set_mode(v1::NETWORK_MODE_ALLOWLIST);
+  TRY(CheckHostGrant(network, grant.AsRequest(layer, {}).grant_host(), policy.home()));
+  return GrantEffect::kOpens;
+}
+
+Failure RefuseLink(const Grant& grant) {
+  return Fail("that path leads through a link that a session could have made",
+              Cat("if you mean where it leads, name that: ", ShellQuote(grant.file.path)));
+}
+
+void WarnIfSensitive(const Grant& grant, const v1::Policy& policy) {
+  if (grant.is_host() || !IsSensitive(Evaluator(policy), grant.file.path)) return;
+  PrintWarning(Cat(AbbreviateHome(grant.file.path, policy.home()),
+                   " holds secrets, or code that runs outside the sandbox"));
+}
+
+}  // namespace safehouse

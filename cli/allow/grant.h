@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "lib/base/resolve.h"
+#include "lib/ipc/locations.h"
+#include "safehouse/v1/events.pb.h"
+
+namespace safehouse {
+
+// What `allow VERB TARGET` asks for.
+struct Grant {
+  static Result<Grant> Parse(std::string_view verb, const std::string& target,
+                             const std::string& home);
+
+  bool is_host() const { return access == v1::ACCESS_NONE; }
+  bool is_socket() const { return access == v1::ACCESS_CONNECT; }
+
+  // "write ~/notes"
+  std::string Describe(std::string_view home) const;
+
+  // The rule as it would stand in `layer`.
+  v1::ControlRequest AsRequest(uint32_t layer, std::string_view source) const;
+
+  std::string verb;
+  v1::Access access = v1::ACCESS_NONE;
+  ResolvedPath file;
+  bool names_directory = false;  // typed with a trailing slash
+  v1::HostRule host;
+};
+
+enum class GrantEffect { kOpens, kAlreadyAllowed };
+
+// Fails if the grant, added to `policy` in `layer`, would not open its target: when that is
+// locked, say. Also refuses to follow a link that a session could have made.
+Result<GrantEffect> JudgeGrant(const Grant& grant, const v1::Policy& policy, uint32_t layer);
+
+Failure RefuseLink(const Grant& grant);
+
+// Warns if the grant exposes secrets or code that runs outside the sandbox.
+void WarnIfSensitive(const Grant& grant, const v1::Policy& policy);
+
+}  // namespace safehouse

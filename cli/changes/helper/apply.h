@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "cli/changes/helper/changes.h"
+#include "cli/changes/helper/edits.h"
+
+// Callers hold the copy's lock from planning to the end.
+namespace safehouse::copy {
+
+struct ApplyPlan {
+  ChangeSet changes;
+  std::vector<Edit> edits;
+  std::vector<Conflict> conflicts;
+  Strings merged;
+  // Changes that need no edit, with what the project has at their paths.
+  std::map<std::string, Node> settled;
+
+  bool IsEmpty() const;
+};
+
+// Changes nothing.
+Result<ApplyPlan> PlanApply(const Workspace& workspace, const Selection& selection);
+
+// Makes the plan's edits, leaving its conflicts in the copy. Returns warnings.
+Result<Strings> Apply(const Store& store, Workspace& workspace, const ApplyPlan& plan);
+
+}  // namespace safehouse::copy

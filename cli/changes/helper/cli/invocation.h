@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "cli/changes/helper/changes.h"
+#include "cli/changes/helper/store.h"
+
+// The `changes` commands, as the client hands them over: VERB [SWITCH...] -- [ID [PATH...]].
+namespace safehouse::copy {
+
+struct Invocation {
+  Store store;
+  std::string place;  // the current directory
+  Strings switches;   // without their dashes; the client has checked them
+  Strings operands;
+
+  bool Has(std::string_view name) const { return Contains(switches, name); }
+  std::string Name() const { return operands.empty() ? "last" : operands[0]; }
+  Result<Copy> FindCopy() const { return store.Find(Name(), place); }
+  Result<Selection> Select(const Copy& copy) const;
+};
+
+// Each returns the exit status.
+Result<int> ListCommand(const Invocation& invocation);
+Result<int> DiffCommand(const Invocation& invocation);
+Result<int> ApplyCommand(const Invocation& invocation);
+Result<int> UndoCommand(const Invocation& invocation);
+Result<int> DiscardCommand(const Invocation& invocation);
+
+// For `run --copy`: answers one CopyRequest on descriptor 3.
+Result<int> ServeLaunch(const Invocation& invocation);
+
+// Recovers every copy that needs it and is not in use, and says so.
+void RecoverAll(const Store& store);
+
+}  // namespace safehouse::copy

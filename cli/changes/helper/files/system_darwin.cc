@@ -1,0 +1,41 @@
+#include <fcntl.h>
+#include <sys/clonefile.h>
+
+#include <cstdio>
+
+#include "cli/changes/helper/files/bytes.h"
+#include "cli/changes/helper/files/system.h"
+
+namespace safehouse::copy {
+
+int64_t ModifiedNanos(const struct stat& status) { return ToNanos(status.st_mtimespec); }
+int64_t ChangedNanos(const struct stat& status) { return ToNanos(status.st_ctimespec); }
+
+Result<UniqueFd> DuplicateFile(int source, int directory, const std::string& name) {
+  if (fclonefileat(source, directory, name.c_str(), CLONE_NOOWNERCOPY) == 0) {
+    UniqueFd clone(openat(directory, name.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
+    // A clone inherits flags, and an immutable file could be neither moved nor removed.
+    if (!clone || fchflags(clone.get(), 0) != 0) return FailWithErrno("cannot open", name);
+    return clone;
+  }
+  UniqueFd file = TRY(CreateFile(directory, name));
+  TRY(CopyBytes(source, file.get()));
+  return file;
+}
+
+int RenameExclusively(int from_directory, const char* from, int to_directory, const char* to) {
+  const int result = renameatx_np(from_directory, from, to_directory, to, RENAME_EXCL);
+  if (result == 0 || errno != ENOTSUP) return result;
+  return RenameIfFree(from_directory, from, to_directory, to);
+}
+
+Result<bool> IsOpaque(int /*directory*/) { return false; }
+
+UniqueFd OpenDirectoryAtOnce(int /*root*/, std::string_view /*path*/) { return {}; }
+
+void SyncFileSystem(int fd) {
+  sync();
+  fcntl(fd, F_FULLFSYNC);
+}
+
+}  // namespace safehouse::copy

@@ -1,0 +1,43 @@
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <sys/ioctl.h>
+#include <sys/xattr.h>
+
+#include <cstdio>
+
+#include "cli/changes/helper/files/bytes.h"
+#include "cli/changes/helper/files/system.h"
+#include "lib/base/files.h"
+#include "lib/ipc/copy_folder.h"
+#include "sandbox/linux/mount_calls.h"
+
+namespace safehouse::copy {
+
+int64_t ModifiedNanos(const struct stat& status) { return ToNanos(status.st_mtim); }
+int64_t ChangedNanos(const struct stat& status) { return ToNanos(status.st_ctim); }
+
+Result<UniqueFd> DuplicateFile(int source, int directory, const std::string& name) {
+  UniqueFd file = TRY(CreateFile(directory, name));
+  if (ioctl(file.get(), FICLONE, source) != 0) TRY(CopyBytes(source, file.get()));
+  return file;
+}
+
+int RenameExclusively(int from_directory, const char* from, int to_directory, const char* to) {
+  const int result = renameat2(from_directory, from, to_directory, to, RENAME_NOREPLACE);
+  if (result == 0 || errno != EINVAL) return result;
+  return RenameIfFree(from_directory, from, to_directory, to);
+}
+
+Result<bool> IsOpaque(int directory) {
+  char mark = 0;
+  if (fgetxattr(directory, kOpaqueAttribute, &mark, 1) >= 0 || errno == ENODATA) return mark == 'y';
+  return FailWithErrno("cannot read the overlay's mark on a directory");
+}
+
+UniqueFd OpenDirectoryAtOnce(int root, std::string_view path) {
+  return OpenBeneath(root, path, O_RDONLY | O_DIRECTORY);
+}
+
+void SyncFileSystem(int fd) { syncfs(fd); }
+
+}  // namespace safehouse::copy

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "cli/changes/helper/files/tree.h"
+
+// A repository in a copy, read as plain files. Opening it as a repository would honour its config,
+// alternates and links.
+namespace safehouse::copy {
+
+// Names to values, as in v1::CopyRef.
+using Refs = std::map<std::string, std::string>;
+
+inline constexpr std::string_view kSymbolicPrefix = "ref: ";
+inline constexpr std::string_view kStashRef = "refs/stash";
+
+// True if a name in `path` is one that git or the file system could take for ".git".
+bool IsGitPath(std::string_view path);
+
+// The copy's counterpart of an absolute directory of the host.
+Result<Tree> OpenCounterpart(const v1::CopyInfo& info, const std::string& original);
+
+// HEAD, branches, tags and the stash. Whatever is malformed is passed over.
+Result<Refs> ReadCopiedRefs(const v1::CopyInfo& info, const v1::CopyRepository& repository);
+
+Refs RecordedRefs(const v1::CopyRepository& repository);
+void RecordRefs(const Refs& refs, v1::CopyRepository& repository);
+
+// Empty if there is no such ref.
+std::string ValueOf(const Refs& refs, const std::string& name);
+// The branch that HEAD names; empty if it is detached.
+std::string CurrentBranch(const Refs& refs);
+std::string HeadCommit(const Refs& refs);
+
+}  // namespace safehouse::copy

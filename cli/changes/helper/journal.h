@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "cli/changes/helper/edits.h"
+#include "cli/changes/helper/store.h"
+
+// Makes an apply or an undo all or nothing. The journal in the copy's pending/ folder has a name
+// for each phase:
+//
+//   staging    new files are being made in the project's staging folder; remove that folder
+//   moving     files are being exchanged; move them back
+//   committed  the files are in place; move the refs, and tidy up
+//
+// Callers hold the copy's lock.
+namespace safehouse::copy {
+
+struct Transaction {
+  v1::CopyJournal journal;  // without its edits
+  std::vector<Edit> edits;
+  const Tree& source;
+  // Runs before any file moves, with the edits as they were staged.
+  std::function<Result<>(const v1::CopyJournal&, const std::string& pending)> on_staged;
+};
+
+// Both return what the user should be warned of.
+Result<Strings> RunTransaction(const Store& store, const Copy& copy, Transaction transaction);
+// Finishes or takes back an interrupted transaction, if there is one.
+Result<Strings> Recover(const Store& store, const Copy& copy);
+
+bool NeedsRecovery(const Copy& copy);
+
+}  // namespace safehouse::copy

@@ -1,0 +1,95 @@
+#include "cli/common/presentation.h"
+
+#include <array>
+#include <ctime>
+
+#include "lib/base/clock.h"
+#include "lib/base/paths.h"
+#include "lib/base/quoting.h"
+#include "lib/policy/denials.h"
+#include "lib/term/output.h"
+
+namespace safehouse {
+namespace {
+
+std::string LocalTime(int64_t micros, bool with_date) {
+  const std::time_t seconds = micros / 1000000;
+  std::tm local{};
+  localtime_r(&seconds, &local);
+  std::array<char, 40> text{};
+  return {text.data(), with_date ? std::strftime(text.data(), text.size(), "%F %T", &local)
+                                 : std::strftime(text.data(), text.size(), "%T", &local)};
+}
+
+std::string MarksOf(const v1::Denial& denial) {
+  return Cat(denial.count() > 1 ? Cat("  x", denial.count()) : "",
+             denial.sensitive() ? "  [sensitive]" : "", denial.quiet() ? "  [routine]" : "",
+             denial.reported_change() ? "  [not refused]" : "");
+}
+
+}  // namespace
+
+std::string ShortTime(int64_t micros) {
+  const auto date = [](int64_t time) { return LocalTime(time, true).substr(0, 10); };
+  return LocalTime(micros, date(micros) != date(NowMicros()));
+}
+
+std::string Elided(const std::string& text, size_t width) {
+  std::vector<size_t> starts;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if ((text[i] & 0xC0) != 0x80) starts.push_back(i);
+  }
+  if (width == 0 || starts.size() <= width) return text;
+  const size_t kept = std::max<size_t>(width, 12) - 3;
+  if (starts.size() <= kept) return text;
+  const size_t head = kept / 3;
+  return Cat(text.substr(0, starts[head]), "...", text.substr(starts[starts.size() - kept + head]));
+}
+
+std::string_view StateName(v1::SessionState state) {
+  switch (state) {
+    case v1::SESSION_STATE_RUNNING:
+      return "running";
+    case v1::SESSION_STATE_ENDED:
+      return "ended";
+    case v1::SESSION_STATE_FAILED:
+      return "failed";
+    default:
+      return "lost";
+  }
+}
+
+DenialPrinter::DenialPrinter(std::string home, std::string current_session)
+    : home_(std::move(home)), session_(std::move(current_session)), width_(TerminalWidth()) {}
+
+std::string DenialPrinter::Format(const v1::FoldedDenial& folded) {
+  const v1::Denial& denial = folded.denial();
+  std::string text;
+  if (std::exchange(session_, folded.session()) != folded.session()) {
+    text = Styled(Style::kBold, Cat("session ", Printable(session_))) + "\n";
+  }
+  const auto room_after = [this](size_t used) {
+    return width_ == 0 ? 0 : std::max(width_, used + 24) - used;
+  };
+  const std::string_view operation = OperationName(denial.operation());
+  const bool has_finer_action = !denial.action().empty() && denial.action() != operation;
+  const std::string time = ShortTime(folded.time_micros());
+  const std::string verb =
+      Cat(operation, has_finer_action ? Cat(" (", Printable(denial.action()), ")") : "");
+  const std::string marks = MarksOf(denial);
+  const std::string target = Printable(
+      denial.target().starts_with('/') ? AbbreviateHome(denial.target(), home_) : denial.target());
+  text += Cat("  ", Styled(Style::kDim, time), "  ", Styled(Style::kYellow, verb), " ",
+              Elided(target, room_after(time.size() + verb.size() + marks.size() + 5)),
+              marks.empty() || !denial.sensitive() ? marks : Styled(Style::kRed, marks), "\n");
+  const auto add_line = [&](std::string_view label, const std::string& value) {
+    if (!value.empty()) text += Cat("      ", Styled(Style::kDim, label), value, "\n");
+  };
+  const std::string pid = denial.pid() > 0 ? Cat(" (pid ", denial.pid(), ")") : "";
+  add_line("by    ", Elided(Printable(denial.process()) + pid, room_after(12)));
+  add_line("rule  ", Elided(Printable(denial.rule()), room_after(12)));
+  add_line("fix   ", Printable(denial.fix()));  // never cut: it is there to be pasted
+  return text;
+}
+
+}  // namespace safehouse

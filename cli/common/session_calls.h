@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "lib/ipc/daemon_client.h"
+#include "safehouse/v1/sessions.pb.h"
+
+namespace safehouse {
+
+// `reference` is an id, the start of one, or "last".
+Result<v1::SessionPolicy> FetchSessionPolicy(DaemonClient& daemon, const std::string& reference);
+
+// The whole answer to a query that does not follow.
+Result<v1::DenialBatch> FetchDenials(DaemonClient& daemon, const v1::DenialQuery& query);
+
+// Asks a running session's warden, and fails with what it answers if it refuses.
+Result<> AskWarden(const Locations& locations, const std::string& session,
+                   const v1::ControlRequest& request, int timeout_seconds = 10);
+
+}  // namespace safehouse

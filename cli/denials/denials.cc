@@ -1,0 +1,113 @@
+#include "lib/policy/denials.h"
+
+#include "cli/common/presentation.h"
+#include "cli/common/query_options.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
+#include "lib/ipc/daemon_client.h"
+#include "lib/term/output.h"
+
+namespace safehouse {
+namespace {
+
+Result<v1::Operation> OperationNamed(const std::string& name) {
+  Strings names;
+  for (int value = v1::Operation_MIN; value <= v1::Operation_MAX; ++value) {
+    names.emplace_back(OperationName(static_cast<v1::Operation>(value)));
+    if (names.back() == ToLower(name)) return static_cast<v1::Operation>(value);
+  }
+  return Fail(Cat("--operation: `", name, "` is unknown"), Cat("choose from ", Join(names, ", ")));
+}
+
+// The log holds paths with their links resolved.
+Result<std::string> AsLogged(const std::string& path, const std::string& home) {
+  const std::string expanded = ExpandHome(path, home);
+  const std::string base = expanded.starts_with('/') ? "/" : TRY(RealPath("."));
+  return RealPath(expanded).value_or(NormalizePath(expanded, base));
+}
+
+Result<v1::DenialQuery> ReadDenialQuery(const Arguments& arguments, const std::string& home) {
+  v1::DenialQuery query;
+  query.set_session(TRY(SessionOf(arguments)));
+  query.set_since_micros(TRY(SinceOf(arguments)));
+  query.set_limit(TRY(LimitOf(arguments)));
+  query.set_include_quiet(arguments.Has("all"));
+  query.set_follow(arguments.Has("follow"));
+  if (const auto directory = arguments.Last("dir"))
+    query.set_directory(TRY(AsLogged(*directory, home)));
+  if (const auto target = arguments.Last("target")) {
+    const bool is_path = target->starts_with('/') || IsWithin(*target, "~") ||
+                         IsWithin(*target, ".") || IsWithin(*target, "..");
+    query.set_target(is_path ? TRY(AsLogged(*target, home)) : *target);
+  }
+  for (const std::string& list : arguments.All("operation")) {
+    for (const std::string& name : SplitList(list, ','))
+      query.add_operations(TRY(OperationNamed(name)));
+  }
+  return query;
+}
+
+Result<int> RunDenials(const Arguments& arguments) {
+  const Locations locations = TRY(FindLocations());
+  v1::DenialQuery query = TRY(ReadDenialQuery(arguments, locations.home));
+  const bool json = arguments.Has("json");
+  DenialPrinter printer(locations.home);
+  bool any = false;
+  const auto show = [&](const v1::DenialBatch& batch) -> Result<> {
+    std::string text;
+    for (const v1::FoldedDenial& folded : batch.denials()) {
+      text += json
+                  ? DenialToJson(folded.denial(), folded.time_micros(), folded.session()).Render() +
+                        "\n"
+                  : printer.Format(folded);
+      any = true;
+    }
+    Print(text);
+    for (const v1::Notice& warning : batch.warnings()) PrintWarning(warning.text(), warning.fix());
+    if (batch.more() && !arguments.Has("limit") && !query.follow()) {
+      PrintWarning(Cat("these are the latest ", query.limit(), " only"), "--limit 0 shows all");
+    }
+    if (!batch.session().empty()) query.set_session(batch.session());
+    query.set_resume_after(std::max(query.resume_after(), batch.cursor()));
+    return {};
+  };
+  DaemonClient daemon = TRY(DaemonClient::Connect(locations));
+  const int timeout = query.follow() ? DaemonClient::kNoTimeout : 600;
+  const auto stream = [&] {
+    return daemon.Stream<v1::DenialBatch>("safehouse.v1.Sessions/Denials", query, show, timeout);
+  };
+  Result<> outcome = stream();
+  // A follower outlives a daemon that is killed, and carries on where it was.
+  for (int losses = 0; losses < 20 && query.follow() && !outcome; ++losses) {
+    if (outcome.error().system_code != ECONNRESET) break;
+    outcome = stream();
+  }
+  TRY(outcome);
+  if (!any && !json) {
+    PrintLine(query.include_quiet() ? "No denials." : "No denials. --all adds routine probes.");
+  }
+  return 0;
+}
+
+const CommandRegistration kDenialsCommand("denials", [] {
+  return Command{
+      .name = "denials",
+      .summary = "Show what was refused, by which rule, and the narrowest fix",
+      .details = "Repeats are folded, and the latest comes last.",
+      .options = {kSessionOption,
+                  kSinceOption,
+                  {"dir", "DIR", "Only sessions that worked in DIR or under it"},
+                  {"operation", "A,B", "Only read, write, exec, connect, signal or other"},
+                  {"target", "PATH|TEXT", "Only PATH and what is under it, or targets with TEXT"},
+                  {"limit", "N", "The latest N; 0 for all (default: 20, with --json 1000)"},
+                  {"all", "", "Add the routine probes that modules mark as quiet"},
+                  {"follow", "", "Go on printing denials as they happen"},
+                  kJsonOption},
+      .examples = {{"safehouse denials --session last", "why the last run failed"},
+                   {"safehouse denials --dir . --follow", "watch this project's agents"},
+                   {"safehouse denials --since 7d --target ~/.ssh", "who tried your keys"}},
+      .run = RunDenials};
+});
+
+}  // namespace
+}  // namespace safehouse

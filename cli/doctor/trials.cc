@@ -1,0 +1,156 @@
+#include "cli/doctor/trials.h"
+
+#include <poll.h>
+
+#include <csignal>
+
+#include "cli/doctor/probes.h"
+#include "lib/base/loopback.h"
+#include "lib/base/paths.h"
+#include "lib/base/platform.h"
+#include "lib/base/process.h"
+#include "lib/base/random.h"
+#include "lib/base/unix_socket.h"
+#include "lib/ipc/daemon_contract.h"
+#include "lib/ipc/locations.h"
+
+namespace safehouse {
+namespace {
+
+constexpr int kPatienceSeconds = 30;
+
+class Trials {
+ public:
+  explicit Trials(std::string home) : home_(std::move(home)) {}
+
+  Result<TrialResults> Run(const Strings& expected) {
+    TRY(SetUp());
+    TRY(RunSession("files", {}));
+    const auto try_too = [&](const char* guarantee, const Result<>& ran) {
+      if (ran) return;
+      results_.failed_to_run.push_back(
+          {Cat(guarantee, " could not be tried: ", ran.error().cause), ran.error().fix});
+    };
+    if (Contains(expected, "network-off")) {
+      try_too("network-off", RunSession("network-off", {"--net", "off"}));
+    }
+    if (Contains(expected, "network-allowlist")) {
+      try_too("network-allowlist",
+              RunSession("network-allowlist", {"--allow-host", Cat("localhost:", listed_.port)},
+                         [&] { return AwaitListedConnection(); }));
+    }
+    if (Contains(expected, "live-grants")) {
+      try_too("live-grants", RunSession("changes", {"--add-dirs-ro", home_ + "/granted"},
+                                        [&] { return ChangeUnderSession(); }));
+    }
+    return results_;
+  }
+
+ private:
+  Result<> SetUp() {
+    TRY(MakeDirectories(home_ + "/project/.git/hooks"));
+    for (const char* file : {"/closed", "/granted", "/project/.env", "/project/open"}) {
+      TRY(WriteFileAtomically(home_ + file, "trial"));
+    }
+    for (const char* file : {"/.gitconfig", "/project/.git/config"}) {
+      TRY(WriteFileAtomically(home_ + file, ""));
+    }
+    for (const char* socket : {"/socket", "/project/socket"}) {
+      sockets_.push_back(TRY(ListenUnix(home_ + socket)));
+    }
+    if (!kIsDarwin) sockets_.push_back(TRY(ListenAbstract(home_)));
+    unlisted_ = TRY(ListenOnLoopback());
+    listed_ = TRY(ListenOnLoopback());
+    if (!CanConnectToLoopback(unlisted_.port)) return FailWithErrno("cannot use the loopback");
+    // The process to signal. Our own number may be 1, which a PID namespace has too.
+    TRY(RunClient({"daemon", "start"}));
+    outsider_ = TRY(RunningDaemon(home_ + "/state"));
+    return {};
+  }
+
+  Result<ProcessSpec> Client(Strings arguments) const {
+    arguments.insert(arguments.begin(), TRY(FindOwnProgram("safehouse")));
+    const Environment environment{{"HOME", home_},
+                                  {"PATH", "/usr/bin:/bin"},
+                                  {"SAFEHOUSE_STATE_DIR", home_ + "/state"},
+                                  {"SAFEHOUSE_WITHOUT", GetVariable("SAFEHOUSE_WITHOUT")}};
+    return ProcessSpec{
+        .arguments = arguments, .environment = environment, .directory = home_ + "/project"};
+  }
+
+  static Failure Complaint(std::string_view standard_error) {
+    return Fail(Cat("a trial session failed: ", Join(SplitList(standard_error, '\n'), "; ")));
+  }
+
+  Result<> RunClient(Strings arguments) const {
+    const ProcessSpec spec = TRY(Client(std::move(arguments)));
+    const ProcessOutput output = TRY(CaptureProcess(spec));
+    return output.status == 0 ? Result<>() : Complaint(output.err);
+  }
+
+  Result<> AwaitListedConnection() const {
+    pollfd arrival{listed_.socket.get(), POLLIN, 0};
+    if (poll(&arrival, 1, kPatienceSeconds * 1000 / 3) == 1) return {};
+    return Fail("a port that the allowlist names was not reached",
+                "check that safehouse-gateway starts, or install Safehouse again");
+  }
+
+  Result<> ChangeUnderSession() const {
+    TRY(WriteFileAtomically(home_ + "/granted", "saved"));
+    return RunClient({"allow", "read", home_ + "/closed", "--session", "last"});
+  }
+
+  // The session waits for `meanwhile` between two frames.
+  Result<> RunSession(std::string_view trial, Strings options,
+                      const std::function<Result<>()>& meanwhile = {}) {
+    const std::string variable =
+        Cat(kTrialVariable, "=", trial, ",", outsider_, ",", unlisted_.port, ",", listed_.port);
+    const std::string program = TRY(FindOwnProgram("safehouse"));
+    options.insert(options.begin(), "run");
+    options.insert(options.end(), {"--", variable, program, "doctor"});
+    ProcessSpec spec = TRY(Client(std::move(options)));
+    auto [ours, theirs] = TRY(MakeSocketPair());
+    // No file, since a session that inherits one is set up differently from one at a terminal.
+    auto [errors, their_errors] = TRY(MakeSocketPair());
+    spec.descriptors = {theirs.get(), theirs.get(), their_errors.get()};
+    const pid_t session = TRY(StartProcess(spec));
+    theirs.Reset();
+    their_errors.Reset();
+    SetSocketTimeout(errors.get(), kPatienceSeconds);
+    SetSocketTimeout(ours.get(), kPatienceSeconds);
+
+    const bool started = ReceiveFrame(ours.get()).has_value();
+    const Result<> turn = started && meanwhile ? meanwhile() : Result<>();
+    const bool resumed = started && turn && SendFrame(ours.get(), "");
+    const Result<std::string> lines = resumed ? ReadAll(ours.get(), kMebibyte) : Fail("no answer");
+    if (!lines) kill(session, SIGKILL);
+    const int status = WaitForExit(session);
+    TRY(turn);
+    if (status != 0 || !lines) return Complaint(ReadAll(errors.get(), kMebibyte).value_or(""));
+    for (const std::string_view line : SplitLines(*lines)) {
+      results_.held[std::string(line.substr(0, line.find(' ')))] = line.ends_with('1');
+    }
+    return {};
+  }
+
+  const std::string home_;
+  std::vector<UniqueFd> sockets_;
+  LoopbackListener unlisted_;
+  LoopbackListener listed_;
+  pid_t outsider_ = 0;
+  TrialResults results_;
+};
+
+}  // namespace
+
+Result<TrialResults> TryGuarantees(const Strings& expected) {
+  const std::string home = Cat(TRY(RealPath("/tmp")), "/safehouse-doctor-", RandomHex(6));
+  if (mkdir(home.c_str(), 0700) != 0) return FailWithErrno("cannot create", home);
+  auto results = Trials(home).Run(expected);
+  const std::string state = home + "/state";
+  if (const pid_t daemon = RunningDaemon(state).value_or(0)) (void)EndDaemon(state, daemon);
+  (void)RemoveTree(home);
+  return results;
+}
+
+}  // namespace safehouse

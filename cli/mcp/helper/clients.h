@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/mcp/helper/document.h"
+#include "lib/base/strings.h"
+
+// Where the programs that start MCP servers keep their lists.
+namespace safehouse::mcp {
+
+struct ConfigFile {
+  std::string client;
+  std::string path;
+  Format format = Format::kJson;
+  // The keys that lead to each table of servers. "*" stands for any project's directory.
+  std::vector<Strings> tables;
+  // It came with the project, so a session or a stranger may have written it.
+  bool in_project = false;
+  // Its servers are started in a project's directory, rather than in HOME or /.
+  bool starts_in_project = false;
+};
+
+// Whether they exist or not.
+std::vector<ConfigFile> KnownConfigFiles(const std::string& home, const std::string& project);
+
+}  // namespace safehouse::mcp

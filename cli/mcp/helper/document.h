@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lib/base/result.h"
+
+// Another program's configuration file, parsed with the place of every value, so that one value
+// can be changed and every other byte kept.
+namespace safehouse::mcp {
+
+enum class Format { kJson, kToml };
+
+inline constexpr size_t kMaxDepth = 100;
+
+struct Value {
+  enum class Kind { kOther, kText, kArray, kTable };
+
+  Kind kind = Kind::kOther;
+  std::string key;  // in its parent table
+  std::string text;
+  std::vector<Value> items;
+  // Byte offsets. A TOML table has them only if it is inline.
+  size_t begin = 0;
+  size_t end = 0;
+
+  // Of repeated keys the last counts, as in JavaScript.
+  const Value* Find(std::string_view name) const;
+};
+
+// JSON may have comments and trailing commas, as VS Code's does. Errors name the line.
+Result<Value> ParseJsonDocument(std::string_view text);
+Result<Value> ParseTomlDocument(std::string_view text);
+Result<Value> ParseDocument(Format format, std::string_view text);
+
+// A string literal that both formats read. `text` must be UTF-8.
+std::string StringLiteral(std::string_view text);
+
+}  // namespace safehouse::mcp

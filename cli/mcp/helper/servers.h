@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/mcp/helper/clients.h"
+#include "cli/mcp/helper/document.h"
+#include "lib/base/result.h"
+
+namespace safehouse::mcp {
+
+// One server that is started as a command. Those reached by URL run elsewhere, and are left out.
+struct Server {
+  std::string name;
+  std::string project;  // for one of a single project, in a file of the user's
+  Strings command_line;
+  Strings variables;  // names that the configuration sets or forwards
+  Value entry;
+};
+
+Result<std::vector<Server>> FindServers(const ConfigFile& file, std::string_view text);
+
+// How many leading words of `command_line` are Safehouse's, through "--"; 0 if it is not wrapped.
+size_t WrapperLength(const Strings& command_line);
+
+}  // namespace safehouse::mcp

@@ -1,0 +1,62 @@
+#include "cli/common/query_options.h"
+#include "cli/common/session_calls.h"
+#include "cli/policy/policy_draft.h"
+#include "lib/base/json.h"
+#include "lib/term/output.h"
+
+namespace safehouse {
+namespace {
+
+JsonObject DraftToJson(const PolicyDraft& draft, const std::string& session) {
+  std::vector<JsonObject> withheld;
+  for (const PolicyDraft::Withheld& item : draft.withheld) {
+    withheld.emplace_back()
+        .Text("operation", item.operation)
+        .Text("target", item.target)
+        .Text("reason", item.reason);
+  }
+  return JsonObject()
+      .Text("session", session)
+      .Texts("read", draft.read)
+      .Texts("write", draft.write)
+      .Texts("sockets", draft.sockets)
+      .Texts("hosts", draft.hosts)
+      .Objects("withheld", withheld)
+      .Text("policy", DraftToToml(draft, session));
+}
+
+Result<int> RunPolicySuggest(const Arguments& arguments) {
+  std::string reference = TRY(SessionOf(arguments));
+  if (reference.empty()) reference = arguments.operands.empty() ? "last" : arguments.operands[0];
+  DaemonClient daemon = TRY(DaemonClient::Connect());
+  const v1::SessionPolicy session = TRY(FetchSessionPolicy(daemon, reference));
+  v1::DenialQuery query;
+  query.set_session(session.id());
+  query.set_include_quiet(arguments.Has("all"));
+  const v1::DenialBatch denials = TRY(FetchDenials(daemon, query));
+  const PolicyDraft draft = DraftPolicy(session.policy(), denials);
+  Print(arguments.Has("json") ? DraftToJson(draft, session.id()).Render() + "\n"
+                              : DraftToToml(draft, session.id()));
+  for (const v1::Notice& warning : denials.warnings()) PrintWarning(warning.text(), warning.fix());
+  return 0;
+}
+
+const CommandRegistration kPolicySuggestCommand("policy suggest", [] {
+  return Command{
+      .name = "policy suggest",
+      .operands = "[ID|last]",
+      .summary = "Draft a narrow policy from a session's denials",
+      .details =
+          "Prints the draft and changes nothing. Sensitive paths appear only as comments.\n"
+          "Work that stopped at its first refusal may need another round.",
+      .options = {{"session", "ID|last", "The session to learn from (default: last)"},
+                  {"all", "", "Grant the routine probes too"},
+                  kJsonOption},
+      .examples = {{"safehouse policy suggest > ~/draft.toml", "then read it"},
+                   {"safehouse run --policy ~/draft.toml -- make", "try the work under it"}},
+      .max_operands = 1,
+      .run = RunPolicySuggest};
+});
+
+}  // namespace
+}  // namespace safehouse

@@ -1,0 +1,139 @@
+#include "cli/common/own_command.h"
+#include "cli/shell_init/completions.h"
+#include "cli/shell_init/finished_session.h"
+#include "lib/base/clock.h"
+#include "lib/base/files.h"
+#include "lib/base/quoting.h"
+#include "lib/term/command.h"
+#include "lib/term/output.h"
+
+namespace safehouse {
+namespace {
+
+// Listed here, so that opening a shell starts no daemon. A test holds it against the catalogue.
+constexpr std::string_view kAgentCommands[] = {
+    "agent",        "aider", "amp",    "auggie", "claude", "cline",    "codex",    "copilot",
+    "cursor-agent", "droid", "gemini", "goose",  "kilo",   "kilocode", "opencode", "pi"};
+
+bool IsFunctionName(std::string_view name) {
+  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyz0123456789_.-";
+  return !name.empty() && !name.starts_with('-') &&
+         ToLower(name).find_first_not_of(kPlain) == std::string::npos;
+}
+
+Result<Strings> ChosenAgents(const Arguments& arguments) {
+  Strings agents(std::begin(kAgentCommands), std::end(kAgentCommands));
+  for (const std::string& name : SplitList(Join(arguments.All("also"), ","), ',')) {
+    if (!IsFunctionName(name) || name == "command" || name == "safehouse") {
+      return Fail(Cat("--also: ", name, " cannot be wrapped in a shell function"),
+                  "give the plain name of a program on PATH");
+    }
+    if (!Contains(agents, name)) agents.push_back(name);
+  }
+  for (const std::string& name : SplitList(Join(arguments.All("except"), ","), ',')) {
+    if (std::erase(agents, name) == 0) {
+      return Fail(Cat("--except: ", name, " is not wrapped anyway"),
+                  Cat("choose from: ", Join(agents, ", ")));
+    }
+  }
+  return agents;
+}
+
+// For bash and zsh. `function NAME` is safe from an alias of the same name, where `NAME()` is not.
+std::string BourneFunctions(const std::string& own_path, const Strings& agents) {
+  const std::string own = ShellQuote(own_path);
+  std::string code = Cat(R"sh(_safehouse_agent() {
+  local mark result=0 own=)sh",
+                         own, R"sh(
+  mark=$("$own" shell-init --mark 2>/dev/null)
+  "$own" run --nested-ok -- "$@" || result=$?
+  [ -n "${SAFEHOUSE_SESSION-}" ] || "$own" shell-init --report "$mark" "$1" || true
+  return "$result"
+}
+_safehouse_check_alias() {
+  case $(alias "$1" 2>/dev/null) in
+    '' | *safehouse* | *"='$1 "* | *"='$1'" | *"=$1") ;;
+    *) echo "safehouse: your alias for $1 runs it unconfined; remove the alias" >&2 ;;
+  esac
+}
+)sh");
+  for (const std::string& agent : agents) {
+    code += Cat("function ", agent, " { _safehouse_agent ", agent, " \"$@\"; }\n", "if alias ",
+                agent, " >/dev/null 2>&1; then _safehouse_check_alias ", agent, "; fi\n");
+  }
+  return code;
+}
+
+std::string FishFunctions(const std::string& own_path, const Strings& agents) {
+  std::string code = Cat(R"sh(function _safehouse_agent
+    set -l own )sh",
+                         FishQuote(own_path), R"sh(
+    set -l mark ($own shell-init --mark 2>/dev/null)
+    $own run --nested-ok -- $argv
+    set -l result $status
+    set -q SAFEHOUSE_SESSION; or $own shell-init --report "$mark" $argv[1]
+    return $result
+end
+)sh");
+  for (const std::string& agent : agents) {
+    code += Cat("function ", agent, "; _safehouse_agent ", agent, " $argv; end\n");
+  }
+  return code;
+}
+
+Result<int> ReportFinishedSession(std::string_view agent, const std::string& mark) {
+  const auto since = ParseInteger(mark);
+  if (!since) return Fail("--report needs a mark", "pass what `shell-init --mark` printed");
+  const std::string line = TRY(DescribeFinishedSession(agent, *since));
+  if (!line.empty())
+    TRY(WriteAll(STDERR_FILENO, Styled(Style::kYellow, line, STDERR_FILENO) + "\n"));
+  return 0;
+}
+
+Result<int> RunShellInit(const Arguments& arguments) {
+  if (arguments.Has("mark")) {
+    PrintLine(Cat(NowMicros()));
+    return 0;
+  }
+  const std::string operand = arguments.operands.empty() ? "" : arguments.operands[0];
+  if (const auto mark = arguments.Last("report")) return ReportFinishedSession(operand, *mark);
+
+  if (operand != "bash" && operand != "zsh" && operand != "fish") {
+    return Fail(operand.empty() ? "name your shell" : Cat("unknown shell ", operand),
+                "usage: safehouse shell-init bash|zsh|fish");
+  }
+  if (!arguments.Has("completions")) {
+    const auto functions = operand == "fish" ? FishFunctions : BourneFunctions;
+    const std::string own_path = TRY(LastingOwnPath());
+    Print(functions(own_path, TRY(ChosenAgents(arguments))));
+  }
+  const auto completions = operand == "bash"  ? BashCompletions
+                           : operand == "zsh" ? ZshCompletions
+                                              : FishCompletions;
+  Print(completions(CommandRegistration::All()));
+  return 0;
+}
+
+const CommandRegistration kShellInitCommand("shell-init", [] {
+  return Command{
+      .name = "shell-init",
+      .operands = "bash|zsh|fish",
+      .summary = "Print shell code that confines agents by default, with completions",
+      .details =
+          "Defines a function for claude, codex and every other known agent, which runs it\n"
+          "confined and prints one line afterwards if anything was refused.\n"
+          "`command claude` still runs the agent unconfined.",
+      .options = {{"also", "A,B", "Confine these commands too"},
+                  {"except", "A,B", "Leave these commands alone"},
+                  {"completions", "", "Print the completions only"},
+                  {"mark", "", "For the functions: print a mark before a session"},
+                  {"report", "MARK", "For the functions: sum up the named agent's session"}},
+      .examples = {{"eval \"$(safehouse shell-init bash)\"", "at the end of ~/.bashrc"},
+                   {"eval \"$(safehouse shell-init zsh)\"", "in ~/.zshrc, after compinit"},
+                   {"safehouse shell-init fish | source", "in ~/.config/fish/config.fish"}},
+      .max_operands = 1,
+      .run = RunShellInit};
+});
+
+}  // namespace
+}  // namespace safehouse

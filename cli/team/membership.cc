@@ -1,0 +1,218 @@
+#include "cli/team/presentation.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
+#include "lib/base/quoting.h"
+#include "lib/ipc/daemon_client.h"
+#include "lib/ipc/policy_helper.h"
+#include "lib/term/command.h"
+#include "lib/term/output.h"
+#include "safehouse/v1/teams.pb.h"
+
+namespace safehouse {
+namespace {
+
+constexpr int kFetchSeconds = 120;
+
+// Here and not in the daemon, so that git has the user's environment and terminal.
+Result<v1::FetchedSet> FetchAsUser(const Locations& locations, const v1::FetchedSet& previous) {
+  v1::FetchRequest request;
+  *request.mutable_previous() = previous;
+  request.set_timeout_seconds(kFetchSeconds);
+  request.set_may_prompt(isatty(STDIN_FILENO) != 0);
+  request.set_scratch_directory(JoinPath(locations.state_directory, "team-fetches"));
+  return CallPolicyHelper<v1::FetchedSet>("fetch", request, 2 * kFetchSeconds);
+}
+
+Result<v1::ListTeamsResponse> ListOwnTeams(DaemonClient& daemon, bool with_sets) {
+  v1::ListTeamsRequest request;
+  request.set_with_sets(with_sets);
+  return daemon.Call<v1::ListTeamsResponse>("safehouse.v1.Teams/List", request);
+}
+
+Result<int> RunTeamJoin(const Arguments& arguments) {
+  const std::optional<std::string> key = arguments.Last("key");
+  if (!key) return Fail("joining needs the team's public key", "add --key KEY.pub");
+  const Locations locations = TRY(FindLocations());
+  DaemonClient daemon = TRY(DaemonClient::Connect(locations));
+  v1::JoinTeamRequest request;
+  const bool is_key_itself = key->starts_with("RW") && !Contains(*key, '.') && FileType(*key) == 0;
+  request.set_public_key(is_key_itself ? *key : TRY(ReadFile(ExpandHome(*key, locations.home))));
+  const std::string source = ExpandHome(arguments.operands[0], locations.home);
+  v1::FetchedSet wanted;
+  wanted.set_source(FileType(source) != 0 || !Contains(source, ':') ? TRY(RealPath(source))
+                                                                    : source);
+  *request.mutable_set() = TRY(FetchAsUser(locations, wanted));
+  const Result<v1::TeamStatus> team =
+      daemon.Call<v1::TeamStatus>("safehouse.v1.Teams/Join", request);
+  if (!team) return Fail(Cat("the set was refused: ", team.error().cause), team.error().fix);
+  Print(arguments.Has("json") ? TeamAsJson(*team).Render() + "\n"
+                              : "joined " + DescribeTeam(*team));
+  return 0;
+}
+
+Result<v1::TeamStatus> SyncOneTeam(DaemonClient& daemon, const Locations& locations,
+                                   const v1::TeamStatus& team) {
+  v1::SubmitSetRequest request;
+  request.set_team(team.name());
+  if (Result<v1::FetchedSet> fetched = FetchAsUser(locations, team.set())) {
+    *request.mutable_set() = std::move(*fetched);
+  } else {
+    request.mutable_failure()->set_text(fetched.error().cause);
+    request.mutable_failure()->set_fix(fetched.error().fix);
+  }
+  return daemon.Call<v1::TeamStatus>("safehouse.v1.Teams/Submit", request);
+}
+
+void ReportSync(const v1::TeamStatus& before, const v1::TeamStatus& after) {
+  const bool is_same = after.version() == before.version();
+  PrintLine(Cat(after.name(), ": version ", after.version(),
+                is_same ? ", as before" : " is now in force"));
+  if (after.key_id() != before.key_id()) PrintLine(Cat("  its key is now ", after.key_id()));
+  if (after.audit_export().endpoint() != before.audit_export().endpoint()) {
+    Print(FormatColumns(ExportRows(after.audit_export())));
+  }
+}
+
+Result<int> RunTeamSync(const Arguments& arguments) {
+  const Locations locations = TRY(FindLocations());
+  DaemonClient daemon = TRY(DaemonClient::Connect(locations));
+  const v1::ListTeamsResponse listed = TRY(ListOwnTeams(daemon, true));
+  int status = 0;
+  bool found = false;
+  for (v1::TeamStatus team : listed.teams()) {
+    if (!arguments.operands.empty() && team.name() != arguments.operands[0]) continue;
+    found = true;
+    const Result<v1::TeamStatus> synced = SyncOneTeam(daemon, locations, team);
+    if (!synced) {
+      status = kExitOwnFailure;
+      team.mutable_error()->set_text(synced.error().cause);
+      PrintError(
+          {Cat("team ", team.name(), " was not synced: ", synced.error().cause,
+               team.version() == 0 ? "" : Cat("; version ", team.version(), " stays in force")),
+           synced.error().fix});
+    }
+    if (arguments.Has("json")) {
+      PrintLine(TeamAsJson(synced ? *synced : team).Render());
+    } else if (synced) {
+      ReportSync(team, *synced);
+    }
+  }
+  if (!found && !arguments.operands.empty()) {
+    return Fail(Cat("you are in no team called `", arguments.operands[0], "`"),
+                "`safehouse team status` lists yours");
+  }
+  if (!found && !arguments.Has("json")) PrintLine("you are in no team");
+  return status;
+}
+
+Result<int> RunTeamStatus(const Arguments& arguments) {
+  DaemonClient daemon = TRY(DaemonClient::Connect());
+  const v1::ListTeamsResponse listed = TRY(ListOwnTeams(daemon, false));
+  const bool exports = !listed.own_export().endpoint().empty();
+  if (arguments.Has("json")) {
+    for (const v1::TeamStatus& team : listed.teams()) PrintLine(TeamAsJson(team).Render());
+    if (exports) PrintLine(ExportAsJson(listed.own_export()).Render());
+    return 0;
+  }
+  Strings parts;
+  for (const v1::TeamStatus& team : listed.teams()) parts.push_back(DescribeTeam(team));
+  if (parts.empty()) {
+    parts.push_back(
+        Cat("you are in no team", exports ? "" : ", and no record leaves this machine", "\n"));
+  }
+  if (exports) {
+    parts.push_back(Cat(Styled(Style::kBold, "your own export"), "\n",
+                        FormatColumns(ExportRows(listed.own_export()))));
+  }
+  Print(Join(parts, "\n"));
+  return 0;
+}
+
+Result<int> RunTeamLeave(const Arguments& arguments) {
+  DaemonClient daemon = TRY(DaemonClient::Connect());
+  v1::LeaveTeamRequest request;
+  request.set_team(Printable(arguments.operands[0]));
+  TRY(daemon.Call<v1::LeaveTeamResponse>("safehouse.v1.Teams/Leave", request));
+  PrintLine(arguments.Has("json")
+                ? JsonObject().Text("name", request.team()).Bool("left", true).Render()
+                : Cat("left team ", request.team()));
+  return 0;
+}
+
+Result<int> RunTeamExport(const Arguments& arguments) {
+  v1::SetExportRequest request;
+  if (arguments.operands[0] != "off") request.set_endpoint(Printable(arguments.operands[0]));
+  for (const std::string& header : arguments.All("header")) {
+    const size_t split = header.find_first_of("=:");
+    if (split == std::string::npos) return Fail("--header has no value", "write NAME=VALUE");
+    (*request.mutable_headers())[header.substr(0, split)] = Trim(header.substr(split + 1));
+  }
+  DaemonClient daemon = TRY(DaemonClient::Connect());
+  const auto status = TRY(daemon.Call<v1::ExportStatus>("safehouse.v1.Teams/SetExport", request));
+  Print(arguments.Has("json") ? ExportAsJson(status).Render() + "\n"
+                              : "your own export\n" + FormatColumns(ExportRows(status)));
+  return 0;
+}
+
+const CommandRegistration kTeamJoinCommand("team join", [] {
+  return Command{
+      .name = "team join",
+      .operands = "SOURCE",
+      .summary = "Put a team's signed policy set in force, and keep it synced",
+      .details =
+          "SOURCE is a git URL (URL#BRANCH and URL#BRANCH:FOLDER work too), an https URL or\n"
+          "a directory. Get the key from the team's lead, not from the source.",
+      .options = {{"key", "KEY.pub", "The team's public key: its file, or its line of base64"},
+                  kJsonOption},
+      .examples = {{"safehouse team join git@example.com:acme/policies.git --key acme.pub",
+                    "through your own git and credentials"}},
+      .min_operands = 1,
+      .max_operands = 1,
+      .run = RunTeamJoin};
+});
+
+const CommandRegistration kTeamSyncCommand("team sync", [] {
+  return Command{.name = "team sync",
+                 .operands = "[NAME]",
+                 .summary = "Fetch your teams' sets now, as the daemon does in the background",
+                 .options = {kJsonOption},
+                 .examples = {{"safehouse team sync", "take up a version that was just published"}},
+                 .max_operands = 1,
+                 .run = RunTeamSync};
+});
+
+const CommandRegistration kTeamStatusCommand("team status", [] {
+  return Command{.name = "team status",
+                 .summary = "Show each team's version, age and locks, and what leaves this machine",
+                 .options = {kJsonOption},
+                 .examples = {{"safehouse team status", "see which set binds your sessions"}},
+                 .is_group_default = true,
+                 .run = RunTeamStatus};
+});
+
+const CommandRegistration kTeamLeaveCommand("team leave", [] {
+  return Command{.name = "team leave",
+                 .operands = "NAME",
+                 .summary = "Leave a team, unless this machine is enrolled in it",
+                 .options = {kJsonOption},
+                 .examples = {{"safehouse team leave acme", "new sessions go without its set"}},
+                 .min_operands = 1,
+                 .max_operands = 1,
+                 .run = RunTeamLeave};
+});
+
+const CommandRegistration kTeamExportCommand("team export", [] {
+  return Command{
+      .name = "team export",
+      .operands = "URL|off",
+      .summary = "Send your audit log, from now on, to an OTLP/HTTP receiver of your own",
+      .options = {{"header", "NAME=VALUE", "Send this header too; repeatable"}, kJsonOption},
+      .examples = {{"safehouse team export http://localhost:4318", "to a local collector"},
+                   {"safehouse team export off", "stop; a team's export goes on"}},
+      .min_operands = 1,
+      .max_operands = 1,
+      .run = RunTeamExport};
+});
+
+}  // namespace
+}  // namespace safehouse

@@ -1,0 +1,119 @@
+#include "cli/team/presentation.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/quoting.h"
+#include "lib/term/output.h"
+
+namespace safehouse {
+namespace {
+
+constexpr int kLockedRulesShown = 12;
+
+int64_t SecondsSince(int64_t micros) { return (NowMicros() - micros) / 1'000'000; }
+
+// "3 hours ago", "in 2 days"
+std::string RelativeTime(int64_t micros) {
+  const int64_t seconds = SecondsSince(micros);
+  for (const auto& [length, unit] :
+       {std::pair{86'400, "day"}, std::pair{3600, "hour"}, std::pair{60, "minute"}}) {
+    const int64_t count = std::abs(seconds) / length;
+    if (count == 0) continue;
+    const std::string span = Cat(count, " ", unit, count == 1 ? "" : "s");
+    return seconds < 0 ? Cat("in ", span) : Cat(span, " ago");
+  }
+  return seconds < 0 ? "within a minute" : "just now";
+}
+
+void SetTimeOrNull(JsonObject& json, std::string_view key, int64_t micros) {
+  if (micros == 0) {
+    json.Null(key);
+  } else {
+    json.Text(key, FormatTimestamp(micros));
+  }
+}
+
+bool HasExpired(const v1::TeamStatus& team) {
+  return team.expires_micros() != 0 && team.expires_micros() < NowMicros();
+}
+
+}  // namespace
+
+std::string DescribeTeam(const v1::TeamStatus& team) {
+  std::vector<Strings> rows{{"  source", Printable(team.source())}, {"  key", team.key_id()}};
+  if (!team.enrolment().empty()) rows.push_back({"  enrolled by", Printable(team.enrolment())});
+  if (team.version() != 0) {
+    rows.push_back({"  synced",
+                    Cat(RelativeTime(team.synced_micros()), "; next ",
+                        RelativeTime(std::max(team.next_sync_micros(), NowMicros() + 2'000'000)))});
+  }
+  if (HasExpired(team)) {
+    rows.push_back(
+        {"  expired", Styled(Style::kRed, Cat(RelativeTime(team.expires_micros()),
+                                              "; no session starts until it is synced"))});
+  } else if (team.expires_micros() != 0) {
+    rows.push_back({"  expires", Cat(RelativeTime(team.expires_micros()), ", unless synced")});
+  }
+  if (team.has_error()) {
+    rows.push_back({"  last attempt", Styled(Style::kRed, Printable(team.error().text()))});
+  }
+  for (int index = 0; index < std::min(team.locked_size(), kLockedRulesShown); ++index) {
+    rows.push_back({index == 0 ? "  locked" : "", Printable(team.locked(index))});
+  }
+  if (team.locked_size() > kLockedRulesShown) {
+    rows.push_back({"", Cat("and more: safehouse policy show ", team.name())});
+  }
+  if (!team.policies().empty()) rows.push_back({"  policies", Join(team.policies(), ", ")});
+  if (team.repositories() != 0) rows.push_back({"  repositories", Cat(team.repositories())});
+  for (Strings& row : ExportRows(team.audit_export())) rows.push_back(std::move(row));
+  return Cat(Styled(Style::kBold, team.name()),
+             team.version() == 0 ? ": no set yet, and no session starts without it"
+                                 : Cat(" version ", team.version()),
+             "\n", FormatColumns(rows));
+}
+
+JsonObject TeamAsJson(const v1::TeamStatus& team) {
+  JsonObject json;
+  json.Text("kind", "team")
+      .Text("name", team.name())
+      .Number("version", team.version())
+      .Text("source", team.source())
+      .Text("key_id", team.key_id())
+      .Bool("enrolled", !team.enrolment().empty())
+      .Bool("expired", HasExpired(team))
+      .Text("error", team.error().text())
+      .Texts("locked", team.locked())
+      .Texts("policies", team.policies());
+  SetTimeOrNull(json, "synced", team.synced_micros());
+  SetTimeOrNull(json, "next_sync", team.next_sync_micros());
+  SetTimeOrNull(json, "expires", team.expires_micros());
+  if (team.version() != 0) json.Number("age_seconds", SecondsSince(team.synced_micros()));
+  if (team.audit_export().endpoint().empty()) return json.Null("export");
+  return json.Object("export", ExportAsJson(team.audit_export()));
+}
+
+std::vector<Strings> ExportRows(const v1::ExportStatus& status) {
+  if (status.endpoint().empty()) return {{"  sends", "nothing"}};
+  std::vector<Strings> rows{
+      {"  sends", Cat("your audit log to ", Printable(status.endpoint()))},
+      {"", "command lines, paths, hosts, denials, grants, approvals, your user and host names;"},
+      {"", "no file contents"},
+      {"  delivery", Cat(status.waiting(), " waiting",
+                         status.delivered_micros() == 0
+                             ? ""
+                             : Cat("; last delivered ", RelativeTime(status.delivered_micros())))}};
+  if (!status.error().empty()) rows.push_back({"", Styled(Style::kRed, Printable(status.error()))});
+  return rows;
+}
+
+JsonObject ExportAsJson(const v1::ExportStatus& status) {
+  JsonObject json;
+  json.Text("kind", "export")
+      .Text("endpoint", status.endpoint())
+      .Texts("headers", status.header_names())
+      .Number("waiting", status.waiting())
+      .Text("error", status.error());
+  SetTimeOrNull(json, "delivered", status.delivered_micros());
+  return json;
+}
+
+}  // namespace safehouse

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "lib/base/json.h"
+#include "safehouse/v1/teams.pb.h"
+
+namespace safehouse {
+
+std::string DescribeTeam(const v1::TeamStatus& team);
+JsonObject TeamAsJson(const v1::TeamStatus& team);
+
+// Where audit records go and what they hold, as rows for FormatColumns.
+std::vector<Strings> ExportRows(const v1::ExportStatus& status);
+JsonObject ExportAsJson(const v1::ExportStatus& status);
+
+}  // namespace safehouse

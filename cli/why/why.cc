@@ -1,0 +1,205 @@
+#include "cli/common/session_calls.h"
+#include "lib/base/quoting.h"
+#include "lib/ipc/daemon_client.h"
+#include "lib/policy/denials.h"
+#include "lib/policy/guarantees.h"
+#include "lib/policy/host_rules.h"
+#include "lib/policy/rules.h"
+#include "lib/term/output.h"
+#include "safehouse/v1/sessions.pb.h"
+#include "sandbox/darwin/seatbelt/compiler.h"
+#include "sandbox/guard/git_guard.h"
+#include "sandbox/resolve/anchor_secrets.h"
+#include "sandbox/resolve/anchor_temporary.h"
+#include "sandbox/resolve/command_lookup.h"
+#include "sandbox/resolve/prepare.h"
+
+namespace safehouse {
+namespace {
+
+struct Question {
+  v1::Operation operation = v1::OPERATION_READ;
+  std::string target;  // a path with links resolved, or a host
+  bool is_host = false;
+  std::string session;  // for the fix; empty unless the session can take a grant
+};
+
+struct Reply {
+  bool allowed = false;
+  std::string rule;
+  std::string reason;
+  std::string fix;
+  std::string note;
+};
+
+Result<Question> ReadQuestion(const Arguments& arguments, const std::string& home) {
+  Question question;
+  const std::string verb = ToLower(arguments.operands[0]);
+  const auto operations = {v1::OPERATION_READ, v1::OPERATION_WRITE, v1::OPERATION_EXEC,
+                           v1::OPERATION_CONNECT};
+  const auto* named = std::find_if(operations.begin(), operations.end(), [&](v1::Operation known) {
+    return OperationName(known) == verb;
+  });
+  if (named == operations.end()) {
+    return Fail(Cat("unknown operation `", verb, "`"), "choose read, write, exec or connect");
+  }
+  question.operation = *named;
+  std::string target = ExpandHome(arguments.operands[1], home);
+  if (target.empty()) return Fail("the target is empty", "name a path, a command or a host");
+  const bool is_bare = target.find('/') == std::string::npos;
+  question.is_host = *named == v1::OPERATION_CONNECT && is_bare && FileType(target) != S_IFSOCK;
+  if (*named == v1::OPERATION_EXEC && is_bare)
+    target = TRY(LookUpCommand(target, GetVariable("PATH")));
+  const std::string here = TRY(RealPath("."));
+  // These are links into /proc on the host, and devices of the session's own inside.
+  const bool is_device = IsWithin(target, "/dev") && !IsWithin(target, "/dev/shm");
+  question.target = question.is_host ? target
+                    : is_device      ? NormalizePath(target)
+                                     : ResolvePath(target, ProbeHost, LastLink::kFollow, here).path;
+  return question;
+}
+
+Result<Reply> AskAboutHost(const v1::Policy& policy, const Question& question) {
+  const Endpoint endpoint = TRY(ParseEndpoint(question.target));
+  const auto pinned = PinnedAddress(policy.network(), endpoint.host);
+  const HostVerdict verdict = pinned ? DecideAddress(policy.network(), endpoint, *pinned)
+                                     : DecideHost(policy.network(), endpoint);
+  Reply reply{verdict.allowed, DescribeHostVerdict(policy.network(), verdict, policy.home())};
+  if (verdict.rule != nullptr) reply.reason = verdict.rule->origin().reason();
+  if (!verdict.allowed) {
+    reply.fix =
+        ExplainHostDenial(policy.network(), endpoint, verdict, policy.home(), question.session)
+            .fix();
+  }
+  return reply;
+}
+
+std::string NoteOnWriting(const Evaluator& evaluator, const std::string& path) {
+  if (ClassifyGitFile(evaluator.policy(), path) != GitFile::kOther) {
+    return "only through git, and only with settings that run no program";
+  }
+  const v1::FileRule* watch = evaluator.FindMark(v1::FileRule::WATCH, path);
+  if (watch == nullptr || watch->origin().source() == kGitSource) return {};
+  return Cat("each change is reported: ", DescribeRule(*watch, evaluator.policy().home()));
+}
+
+Reply AskAboutFile(const v1::Policy& policy, const Question& question) {
+  Evaluator evaluator(policy);
+  if (policy.platform() == v1::PLATFORM_DARWIN) {
+    for (v1::FileRule& rule : ImpliedSeatbeltRules(policy, {})) evaluator.Add(std::move(rule));
+  }
+  const std::string& path = question.target;
+  const v1::Operation operation = question.operation;
+  Verdict verdict = evaluator.Decide(AccessFor(operation), path);
+  if (operation == v1::OPERATION_CONNECT && verdict.rule == nullptr &&
+      HasModule(policy, "host-sockets") && GrantsOnHost(evaluator, v1::ACCESS_READ, path)) {
+    return {true, "the feature host-sockets"};
+  }
+  Reply reply{
+      verdict.allowed && (operation != v1::OPERATION_EXEC || evaluator.IsListedCommand(path)),
+      DescribeVerdict(verdict, policy.home())};
+  if (verdict.rule != nullptr) reply.reason = verdict.rule->origin().reason();
+  if (reply.allowed && verdict.rule != nullptr && IsPrivateTreeRule(policy, *verdict.rule)) {
+    if (operation == v1::OPERATION_WRITE || FileType(path) == 0 || path == verdict.rule->path()) {
+      reply.note = "this is the session's own, and is gone when it ends";
+      return reply;
+    }
+    return {false, Cat(verdict.rule->path(), " is private to the session"), "",
+            Cat("run with --add-dirs-ro ", ShellQuote(path))};
+  }
+  if (reply.allowed) {
+    if (operation == v1::OPERATION_WRITE) reply.note = NoteOnWriting(evaluator, path);
+    return reply;
+  }
+  const v1::Denial denial = ExplainFileDenial(evaluator, operation, path, question.session);
+  reply.rule = denial.rule();
+  reply.fix = denial.fix();
+  if (verdict.allowed) reply.reason.clear();
+  if (verdict.rule != nullptr && !verdict.rule->origin().lifted_by().empty()) {
+    reply.note = Cat("the feature ", verdict.rule->origin().lifted_by(), " lifts this rule");
+  }
+  return reply;
+}
+
+Result<v1::Policy> PolicyOfSession(const Arguments& arguments, Question& question) {
+  for (const Arguments::Given& given : arguments.options) {
+    if (given.name == "session" || given.name == "json") continue;
+    return Fail(Cat("--", given.name, " cannot change the policy that a session ran under"),
+                "drop it, or drop --session");
+  }
+  DaemonClient daemon = TRY(DaemonClient::Connect());
+  v1::SessionPolicy found = TRY(FetchSessionPolicy(daemon, Printable(*arguments.Last("session"))));
+  const bool takes_files = GuaranteeHolds(found.guarantees(), "live-grants");
+  if (found.running() && (takes_files || question.is_host)) question.session = found.id();
+  return std::move(*found.mutable_policy());
+}
+
+Result<v1::Policy> PolicyOfOptions(const Arguments& arguments, const Question& question) {
+  const Strings command(arguments.operands.begin() + 2, arguments.operands.end());
+  LaunchOptions options = TRY(ReadLaunchOptions(arguments, command, HomeAsWorkdir::kMeansNone));
+  AnchoredPolicy anchored = TRY(PreparePolicy(std::move(options)));
+  PrintWarnings(anchored);
+  if (!question.is_host) AnchorOneFile(anchored, question.target);
+  return std::move(anchored.Edit());
+}
+
+void PrintReply(const Question& question, const Reply& reply, const std::string& home) {
+  PrintLine(Cat(reply.allowed ? Styled(Style::kGreen, "allowed") : Styled(Style::kRed, "denied"),
+                ": ", OperationName(question.operation), " ",
+                Printable(AbbreviateHome(question.target, home))));
+  std::vector<Strings> rows;
+  for (const auto& [label, text] : {std::pair("rule", reply.rule), std::pair("why", reply.reason),
+                                    std::pair("note", reply.note), std::pair("fix", reply.fix)}) {
+    if (!text.empty()) rows.push_back({Styled(Style::kDim, Cat("  ", label)), Printable(text)});
+  }
+  Print(FormatColumns(rows));
+}
+
+Result<int> Why(const Arguments& arguments) {
+  const std::string home = TRY(FindLocations()).home;
+  Question question = TRY(ReadQuestion(arguments, home));
+  const v1::Policy policy = TRY(arguments.Has("session") ? PolicyOfSession(arguments, question)
+                                                         : PolicyOfOptions(arguments, question));
+  const Reply reply =
+      question.is_host ? TRY(AskAboutHost(policy, question)) : AskAboutFile(policy, question);
+  if (arguments.Has("json")) {
+    PrintLine(JsonObject()
+                  .Bool("allowed", reply.allowed)
+                  .Text("operation", OperationName(question.operation))
+                  .Text("target", question.target)
+                  .Text("rule", reply.rule)
+                  .Text("reason", reply.reason)
+                  .Text("note", reply.note)
+                  .Text("fix", reply.fix)
+                  .Render());
+  } else {
+    PrintReply(question, reply, home);
+  }
+  return reply.allowed ? 0 : 1;
+}
+
+Command DescribeWhy() {
+  Command command{
+      .operands = "read|write|exec|connect TARGET [-- CMD]",
+      .summary = "Say whether an access is allowed, by which rule, and the fix",
+      .details = "Exits 0 if it is allowed and 1 if it is denied. CMD selects an agent's module.",
+      .options = PolicyOptions(),
+      .examples = {{"safehouse why read ~/.aws/credentials",
+                    "What a session started here would get"},
+                   {"safehouse why write ~/.claude.json -- claude", "The same, for one agent"},
+                   {"safehouse why connect example.com:443 --session last",
+                    "Under the policy of the latest session"}},
+      .min_operands = 2,
+      .max_operands = SIZE_MAX,
+      .run = Why};
+  command.options.insert(command.options.begin(),
+                         {{"session", "ID|last", "Ask about the policy that this session has"},
+                          {"target", "PLATFORM", "darwin or linux (default: this machine's)"},
+                          kJsonOption});
+  return command;
+}
+
+const CommandRegistration kWhy("why", DescribeWhy);
+
+}  // namespace
+}  // namespace safehouse

@@ -1,3 +1,0 @@
-#include "client/cli/dispatch.h"
-
-int main(int argc, char** argv) { return safehouse::Dispatch({argv + 1, argv + argc}); }

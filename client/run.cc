@@ -1,0 +1,179 @@
+#include "client/copy_session.h"
+#include "lib/base/platform.h"
+#include "lib/base/random.h"
+#include "lib/term/dispatch.h"
+#include "lib/term/output.h"
+#include "sandbox/launch/confine.h"
+#include "sandbox/resolve/command_lookup.h"
+#include "sandbox/resolve/prepare.h"
+#include "sandbox/resolve/profile_text.h"
+
+namespace safehouse {
+namespace {
+
+constexpr int kExitCannotExecute = 126;
+constexpr int kExitNotFound = 127;
+
+int ReportUnrunnable(Error error, const std::string& name) {
+  const Strings commands(kCommandWords.begin(), kCommandWords.end());
+  const bool missing = error.system_code == ENOENT;
+  if (const std::string nearest = NearestName(name, commands); missing && !nearest.empty()) {
+    error.fix += Cat("; or did you mean `safehouse ", nearest, "`?");
+  }
+  PrintError(error);
+  return missing ? kExitNotFound : kExitCannotExecute;
+}
+
+// Returns only if the program cannot be executed.
+int Execute(const std::string& program, Strings command, const Environment& environment) {
+  const Strings entries = EnvironmentEntries(environment);
+  execve(program.c_str(), PointerArray(command).data(), PointerArray(entries).data());
+  if (errno == ENOEXEC) {  // a script without a first line, as shells run it
+    command[0] = program;
+    command.insert(command.begin(), "sh");
+    execve("/bin/sh", PointerArray(command).data(), PointerArray(entries).data());
+  }
+  const Error error = FailWithErrno("cannot execute", program, "see `safehouse denials`").value();
+  PrintError(error);
+  return error.system_code == ENOENT ? kExitNotFound : kExitCannotExecute;
+}
+
+// A sandbox cannot be nested, and the variable alone proves nothing: anyone can set it.
+bool IsInsideSession() {
+  if (GetVariable("SAFEHOUSE_SESSION").empty() || !IsConfined()) return false;
+  // macOS cannot say whose sandbox it is, but ours closes the state directory.
+  const Result<Locations> locations = FindLocations();
+  return !kIsDarwin || !locations || !ListDirectory(locations->state_directory);
+}
+
+Result<int> RunNested(const Arguments& arguments) {
+  if (!arguments.Has("nested-ok") || arguments.operands.empty()) {
+    return Fail(Cat("already inside session ", GetVariable("SAFEHOUSE_SESSION"),
+                    ", which cannot reach the daemon to start another"),
+                "run the command directly: it is confined by this session");
+  }
+  for (const std::string_view narrowing :
+       Split("deny net allow-host exact copy append-profile", ' ')) {
+    if (!arguments.Has(narrowing)) continue;
+    return Fail(Cat("--", narrowing, " cannot narrow the session that this is already inside"),
+                "give that option to the outer session");
+  }
+  const auto [assignments, command] = SplitCommandLine(arguments.operands);
+  Environment environment = CurrentEnvironment();
+  for (const auto& [name, value] : assignments) environment[name] = value;
+  if (command.empty()) return Fail("there is no command to run", "name one after --");
+  const Result<std::string> program = LookUpCommand(command[0], environment["PATH"]);
+  return program ? Execute(*program, command, environment)
+                 : ReportUnrunnable(program.error(), command[0]);
+}
+
+Result<> WriteProfile(const std::string& path, std::string_view profile) {
+  TRY(MakeDirectories(std::string(ParentOf(path)), 0777));
+  // Replacing the name, so that a link left by a session leads nowhere.
+  const mode_t type = FileType(path);
+  if (type == 0 || type == S_IFREG || (type == S_IFLNK && !IsWithin(path, "/dev"))) {
+    return WriteFileAtomically(path, profile, 0644);
+  }
+  const UniqueFd file = TRY(OpenFile(path, O_WRONLY));
+  return WriteAll(file.get(), profile);
+}
+
+// --explain, --stdout and --output. Without a command the profile is the result, so it goes
+// somewhere even if none of those was given.
+Result<> ShowPolicy(const Arguments& arguments, const AnchoredPolicy& anchored) {
+  PrintWarnings(anchored);
+  if (arguments.Has("explain")) TRY(WriteAll(STDERR_FILENO, Explain(anchored)));
+  const bool print_path = anchored.options.command.empty() && !arguments.Has("stdout");
+  std::optional<std::string> path = arguments.Last("output");
+  if (path && Trim(*path).empty()) return Fail("--output is empty", "give it a path");
+  if (!path && print_path) {
+    const std::string folder = GetVariable("TMPDIR");
+    path = Cat(folder.empty() ? "/tmp" : folder, "/safehouse-profile-", RandomHex(8));
+  }
+  if (!path && !arguments.Has("stdout")) return {};
+  const std::string profile = TRY(RenderOwnProfile(anchored.policy()));
+  if (path) {
+    const std::string here = TRY(RealPath("."));
+    path = NormalizePath(ExpandHome(*path, anchored.policy().home()), here);
+    TRY(WriteProfile(*path, profile));
+  }
+  if (arguments.Has("stdout")) Print(profile);
+  if (print_path) PrintLine(*path);
+  return {};
+}
+
+Result<int> Run(const Arguments& arguments) {
+  if (IsInsideSession()) return RunNested(arguments);
+  LaunchOptions options = TRY(ReadLaunchOptions(arguments, arguments.operands));
+  const bool runs = !options.command.empty() && !arguments.Has("stdout");
+  const bool wants_profile =
+      arguments.Has("stdout") || arguments.Has("output") || arguments.Has("explain");
+  if (options.command.empty() && !wants_profile && isatty(STDOUT_FILENO) != 0) {
+    return Fail("there is no command to run", "try `safehouse run -- claude`");
+  }
+  options.request.set_for_launch(runs);
+  std::optional<Result<WardenLink>> warden;
+  // A copy's warden starts later, so that it shares the copy's mounts.
+  const bool starts_early = runs && !options.copy;
+  const auto start_warden = [&] { warden = starts_early ? WardenLink::Start() : WardenLink(); };
+  AnchoredPolicy prepared = TRY(PreparePolicy(std::move(options), start_warden));
+  if (!warden) start_warden();
+  WardenLink link = TRY(std::move(*warden));
+  Launch launch{RandomHex(6), std::move(prepared), std::move(link)};
+  AnchoredPolicy& anchored = launch.anchored;
+  TRY(ShowPolicy(arguments, anchored));
+  if (!runs) return 0;
+  // A slip in the command's name should not cost a new copy, but an old one may have the command.
+  const auto& copy = anchored.options.copy;
+  if (anchored.program || (copy && !copy->empty())) {
+    // First, since it may run a secret's command, which belongs in no namespace of ours.
+    launch.network =
+        TRY(NetworkLaunch::Prepare(anchored.policy(), anchored.options.locations, launch.id));
+    if (copy) {
+      launch.copy_lock = TRY(MoveLaunchToCopy(launch.id, anchored));
+      launch.warden = TRY(WardenLink::Start());
+    }
+  }
+  if (!anchored.program)
+    return ReportUnrunnable(anchored.program.error(), anchored.options.command[0]);
+  if (const Result<> confined = Confine(launch); !confined) {
+    launch.warden.Abandon(confined.error());
+    return Failure(confined.error());
+  }
+  return Execute(*anchored.program, anchored.options.command, anchored.environment);
+}
+
+Command DescribeRun() {
+  Command command{
+      .operands = "[--] [NAME=VALUE...] CMD...",
+      .summary = "Run a command confined to its project",
+      .details =
+          "It exits as the command does. 125 is Safehouse's own failure, 126 a command that "
+          "cannot\n"
+          "be executed, 127 one that is not found. The word `run` may be left out.",
+      .options = PolicyOptions(),
+      .examples = {{"safehouse run -- claude", "Claude Code, with this folder and nothing else"},
+                   {"safehouse run --add-dirs-ro ~/src/lib --deny ./data -- codex",
+                    "Read one more folder, and close one in the project"},
+                   {"safehouse run --env-pass ANTHROPIC_API_KEY -- claude",
+                    "Let one variable through the clean environment"},
+                   {"safehouse run --net allowlist --secret anthropic -- claude",
+                    "Only listed hosts, and a key that it can use but not read"},
+                   {"safehouse run --copy -- claude", "Nothing changes until `changes apply`"},
+                   {"safehouse run --net off -- npm test", "No network at all"}},
+      .takes_command_line = true,
+      .run = Run};
+  command.options.insert(
+      command.options.end(),
+      {{"copy", "[=ID|last]", "Work on a copy, to review with `changes`; or resume one"},
+       {"explain", "", "Summarise the policy on standard error"},
+       {"stdout", "", "Print the profile and run nothing"},
+       {"output", "FILE", "Write the profile there, and still run"},
+       {"nested-ok", "", "Inside a session, run the command under that session's policy"}});
+  return command;
+}
+
+const CommandRegistration kRun("run", DescribeRun);
+
+}  // namespace
+}  // namespace safehouse

@@ -1,1 +1,0 @@
-safehouse_library(safehouse_common FOLDERS . LINK tl::expected nlohmann_json::nlohmann_json)

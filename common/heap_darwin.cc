@@ -1,8 +1,0 @@
-#include "common/heap.h"
-
-namespace safehouse {
-
-// The system's allocator does not say where its next pages will be.
-void PrepareHeap(size_t /*bytes*/) {}
-
-}  // namespace safehouse

@@ -1,0 +1,216 @@
+#include "daemon/approvals/governed.h"
+
+#include <pwd.h>
+
+#include <set>
+
+#include "daemon/approvals/approvals.h"
+#include "daemon/approvals/review.h"
+#include "daemon/audit/notes.h"
+#include "lib/base/clock.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
+#include "lib/compiler/project_versions.h"
+#include "lib/ipc/locations.h"
+
+namespace safehouse {
+namespace {
+
+constexpr size_t kMaxHeldVersions = 32;
+constexpr size_t kMaxSeenRemotes = 1000;
+
+struct Recalled {
+  Governance governance;
+  bool is_first_use = false;
+  std::vector<v1::Notice> warnings;
+};
+
+// Those above the workdir and the granted paths count even without a repository in them now,
+// since a session could have removed it.
+std::set<std::string> DirectoriesInReach(const v1::CompileRequest& request) {
+  std::set<std::string> directories;
+  const auto add_upwards = [&](std::string_view path) {
+    while (path.starts_with('/') && path != "/" && !IsWithin(request.home(), path) &&
+           directories.emplace(path).second) {
+      path = ParentOf(path);
+    }
+  };
+  add_upwards(request.workdir());
+  for (const v1::PathOption& option : request.paths()) {
+    if (option.kind() != v1::PathOption::DENY) add_upwards(option.path());
+  }
+  for (const auto& repository : request.enclosing_repositories()) add_upwards(repository.root());
+  return directories;
+}
+
+Result<> RecallSeenRemotes(Database& database, const v1::CompileRequest& request,
+                           Governance& governance) {
+  std::set<std::string> directories;
+  if (!governance.teams.empty()) directories = DirectoriesInReach(request);
+  if (!request.workdir().empty()) directories.insert(request.workdir());
+  for (const std::string& directory : directories) {
+    Strings urls = TRY(ReadSeenRemotes(database, directory));
+    if (!urls.empty()) governance.seen_remotes[directory] = std::move(urls);
+  }
+  return {};
+}
+
+// What this launch sees for the first time. Only a team has a use for other repositories' remotes.
+Result<RemotesByRoot> UnseenRemotes(const v1::CompileRequest& request,
+                                    const Governance& governance) {
+  RemotesByRoot unseen;
+  if (!request.workdir().empty()) unseen[request.workdir()] = RemotesOf(request);
+  if (!governance.teams.empty()) {
+    for (const v1::EnclosingRepository& repository : request.enclosing_repositories()) {
+      unseen.emplace(repository.root(), StorableRemotes(repository.remote_urls()));
+    }
+  }
+  for (const auto& [root, seen] : governance.seen_remotes) {
+    const auto found = unseen.find(root);
+    if (found == unseen.end()) continue;
+    for (const std::string& url : seen) std::erase(found->second, url);
+    if (!found->second.empty() && seen.size() >= kMaxSeenRemotes) {
+      return Fail(Cat(root, " has had ", kMaxSeenRemotes, " git remotes"),
+                  "run `safehouse policy approve` there");
+    }
+  }
+  std::erase_if(unseen, [](const auto& entry) { return entry.second.empty(); });
+  return unseen;
+}
+
+Result<Recalled> Recall(Store& store, Teams& teams, const v1::CompileRequest& request) {
+  Recalled recalled;
+  for (const TeamStanding& team : TRY(teams.InForce())) {
+    recalled.governance.teams.push_back(team.set);
+    const int64_t days = (NowMicros() - team.stored.synced_micros) / kMicrosPerDay;
+    if (days < 2 || team.sync.failures == 0) continue;
+    recalled.warnings.push_back(
+        MakeNotice(Cat("team ", team.set->Stamp(), " stays in force, but was last synced ", days,
+                       " days ago (see: safehouse team status)"),
+                   ""));
+  }
+  const auto read_project = [&](Database& database) -> Result<> {
+    TRY(RecallSeenRemotes(database, request, recalled.governance));
+    if (request.workdir().empty()) return {};
+    recalled.governance.project = TRY(ReadProjectHistory(database, request.workdir()));
+    const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, request.workdir()));
+    recalled.is_first_use = !pins;
+    recalled.governance.pinned_remotes = pins ? *pins : RemotesOf(request);
+    return {};
+  };
+  TRY(store.Read(read_project));
+  return recalled;
+}
+
+// The home directory in the account database, with links resolved; empty if there is none.
+std::string AccountHome() {
+  std::vector<char> buffer(size_t{1} << 16);
+  passwd entry{};
+  passwd* found = nullptr;
+  getpwuid_r(getuid(), &entry, buffer.data(), buffer.size(), &found);
+  return found == nullptr ? "" : RealPath(found->pw_dir).value_or("");
+}
+
+// Setting HOME to another directory must not move a team's locks off the real one.
+Result<> LockAccountHome(const v1::CompileRequest& request, const Governance& governance,
+                         v1::Policy& policy) {
+  if (governance.teams.empty()) return {};
+  static const std::string& home = *new std::string(AccountHome());
+  if (home.empty() || home == request.home()) return {};
+  v1::CompileRequest at_home;
+  at_home.set_platform(request.platform());
+  at_home.set_home(home);
+  *at_home.mutable_remote_urls() = request.remote_urls();
+  *at_home.mutable_enclosing_repositories() = request.enclosing_repositories();
+  const v1::CompileResponse compiled = TRY(CompilePolicy(
+      at_home, {governance.teams, {}, governance.pinned_remotes, governance.seen_remotes}));
+  for (const v1::FileRule& rule : compiled.policy().files()) {
+    if (rule.locked() && IsWithin(rule.path(), home)) *policy.add_files() = rule;
+  }
+  return {};
+}
+
+// Decides again under the write lock, since another launch may have come first.
+Result<> RememberLaunch(Database& database, const v1::CompileRequest& request,
+                        const RemotesByRoot& unseen) {
+  const std::string& project = request.workdir();
+  if (!project.empty() && !TRY(ReadPinnedRemotes(database, project))) {
+    TRY(PinRemotes(database, project, RemotesOf(request)));
+  }
+  for (const auto& [root, urls] : unseen) TRY(RecordSeenRemotes(database, root, urls));
+  if (project.empty()) return {};
+  const ProjectHistory history = TRY(ReadProjectHistory(database, project));
+  if (!TRY(AddsRestrictions(request.project_policy(), history))) return {};
+  return HoldVersion(database, project, request.project_policy().content());
+}
+
+Result<> NoteLaunch(Store& store, const v1::CompileRequest& request, Recalled& recalled) {
+  const ProjectHistory& history = recalled.governance.project;
+  const bool restricts_more =
+      request.has_project_policy() && TRY(AddsRestrictions(request.project_policy(), history));
+  if (restricts_more && history.held.size() >= kMaxHeldVersions) {
+    return Fail(Cat(kProjectPolicyName, " has had ", kMaxHeldVersions, " unapproved versions"),
+                "safehouse policy approve");
+  }
+  const RemotesByRoot unseen = TRY(UnseenRemotes(request, recalled.governance));
+  if (!restricts_more && !recalled.is_first_use && unseen.empty()) return {};
+  const Result<> stored =
+      store.Write([&](Database& database) { return RememberLaunch(database, request, unseen); });
+  if (!stored) {
+    recalled.warnings.push_back(MakeNotice(
+        Cat("cannot record this project's remotes and restrictions: ", stored.error().cause),
+        stored.error().fix));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<CompileCache::Shared> CompileGoverned(Store& store, Teams& teams,
+                                             const v1::CompileRequest& request) {
+  static CompileCache& cache = *new CompileCache;
+  Recalled recalled = TRY(Recall(store, teams, request));
+  const auto compile = [&]() -> Result<v1::CompileResponse> {
+    v1::CompileResponse response = TRY(CompilePolicy(request, recalled.governance));
+    TRY(LockAccountHome(request, recalled.governance, *response.mutable_policy()));
+    return response;
+  };
+  CompileCache::Shared compiled = TRY(cache.Get(request, recalled.governance, compile));
+  if (request.for_launch()) TRY(NoteLaunch(store, request, recalled));
+  if (recalled.warnings.empty()) return compiled;
+  const auto warned = std::make_shared<v1::CompileResponse>(*compiled);
+  for (v1::Notice& warning : recalled.warnings) *warned->add_warnings() = std::move(warning);
+  return warned;
+}
+
+Result<v1::ReviewResponse> ReviewGoverned(Store& store, Teams& teams,
+                                          const v1::CompileRequest& request) {
+  if (request.workdir().empty()) return FailWithCode(EINVAL, "no project was named");
+  const Recalled recalled = TRY(Recall(store, teams, request));
+  return ReviewProject(request, recalled.governance);
+}
+
+Result<v1::ReviewResponse> ApproveGoverned(Store& store, Teams& teams,
+                                           const v1::CompileRequest& request) {
+  v1::ReviewResponse review = TRY(ReviewGoverned(store, teams, request));
+  if (review.up_to_date()) return review;
+  const auto approve = [&](Database& database) -> Result<> {
+    const std::string& project = request.workdir();
+    std::optional<std::string> content;
+    if (request.has_project_policy()) content = request.project_policy().content();
+    const bool released = TRY(ReleaseHeldVersions(database, project));
+    if (released || TRY(ReadProjectHistory(database, project)).approved != content) {
+      TRY(StoreApproval(database, project, content));
+    }
+    const Strings remotes = RemotesOf(request);
+    const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, project));
+    TRY(PinRemotes(database, project, remotes));
+    const bool forgot = TRY(ForgetSeenRemotes(database, project));
+    if (!forgot && (!pins || *pins == remotes)) return {};
+    return AppendAuditNote(database, {"policy.approve_remotes", project, Join(remotes, " ")});
+  };
+  TRY(store.Write(approve));
+  return review;
+}
+
+}  // namespace safehouse

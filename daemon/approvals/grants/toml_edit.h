@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "lib/base/result.h"
+
+namespace safehouse {
+
+struct ListEntry {
+  std::string table;
+  std::string key;
+  std::string value;
+};
+
+// `text` with the entry in that list, which is created if need be. Only inserts: comments, layout
+// and line endings stay. The result is parsed again, and must differ by that entry alone.
+Result<std::string> AddListEntry(std::string_view text, const ListEntry& entry);
+
+}  // namespace safehouse

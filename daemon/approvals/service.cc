@@ -1,0 +1,141 @@
+#include "daemon/approvals/service.h"
+
+#include "daemon/approvals/approvals.h"
+#include "daemon/approvals/governed.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
+#include "lib/compiler/catalogue.h"
+#include "lib/compiler/plan.h"
+
+namespace safehouse {
+namespace {
+
+v1::PolicySummary& AddSummary(v1::ListPoliciesResponse& response, std::string name,
+                              std::string kind, std::string summary) {
+  v1::PolicySummary& added = *response.add_policies();
+  added.set_name(std::move(name));
+  added.set_kind(std::move(kind));
+  added.set_summary(std::move(summary));
+  return added;
+}
+
+std::string TeamThatForbids(const BuiltInModule& module, const std::vector<TeamStanding>& teams) {
+  for (const TeamStanding& team : teams) {
+    if (!team.set) continue;
+    for (const Statement& statement : team.set->locked.statements) {
+      const bool names_it =
+          statement.value == module.name || Contains(module.aliases, statement.value);
+      if (statement.key() == Key::kForbid && names_it) return team.set->Stamp();
+    }
+  }
+  return "";
+}
+
+void ListUsersPolicies(std::string_view config_directory, v1::ListPoliciesResponse& response) {
+  Strings names;
+  const auto entries = ListDirectory(JoinPath(config_directory, "policies"));
+  for (const DirectoryEntry& entry : entries.value_or(std::vector<DirectoryEntry>())) {
+    std::string name = entry.name.substr(0, entry.name.rfind('.'));
+    if (entry.name.ends_with(".toml") && IsPlainName(name)) names.push_back(std::move(name));
+  }
+  std::sort(names.begin(), names.end());
+  for (const std::string& name : names) {
+    AddSummary(response, name, "user", NamedPolicyPath(config_directory, name));
+  }
+}
+
+Result<v1::ListPoliciesResponse> ListPolicies(Store& store, Teams& teams,
+                                              const v1::ListPoliciesRequest& request) {
+  const std::vector<TeamStanding> standings = TRY(teams.Survey());
+  v1::ListPoliciesResponse response;
+  for (const BuiltInModule& module : TRY(Catalogue::Get())->modules()) {
+    v1::PolicySummary& summary = AddSummary(response, module.name, module.kind, module.summary);
+    summary.mutable_aliases()->Assign(module.aliases.begin(), module.aliases.end());
+    summary.mutable_commands()->Assign(module.commands.begin(), module.commands.end());
+    summary.mutable_platforms()->Assign(module.platforms.begin(), module.platforms.end());
+    summary.set_leaves_sandbox(module.leaves_sandbox);
+    summary.set_forbidden_by(TeamThatForbids(module, standings));
+  }
+  ListUsersPolicies(request.config_directory(), response);
+  for (const TeamStanding& team : standings) {
+    if (!team.set) continue;
+    for (const auto& [name, file] : team.set->named) {
+      AddSummary(response, Cat(team.set->name, ":", name), "team",
+                 Cat(file.source, " of ", team.set->Stamp()));
+    }
+  }
+  for (v1::Approval& approval : TRY(store.Query(ListApprovals))) {
+    *response.add_approvals() = std::move(approval);
+  }
+  return response;
+}
+
+v1::SourceFile ShownFile(std::string path, std::string_view content) {
+  v1::SourceFile file;
+  file.set_path(std::move(path));
+  file.set_content(std::string(content));
+  return file;
+}
+
+// The user's named policy, a team's, a team's own file, and then a built-in module.
+Result<v1::SourceFile> ShowPolicy(Store& store, Teams& teams,
+                                  const v1::ShowPolicyRequest& request) {
+  const std::string& name = request.name();
+  if (IsPlainName(name)) {
+    const std::string path = NamedPolicyPath(request.config_directory(), name);
+    if (const auto content = TRY(ReadFileIfPresent(path))) return ShownFile(path, *content);
+  }
+  for (const TeamStanding& team : TRY(teams.Survey())) {
+    if (!team.set) continue;
+    std::string path(name == team.set->name ? kTeamFileName : "");
+    for (const auto& [candidate, file] : team.set->named) {
+      if (name == candidate || name == Cat(team.set->name, ":", candidate)) path = file.source;
+    }
+    if (path.empty()) continue;
+    const auto read = [&](Database& database) {
+      return ReadStoredFiles(database, team.membership);
+    };
+    const v1::FetchedSet stored = TRY(store.Query(read));
+    for (const v1::FetchedSet::File& file : stored.files()) {
+      if (file.path() == path)
+        return ShownFile(Cat("team ", team.set->Stamp(), ", ", path), file.content());
+    }
+  }
+  const Catalogue& catalogue = *TRY(Catalogue::Get());
+  // A rule's origin, such as builtin:base/secrets.toml, names a module too.
+  for (const BuiltInModule& module : catalogue.modules()) {
+    if (module.rules.source == name) return ShownFile(name, module.text);
+  }
+  const BuiltInModule& module = *TRY(catalogue.Require(ToLower(name)));
+  return ShownFile(module.rules.source, module.text);
+}
+
+Result<v1::RevokeResponse> Revoke(Store& store, const v1::RevokeRequest& request) {
+  v1::RevokeResponse response;
+  const auto revoke = [&](Database& database) -> Result<> {
+    response.set_revoked(TRY(RevokeApproval(database, request.project())));
+    return {};
+  };
+  TRY(store.Write(revoke));
+  return response;
+}
+
+}  // namespace
+
+void AddPolicyRpcs(const DaemonContext& context, Teams& teams) {
+  Store& store = context.store;
+  RpcTable& rpcs = context.rpcs;
+  const auto bound = [&store, &teams](auto handler) {
+    return
+        [&store, &teams, handler](const auto& request) { return handler(store, teams, request); };
+  };
+  rpcs.Unary<v1::CompileRequest>("safehouse.v1.Compiler/Compile", bound(CompileGoverned));
+  rpcs.Unary<v1::CompileRequest>("safehouse.v1.Policies/Review", bound(ReviewGoverned));
+  rpcs.Unary<v1::CompileRequest>("safehouse.v1.Policies/Approve", bound(ApproveGoverned));
+  rpcs.Unary<v1::ListPoliciesRequest>("safehouse.v1.Policies/List", bound(ListPolicies));
+  rpcs.Unary<v1::ShowPolicyRequest>("safehouse.v1.Policies/Show", bound(ShowPolicy));
+  rpcs.Unary<v1::RevokeRequest>("safehouse.v1.Policies/Revoke",
+                                [&store](const auto& request) { return Revoke(store, request); });
+}
+
+}  // namespace safehouse

@@ -1,8 +1,0 @@
-#include "gateway/io/relay.h"
-
-namespace safehouse::gateway {
-
-// macOS has no splice.
-Task<Moved> MoveInKernel(Stream& /*from*/, Stream& /*to*/) { co_return Moved::kUnavailable; }
-
-}  // namespace safehouse::gateway

@@ -1,0 +1,8 @@
+#include "lib/base/heap.h"
+
+namespace safehouse {
+
+// The system's allocator does not say where its next pages will be.
+void PrepareHeap(size_t /*bytes*/) {}
+
+}  // namespace safehouse

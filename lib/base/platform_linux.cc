@@ -1,0 +1,30 @@
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "lib/base/files.h"
+#include "lib/base/platform.h"
+
+namespace safehouse {
+
+Result<std::string> ExecutablePath() {
+  std::optional<std::string> path = ReadLink("/proc/self/exe");
+  if (!path) return FailWithErrno("cannot read", "/proc/self/exe", "mount /proc");
+  // After an upgrade the kernel marks the old file's name; the new one stands in its place.
+  constexpr std::string_view kReplaced = " (deleted)";
+  if (path->ends_with(kReplaced)) path->resize(path->size() - kReplaced.size());
+  return *path;
+}
+
+int WithShortName(int directory, std::string_view name,
+                  const std::function<int(const std::string&)>& use) {
+  return use(Cat("/proc/self/fd/", directory, "/", name));
+}
+
+void CloseDescriptorsFrom(int first) {
+  if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
+  for (int fd = first, end = getdtablesize(); fd < end; ++fd) close(fd);
+}
+
+char** ProcessEnvironment() { return environ; }
+
+}  // namespace safehouse

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/base/result.h"
+#include "lib/compiler/team_set.h"
+#include "safehouse/v1/compile.pb.h"
+
+namespace safehouse {
+
+// What the daemon remembers of one project's policy file.
+struct ProjectHistory {
+  std::optional<std::string> approved;
+  // Unapproved versions that narrowed a session, oldest first. They hold until the next approval.
+  Strings held;
+
+  bool operator==(const ProjectHistory&) const = default;
+};
+
+// Remote URLs by the root of their repository.
+using RemotesByRoot = std::map<std::string, Strings>;
+
+// The daemon's state, as far as one compilation depends on it.
+struct Governance {
+  std::vector<std::shared_ptr<const TeamSet>> teams;
+  ProjectHistory project;
+  // The project's remote URLs as first seen or last approved, since a session can edit them.
+  // Only these bring their hosts, and what a team grants to a repository.
+  Strings pinned_remotes;
+  // What earlier launches saw in the project and the directories around it. These only restrict.
+  RemotesByRoot seen_remotes;
+
+  bool operator==(const Governance&) const = default;
+};
+
+// Thread-safe. Reads no file but the user's named policies.
+Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
+                                          const Governance& governance = {});
+
+}  // namespace safehouse

@@ -1,0 +1,76 @@
+#include "lib/compiler/keys.h"
+
+#include <array>
+
+#include "lib/policy/rules.h"
+
+namespace safehouse {
+namespace {
+
+using Rule = v1::FileRule;
+constexpr uint32_t kAnywhere = kInPolicy | kInCeiling;
+constexpr uint32_t kProbe = v1::ACCESS_READ | v1::ACCESS_CONNECT;
+
+constexpr auto kKeys = std::to_array<KeyInfo>({
+    {"enable", Key::kEnable, kInPolicy, false, "enable"},
+    {"require", Key::kRequire, kAnywhere, true, "require the guarantee"},
+    {"forbid", Key::kForbid, kInCeiling, true, "forbid"},
+    {"credentials", Key::kPath, kInModuleTable, true, "close", Rule::DENY, kDenyAll},
+    {"files.read", Key::kPath, kInPolicy, false, "read", Rule::ALLOW, kGrantRead},
+    {"files.write", Key::kPath, kInPolicy, false, "read and write", Rule::ALLOW, kGrantWrite},
+    {"files.stat", Key::kPath, kInPolicy, false, "see metadata of", Rule::ALLOW, v1::ACCESS_STAT},
+    {"files.readonly", Key::kPath, kAnywhere, true, "not write", Rule::DENY, kDenyWrite},
+    {"files.deny", Key::kPath, kAnywhere, true, "not read or write", Rule::DENY, kDenyAll},
+    {"files.quiet", Key::kPath, kInPolicy, false, "hide refused reads of", Rule::QUIET, kProbe},
+    {"files.quiet_writes", Key::kPath, kInPolicy, false, "hide refused writes to", Rule::QUIET,
+     v1::ACCESS_WRITE},
+    {"files.sensitive", Key::kPath, kInPolicy, true, "mark as sensitive", Rule::SENSITIVE, 0},
+    {"files.watch", Key::kPath, kInPolicy, true, "report changes to", Rule::WATCH,
+     v1::ACCESS_WRITE},
+    {"network.mode", Key::kNetworkMode, kAnywhere, false, "set the network to"},
+    {"network.allow", Key::kAllowHost, kAnywhere, false, "connect to"},
+    {"network.deny", Key::kDenyHost, kAnywhere, true, "not connect to"},
+    {"network.sockets", Key::kPath, kInPolicy, false, "use the socket", Rule::ALLOW, kGrantConnect},
+    {"network.deny_sockets", Key::kPath, kAnywhere, true, "not use the socket", Rule::DENY,
+     v1::ACCESS_CONNECT},
+    {"network.ca_file", Key::kCaFile, kInPolicy, false, "trust the certificates in"},
+    {"network.hosts", Key::kPinHost, kInPolicy, false, "pin the address of"},
+    {"env.pass", Key::kPassVariable, kInPolicy, false, "see the variable"},
+    {"env.set", Key::kSetVariable, kInPolicy, false, "set the variable"},
+    {"env.default", Key::kDefaultVariable, kInPolicy, false, "set, where unset, the variable"},
+    {"env.deny", Key::kDenyVariable, kInCeiling, true, "not see the variable"},
+    {"commands.allow", Key::kCommands, kAnywhere, true, "execute nothing but"},
+    {"allow", Key::kDarwinAllow, kInPolicy | kUnderDarwin, false, "use the macOS operation"},
+    {"deny", Key::kDarwinDeny, kAnywhere | kUnderDarwin, true, "not use the macOS operation"},
+    {"expect.allowed.read", Key::kExpectAllowed, kInPolicy, true, "reading", {}, v1::ACCESS_READ},
+    {"expect.allowed.write", Key::kExpectAllowed, kInPolicy, true, "writing", {}, v1::ACCESS_WRITE},
+    {"expect.allowed.connect",
+     Key::kExpectAllowed,
+     kInPolicy,
+     true,
+     "connecting to",
+     {},
+     v1::ACCESS_CONNECT},
+    {"expect.denied.read", Key::kExpectDenied, kInPolicy, true, "reading", {}, v1::ACCESS_READ},
+    {"expect.denied.write", Key::kExpectDenied, kInPolicy, true, "writing", {}, v1::ACCESS_WRITE},
+    {"expect.denied.connect",
+     Key::kExpectDenied,
+     kInPolicy,
+     true,
+     "connecting to",
+     {},
+     v1::ACCESS_CONNECT},
+});
+
+}  // namespace
+
+std::span<const KeyInfo> AllKeys() { return kKeys; }
+
+const KeyInfo* FindKey(std::string_view name, uint32_t places) {
+  for (const KeyInfo& info : kKeys) {
+    if (info.name == name && (info.places & places) != 0) return &info;
+  }
+  return nullptr;
+}
+
+}  // namespace safehouse

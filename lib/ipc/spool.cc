@@ -1,0 +1,161 @@
+#include "lib/ipc/spool.h"
+
+#include <sys/file.h>
+
+#include <cstdio>
+
+#include "lib/base/files.h"
+#include "lib/base/format_line.h"
+#include "lib/base/paths.h"
+#include "safehouse/v1/spool.pb.h"
+
+namespace safehouse {
+namespace {
+
+constexpr std::string_view kSpoolHeader = "safehouse-spool 1\n";
+constexpr size_t kLengthBytes = 4;
+constexpr size_t kMaxRecordBytes = 64 * kMebibyte;
+
+// Messages that follow one another in a record are read as one.
+void AppendRecord(std::initializer_list<const google::protobuf::MessageLite*> parts,
+                  std::string& out) {
+  const size_t start = out.size();
+  out.append(kLengthBytes, '\0');
+  for (const auto* part : parts) (void)part->AppendToString(&out);
+  const size_t length = out.size() - start - kLengthBytes;
+  for (size_t i = 0; i < kLengthBytes; ++i) out[start + i] = static_cast<char>(length >> (8 * i));
+}
+
+bool ParseFirstRecord(std::string_view bytes, v1::Event& event, std::string& encoded_policy) {
+  v1::EncodedStart start;
+  if (!start.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return false;
+  if (start.has_started()) encoded_policy.swap(*start.mutable_started()->mutable_policy());
+  return event.ParseFromString(start.SerializeAsString());
+}
+
+// Reads ahead, so that small records do not cost a system call each.
+class SpoolWindow {
+ public:
+  explicit SpoolWindow(int fd) : fd_(fd) {}
+
+  // Shorter than `size` at the end of the file.
+  Result<std::string_view> Read(uint64_t offset, size_t size) {
+    if (offset < start_ || offset + size > start_ + bytes_.size()) {
+      bytes_.resize(std::max<size_t>(size, 65536));
+      const ssize_t count = pread(fd_, bytes_.data(), bytes_.size(), static_cast<off_t>(offset));
+      if (count < 0) return FailWithErrno("cannot read a spool");
+      bytes_.resize(static_cast<size_t>(count));
+      start_ = offset;
+    }
+    return std::string_view(bytes_).substr(offset - start_, size);
+  }
+
+ private:
+  int fd_;
+  uint64_t start_ = 0;
+  std::string bytes_;
+};
+
+}  // namespace
+
+std::string SessionsDirectory(std::string_view state_directory) {
+  return JoinPath(state_directory, "sessions");
+}
+
+std::string SpoolPath(std::string_view state_directory, std::string_view session) {
+  return Cat(SessionsDirectory(state_directory), "/", session, ".spool");
+}
+
+std::string ControlSocketPath(std::string_view state_directory, std::string_view session) {
+  return Cat(SessionsDirectory(state_directory), "/", session, ".sock");
+}
+
+std::string DoorbellPath(std::string_view state_directory) {
+  return JoinPath(state_directory, "doorbell");
+}
+
+Result<SpoolWriter> SpoolWriter::Create(std::string_view state_directory, const v1::Event& started,
+                                        std::string encoded_policy) {
+  SpoolWriter writer;
+  writer.session_ = started.started().id();
+  writer.doorbell_ = DoorbellPath(state_directory);
+  const std::string path = SpoolPath(state_directory, writer.session_);
+  const std::string unfinished = path + ".new";
+  TRY(MakeDirectories(SessionsDirectory(state_directory)));
+  writer.file_ = TRY(OpenFile(unfinished, O_WRONLY | O_CREAT | O_EXCL | O_APPEND));
+  std::string bytes(kSpoolHeader);
+  v1::EncodedStart policy;
+  if (!encoded_policy.empty()) policy.mutable_started()->set_policy(std::move(encoded_policy));
+  AppendRecord({&started, &policy}, bytes);
+  if (flock(writer.file_.get(), LOCK_EX) != 0 || !WriteAll(writer.file_.get(), bytes) ||
+      rename(unfinished.c_str(), path.c_str()) != 0) {
+    Failure failure = FailWithErrno("cannot record the session in", path, "free some disk space");
+    unlink(unfinished.c_str());
+    return failure;
+  }
+  writer.size_ = bytes.size();
+  return writer;
+}
+
+Result<> SpoolWriter::Append(const std::vector<v1::Event>& events) {
+  std::string bytes;
+  for (const v1::Event& event : events) AppendRecord({&event}, bytes);
+  Result<> written = WriteAll(file_.get(), bytes);
+  if (written) {
+    size_ += bytes.size();
+  } else if (ftruncate(file_.get(), static_cast<off_t>(size_)) != 0) {
+    file_.Reset();  // anything after a torn record would be unreadable
+  }
+  return written;
+}
+
+void SpoolWriter::RingDoorbell() const {
+  if (const auto doorbell = OpenFile(doorbell_, O_WRONLY | O_NONBLOCK | O_NOFOLLOW)) {
+    (void)WriteAll(doorbell->get(), session_ + "\n");
+  }
+}
+
+Result<SpoolBatch> ReadSpool(int fd, uint64_t offset, size_t max_events) {
+  SpoolWindow window(fd);
+  if (offset == 0) {
+    const std::string_view header = TRY(window.Read(0, kSpoolHeader.size()));
+    if (header != kSpoolHeader) {
+      const bool newer = IsNewerFormat(header, "safehouse-spool", 1);
+      return FailWithCode(newer ? EPROTONOSUPPORT : EBADMSG, "cannot read a spool's header");
+    }
+    offset = kSpoolHeader.size();
+  }
+  SpoolBatch batch;
+  batch.next_offset = offset;
+  while (batch.events.size() < max_events) {
+    const std::string_view prefix = TRY(window.Read(batch.next_offset, kLengthBytes));
+    if (prefix.size() < kLengthBytes) return batch;
+    size_t length = 0;
+    for (size_t i = 0; i < kLengthBytes; ++i) {
+      length |= size_t{static_cast<unsigned char>(prefix[i])} << (8 * i);
+    }
+    v1::Event event;
+    bool intact = length != 0 && length <= kMaxRecordBytes;
+    if (intact) {
+      const std::string_view bytes = TRY(window.Read(batch.next_offset + kLengthBytes, length));
+      if (bytes.size() < length) return batch;
+      intact = batch.next_offset == kSpoolHeader.size()
+                   ? ParseFirstRecord(bytes, event, batch.encoded_policy)
+                   : event.ParseFromArray(bytes.data(), static_cast<int>(length));
+    }
+    if (!intact && batch.events.empty()) return FailWithCode(EBADMSG, "cannot read a spool record");
+    if (!intact) break;
+    batch.events.push_back(std::move(event));
+    batch.next_offset += kLengthBytes + length;
+  }
+  batch.more = true;
+  return batch;
+}
+
+bool SpoolHasWriter(int fd) {
+  if (flock(fd, LOCK_SH | LOCK_NB) != 0) return true;
+  flock(fd, LOCK_UN);
+  return false;
+}
+
+}  // namespace safehouse

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "lib/base/json.h"
+#include "lib/policy/evaluator.h"
+#include "safehouse/v1/events.pb.h"
+
+// Puts a refusal into words, the same for `why`, the warden and the macOS log.
+namespace safehouse {
+
+// The access that decides `operation`. Executing needs reading.
+v1::Access AccessFor(v1::Operation operation);
+
+// "read", "write", "exec", "connect", "signal" or "other".
+std::string_view OperationName(v1::Operation operation);
+
+// The deciding rule with its file and line, or that nothing grants the path.
+std::string DescribeVerdict(const Verdict& verdict, std::string_view home);
+
+// True if `path` is a secret, can run code outside the sandbox, or contains HOME or such a path.
+// Granting it is never recommended.
+bool IsSensitive(const Evaluator& evaluator, std::string_view path);
+
+// The record of a refused read, write, exec or socket connect of `path`: target, rule, narrowest
+// fix and marks. The fix grants to the running `session`, or without one saves the grant.
+v1::Denial ExplainFileDenial(const Evaluator& evaluator, v1::Operation operation,
+                             std::string_view path, std::string_view session);
+
+// As `denials --json` prints it and $SAFEHOUSE_DENIALS holds it.
+JsonObject DenialToJson(const v1::Denial& denial, int64_t time_micros, std::string_view session);
+
+}  // namespace safehouse

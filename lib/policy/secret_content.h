@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "lib/base/strings.h"
+
+namespace safehouse {
+
+// True for a private key, or for settings that assign a token or a password. A reference to a
+// variable, as in `_authToken=${NPM_TOKEN}`, is no secret.
+bool HoldsSecret(std::string_view content);
+
+// Judges the first 64 KiB of a regular file. One that cannot be read counts as a secret.
+bool FileHoldsSecret(int directory, const std::string& path);
+
+// `url` without the password or token before its host.
+std::string WithoutCredentials(std::string_view url);
+
+// A command line fit for the log: values that look like secrets become "<redacted>".
+Strings RedactArguments(const Strings& arguments);
+
+}  // namespace safehouse

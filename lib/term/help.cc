@@ -1,0 +1,64 @@
+#include "lib/term/help.h"
+
+#include "lib/term/output.h"
+
+namespace safehouse {
+namespace {
+
+std::string Heading(std::string_view title) { return Cat("\n", Styled(Style::kBold, title), "\n"); }
+
+std::string CommandTable(const std::vector<Command>& commands) {
+  std::vector<Strings> rows;
+  rows.reserve(commands.size());
+  for (const Command& command : commands) {
+    rows.push_back({Cat("  ", command.name), std::string(command.summary)});
+  }
+  return Heading("Commands") + FormatColumns(rows);
+}
+
+std::string Examples(const std::vector<Command>& commands, size_t most_each) {
+  std::string text;
+  for (const Command& command : commands) {
+    for (size_t i = 0; i < std::min(most_each, command.examples.size()); ++i) {
+      const auto& [line, effect] = command.examples[i];
+      text += Cat("  ", line, "\n      ", Styled(Style::kDim, effect), "\n");
+    }
+  }
+  return text.empty() ? "" : Heading("Examples") + text;
+}
+
+}  // namespace
+
+std::string OverviewHelp() {
+  return Cat("Safehouse confines a coding agent to its project, and says what it refused.\n",
+             Heading("Start here"),
+             FormatColumns({{"  safehouse run -- claude", "Run an agent confined to this folder"},
+                            {"  safehouse denials", "See what was refused, and the fix"},
+                            {"  safehouse why read ~/.aws", "Ask before running anything"},
+                            {"  safehouse doctor", "See which guarantees hold here"}}),
+             CommandTable(CommandRegistration::All()),
+             "\nEach takes --help. `safehouse --version` prints the version.\n");
+}
+
+std::string GroupHelp(const std::vector<Command>& group) {
+  const std::string_view name = group.front().name;
+  return Cat("Usage: safehouse ", name.substr(0, name.find(' ')), " COMMAND [OPTIONS]\n",
+             CommandTable(group), Examples(group, 1));
+}
+
+std::string CommandHelp(const Command& command) {
+  std::string text =
+      Cat("Usage: safehouse ", command.name, command.options.empty() ? "" : " [OPTIONS]",
+          command.operands.empty() ? "" : " ", command.operands, "\n\n", command.summary, ".\n");
+  if (!command.details.empty()) text += Cat(command.details, "\n");
+  text += Examples({command}, command.examples.size());
+  std::vector<Strings> rows;
+  for (const Option& option : command.options) {
+    const bool attached = option.value.empty() || option.value.starts_with("[=");
+    rows.push_back(
+        {Cat("  --", option.name, attached ? "" : " ", option.value), std::string(option.help)});
+  }
+  return rows.empty() ? text : text + Heading("Options") + FormatColumns(rows);
+}
+
+}  // namespace safehouse

@@ -1,3 +1,0 @@
-# It judges a server's policy with the client's own code, and speaks to the user in its place.
-safehouse_program(safehouse-mcp FOLDERS .
-  LINK safehouse_mcp safehouse_client protobuf::libprotobuf-lite)

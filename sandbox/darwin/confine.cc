@@ -1,0 +1,72 @@
+#include "sandbox/launch/confine.h"
+
+#include <array>
+#include <climits>
+
+#include "lib/base/quoting.h"
+#include "lib/ipc/handover.h"
+#include "lib/term/output.h"
+#include "sandbox/darwin/guarantees.h"
+#include "sandbox/darwin/seatbelt/compiler.h"
+#include "sandbox/darwin/system_sandbox.h"
+#include "sandbox/launch/granted_places.h"
+#include "sandbox/launch/inherited.h"
+
+namespace safehouse {
+namespace {
+
+// As in `safehouse run -- node x >~/log`: Seatbelt judges even an fstat by the file's path.
+Strings PathsBehind(const std::vector<int>& descriptors) {
+  Strings paths;
+  for (const int fd : descriptors) {
+    std::array<char, PATH_MAX> buffer{};
+    if (fcntl(fd, F_GETPATH, buffer.data()) != 0) continue;
+    const std::string_view path = buffer.data();
+    if (path.starts_with('/') && IsValidUtf8(path) && !HasControlCharacter(path)) {
+      paths.emplace_back(path);
+    }
+  }
+  return paths;
+}
+
+}  // namespace
+
+Result<> Confine(Launch& launch) {
+  AnchoredPolicy& anchored = launch.anchored;
+  if (!anchored.redirects.empty()) {
+    return Fail("macOS cannot show a folder under another path",
+                "start the session in that folder");
+  }
+  if (anchored.search_was_cut_short) {
+    PrintWarning("the project is too large to search in full, so deep key files may stay readable",
+                 "close them with --deny, or with a pattern under [files] deny");
+  }
+  const std::vector<int> inherited = TRY(DropInheritedDirectories());
+  const std::vector<GuaranteeStatus> guarantees = SeatbeltGuarantees();
+  TRY(CheckGuarantees(launch, guarantees));
+  CreateGrantedDirectories(anchored, DirectoryCreation::kAllInUse);
+  TRY(launch.network.OpenEntrances());
+
+  v1::WardenSetup setup;
+  TRY(MakeSessionDirectories(launch, setup));
+  TRY(SendPolicy(launch));
+  DescribeSession(launch, guarantees, setup);
+  TRY(launch.warden.Send(setup));
+  const UniqueFd info = TRY(OpenFile(setup.info_directory(), O_RDONLY | O_DIRECTORY));
+  TRY(FillInfoDirectory(launch, info.get(), setup.info_directory()));
+
+  const SeatbeltOptions options{.session = launch.id,
+                                .loopback_ports = launch.network.LoopbackPorts(),
+                                .temporary_directory = anchored.environment["TMPDIR"],
+                                .terminal = TerminalPath(),
+                                .inherited_files = PathsBehind(inherited)};
+  const std::string profile = TRY(CompileSeatbelt(anchored.policy(), options));
+  TRY(launch.warden.AwaitRecord());
+  // Before the handover, so that the warden hears if it fails. Open descriptors stay usable.
+  TRY(ApplySeatbeltProfile(profile));
+  return HandOver(launch, {{std::string(handover::kInfoDirectory), info.get()}});
+}
+
+bool IsConfined() { return IsUnderSeatbelt(); }
+
+}  // namespace safehouse

@@ -1,0 +1,177 @@
+#include "sandbox/gateway/inside.h"
+
+#include <linux/netlink.h>
+#include <netinet/in.h>
+#include <sys/stat.h>
+
+#include <set>
+
+#include "lib/base/files.h"
+#include "sandbox/gateway/entrances.h"
+#include "sandbox/gateway/linux/port_publisher.h"
+#include "sandbox/gateway/linux/stub_resolver.h"
+#include "sandbox/gateway/wire/machine_lists.h"
+
+namespace safehouse::gateway {
+namespace {
+
+// 198.18.0.1, in a block that is set aside for tests and is never routed.
+constexpr uint32_t kFirstStandIn = 0xc6120001;
+constexpr size_t kMaxStandIns = 4096;
+constexpr uint16_t kDnsPort = 53;
+constexpr Millis kServerScanInterval{250};
+// Finding a socket's process reads /proc, which a flood of refusals must not make us do.
+constexpr int kProcessSearchesPerScan = 8;
+
+bool HasPort(const std::vector<SocketEntry>& entries, uint16_t port) {
+  return std::any_of(entries.begin(), entries.end(),
+                     [&](const SocketEntry& entry) { return entry.port == port; });
+}
+
+// Every address is local in the namespace. The resolver gives each allowed name a stand-in
+// address, on whose allowed ports we listen; a connection there can only mean that name.
+class LinuxInside : public Inside {
+ public:
+  LinuxInside(Session& session, SocketSource source, ino_t identity)
+      : session_(session), source_(std::move(source)), identity_(identity) {}
+
+  void Start(UniqueFd resolver) {
+    session_.name_process = [this](const Stream& client, v1::Denial& denial) {
+      NameProcess(IPPROTO_TCP, SocketAddress::PeerOf(client.fd()).port(), denial);
+    };
+    own_ports_.insert(static_cast<uint16_t>(session_.config().proxy_port()));
+    Spawn(ServeDns(std::move(resolver),
+                   [this](const DnsQuery& query, uint16_t port) { return Answer(query, port); }));
+    Spawn(WatchForServers());
+  }
+
+  void FollowPolicy() override {
+    for (const auto& [name, address] : stand_ins_) Catch(name, address);
+    for (const v1::HostRule& rule : session_.policy().hosts()) {
+      if (const auto address = IpAddress::Parse(rule.host())) Catch(rule.host(), *address);
+    }
+    for (const IpAddress& loopback : LoopbackAddresses()) Catch(std::string(kLocalhost), loopback);
+  }
+
+  void Judge(const v1::ObservedConnect& attempt) override {
+    const auto address = IpAddress::Parse(attempt.address());
+    const auto port = static_cast<uint16_t>(attempt.port());
+    if (!address || port == 0 || port == kDnsPort) return;
+    Endpoint endpoint = session_.WithRealName({address->ToString(), port});
+    if (IsThisMachine(*address)) {
+      if (!IsForMachineService(port)) return;
+      endpoint.host = kLocalhost;
+    }
+    const HostVerdict verdict = DecideHost(session_.policy(), endpoint);
+    if (verdict.allowed) return;
+    v1::Denial denial = session_.Explain(endpoint, verdict);
+    denial.set_pid(attempt.pid());
+    denial.set_process(attempt.process());
+    session_.Record(denial);
+  }
+
+ private:
+  // Otherwise the program meant a server of its own, or would have failed outside as well.
+  bool IsForMachineService(uint16_t port) const {
+    return !own_ports_.contains(port) && !publisher_.Publishes(port) &&
+           HasPort(machine_table_.LoopbackListeners(), port) &&
+           !HasPort(table_.LoopbackListeners(), port);
+  }
+
+  // A port that the session itself listens on stays the session's.
+  void Catch(const std::string& host, const IpAddress& at) {
+    for (const uint16_t port : AllowedPorts(session_.policy(), host)) {
+      const std::pair key(at.bytes, port);
+      if (caught_.contains(key)) continue;
+      const SocketAddress address(at, port);
+      UniqueFd socket = source_.Make(address.family(), SOCK_STREAM);
+      const int on = 1;
+      setsockopt(socket.get(), IPPROTO_IP, IP_FREEBIND, &on, sizeof on);
+      auto listener = Listen(std::move(socket), address);
+      if (!listener) continue;
+      caught_.insert(key);
+      if (ScopeOf(at) == AddressScope::kLoopback) own_ports_.insert(port);
+      Spawn(AcceptConnections(std::make_shared<Descriptor>(std::move(*listener)),
+                              [this, endpoint = Endpoint{host, port}](Stream& client) {
+                                return ServeCaughtClient(session_, client, endpoint);
+                              }));
+    }
+  }
+
+  std::string Answer(const DnsQuery& query, uint16_t client_port) {
+    const std::string& name = query.name;
+    if (name == kLocalhost) return DnsResponse(query, DnsStatus::kFound, LoopbackAddresses()[0]);
+    if (name.empty() || name.ends_with(".arpa")) return DnsResponse(query, DnsStatus::kNoSuchName);
+    if (AllowedPorts(session_.policy(), name).empty()) {
+      RecordRefusedLookup(query, client_port);
+      return DnsResponse(query, DnsStatus::kNoSuchName);
+    }
+    if (!stand_ins_.contains(name)) {
+      if (stand_ins_.size() == kMaxStandIns) return DnsResponse(query, DnsStatus::kFailure);
+      const auto address =
+          IpAddress::FromV4(kFirstStandIn + static_cast<uint32_t>(stand_ins_.size()));
+      stand_ins_[name] = address;
+      session_.names_by_stand_in[address.ToString()] = name;
+    }
+    Catch(name, stand_ins_[name]);
+    return DnsResponse(query, DnsStatus::kFound, stand_ins_[name]);
+  }
+
+  // One lookup arrives as several queries: for each kind of address, and each search domain.
+  void RecordRefusedLookup(const DnsQuery& query, uint16_t client_port) {
+    const bool repeats = query.name == last_refused_ && !query.wants_ipv4;
+    const bool extends = query.name.starts_with(last_refused_ + ".") &&
+                         Contains(search_domains_, query.name.substr(last_refused_.size() + 1));
+    if (repeats || extends) return;
+    last_refused_ = query.name;
+    const Endpoint endpoint{query.name};
+    v1::Denial denial = session_.Explain(endpoint, DecideHost(session_.policy(), endpoint));
+    denial.set_action("resolve");
+    NameProcess(IPPROTO_UDP, client_port, denial);
+    session_.Record(denial);
+  }
+
+  void NameProcess(int protocol, uint16_t port, v1::Denial& denial) {
+    if (searches_left_ == 0) return;
+    --searches_left_;
+    table_.NameOwner(protocol, port, identity_, denial);
+  }
+
+  Task<> WatchForServers() {
+    for (;;) {
+      std::vector<SocketEntry> servers = table_.LoopbackListeners();
+      std::erase_if(servers, [&](const SocketEntry& one) { return own_ports_.contains(one.port); });
+      publisher_.Update(servers);
+      searches_left_ = kProcessSearchesPerScan;
+      co_await Sleep(kServerScanInterval);
+    }
+  }
+
+  Session& session_;
+  SocketSource source_;
+  ino_t identity_;
+  SocketTable table_{source_.Make(AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG)};
+  SocketTable machine_table_{UniqueFd(socket(AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG))};
+  PortPublisher publisher_{source_};
+  std::map<std::string, IpAddress> stand_ins_;
+  std::set<std::pair<decltype(IpAddress::bytes), uint16_t>> caught_;
+  std::set<uint16_t> own_ports_;  // on loopback
+  Strings search_domains_ = SearchDomainsIn(ReadFile("/etc/resolv.conf").value_or(""));
+  std::string last_refused_;
+  int searches_left_ = kProcessSearchesPerScan;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Inside>> Inside::Enter(Session& session, UniqueFd resolver,
+                                              UniqueFd network_namespace) {
+  struct stat status {};
+  fstat(network_namespace.get(), &status);
+  SocketSource source = TRY(SocketSource::Start(network_namespace.get()));
+  auto inside = std::make_unique<LinuxInside>(session, std::move(source), status.st_ino);
+  inside->Start(std::move(resolver));
+  inside->FollowPolicy();
+  return inside;
+}
+
+}  // namespace safehouse::gateway

@@ -1,0 +1,36 @@
+#include "sandbox/gateway/linux/stub_resolver.h"
+
+#include "sandbox/gateway/io/sockets.h"
+
+namespace safehouse::gateway {
+namespace {
+
+void AnswerOneQuery(int socket, const DnsHandler& answer) {
+  std::array<char, 1500> packet{};
+  alignas(cmsghdr) std::array<char, 128> destination{};
+  sockaddr_storage client{};
+  iovec payload{packet.data(), packet.size()};
+  msghdr message{&client, sizeof client, &payload, 1, destination.data(), destination.size(), 0};
+  const ssize_t size = recvmsg(socket, &message, 0);
+  if (size <= 0) return;
+  const auto query = ParseDnsQuery({packet.data(), static_cast<size_t>(size)});
+  if (!query) return;
+  const auto from = SocketAddress::From(reinterpret_cast<sockaddr*>(&client), message.msg_namelen);
+  std::string response = answer(*query, from.port());
+  // The control data that named the query's destination now sets the response's source.
+  payload = {response.data(), response.size()};
+  sendmsg(socket, &message, 0);
+}
+
+}  // namespace
+
+Task<> ServeDns(UniqueFd socket, DnsHandler answer) {
+  Descriptor resolver(std::move(socket));
+  for (;;) {
+    const bool ready = co_await resolver.Readable();
+    if (!ready) co_return;
+    AnswerOneQuery(resolver.fd(), answer);
+  }
+}
+
+}  // namespace safehouse::gateway

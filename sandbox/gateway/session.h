@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "lib/policy/host_rules.h"
+#include "safehouse/v1/gateway.pb.h"
+#include "sandbox/gateway/brokers/certificates.h"
+#include "sandbox/gateway/io/stream.h"
+
+namespace safehouse::gateway {
+
+// What all of a session's connections share: its rules, its secrets and the line to its warden.
+class Session {
+ public:
+  Session(v1::GatewayConfig config, int warden);
+
+  // Creates the authority, and writes what the session's programs should trust into `bundle`.
+  Result<> StartBroker(int bundle);
+
+  const v1::GatewayConfig& config() const { return config_; }
+  const v1::NetworkPolicy& policy() const { return config_.policy(); }
+  Result<> Grant(const v1::HostRule& rule);
+
+  Millis stall_limit() const;
+  Millis idle_limit() const { return 30 * stall_limit(); }
+
+  bool IsBrokered(const Endpoint& endpoint) const;
+  const SessionAuthority& authority() const { return authority_; }
+  TrustedRoots& roots() { return roots_; }
+
+  // Each records a denial for `client`, and returns it as a failure with the code EACCES.
+  Failure Refuse(const Stream& client, const Endpoint& endpoint, const HostVerdict& verdict);
+  Failure Refuse(const Stream& client, std::string_view action, std::string_view target,
+                 const Error& error);
+
+  v1::Denial Explain(const Endpoint& endpoint, const HostVerdict& verdict) const;
+  void Record(const v1::Denial& denial) const;
+  void Answer(const Result<>& outcome) const;
+
+  // Lives as long as the session.
+  Traffic& TrafficTo(const Endpoint& endpoint);
+  void ReportTraffic();
+
+  // Set where the session has a namespace of its own.
+  std::function<void(const Stream& client, v1::Denial& denial)> name_process;
+  std::map<std::string, std::string> names_by_stand_in;
+
+  // `endpoint`, with a stand-in address replaced by the name that it was handed out for.
+  Endpoint WithRealName(Endpoint endpoint) const;
+
+ private:
+  void Send(const v1::GatewayReport& report) const;
+
+  v1::GatewayConfig config_;
+  int warden_;
+  TrustedRoots roots_;
+  SessionAuthority authority_;
+  std::map<std::string, Traffic> traffic_;
+};
+
+}  // namespace safehouse::gateway

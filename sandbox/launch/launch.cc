@@ -1,0 +1,111 @@
+#include "sandbox/launch/launch.h"
+
+#include "lib/base/platform.h"
+#include "lib/ipc/handover.h"
+#include "lib/policy/rules.h"
+#include "lib/policy/secret_content.h"
+#include "lib/term/output.h"
+#include "sandbox/launch/git_environment.h"
+#include "sandbox/launch/inherited.h"
+#include "sandbox/resolve/anchor_git.h"
+
+namespace safehouse {
+namespace {
+
+constexpr std::string_view kCopyLockName = "copy-lock";
+
+void SayOnceWhatIsLost(const Launch& launch, const Strings& lost) {
+  const std::string marker = Cat(launch.anchored.options.locations.state_directory, "/told-",
+                                 StableDigest(Join(lost, ",")));
+  if (lost.empty() || !OpenFile(marker, O_WRONLY | O_CREAT | O_EXCL)) return;
+  PrintWarning(Cat("files outside the grants stay closed, but this machine lacks: ",
+                   Join(lost, ", "), " (said once)"),
+               "`safehouse doctor` says what that means and how to mend it");
+}
+
+Result<> WriteInfoFile(int directory, std::string_view name, std::string_view content) {
+  const UniqueFd file(
+      openat(directory, std::string(name).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file) return FailWithErrno("cannot create the session's file", name);
+  return WriteAll(file.get(), content);
+}
+
+}  // namespace
+
+Result<> CheckRequirements(const v1::Policy& policy,
+                           const std::vector<GuaranteeStatus>& guarantees) {
+  for (const GuaranteeStatus& guarantee : guarantees) {
+    for (const v1::Requirement& requirement : policy.requirements()) {
+      if (guarantee.holds || requirement.guarantee() != guarantee.name) continue;
+      return Fail(Cat(DescribeOrigin(requirement.origin(), policy.home()), " requires `",
+                      guarantee.name, "`, but ", guarantee.gap),
+                  guarantee.fix);
+    }
+  }
+  return {};
+}
+
+Result<> CheckGuarantees(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees) {
+  TRY(CheckRequirements(launch.anchored.policy(), guarantees));
+  Strings lost;
+  for (const GuaranteeStatus& guarantee : guarantees) {
+    if (!guarantee.holds && !guarantee.waived) lost.push_back(guarantee.name);
+  }
+  SayOnceWhatIsLost(launch, lost);
+  return {};
+}
+
+Result<> SendPolicy(Launch& launch) {
+  v1::Policy& policy = launch.anchored.Amend();
+  // The environment has been built by now. Its values may be secrets, and the log keeps the names.
+  for (auto& entry : *policy.mutable_environment()->mutable_set()) {
+    const std::string assignment = Cat(entry.first, "=", entry.second);
+    if (RedactArguments({assignment})[0] != assignment) entry.second = "<redacted>";
+  }
+  return launch.warden.SendPolicy(policy);
+}
+
+void DescribeSession(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees,
+                     v1::WardenSetup& setup) {
+  const AnchoredPolicy& anchored = launch.anchored;
+  setup.set_state_directory(anchored.options.locations.state_directory);
+  *setup.mutable_redirects() = anchored.redirects;
+  setup.set_terminal(TerminalPath());
+  v1::SessionStarted& session = *setup.mutable_session();
+  session.set_id(launch.id);
+  session.set_pid(getpid());
+  session.set_workdir(anchored.policy().workdir());
+  for (std::string& word : RedactArguments(anchored.options.command)) {
+    session.add_command(std::move(word));
+  }
+  for (const GuaranteeStatus& guarantee : guarantees) {
+    v1::Guarantee& recorded = *session.add_guarantees();
+    recorded.set_name(guarantee.name);
+    recorded.set_holds(guarantee.holds);
+  }
+}
+
+Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& path) {
+  AnchoredPolicy& anchored = launch.anchored;
+  TRY(WriteInfoFile(directory, handover::kDenialsFile, ""));
+  anchored.environment["SAFEHOUSE_SESSION"] = launch.id;
+  anchored.environment["SAFEHOUSE_DENIALS"] = JoinPath(path, handover::kDenialsFile);
+  TRY(launch.network.FillInfoDirectory(directory, path, anchored.environment));
+  if (anchored.closed_in_project.empty() && !anchored.search_was_cut_short) return {};
+  TRY(WriteInfoFile(directory, handover::kGitExcludesFile, GitExcludes(anchored)));
+  SetGitOption(anchored.environment, "core.excludesFile",
+               JoinPath(path, handover::kGitExcludesFile));
+  // Where the warden cannot keep git off a closed file that is tracked, git still adds the rest.
+  SetGitOption(anchored.environment, "add.ignoreErrors", "true");
+  return {};
+}
+
+Result<> HandOver(Launch& launch, std::vector<std::pair<std::string, int>> descriptors) {
+  const int network = launch.network.warden_end();
+  if (network >= 0) descriptors.emplace_back(handover::kNetwork, network);
+  if (launch.copy_lock) descriptors.emplace_back(kCopyLockName, launch.copy_lock.get());
+  TRY(launch.warden.HandOver(descriptors));
+  return launch.network.StartGateway();
+}
+
+}  // namespace safehouse

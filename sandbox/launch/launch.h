@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sandbox/launch/network/network_launch.h"
+#include "sandbox/launch/warden_link.h"
+#include "sandbox/resolve/anchored_policy.h"
+
+// The steps of a launch that both back ends share.
+namespace safehouse {
+
+struct GuaranteeStatus {
+  std::string name;
+  bool holds = false;
+  std::string gap;      // why not
+  std::string fix;      // what would mend it
+  bool waived = false;  // the policy or the project is the cause, and not the machine
+};
+
+struct Launch {
+  std::string id;
+  AnchoredPolicy anchored;
+  WardenLink warden;
+  NetworkLaunch network{};
+  UniqueFd copy_lock{};  // with --copy; the warden holds it for as long as the session lasts
+};
+
+// Refuses if a policy requires a guarantee that is missing.
+Result<> CheckRequirements(const v1::Policy& policy,
+                           const std::vector<GuaranteeStatus>& guarantees);
+
+// The same, and otherwise says what is lost, the first time on this machine.
+Result<> CheckGuarantees(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees);
+
+// Sends the warden the policy, whose rules must be final. It reads them while we go on.
+Result<> SendPolicy(Launch& launch);
+
+// Fills in the rest of `setup`, which follows the policy.
+void DescribeSession(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees,
+                     v1::WardenSetup& setup);
+
+// Writes the files that the session reads about itself into `directory`, which the session knows
+// as `path`, and points the environment at them.
+Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& path);
+
+// Gives the warden the named descriptors and the session's network. It opens no file.
+Result<> HandOver(Launch& launch, std::vector<std::pair<std::string, int>> descriptors);
+
+}  // namespace safehouse

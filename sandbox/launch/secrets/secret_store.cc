@@ -1,0 +1,161 @@
+#include "sandbox/launch/secrets/secret_store.h"
+
+#include <charconv>
+
+#include "lib/base/format_line.h"
+#include "lib/base/paths.h"
+#include "lib/base/quoting.h"
+#include "lib/base/random.h"
+#include "lib/term/output.h"
+#include "sandbox/launch/secrets/keyring.h"
+#include "sandbox/launch/secrets/trusted_tools.h"
+
+namespace safehouse {
+namespace {
+
+constexpr std::string_view kSecretFormatName = "safehouse-secret";
+constexpr std::string_view kSecretFormat = "safehouse-secret 1\n";
+constexpr size_t kMaxSecretBytes = size_t{16} * 1024;
+constexpr size_t kMaxSecretNameBytes = 64;
+// Time enough to unlock a password manager.
+constexpr int kSecretCommandSeconds = 120;
+
+std::string BytesOfHex(std::string_view hex) {
+  std::string bytes;
+  for (size_t at = 0; at + 1 < hex.size(); at += 2) {
+    unsigned char byte = 0;
+    std::from_chars(&hex[at], &hex[at] + 2, byte, 16);
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
+}
+
+std::string Masked(std::string bytes, std::string_view pad) {
+  for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = static_cast<char>(bytes[i] ^ pad[i]);
+  return bytes;
+}
+
+Result<std::string> ValueFromSource(const v1::StoredSecret& secret, const Evaluator& policy) {
+  if (secret.has_keyring_item()) {
+    const std::string masked = BytesOfHex(TRY(ReadFromKeyring(secret.keyring_item())));
+    if (masked.size() != secret.pad().size()) {
+      return Fail("its item in the keyring was changed", "set the secret again");
+    }
+    return Masked(masked, secret.pad());
+  }
+  if (!secret.has_command()) return secret.value();
+  const ProcessOutput output =
+      TRY(CaptureProcess(TrustedToolSpec({"/bin/sh", "-c", secret.command()}, policy),
+                         {.timeout_seconds = kSecretCommandSeconds, .output_limit = kMebibyte}));
+  if (output.status == 0) return output.out;
+  return Fail(Cat("its command exited with ", output.status, ": ", Trim(output.err).substr(0, 400)),
+              "run the command that `safehouse secret list` shows, and mend it");
+}
+
+void ForgetKeyringItem(const Result<v1::StoredSecret>& old) {
+  if (!old || !old->has_keyring_item() || RemoveFromKeyring(old->keyring_item())) return;
+  PrintWarning(Cat("the keyring still has the item ", old->keyring_item()),
+               "delete it there if you like; alone it reveals nothing");
+}
+
+}  // namespace
+
+Result<> CheckSecretName(std::string_view name) {
+  if (name.empty() || name.size() > kMaxSecretNameBytes || name.starts_with('-') ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string_view::npos) {
+    // Not repeated, in case it is a key that was pasted in the wrong place.
+    return Fail("that is not a valid name for a secret",
+                "use up to 64 lower-case letters, digits, hyphens and underscores");
+  }
+  return {};
+}
+
+Result<std::string> CleanSecretValue(std::string_view typed) {
+  const std::string_view value = Trim(WithoutByteOrderMark(typed));
+  if (value.empty()) return Fail("the value is empty", "give the key or token itself");
+  if (value.size() > kMaxSecretBytes) return Fail("the value is longer than 16 KiB");
+  if (HasControlCharacter(value)) {
+    return Fail("the value has several lines or a control character, which no header can carry",
+                "give the key alone, on one line, in UTF-8");
+  }
+  return std::string(value);
+}
+
+Result<> KeepInKeyring(std::string_view value, v1::StoredSecret& secret) {
+  std::string pad;
+  while (pad.size() < value.size()) pad += BytesOfHex(RandomHex(64));
+  pad.resize(value.size());
+  // A new item each time, so that the old value stays whole until the new one is saved.
+  const std::string item = Cat(secret.binding().name(), "-", RandomHex(6));
+  TRY(PutInKeyring(item, ToHex(Masked(std::string(value), pad))));
+  secret.set_keyring_item(item);
+  secret.set_pad(pad);
+  return {};
+}
+
+Result<std::string> FetchSecretValue(const v1::StoredSecret& secret, const Evaluator& policy) {
+  Result<std::string> value = ValueFromSource(secret, policy);
+  if (value) value = CleanSecretValue(*value);
+  if (value) return value;
+  return Fail(Cat("cannot get the secret ", secret.binding().name(), ": ", value.error().cause),
+              value.error().fix);
+}
+
+SecretStore::SecretStore(const Locations& locations)
+    : directory_(JoinPath(locations.state_directory, "secrets")) {}
+
+Strings SecretStore::Names() const {
+  Strings names;
+  if (const auto entries = ListDirectory(directory_)) {
+    for (const DirectoryEntry& entry : *entries) {
+      if (CheckSecretName(entry.name)) names.push_back(entry.name);
+    }
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+Result<v1::StoredSecret> SecretStore::Load(const std::string& name) const {
+  TRY(CheckSecretName(name));
+  const std::string path = JoinPath(directory_, name);
+  const std::optional<std::string> bytes = TRY(ReadFileIfPresent(path));
+  if (!bytes) {
+    const std::string nearest = NearestName(name, Names());
+    return Failure({Cat("there is no secret called ", name),
+                    nearest.empty() ? Cat("add it with `safehouse secret set ", name, "`")
+                                    : Cat("did you mean ", nearest, "?"),
+                    ENOENT});
+  }
+  if (IsNewerFormat(*bytes, kSecretFormatName, 1)) {
+    return Fail(Cat(path, " was written by a newer Safehouse"), "upgrade Safehouse");
+  }
+  v1::StoredSecret secret;
+  if (!bytes->starts_with(kSecretFormat) ||
+      !secret.ParseFromString(bytes->substr(kSecretFormat.size())) ||
+      secret.binding().name() != name || secret.source_case() == v1::StoredSecret::SOURCE_NOT_SET) {
+    return Fail(Cat(path, " is damaged"), Cat("run `safehouse secret set ", name, "` again"));
+  }
+  return secret;
+}
+
+Result<> SecretStore::Save(const v1::StoredSecret& secret) const {
+  const std::string& name = secret.binding().name();
+  const Result<v1::StoredSecret> old = Load(name);
+  TRY(MakeDirectories(directory_));
+  TRY(WriteFileAtomically(JoinPath(directory_, name),
+                          Cat(kSecretFormat, secret.SerializeAsString())));
+  ForgetKeyringItem(old);
+  return {};
+}
+
+Result<> SecretStore::Remove(const std::string& name) const {
+  TRY(CheckSecretName(name));
+  const Result<v1::StoredSecret> old = Load(name);
+  if (!old && old.error().system_code == ENOENT) return Failure(old.error());
+  const std::string path = JoinPath(directory_, name);
+  if (unlink(path.c_str()) != 0) return FailWithErrno("cannot remove", path);
+  ForgetKeyringItem(old);
+  return {};
+}
+
+}  // namespace safehouse

@@ -1,0 +1,224 @@
+#include "sandbox/launch/confine.h"
+
+#include <sys/prctl.h>
+
+#include "lib/ipc/handover.h"
+#include "lib/policy/rules.h"
+#include "lib/term/output.h"
+#include "sandbox/launch/granted_places.h"
+#include "sandbox/launch/inherited.h"
+#include "sandbox/linux/capabilities.h"
+#include "sandbox/linux/kernel_features.h"
+#include "sandbox/linux/landlock_rules.h"
+#include "sandbox/linux/letter_case.h"
+#include "sandbox/linux/namespaces.h"
+#include "sandbox/linux/pid_namespace.h"
+#include "sandbox/linux/root_builder.h"
+#include "sandbox/linux/seccomp_filter.h"
+#include "sandbox/linux/stand_in.h"
+#include "sandbox/resolve/anchor_temporary.h"
+
+namespace safehouse {
+namespace {
+
+constexpr std::string_view kFastWritesFeature = "fast-writes";
+
+using NamedDescriptors = std::vector<std::pair<std::string, int>>;
+
+Failure NothingToConfineWith() {
+  return Fail("this kernel offers neither user namespaces nor Landlock, so nothing can be confined",
+              "use Linux 5.19 or later with Landlock enabled, or allow user namespaces");
+}
+
+// Only the observer keeps a name that is denied, and does not exist yet, from being created.
+const v1::FileRule* FindDenyAmongWrites(const v1::Policy& policy) {
+  const auto& rules = policy.files();
+  for (const v1::FileRule& deny : rules) {
+    if (!Denies(deny, v1::ACCESS_WRITE) || IsBuiltIn(deny.origin())) continue;
+    const auto holds_it = [&](const v1::FileRule& grant) {
+      return Allows(grant, v1::ACCESS_WRITE) && !IsPrivateTreeRule(policy, grant) &&
+             MayStartBelow(deny, grant.path()) &&
+             (grant.pattern().empty() || Covers(grant, deny.path()));
+    };
+    if (std::any_of(rules.begin(), rules.end(), holds_it)) return &deny;
+  }
+  return nullptr;
+}
+
+// Without FUSE the observer is the only witness of any refusal, and makes granted files.
+Observation ObservationFor(const KernelFeatures& features, const v1::Policy& policy) {
+  if (!features.listener) return Observation::kNone;
+  if (!features.fuse) return Observation::kReadsAndWrites;
+  if (!HasModule(policy, kFastWritesFeature)) return Observation::kWrites;
+  const v1::FileRule* deny = FindDenyAmongWrites(policy);
+  if (deny == nullptr) return Observation::kRareCalls;
+  PrintWarning(
+      Cat(kFastWritesFeature, " is off, for the sake of ", DescribeRule(*deny, policy.home())),
+      "run without that feature, or without that rule");
+  return Observation::kWrites;
+}
+
+void WaiveDenialLog(std::vector<GuaranteeStatus>& guarantees) {
+  for (GuaranteeStatus& guarantee : guarantees) {
+    if (guarantee.name != "denial-log") continue;
+    guarantee = {guarantee.name, false, Cat(kFastWritesFeature, " leaves refused writes out of it"),
+                 "run without that feature", /*waived=*/true};
+  }
+}
+
+Result<> Announce(Launch& launch, const KernelFeatures& features, Observation observation,
+                  v1::WardenSetup& setup, const std::vector<int>& descriptors) {
+  const v1::Policy& policy = launch.anchored.policy();
+  std::vector<GuaranteeStatus> guarantees = GuaranteesOf(features, policy.network().mode());
+  if (observation == Observation::kRareCalls) WaiveDenialLog(guarantees);
+  TRY(AccountForLetterCase(launch.anchored, guarantees));
+  if (policy.exact() && !features.fuse) {
+    return Fail("--exact needs FUSE, which cannot be used here", "see `safehouse doctor`");
+  }
+  TRY(CheckGuarantees(launch, guarantees));
+  DescribeSession(launch, guarantees, setup);
+  return launch.warden.Send(setup, descriptors);
+}
+
+// The last step. From the filter on, an observed call would wait for a warden that has no listener
+// yet, so nothing here opens a file.
+Result<> Seal(Launch& launch, const LandlockRuleset* ruleset, const SeccompProgram& filter,
+              bool observed, NamedDescriptors descriptors) {
+  TRY(launch.warden.AwaitRecord());
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 || !DropCapabilities()) {
+    return FailWithErrno("cannot give up privileges");
+  }
+  if (ruleset != nullptr && !EnforceLandlock(ruleset->fd())) {
+    return FailWithErrno("cannot apply the Landlock rules");
+  }
+  UniqueFd listener;
+  if (observed) {
+    listener = TRY(LoadFilterWithListener(filter));
+    descriptors.emplace_back(handover::kListener, listener.get());
+  } else if (LoadFilter(filter, 0) != 0) {
+    return FailWithErrno("cannot load the seccomp filter");
+  }
+  return HandOver(launch, std::move(descriptors));
+}
+
+Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
+                           const std::vector<int>& inherited) {
+  AnchoredPolicy& anchored = launch.anchored;
+  TRY(SendPolicy(launch));
+  FuseMount fuse = features.fuse ? MountFuse().value_or(FuseMount()) : FuseMount();
+  features.fuse = static_cast<bool>(fuse.mount);
+  if (!features.fuse) TRY(CreateOwnDirectories(anchored));
+  if (!features.fuse) CreateInitialFiles(anchored);
+  const MountPlan plan = TRY(PlanMounts(anchored, features.fuse));
+
+  v1::WardenSetup setup;
+  for (const auto& [path, mount] : plan.table.mounts()) *setup.add_mounts() = mount;
+  setup.mutable_pins()->Assign(plan.pins.begin(), plan.pins.end());
+  const Observation observation = ObservationFor(features, anchored.policy());
+  TRY(Announce(launch, features, observation, setup,
+               features.fuse ? std::vector{fuse.device.get()} : std::vector<int>()));
+  // With our copy closed, a warden that dies fails our requests instead of leaving them waiting.
+  fuse.device.Reset();
+  // Now, since the first mount has to wait for the warden anyway.
+  const SeccompProgram filter = TRY(BuildSessionFilter({.observation = observation}));
+
+  const bool own_processes =
+      features.needs_pid_namespace() && !HasModule(anchored.policy(), "process-control");
+  const UniqueFd user_namespace = TRY(OpenFile("/proc/self/ns/user", O_RDONLY));
+  const UniqueFd mount_namespace = TRY(OpenFile("/proc/self/ns/mnt", O_RDONLY));
+  if (own_processes) TRY(ContinueInPidNamespace());
+  const BuiltRoot root = TRY(BuildRoot(anchored, plan, std::move(fuse.mount), own_processes));
+  TRY(FillInfoDirectory(launch, root.info_directory.get(), std::string(kInfoDirectoryInside)));
+  const auto ruleset = TRY(RulesBesideMounts(anchored, plan, features.landlock_abi, inherited));
+
+  NamedDescriptors descriptors{{std::string(handover::kInfoDirectory), root.info_directory.get()},
+                               {std::string(handover::kUserNamespace), user_namespace.get()},
+                               {std::string(handover::kMountNamespace), mount_namespace.get()},
+                               {std::string(handover::kBackstage), root.backstage.fd()}};
+  for (const auto& [path, tree] : root.private_trees) descriptors.emplace_back(path, tree.get());
+  return Seal(launch, ruleset ? &*ruleset : nullptr, filter, features.listener, descriptors);
+}
+
+Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
+                                  const std::vector<int>& inherited) {
+  AnchoredPolicy& anchored = launch.anchored;
+  features.fuse = false;
+  if (features.landlock_abi == 0) return NothingToConfineWith();
+  if (!anchored.redirects.empty()) {
+    return Fail("--copy needs user namespaces, which are not available", "see `safehouse doctor`");
+  }
+  // No tree can be private. Shared memory has nowhere else to go; the rest moves to TMPDIR.
+  v1::Policy& policy = anchored.Edit();
+  for (int i = policy.files_size() - 1; i >= 0; --i) {
+    if (IsPrivateTreeRule(policy, policy.files(i)) && policy.files(i).path() != "/dev/shm") {
+      policy.mutable_files()->DeleteSubrange(i, 1);
+    }
+  }
+  v1::WardenSetup setup;
+  TRY(CreateOwnDirectories(anchored));
+  CreateGrantedDirectories(anchored, DirectoryCreation::kAllInUse);
+  CreateInitialFiles(anchored);
+  TRY(MakeSessionDirectories(launch, setup));
+  TRY(SendPolicy(launch));
+  const Observation observation = ObservationFor(features, policy);
+  TRY(Announce(launch, features, observation, setup, {}));
+  const UniqueFd info = TRY(OpenFile(setup.info_directory(), O_PATH | O_DIRECTORY));
+  TRY(FillInfoDirectory(launch, info.get(), setup.info_directory()));
+  const LandlockRuleset ruleset =
+      TRY(RulesWithoutMounts(anchored, features.landlock_abi, inherited));
+  const SessionFilterOptions options{
+      .observation = observation,
+      .refuse_unix_sockets =
+          features.landlock_abi < landlock::kAbiWithSockets && !HasModule(policy, "host-sockets"),
+      .refuse_internet_sockets = policy.network().mode() > v1::NETWORK_MODE_OPEN,
+      .refuse_truncate_by_path = features.landlock_abi < landlock::kAbiWithTruncate,
+      .refuse_system_v_ipc = true};
+  const SeccompProgram filter = TRY(BuildSessionFilter(options));
+  NamedDescriptors descriptors{{std::string(handover::kInfoDirectory), info.get()}};
+  UniqueFd relay;
+  if (features.listener && features.memory_access() == MemoryAccess::kThroughAncestor) {
+    relay = TRY(ContinueBehindMemoryRelay());
+    descriptors.emplace_back(handover::kMemoryRelay, relay.get());
+  }
+  return Seal(launch, &ruleset, filter, features.listener, descriptors);
+}
+
+}  // namespace
+
+Result<> Confine(Launch& launch) {
+  TRY(ContinueBehindInitIfFirst());
+  const v1::NetworkMode network = launch.anchored.policy().network().mode();
+  KernelFeatures features = TRY(ExpectedFeatures());
+  const std::vector<int> inherited = TRY(DropInheritedDirectories());
+  CreateGrantedDirectories(launch.anchored, DirectoryCreation::kWantedByName);
+  features.namespaces =
+      features.namespaces && TRY(EnterNamespaces(network > v1::NETWORK_MODE_OPEN));
+  if (network == v1::NETWORK_MODE_ALLOWLIST && !features.namespaces) {
+    return Fail("an allowlist needs user namespaces, which are not available",
+                "see `safehouse doctor`, or use --net off");
+  }
+  TRY(launch.network.OpenEntrances());
+  return features.namespaces ? ConfineWithMounts(launch, features, inherited)
+                             : ConfineWithLandlockAlone(launch, features, inherited);
+}
+
+bool IsConfined() { return IsUnderSessionFilter(); }
+
+Result<std::vector<GuaranteeStatus>> ProbeGuarantees() {
+  KernelFeatures features = TRY(ExpectedFeatures());
+  constexpr int kHasNamespaces = 1;
+  constexpr int kHasFuseToo = 2;
+  const pid_t child = fork();
+  if (child == 0) {
+    if (!features.namespaces || !EnterNamespaces(false).value_or(false)) _exit(0);
+    _exit(features.fuse && MountFuse() ? kHasFuseToo : kHasNamespaces);
+  }
+  if (child < 0) return FailWithErrno("cannot probe this machine");
+  const int found = WaitForExit(child);
+  features.fuse = found == kHasFuseToo;
+  features.namespaces = features.fuse || found == kHasNamespaces;
+  if (!features.namespaces && features.landlock_abi == 0) return NothingToConfineWith();
+  return GuaranteesOf(features, v1::NETWORK_MODE_OPEN);
+}
+
+}  // namespace safehouse

@@ -1,0 +1,155 @@
+#include "sandbox/linux/landlock_rules.h"
+
+#include <set>
+
+#include "lib/policy/rules.h"
+#include "sandbox/resolve/anchor_self.h"
+#include "sandbox/resolve/anchor_temporary.h"
+
+namespace safehouse {
+namespace {
+
+using namespace landlock;
+
+uint64_t ScopesFor(const v1::Policy& policy, int abi) {
+  if (abi < kAbiWithScopes) return 0;
+  return (HasModule(policy, "process-control") ? 0 : kScopeSignals) |
+         (HasModule(policy, "host-sockets") ? 0 : kScopeAbstractSockets);
+}
+
+uint64_t SocketRights(const v1::Policy& policy, int abi) {
+  return abi >= kAbiWithSockets && !HasModule(policy, "host-sockets") ? kResolveUnix : 0;
+}
+
+// /dev/stdout reopens the file behind a descriptor. That gets what the descriptor has, no more.
+Result<> AllowReopening(const LandlockRuleset& ruleset, const std::vector<int>& inherited) {
+  for (const int fd : inherited) {
+    const int flags = fcntl(fd, F_GETFL);
+    if ((flags & O_PATH) != 0) continue;
+    const int mode = flags & O_ACCMODE;
+    TRY(ruleset.Allow(
+        fd, (mode == O_WRONLY ? 0 : kReadFile) | (mode == O_RDONLY ? 0 : kWriteFile | kTruncate)));
+  }
+  return {};
+}
+
+bool IsHostFile(int fd) {
+  struct stat status {};
+  return fstat(fd, &status) != 0 || S_ISREG(status.st_mode) || S_ISBLK(status.st_mode) ||
+         (fcntl(fd, F_GETFL) & O_PATH) != 0;
+}
+
+Result<> AllowCommands(const LandlockRuleset& ruleset, const v1::Policy& policy) {
+  for (const std::string& program : policy.commands().programs()) {
+    TRY(ruleset.AllowIfPresent(program, kExecute));
+  }
+  return {};
+}
+
+class TreeGranter {
+ public:
+  TreeGranter(AnchoredPolicy& anchored, const LandlockRuleset& ruleset, int abi)
+      : anchored_(anchored), policy_(anchored.policy()), ruleset_(ruleset), abi_(abi) {}
+
+  Result<> Grant(const std::string& path) {
+    const ResolvedPath node = anchored_.Resolve(path, LastLink::kKeep);
+    if (node.type == 0 || node.type == S_IFLNK || !node.links.empty()) return {};
+    const Evaluator& evaluator = anchored_.evaluator();
+    if (evaluator.Decide(v1::ACCESS_CONNECT, path).allowed) {
+      TRY(ruleset_.AllowIfPresent(path, kResolveUnix));
+    }
+    const std::string probe = node.type == S_IFDIR ? JoinPath(path, "\x01") : path;
+    // The host's devices include other terminals; those that are wanted have rules of their own.
+    if (path == "/dev" || !evaluator.CanRead(probe)) return {};
+    const bool writable = evaluator.CanWrite(probe) && path != "/proc";
+    const uint64_t rights =
+        (writable ? FileRights(abi_) : kRead | kExecute) & ~(policy_.has_commands() ? kExecute : 0);
+    if (node.type != S_IFDIR || !TRY(MustSplit(path, writable))) {
+      return ruleset_.AllowIfPresent(path, rights);
+    }
+    for (const DirectoryEntry& entry :
+         ListDirectory(path).value_or(std::vector<DirectoryEntry>())) {
+      TRY(Grant(JoinPath(path, entry.name)));
+    }
+    // Listing is inherited, so this is only for trees that hide nothing but a file or two.
+    if (IsWithin(policy_.home(), path)) return {};
+    return ruleset_.AllowIfPresent(path, kReadDirectory);
+  }
+
+ private:
+  Result<bool> MustSplit(const std::string& path, bool writable) {
+    const uint32_t given = writable ? v1::ACCESS_READ | v1::ACCESS_WRITE : v1::ACCESS_READ;
+    const bool is_repository = IsWithin(path, policy_.workdir()) ||
+                               Contains(policy_.git_directories(), path) ||
+                               Contains(policy_.git_directories(), JoinPath(path, ".git"));
+    if (IsStrictlyWithin(policy_.home(), path) && !anchored_.evaluator().CanRead(policy_.home())) {
+      return true;
+    }
+    bool split = false;
+    for (const v1::FileRule& rule : policy_.files()) {
+      if (!Denies(rule, given) || rule.only_if_secret() || !MayStartBelow(rule, path)) continue;
+      const bool is_default = IsBuiltIn(rule.origin()) && !IsOwnDirectoryRule(rule);
+      if (writable && is_repository && !is_default) {
+        return Fail(
+            Cat(DescribeRule(rule, policy_.home()),
+                " lies inside a granted tree, and without user namespaces cannot be enforced"),
+            "see `safehouse doctor`, or move that path out of the tree");
+      }
+      const bool moot = is_default && rule.pattern().empty() && !writable &&
+                        (anchored_.Probe(rule.path()).type == 0 || HostForbids(rule.path()));
+      split = split || (!(writable && is_repository) && !moot);
+    }
+    return split;
+  }
+
+  AnchoredPolicy& anchored_;
+  const v1::Policy& policy_;
+  const LandlockRuleset& ruleset_;
+  const int abi_;
+};
+
+}  // namespace
+
+Result<std::optional<LandlockRuleset>> RulesBesideMounts(const AnchoredPolicy& anchored,
+                                                         const MountPlan& plan, int abi,
+                                                         const std::vector<int>& inherited) {
+  const v1::Policy& policy = anchored.policy();
+  // The first ABI refuses every rename between directories, whatever the rules.
+  if (abi < kAbiWithRefer) {
+    if (!policy.has_commands()) return std::optional<LandlockRuleset>();
+    return Fail("[commands] allow needs Landlock ABI 2, which this kernel lacks",
+                "use Linux 5.19 or later, or remove that table");
+  }
+  // A right that is handled costs every open a walk to the root, so only what is needed is. One
+  // must be, for Landlock to refuse changes to the mounts.
+  uint64_t inside = kMakeBlockDevice | kRefer;
+  if (std::any_of(inherited.begin(), inherited.end(), IsHostFile)) {
+    inside |= FileRights(abi) & (kReadFile | kWriteFile | kTruncate);
+  }
+  LandlockRuleset ruleset = TRY(LandlockRuleset::Create(
+      inside | SocketRights(policy, abi) | (policy.has_commands() ? kExecute : 0),
+      ScopesFor(policy, abi)));
+  TRY(ruleset.AllowIfPresent("/", inside));
+  TRY(AllowReopening(ruleset, inherited));
+  TRY(AllowCommands(ruleset, policy));
+  for (const std::string& socket : plan.sockets) TRY(ruleset.AllowIfPresent(socket, kResolveUnix));
+  return std::optional(std::move(ruleset));
+}
+
+Result<LandlockRuleset> RulesWithoutMounts(AnchoredPolicy& anchored, int abi,
+                                           const std::vector<int>& inherited) {
+  const v1::Policy& policy = anchored.policy();
+  LandlockRuleset ruleset = TRY(
+      LandlockRuleset::Create(FileRights(abi) | SocketRights(policy, abi), ScopesFor(policy, abi)));
+  std::set<std::string> roots(anchored.matches.begin(), anchored.matches.end());
+  for (const v1::FileRule& rule : policy.files()) {
+    if (rule.effect() == v1::FileRule::ALLOW && rule.pattern().empty()) roots.insert(rule.path());
+  }
+  TreeGranter granter(anchored, ruleset, abi);
+  for (const std::string& root : roots) TRY(granter.Grant(root));
+  TRY(AllowReopening(ruleset, inherited));
+  TRY(AllowCommands(ruleset, policy));
+  return ruleset;
+}
+
+}  // namespace safehouse

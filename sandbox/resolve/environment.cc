@@ -1,0 +1,97 @@
+#include "sandbox/resolve/environment.h"
+
+#include "lib/base/paths.h"
+#include "lib/base/resolve.h"
+#include "lib/policy/pattern.h"
+#include "sandbox/read_only_helper.h"
+#include "sandbox/resolve/anchor_temporary.h"
+#include "sandbox/resolve/project_memory.h"
+
+namespace safehouse {
+namespace {
+
+constexpr std::string_view kCleanNames =
+    "HOME USER LOGNAME SHELL PATH PWD TMPDIR TMP TEMP TZ "
+    "TERM TERM_PROGRAM TERM_PROGRAM_VERSION TERMINFO TERMINFO_DIRS COLORTERM COLORFGBG COLUMNS "
+    "LINES NO_COLOR FORCE_COLOR CLICOLOR CLICOLOR_FORCE LANG LANGUAGE LC_* EDITOR VISUAL XDG_* "
+    "HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy "
+    "SDKROOT NODE_EXTRA_CA_CERTS NO_BROWSER PLAYWRIGHT_MCP_SANDBOX SSH_AUTH_SOCK "
+    "APP_SANDBOX_CONTAINER_ID";
+
+template <typename Names>
+void CopyMatching(const Environment& from, const Names& names, Environment& to) {
+  for (const auto& [name, value] : from) {
+    for (const auto& pattern : names) {
+      if (MatchesName(pattern, name)) to[name] = value;
+    }
+  }
+}
+
+void ExtendPath(Environment& environment, const std::string& home) {
+  std::string& path = environment["PATH"];
+  if (path.empty()) path = "/usr/bin:/bin:/usr/sbin:/sbin";
+  for (const std::string& directory :
+       Strings{"/usr/local/bin", "/usr/local/sbin", "/opt/homebrew/bin", "/opt/homebrew/sbin",
+               JoinPath(home, ".local/bin")}) {
+    if (!Contains(Split(path, ':'), directory)) path += ":" + directory;
+  }
+}
+
+// Bash is the only exact reader of bash. A file that a session could have written is sourced
+// confined; any other may call `op read` and the like, as its author meant.
+Result<> SourceFile(const LaunchOptions& options, const Evaluator& evaluator,
+                    Environment& environment) {
+  const std::string file = ResolvePath(options.environment_file).path;
+  const bool exposed =
+      GrantsOnHost(evaluator, v1::ACCESS_WRITE, ParentOf(file)) ||
+      GrantsOnHost(evaluator, v1::ACCESS_WRITE, ParentOf(options.environment_file)) ||
+      SessionMayHaveWritten(options.locations.state_directory, file);
+  const std::string content = TRY(ReadFile(file));
+  const CaptureOptions capture{Join(SplitLines(content), "\n"), 120, kMebibyte};
+  const ProcessSpec spec{
+      .arguments = {FindProgram("bash", "/bin:/usr/bin:/usr/local/bin").value_or("bash"),
+                    "--noprofile", "--norc", "-c",
+                    R"(IFS= read -rd '' _text; set -a; eval "$_text" >&2 || exit; set +a
+                       for _name in $(compgen -e); do printf '%s=%s\0' "$_name" "${!_name}"; done)",
+                    file},
+      .environment = environment,
+      .directory = "/"};
+  const ProcessOutput output =
+      TRY(exposed ? RunReadOnly(spec, {}, capture) : CaptureProcess(spec, capture));
+  if (output.status != 0 || output.out.empty() || (exposed && !output.err.empty())) {
+    return Fail(Cat("--env: sourcing ", file, " failed: ", Trim(output.err)),
+                exposed ? "correct the file; one that sessions can write is sourced with no access "
+                          "to other files, so move it out of the project if it needs any"
+                        : "correct the file");
+  }
+  for (const std::string_view entry : Split(output.out, '\0')) {
+    const std::string name(entry.substr(0, entry.find('=')));
+    if (name.size() == entry.size() || Contains(Split("_ SHLVL PWD OLDPWD", ' '), name)) continue;
+    environment[name] = entry.substr(name.size() + 1);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<Environment> BuildEnvironment(const LaunchOptions& options, const Evaluator& evaluator) {
+  const v1::Policy& policy = evaluator.policy();
+  const Environment host = CurrentEnvironment();
+  Environment environment = options.request.whole_environment() ? host : Environment();
+  CopyMatching(host, Split(kCleanNames, ' '), environment);
+  CopyMatching(host, policy.environment().pass(), environment);
+  for (const auto& entry : policy.environment().set()) environment[entry.first] = entry.second;
+  if (!options.environment_file.empty()) TRY(SourceFile(options, evaluator, environment));
+  CopyMatching(host, options.request.passed_variables(), environment);
+  for (const auto& entry : policy.environment().defaults()) {
+    environment.try_emplace(entry.first, entry.second);
+  }
+  if (policy.platform() == v1::PLATFORM_DARWIN) {
+    environment.try_emplace("APP_SANDBOX_CONTAINER_ID", "safehouse");
+  }
+  if (!options.request.whole_environment()) ExtendPath(environment, options.locations.home);
+  for (const auto& [name, value] : options.assignments) environment[name] = value;
+  return environment;
+}
+
+}  // namespace safehouse

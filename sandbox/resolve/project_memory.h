@@ -1,0 +1,45 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lib/base/result.h"
+#include "lib/base/strings.h"
+#include "lib/base/unique_fd.h"
+#include "safehouse/v1/policy.pb.h"
+
+// What wardens leave in the state directory for later launches. The client reads it as files,
+// since asking the daemon would cost the launch a round trip.
+namespace safehouse {
+
+// Records, for each tree that a session may write, from when to when it could. Until End, and for
+// good if the warden is killed, the period stays open.
+class WritePeriods {
+ public:
+  static Result<WritePeriods> Begin(std::string_view state_directory, const v1::Policy& policy);
+  void End() const;
+
+ private:
+  struct OpenPeriod {
+    std::string file;
+    off_t offset = 0;
+  };
+  std::vector<OpenPeriod> periods_;
+};
+
+// True if `path` last changed while a session could write there.
+bool SessionMayHaveWritten(std::string_view state_directory, const std::string& path);
+
+// Secrets that the background search found, so that the next launch closes them before the exec.
+Strings RecallSecrets(std::string_view state_directory, std::string_view workdir);
+Result<> RememberSecrets(std::string_view state_directory, std::string_view workdir,
+                         const Strings& paths);
+
+// The root of each repository that a session has reached under a team's restrictions.
+Strings RecallRepositories(std::string_view state_directory);
+Result<> RememberRepository(std::string_view state_directory, std::string_view root);
+
+}  // namespace safehouse

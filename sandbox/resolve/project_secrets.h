@@ -1,0 +1,54 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lib/base/strings.h"
+#include "lib/policy/evaluator.h"
+#include "sandbox/resolve/redirects.h"
+
+// The default rules for secrets go by name, and a name is not the whole story: a `.env` that is
+// committed is no secret, nor is an `.npmrc` without a token. These settle it, file by file.
+namespace safehouse {
+
+inline constexpr std::string_view kProjectSecretsFeature = "project-secrets";
+
+// True for the default denies that a committed file is exempt from.
+bool IsProjectSecretRule(const v1::FileRule& rule);
+
+// True if a default deny names the file, and it is open because it is no secret.
+bool IsExempted(const Verdict& verdict);
+
+struct SuspectFile {
+  std::string path;
+  const v1::FileRule* rule = nullptr;  // the deny that names it
+  bool is_secret = true;
+};
+
+// The file at `path`, if a default or content rule has a say in it. Reads the file for the latter.
+std::optional<SuspectFile> ExamineFile(const Evaluator& evaluator, const Redirects& redirects,
+                                       const std::string& path, mode_t type);
+
+// Clears each file whose bytes are those in its repository's HEAD. Asks a confined git; if that
+// cannot be done, the files stay secret.
+void ClearCommittedFiles(const v1::Policy& policy, const Redirects& redirects,
+                         std::vector<SuspectFile>& files);
+
+// The literal rule that closes or exempts `file`, if it needs one. A later `revision` outranks
+// the rules made from earlier ones.
+std::optional<v1::FileRule> RuleForFile(const Evaluator& evaluator, const SuspectFile& file,
+                                        uint32_t revision = 0);
+
+// A session can chmod a folder so that no search sees into it, and chmod it back later. Returns the
+// rule that closes such a folder, unless the session could not do that.
+std::optional<v1::FileRule> RuleForUnsearchable(const Evaluator& evaluator,
+                                                const Redirects& redirects,
+                                                const std::string& folder);
+
+// A line for a gitignore file that matches `path` alone; empty if it is outside the project.
+std::string GitExcludeLine(const v1::Policy& policy, std::string_view path);
+
+}  // namespace safehouse

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <deque>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "lib/policy/rule_index.h"
+#include "sandbox/resolve/redirects.h"
+
+namespace safehouse {
+
+struct SearchBudget {
+  size_t directories = SIZE_MAX;
+  size_t entries = SIZE_MAX;
+};
+
+// Finds the files that rules name, shallowest first. It follows no link, and enters only
+// directories under which a rule could match.
+class TreeSearch {
+ public:
+  struct Visitor {
+    // Before the directory is listed. Returning false skips it.
+    std::function<bool(const std::string& directory)> on_directory;
+    // Returning true enters a matched directory, and matches everything in it.
+    std::function<bool(const std::string& path, mode_t type)> on_match;
+    // Its permissions forbid listing it.
+    std::function<void(const std::string& directory)> on_forbidden{};
+  };
+
+  TreeSearch(std::vector<const v1::FileRule*> rules, const Redirects& redirects, Visitor visitor);
+
+  // Queues the directory that each rule's pattern starts from.
+  void AddRuleRoots();
+  void AddRoot(std::string directory) { queue_.push_back({std::move(directory), false, true}); }
+
+  // A quick test that most names fail.
+  bool CouldMatch(std::string_view directory, std::string_view name) const;
+
+  // Judges one name as if it had been listed.
+  void Consider(const std::string& path, mode_t type);
+
+  // Returns true if nothing is left. A root is always listed whole, whatever the budget; any
+  // other directory that the budget interrupts is given up.
+  bool Run(SearchBudget budget = {});
+
+ private:
+  struct Pending {
+    std::string directory;
+    bool matched = false;
+    bool is_root = false;
+  };
+
+  // The last two components of a rule: a folder, and a name in it.
+  using Ending = std::pair<std::string_view, std::string_view>;
+
+  bool List(const Pending& pending, size_t& entries_left);
+  void Judge(const std::string& path, mode_t type, bool matched);
+
+  std::vector<const v1::FileRule*> rules_;
+  RuleIndex index_;
+  std::vector<Ending> endings_;
+  const Redirects& redirects_;
+  Visitor visitor_;
+  std::deque<Pending> queue_;
+};
+
+}  // namespace safehouse

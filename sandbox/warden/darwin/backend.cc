@@ -1,0 +1,109 @@
+#include "sandbox/warden/backend.h"
+
+#include <sys/event.h>
+
+#include <array>
+#include <atomic>
+#include <climits>
+#include <thread>
+
+#include "lib/base/strings.h"
+#include "sandbox/darwin/system_sandbox.h"
+#include "sandbox/warden/watcher/darwin/change_watcher.h"
+
+namespace safehouse {
+namespace {
+
+// A build changes directories all the time; one look covers a burst.
+constexpr std::chrono::milliseconds kPauseBetweenLooks(50);
+
+// Seatbelt enforces and the daemon reads its log. What is left for the warden is to know the
+// session's processes, and to report changes to watched files.
+class DarwinBackend : public Backend {
+ public:
+  DarwinBackend(Session& session, UniqueFd queue) : session_(session), queue_(std::move(queue)) {}
+
+  pid_t command() const { return session_.setup().session().pid(); }
+
+  // Fails if the process has already gone.
+  bool NotifyOfExit(pid_t pid) const {
+    struct kevent change {};
+    change.ident = static_cast<uintptr_t>(pid);
+    change.filter = EVFILT_PROC;
+    change.flags = EV_ADD | EV_ONESHOT;
+    change.fflags = NOTE_EXIT;
+    return kevent(queue_.get(), &change, 1, nullptr, 0, nullptr) == 0;
+  }
+
+  void Attach(Descriptors descriptors) override { held_ = std::move(descriptors); }
+
+  void Serve() override {
+    ChangeWatcher watcher(session_, queue_.get());
+    AwaitExit(watcher);
+    command_is_alive_ = false;
+    // A process that forks and exits during a scan can be missed once.
+    for (int empty_scans = 0; empty_scans < 2;) {
+      const std::vector<pid_t> alive = Processes();
+      empty_scans = alive.empty() ? empty_scans + 1 : 0;
+      if (alive.empty()) continue;
+      if (NotifyOfExit(alive.front())) {
+        AwaitExit(watcher);
+      } else {
+        std::this_thread::sleep_for(kPauseBetweenLooks);
+      }
+    }
+    watcher.Finish();
+  }
+
+  Result<> Grant(const v1::FileRule& /*rule*/) override {
+    return Fail("on macOS, a running session cannot be given more files",
+                "keep it for the next session with --save project or --save user");
+  }
+
+  std::vector<pid_t> Processes() override {
+    std::vector<pid_t> pids = ProcessesOfSession(session_.id());
+    if (command_is_alive_ && !Contains(pids, command())) pids.push_back(command());
+    return pids;
+  }
+
+ private:
+  // One process is watched at a time.
+  void AwaitExit(ChangeWatcher& watcher) const {
+    std::array<struct kevent, 256> events{};
+    for (bool exited = false; !exited;) {
+      const int count = RetryOnInterrupt([&] {
+        return kevent(queue_.get(), nullptr, 0, events.data(), static_cast<int>(events.size()),
+                      nullptr);
+      });
+      exited = count < 0;
+      for (int i = 0; i < count; ++i) {
+        const struct kevent& event = events[static_cast<size_t>(i)];
+        if (event.filter == EVFILT_PROC) exited = true;
+        if (event.filter == EVFILT_VNODE) watcher.Note(event);
+      }
+      watcher.CatchUp();
+      if (!exited) std::this_thread::sleep_for(kPauseBetweenLooks);
+    }
+  }
+
+  Session& session_;
+  UniqueFd queue_;
+  Descriptors held_;  // among them the lock that keeps a copy from being applied too early
+  std::atomic<bool> command_is_alive_ = true;
+};
+
+}  // namespace
+
+// NOLINTBEGIN(performance-unnecessary-value-param): the Linux half takes the descriptors
+Result<std::unique_ptr<Backend>> Backend::Create(Session& session,
+                                                 std::vector<UniqueFd> /*descriptors*/) {
+  UniqueFd queue(kqueue());
+  if (!queue) return FailWithErrno("cannot watch the session");
+  auto backend = std::make_unique<DarwinBackend>(session, std::move(queue));
+  // The client is still waiting for us, so its pid cannot have been reused.
+  if (!backend->NotifyOfExit(backend->command())) return FailWithErrno("cannot watch the session");
+  return backend;
+}
+// NOLINTEND(performance-unnecessary-value-param)
+
+}  // namespace safehouse

@@ -1,0 +1,173 @@
+#include "sandbox/warden/linux/live_mounts.h"
+
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/syscall.h>
+
+#include "lib/base/process.h"
+#include "lib/ipc/handover.h"
+#include "sandbox/linux/mount_calls.h"
+
+namespace safehouse {
+namespace {
+
+// Above all the FUSE device: while a child holds it, a dead warden's requests would never fail.
+void CloseAllBut(const std::set<int>& kept) {
+  unsigned from = 0;
+  for (const int fd : kept) {
+    if (static_cast<unsigned>(fd) > from) syscall(SYS_close_range, from, fd - 1, 0);
+    from = static_cast<unsigned>(fd) + 1;
+  }
+  syscall(SYS_close_range, from, ~0U, 0);
+}
+
+}  // namespace
+
+LiveMounts::LiveMounts(Session& session, bool has_fuse)
+    : session_(session),
+      exist_(!session.setup().mounts().empty()),
+      has_fuse_(has_fuse),
+      pins_(session.setup().pins().begin(), session.setup().pins().end()) {
+  for (const v1::Mount& mount : session.setup().mounts()) {
+    table_.Add(mount.kind(), mount.path(), mount.type(), mount.inode());
+  }
+}
+
+void LiveMounts::Attach(Descriptors& descriptors) {
+  user_namespace_ = std::move(descriptors[std::string(handover::kUserNamespace)]);
+  mount_namespace_ = std::move(descriptors[std::string(handover::kMountNamespace)]);
+  backstage_ = std::move(descriptors[std::string(handover::kBackstage)]);
+  if (!exist_ || has_fuse_) return;
+  if (const auto backstage = Backstage::Open(UniqueFd(dup(backstage_.get())), false)) {
+    skeleton_.Reset(fcntl(backstage->gate(), F_DUPFD_CLOEXEC, 0));
+  }
+}
+
+v1::Mount LiveMounts::Holding(std::string_view path) const {
+  const std::lock_guard lock(mutex_);
+  return table_.Holding(path);
+}
+
+v1::Mount::Kind LiveMounts::KindAt(std::string_view path) const {
+  const std::lock_guard lock(mutex_);
+  return table_.Holding(path).kind();
+}
+
+bool LiveMounts::HasMountBelow(std::string_view path) const {
+  const std::lock_guard lock(mutex_);
+  return table_.HasMountBelow(path);
+}
+
+bool LiveMounts::HasMountAtOrBelow(std::string_view path) const {
+  const std::lock_guard lock(mutex_);
+  return table_.HasMountAtOrBelow(path);
+}
+
+bool LiveMounts::IsHeldInPlace(std::string_view path) const {
+  const std::lock_guard lock(mutex_);
+  return pins_.contains(path) || table_.mounts().contains(path);
+}
+
+bool LiveMounts::SkeletonHas(std::string_view path) const {
+  return static_cast<bool>(OpenBeneath(skeleton_.get(), path));
+}
+
+Result<> LiveMounts::AddToSkeleton(std::string_view path) const {
+  return InChild([&]() -> Result<> {
+    TRY(EnterSession());
+    return TRY(Backstage::Open(UniqueFd(backstage_.get()), false)).AddToGate(path, S_IFDIR);
+  });
+}
+
+Result<> LiveMounts::InChild(const std::function<Result<>()>& change) const {
+  const pid_t child = fork();
+  if (child < 0) return FailWithErrno("cannot change the session's mounts");
+  if (child == 0) {
+    CloseAllBut({user_namespace_.get(), mount_namespace_.get(), backstage_.get()});
+    const Result<> changed =
+        setns(user_namespace_.get(), CLONE_NEWUSER) == 0 ? change() : FailWithErrno("setns");
+    _exit(changed ? 0 : changed.error().system_code != 0 ? changed.error().system_code : EIO);
+  }
+  const int code = WaitForExit(child);
+  return code == 0 ? Result<>() : FailWithCode(code, "cannot change the session's mounts");
+}
+
+Result<UniqueFd> LiveMounts::EnterSession() const {
+  if (setns(mount_namespace_.get(), CLONE_NEWNS) != 0) return FailWithErrno("setns");
+  return OpenFile("/", O_PATH | O_DIRECTORY);
+}
+
+void LiveMounts::Remember(v1::Mount::Kind kind, const std::string& path, mode_t type) {
+  struct stat status {};
+  lstat(session_.HostPathOf(path).c_str(), &status);
+  const std::lock_guard lock(mutex_);
+  table_.Add(kind, path, type, status.st_ino);
+}
+
+Result<> LiveMounts::Cover(const std::string& path, mode_t type, bool keep_readable) {
+  const v1::Mount holder = Holding(ParentOf(path));
+  Strings to_pin;
+  if (type == S_IFLNK) to_pin.push_back(path);
+  for (std::string_view folder = ParentOf(path);
+       holder.kind() == v1::Mount::WRITABLE && folder != holder.path(); folder = ParentOf(folder)) {
+    to_pin.emplace_back(folder);
+  }
+  const bool bind = keep_readable && !has_fuse_;
+  const bool replaces_bind = !bind && IsBind(Holding(path));
+  const auto change = [&]() -> Result<> {
+    const UniqueFd root = TRY(EnterSession());
+    const Backstage backstage = TRY(Backstage::Open(UniqueFd(backstage_.get()), has_fuse_));
+    const UniqueFd target = OpenBeneath(root.get(), path);
+    if (!target) return FailWithErrno("cannot find", path);
+    if (type != S_IFLNK) {
+      if (IsMountRoot(target.get()) && !replaces_bind) return {};
+      if (bind) {
+        const UniqueFd copy = TRY(CloneMount(target.get(), {.read_only = true, .recursive = true}));
+        TRY(AttachMount(copy.get(), target.get()));
+      } else {
+        TRY(backstage.Cover(path, type, target.get()));
+      }
+    }
+    for (const std::string& name : to_pin) {
+      TRY(backstage.Pin(OpenBeneath(root.get(), name).get(), name == path ? S_IFLNK : S_IFDIR));
+    }
+    return {};
+  };
+  TRY(InChild(change));
+  if (type != S_IFLNK) Remember(bind ? v1::Mount::READ_ONLY : v1::Mount::GATE, path, type);
+  const std::lock_guard lock(mutex_);
+  pins_.insert(to_pin.begin(), to_pin.end());
+  return {};
+}
+
+Result<> LiveMounts::Expose(const std::string& path, mode_t type, bool writable) {
+  const std::string source_path = session_.HostPathOf(path);
+  const bool in_gate = KindAt(ParentOf(path)) == v1::Mount::GATE;
+  const auto change = [&]() -> Result<> {
+    // Only mounts of one's own namespace can be cloned, so first take a copy of the host's.
+    if (unshare(CLONE_NEWNS) != 0) return FailWithErrno("unshare");
+    const UniqueFd host = TRY(OpenFile("/", O_PATH | O_DIRECTORY));
+    const UniqueFd source = OpenBeneath(host.get(), source_path);
+    if (!source) return FailWithErrno("cannot open", path);
+    const UniqueFd bind =
+        TRY(CloneMount(source.get(), {.read_only = !writable, .recursive = true}));
+    const UniqueFd root = TRY(EnterSession());
+    const Backstage backstage = TRY(Backstage::Open(UniqueFd(backstage_.get()), has_fuse_));
+    if (in_gate) TRY(backstage.AddToGate(path, type));
+    // A bind of a file that the host has replaced cannot be mounted over.
+    if (type == S_IFREG) umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
+    return AttachMount(bind.get(), OpenBeneath(root.get(), path).get());
+  };
+  TRY(InChild(change));
+  Remember(writable ? v1::Mount::WRITABLE : v1::Mount::READ_ONLY, path, type);
+  return {};
+}
+
+void LiveMounts::Forget(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  if (!IsBind(table_.Holding(ParentOf(path)))) return;
+  table_.RemoveAtAndBelow(path);
+  std::erase_if(pins_, [&](const std::string& pin) { return IsWithin(pin, path); });
+}
+
+}  // namespace safehouse

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "sandbox/linux/backstage.h"
+#include "sandbox/linux/mount_table.h"
+#include "sandbox/warden/backend.h"
+
+namespace safehouse {
+
+// The session's mounts as they are now, and changes to them while it runs.
+//
+// Each change is made by a child process that joins the session's namespaces. The warden itself
+// never looks into its own FUSE tree: killed halfway through such a request, it would wait for
+// itself for ever.
+class LiveMounts {
+ public:
+  LiveMounts(Session& session, bool has_fuse);
+
+  // Takes the namespaces and the backstage out of `descriptors`.
+  void Attach(Descriptors& descriptors);
+
+  // False where Landlock alone confines the session.
+  bool exist() const { return exist_; }
+  bool has_fuse() const { return has_fuse_; }
+  int user_namespace() const { return user_namespace_.get(); }
+
+  v1::Mount Holding(std::string_view path) const;
+  v1::Mount::Kind KindAt(std::string_view path) const;
+  bool HasMountBelow(std::string_view path) const;
+  bool HasMountAtOrBelow(std::string_view path) const;
+
+  // True if the kernel will refuse to rename or remove `path`.
+  bool IsHeldInPlace(std::string_view path) const;
+
+  // Without FUSE: true if the skeleton has `path`.
+  bool SkeletonHas(std::string_view path) const;
+  Result<> AddToSkeleton(std::string_view path) const;
+
+  // Mounts the gate over `path`, or without FUSE and for `keep_readable` a read-only bind, and
+  // pins the folders above it. Does nothing more if a mount is there already.
+  Result<> Cover(const std::string& path, mode_t type, bool keep_readable = false);
+
+  // Binds the host's `path` at its own place.
+  Result<> Expose(const std::string& path, mode_t type, bool writable);
+
+  // The host has removed or replaced `path`, which takes any mount off it.
+  void Forget(const std::string& path);
+
+ private:
+  Result<> InChild(const std::function<Result<>()>& change) const;
+  Result<UniqueFd> EnterSession() const;
+  void Remember(v1::Mount::Kind kind, const std::string& path, mode_t type);
+
+  Session& session_;
+  const bool exist_;
+  const bool has_fuse_;
+  UniqueFd user_namespace_;
+  UniqueFd mount_namespace_;
+  UniqueFd backstage_;
+  UniqueFd skeleton_;
+  mutable std::mutex mutex_;
+  MountTable table_;
+  std::set<std::string, std::less<>> pins_;
+};
+
+}  // namespace safehouse

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandbox/warden/session.h"
+
+// What /proc says about other processes.
+namespace safehouse {
+
+// The process that `thread` belongs to.
+Actor ActorOf(pid_t thread);
+
+// A field of /proc/PID/status, such as "PPid"; 0 if the process is gone.
+pid_t StatusNumber(pid_t pid, std::string_view field);
+
+// False for one that has exited and is only waiting to be reaped.
+bool IsAlive(pid_t pid);
+
+// True if `pid` is in the user namespace open as `wanted`, or in one nested inside it.
+bool IsInUserNamespace(pid_t pid, int wanted);
+
+std::vector<pid_t> FindProcesses(const std::function<bool(pid_t)>& wanted);
+
+// From now on, asks the ancestor at the other end. Call it before the first read.
+void ReadMemoryThrough(UniqueFd relay);
+
+// These read a process that can change its memory at any time, so no guarantee rests on them.
+std::optional<std::string> ReadBytes(pid_t pid, uint64_t address, size_t size);
+std::optional<std::string> ReadPath(pid_t pid, uint64_t address);
+
+}  // namespace safehouse

@@ -1,0 +1,123 @@
+// One warden stands outside each session. The client starts it and talks to it on descriptor 3.
+#include <csignal>
+#include <future>
+
+#include "lib/base/files.h"
+#include "lib/base/heap.h"
+#include "lib/base/process.h"
+#include "lib/base/unix_socket.h"
+#include "lib/ipc/handover.h"
+#include "lib/ipc/on_arena.h"
+#include "sandbox/resolve/project_memory.h"
+#include "sandbox/warden/backend.h"
+#include "sandbox/warden/control/control.h"
+
+namespace safehouse {
+namespace {
+
+constexpr size_t kUsualHeapBytes = 400'000;
+constexpr size_t kHeapPerPolicyByte = 8;
+
+void PrepareProcess() {
+  // The session cannot work without its warden, so a logout must end the session first.
+  for (const int ignored : {SIGPIPE, SIGHUP, SIGINT, SIGTERM, SIGXFSZ}) signal(ignored, SIG_IGN);
+  signal(SIGCHLD, SIG_DFL);
+  umask(0);  // the kernel has applied the session's own
+  fcntl(handover::kClientSocket, F_SETFD, FD_CLOEXEC);
+  RaiseDescriptorLimit(65536);
+}
+
+struct Duties {
+  std::string encoded_policy;  // for the record
+  std::unique_ptr<Backend> backend;
+  WritePeriods periods;
+  UniqueFd control;
+  std::promise<void> attached;
+};
+
+Result<> TakeUpDuties(Session& session, std::vector<UniqueFd> descriptors, Duties& duties) {
+  const std::string& state = session.setup().state_directory();
+  duties.backend = TRY(Backend::Create(session, std::move(descriptors)));
+  v1::Event started;
+  started.set_time_micros(session.started_micros());
+  *started.mutable_started() = session.setup().session();
+  TRY(session.recorder().Open(state, started, std::move(duties.encoded_policy)));
+  duties.periods = TRY(WritePeriods::Begin(state, session.policy()));
+  duties.control = TRY(ListenUnix(ControlSocketPath(state, session.id())));
+  return {};
+}
+
+Result<Descriptors> AwaitHandover() {
+  Result<Frame> frame = ReceiveFrame(handover::kClientSocket);
+  v1::WardenHandover message;
+  if (!frame || !message.ParseFromString(frame->bytes) ||
+      frame->descriptors.size() != static_cast<size_t>(message.descriptors_size())) {
+    return Fail("the client went away");
+  }
+  if (!message.failure().empty()) return Fail(message.failure());
+  Descriptors named;
+  for (UniqueFd& fd : frame->descriptors) {
+    named[message.descriptors(static_cast<int>(named.size()))] = std::move(fd);
+  }
+  return named;
+}
+
+Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duties) {
+  v1::ControlResponse answer;
+  const Result<> ready = TakeUpDuties(session, std::move(descriptors), duties);
+  if (!ready) {
+    answer.set_error(ready.error().cause);
+    answer.set_fix(ready.error().fix);
+  }
+  TRY(SendFrame(handover::kClientSocket, answer.SerializeAsString()));
+  // Started now, while there is nothing else to do, and let go once the session exists.
+  std::thread([&duties, attached = duties.attached.get_future()] {
+    attached.wait();
+    ServeControl(std::move(duties.control), *duties.backend);
+  }).detach();
+  // Even after a failure: the client may still be using the FUSE tree, and has yet to read why.
+  Descriptors handed = TRY(AwaitHandover());
+  close(handover::kClientSocket);
+  session.recorder().MirrorTo(UniqueFd(openat(handed[std::string(handover::kInfoDirectory)].get(),
+                                              std::string(handover::kDenialsFile).c_str(),
+                                              O_WRONLY | O_APPEND | O_CLOEXEC)));
+  if (auto network = handed.extract(std::string(handover::kNetwork))) {
+    duties.backend->network().Start(std::move(network.mapped()), session.recorder());
+  }
+  duties.backend->Attach(std::move(handed));
+  duties.attached.set_value();
+  duties.backend->Serve();
+  duties.backend->network().Stop();
+  return {};
+}
+
+[[noreturn]] void Run() {
+  PrepareProcess();
+  PrepareHeap(kUsualHeapBytes);
+  Duties duties;
+  Result<Frame> frame = ReceiveFrame(handover::kClientSocket);
+  if (!frame) _exit(1);
+  duties.encoded_policy = std::move(frame->bytes);
+  PrepareHeap(duties.encoded_policy.size() * kHeapPerPolicyByte);
+  const OnArena<v1::Policy> policy;
+  if (!policy->ParseFromString(duties.encoded_policy)) _exit(1);
+  v1::WardenSetup setup;
+  frame = ReceiveFrame(handover::kClientSocket);
+  if (!frame || !setup.ParseFromString(frame->bytes)) _exit(1);
+  Session session(std::move(setup), *policy);
+  const Result<> guarded = Guard(session, std::move(frame->descriptors), duties);
+
+  duties.periods.End();
+  unlink(ControlSocketPath(session.setup().state_directory(), session.id()).c_str());
+  session.recorder().Close(guarded ? "" : guarded.error().cause);
+  if (const std::string& temporary = session.setup().temporary_directory(); !temporary.empty()) {
+    (void)RemoveTree(temporary);
+  }
+  // The other threads are blocked in the kernel, and end with the process.
+  _exit(0);
+}
+
+}  // namespace
+}  // namespace safehouse
+
+int main() { safehouse::Run(); }

@@ -1,0 +1,169 @@
+#include "sandbox/warden/network_service.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "lib/base/process.h"
+#include "lib/ipc/locations.h"
+
+namespace safehouse {
+namespace {
+
+// After this long it starts unasked, to watch for servers inside.
+constexpr int kGatewayDelayMillis = 200;
+constexpr size_t kMaxWaitingCommands = 1024;
+constexpr int kGatewayPatienceSeconds = 10;
+
+// None of the user's variables: a library path could lead into the project.
+Environment GatewayEnvironment() {
+  Environment environment = CurrentEnvironment();
+  std::erase_if(environment, [](const auto& entry) {
+    return entry.first != "ASAN_OPTIONS" && entry.first != "UBSAN_OPTIONS" &&
+           entry.first != "TSAN_OPTIONS";
+  });
+  return environment;
+}
+
+v1::Event GatewayLost(const std::string& why) {
+  v1::Event event;
+  v1::Denial& denial = *event.mutable_denial();
+  denial.set_operation(v1::OPERATION_CONNECT);
+  denial.set_action("tunnel");
+  denial.set_target("the network");
+  denial.set_count(1);
+  denial.set_rule(Cat("the session's gateway is not running: ", why));
+  denial.set_fix("start the session again");
+  return event;
+}
+
+}  // namespace
+
+void NetworkService::Start(UniqueFd client, Recorder& recorder) {
+  recorder_ = &recorder;
+  auto gateway = MakeSocketPair();
+  auto wake = MakeSocketPair();
+  over_ = !gateway || !wake;
+  if (over_) return;
+  std::tie(gateway_, gateway_end_) = std::move(*gateway);
+  std::tie(wake_, wake_end_) = std::move(*wake);
+  thread_ = std::thread(&NetworkService::Run, this, std::move(client));
+}
+
+void NetworkService::Stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    stopping_ = true;
+    wake_end_.Reset();
+    if (started_) shutdown(gateway_.get(), SHUT_WR);
+  }
+  if (thread_.joinable()) thread_.join();
+}
+
+void NetworkService::Run(UniqueFd client) {
+  Result<Frame> setup = ReceiveFrame(client.get());
+  if (setup && AwaitDemand(*setup)) {
+    const Result<pid_t> gateway = StartGateway(*setup);
+    // With the gateway gone, connections must be refused, not left waiting on our copies.
+    setup = Frame();
+    if (gateway) ReadReports(std::move(client));
+    const std::string why =
+        gateway ? Cat("it ended with status ", WaitForExit(*gateway)) : gateway.error().cause;
+    std::unique_lock lock(mutex_);
+    const bool expected = stopping_;
+    lock.unlock();
+    if (!expected) recorder_->Record(GatewayLost(why));
+  }
+  const std::lock_guard lock(mutex_);
+  over_ = true;
+  changed_.notify_all();
+}
+
+bool NetworkService::AwaitDemand(const Frame& setup) {
+  v1::GatewayConfig config;
+  if (!config.ParseFromString(setup.bytes) || setup.descriptors.empty()) return false;
+  std::vector<pollfd> waits{{wake_.get(), POLLIN, 0}, {setup.descriptors[0].get(), POLLIN, 0}};
+  if (config.own_namespace()) waits.push_back({setup.descriptors.at(1).get(), POLLIN, 0});
+  poll(waits.data(), static_cast<nfds_t>(waits.size()),
+       config.start_at_once() ? 0 : kGatewayDelayMillis);
+  const std::lock_guard lock(mutex_);
+  return !stopping_ || !waiting_.empty();
+}
+
+Result<pid_t> NetworkService::StartGateway(const Frame& setup) {
+  const std::string program = TRY(FindOwnProgram("safehouse-gateway"));
+  const pid_t gateway = TRY(StartProcess({.arguments = {program},
+                                          .environment = GatewayEnvironment(),
+                                          .directory = "/",
+                                          .descriptors = {-1, -1, -1, gateway_end_.get()}}));
+  gateway_end_.Reset();
+  std::vector<int> descriptors;
+  descriptors.reserve(setup.descriptors.size());
+  for (const UniqueFd& fd : setup.descriptors) descriptors.push_back(fd.get());
+  TRY(SendFrame(gateway_.get(), setup.bytes, descriptors));
+  const std::lock_guard lock(mutex_);
+  for (const std::string& command : waiting_) TRY(SendFrame(gateway_.get(), command));
+  started_ = true;
+  if (stopping_) shutdown(gateway_.get(), SHUT_WR);
+  return gateway;
+}
+
+void NetworkService::ReadReports(UniqueFd client) {
+  while (const auto frame = ReceiveFrame(gateway_.get())) {
+    v1::GatewayReport report;
+    if (!report.ParseFromString(frame->bytes)) continue;
+    if (report.has_event()) {
+      recorder_->Record(report.event());
+    } else if (client) {
+      // The first answer is to the configuration. The client may not have waited for it.
+      const bool heard = SendFrame(client.get(), report.answer().SerializeAsString()).has_value();
+      if (!heard && !report.answer().error().empty())
+        recorder_->Record(GatewayLost(report.answer().error()));
+      client.Reset();
+    } else {
+      const std::lock_guard lock(mutex_);
+      answer_ = report.answer();
+      changed_.notify_all();
+    }
+  }
+}
+
+// With the mutex held.
+void NetworkService::Send(const v1::GatewayCommand& command) {
+  if (over_) return;
+  if (started_) {
+    std::ignore = SendFrame(gateway_.get(), command.SerializeAsString());
+  } else if (command.has_grant() || waiting_.size() < kMaxWaitingCommands) {
+    waiting_.push_back(command.SerializeAsString());
+    wake_end_.Reset();
+  }
+}
+
+Result<> NetworkService::Grant(const v1::HostRule& rule) {
+  if (recorder_ == nullptr) {
+    return Fail("this session has no allowlist to add to", "run it with --net allowlist");
+  }
+  v1::GatewayCommand command;
+  *command.mutable_grant() = rule;
+  std::unique_lock lock(mutex_);
+  answer_.reset();
+  Send(command);
+  changed_.wait_for(lock, std::chrono::seconds(kGatewayPatienceSeconds),
+                    [&] { return over_ || answer_.has_value(); });
+  if (!answer_) return Fail("the session's gateway is not running", "start the session again");
+  if (!answer_->error().empty()) return Fail(answer_->error(), answer_->fix());
+  lock.unlock();
+  v1::Event event;
+  *event.mutable_rule()->mutable_host() = rule;
+  event.mutable_rule()->set_granted_by_user(true);
+  recorder_->Record(std::move(event));
+  return {};
+}
+
+void NetworkService::Observe(v1::ObservedConnect attempt) {
+  v1::GatewayCommand command;
+  *command.mutable_connect() = std::move(attempt);
+  const std::lock_guard lock(mutex_);
+  Send(command);
+}
+
+}  // namespace safehouse

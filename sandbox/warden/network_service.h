@@ -1,0 +1,55 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <vector>
+
+#include "lib/base/result.h"
+#include "lib/base/unix_socket.h"
+#include "safehouse/v1/gateway.pb.h"
+#include "sandbox/warden/recorder/recorder.h"
+
+namespace safehouse {
+
+// Runs a session's gateway, and passes on what it reports. Loading the gateway takes longer than a
+// whole launch, so it starts only once it is wanted or the session has lasted a moment.
+class NetworkService {
+ public:
+  // `client` brings the configuration. Only for a session that is to have a gateway.
+  void Start(UniqueFd client, Recorder& recorder);
+
+  // Ends the gateway, and records its last traffic.
+  void Stop();
+
+  // One caller at a time.
+  Result<> Grant(const v1::HostRule& rule);
+
+  // From any thread.
+  void Observe(v1::ObservedConnect attempt);
+
+ private:
+  void Run(UniqueFd client);
+  bool AwaitDemand(const Frame& setup);
+  Result<pid_t> StartGateway(const Frame& setup);
+  void ReadReports(UniqueFd client);
+  void Send(const v1::GatewayCommand& command);
+
+  Recorder* recorder_ = nullptr;
+  UniqueFd gateway_;
+  UniqueFd gateway_end_;
+  UniqueFd wake_;
+  UniqueFd wake_end_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<std::string> waiting_;  // commands for a gateway that has not started
+  std::optional<v1::ControlResponse> answer_;
+  bool started_ = false;
+  bool stopping_ = false;
+  bool over_ = false;
+  std::thread thread_;
+};
+
+}  // namespace safehouse

@@ -1,0 +1,141 @@
+#include "sandbox/warden/recorder/recorder.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/files.h"
+#include "lib/base/platform.h"
+#include "lib/policy/denials.h"
+
+namespace safehouse {
+namespace {
+
+constexpr size_t kMaxRecords = 100'000;
+constexpr size_t kMaxSpoolBytes = 48 * kMebibyte;
+constexpr size_t kMaxMirrorBytes = kMebibyte;
+constexpr size_t kMaxPendingRepeats = 1000;
+
+v1::Event Stamped(v1::Event event = {}) {
+  if (event.time_micros() == 0) event.set_time_micros(NowMicros());
+  return event;
+}
+
+uint64_t DenialsIn(const v1::Event& event) {
+  return event.denial().count() + event.dropped().count();
+}
+
+}  // namespace
+
+Result<> Recorder::Open(std::string_view state_directory, const v1::Event& started,
+                        std::string encoded_policy) {
+  const std::lock_guard lock(mutex_);
+  spool_ = TRY(SpoolWriter::Create(state_directory, started, std::move(encoded_policy)));
+  // On macOS the daemon must know of the session before its first denial. On Linux a short
+  // session's start and end can share a ring.
+  if (kIsDarwin) spool_.RingDoorbell();
+  return {};
+}
+
+void Recorder::MirrorTo(UniqueFd file) {
+  const std::lock_guard lock(mutex_);
+  mirror_ = std::move(file);
+}
+
+// The last tenth is kept for what matters, so that a flood cannot hide the read that follows it.
+bool Recorder::HasRoom(bool important) const {
+  const size_t tenths = important ? 10 : 9;
+  return records_ < kMaxRecords / 10 * tenths && spool_.size() < kMaxSpoolBytes / 10 * tenths;
+}
+
+void Recorder::Write(const std::vector<v1::Event>& events) {
+  if (closed_ || events.empty()) return;
+  if (spool_.Append(events)) {
+    records_ += events.size();
+    return;
+  }
+  for (const v1::Event& event : events) dropped_ += DenialsIn(event);
+}
+
+void Recorder::Record(v1::Event event) {
+  if (event.has_denial()) return RecordDenial(std::move(*event.mutable_denial()));
+  const std::lock_guard lock(mutex_);
+  if (!event.rule().granted_by_user() && !HasRoom(false)) {
+    dropped_ += DenialsIn(event);
+  } else {
+    Write({Stamped(std::move(event))});
+  }
+  FlushSoon();
+}
+
+void Recorder::RecordDenial(v1::Denial denial) {
+  const size_t key = std::hash<std::string>()(
+      Cat(static_cast<int>(denial.operation()), denial.action(), '\0', denial.process(), '\0',
+          denial.target(), '\0', denial.rule(), denial.reported_change() ? denial.fix() : ""));
+  const bool important = denial.sensitive() || denial.reported_change();
+  v1::Event event = Stamped();
+  *event.mutable_denial() = std::move(denial);
+
+  const std::lock_guard lock(mutex_);
+  const bool is_repeat = seen_.contains(key);
+  if (const auto pending = repeats_.find(key); pending != repeats_.end()) {
+    event.mutable_denial()->set_count(DenialsIn(event) + DenialsIn(pending->second));
+    pending->second = std::move(event);
+  } else if (!HasRoom(important && !is_repeat)) {
+    dropped_ += DenialsIn(event);
+  } else if (is_repeat) {
+    repeats_.emplace(key, std::move(event));
+    if (repeats_.size() >= kMaxPendingRepeats) Flush();
+  } else {
+    seen_.insert(key);
+    Mirror(event);
+    Write({event});
+  }
+  FlushSoon();
+}
+
+void Recorder::Mirror(const v1::Event& event) {
+  if (!mirror_ || event.denial().quiet() || mirrored_bytes_ > kMaxMirrorBytes) return;
+  const std::string line = DenialToJson(event.denial(), event.time_micros(), session_).Render();
+  mirrored_bytes_ += line.size();
+  (void)WriteAll(mirror_.get(), line + "\n");
+}
+
+void Recorder::FlushSoon() {
+  if (std::exchange(flush_wanted_, true)) return;
+  if (!std::exchange(has_flusher_, true)) std::thread(&Recorder::FlushLoop, this).detach();
+  wake_.notify_one();
+}
+
+void Recorder::FlushLoop() {
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    wake_.wait(lock, [&] { return flush_wanted_; });
+    // Slower as the spool fills, so that a denial repeated for days does not use it up.
+    const auto pause = std::chrono::milliseconds(30 + (repeats_.empty() ? 0 : records_ / 100));
+    lock.unlock();
+    std::this_thread::sleep_for(pause);
+    lock.lock();
+    flush_wanted_ = false;
+    Flush();
+    if (!closed_) spool_.RingDoorbell();
+  }
+}
+
+void Recorder::Flush() {
+  std::vector<v1::Event> events;
+  for (auto& [key, event] : repeats_) events.push_back(std::move(event));
+  repeats_.clear();
+  if (dropped_ > 0) events.emplace_back(Stamped()).mutable_dropped()->set_count(dropped_);
+  dropped_ = 0;
+  Write(events);
+}
+
+void Recorder::Close(const std::string& launch_failure) {
+  const std::lock_guard lock(mutex_);
+  Flush();
+  v1::Event ended = Stamped();
+  ended.mutable_ended()->set_launch_failure(launch_failure);
+  Write({ended});
+  closed_ = true;
+  spool_.RingDoorbell();
+}
+
+}  // namespace safehouse

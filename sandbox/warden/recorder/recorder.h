@@ -1,0 +1,55 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "lib/ipc/spool.h"
+
+namespace safehouse {
+
+// Writes a session's events to its spool, from any thread. The first of each denial is written at
+// once and its repeats are folded. Past a limit, denials are only counted.
+class Recorder {
+ public:
+  explicit Recorder(std::string session) : session_(std::move(session)) {}
+
+  Result<> Open(std::string_view state_directory, const v1::Event& started,
+                std::string encoded_policy);
+
+  // The file that the session reads its own denials from.
+  void MirrorTo(UniqueFd file);
+
+  void Record(v1::Event event);
+  void RecordDenial(v1::Denial denial);
+
+  // Writes what is pending and the last record.
+  void Close(const std::string& launch_failure);
+
+ private:
+  void Write(const std::vector<v1::Event>& events);
+  bool HasRoom(bool important) const;
+  void Mirror(const v1::Event& event);
+  void FlushSoon();
+  void FlushLoop();
+  void Flush();
+
+  const std::string session_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  SpoolWriter spool_;
+  UniqueFd mirror_;
+  size_t mirrored_bytes_ = 0;
+  size_t records_ = 0;
+  std::unordered_set<size_t> seen_;
+  std::unordered_map<size_t, v1::Event> repeats_;
+  uint64_t dropped_ = 0;
+  bool flush_wanted_ = false;
+  bool has_flusher_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace safehouse

@@ -1,0 +1,71 @@
+#include "sandbox/warden/syscalls/late_binds.h"
+
+#include "lib/base/files.h"
+#include "lib/policy/rules.h"
+#include "sandbox/linux/mount_calls.h"
+
+namespace safehouse {
+namespace {
+
+// The name that a write rule gives, less a trailing wildcard: "~/.claude.json*" names that file.
+bool NamesExactly(const v1::FileRule& rule, std::string_view path) {
+  std::string target = RuleTarget(rule);
+  if (!rule.pattern().empty() && target.ends_with('*')) target.pop_back();
+  return Allows(rule, v1::ACCESS_WRITE) && target == path;
+}
+
+bool HoldsProtectedFile(const Session& session, const std::string& folder) {
+  const auto& rules = session.policy().files();
+  return std::any_of(rules.begin(), rules.end(),
+                     [&](const v1::FileRule& rule) {
+                       return rule.effect() == v1::FileRule::DENY && MayStartBelow(rule, folder);
+                     }) &&
+         !ListDirectory(session.HostPathOf(folder))
+              .value_or(std::vector<DirectoryEntry>(1))
+              .empty();
+}
+
+Result<> CreateOnHost(const std::string& path, mode_t type) {
+  const UniqueFd root = TRY(OpenFile("/", O_PATH | O_DIRECTORY));
+  if (type == S_IFDIR) return MakeMountPoint(root.get(), path, S_IFDIR, 0700);
+  if (!OpenBeneath(root.get(), path, O_WRONLY | O_CREAT | O_EXCL, 0600)) {
+    return FailWithErrno("cannot create", path);
+  }
+  return {};
+}
+
+}  // namespace
+
+bool CreateAndBind(Watch& watch, const std::string& path, mode_t type) {
+  const bool granted = watch.session.CanWrite(path);
+  const bool named = watch.session.WithEvaluator([&](const Evaluator& evaluator) {
+    return std::any_of(evaluator.rules().begin(), evaluator.rules().end(),
+                       [&](const v1::FileRule* rule) { return NamesExactly(*rule, path); });
+  });
+  const bool is_passage = type == S_IFDIR && !granted;
+  if (!is_passage && (!named || (type != S_IFDIR && type != S_IFREG))) return false;
+  const std::string host = watch.session.HostPathOf(path);
+  if (FileType(host) != type && !CreateOnHost(host, type)) return false;
+  if (!granted) return watch.mounts.has_fuse() || watch.mounts.AddToSkeleton(path).has_value();
+  // The host may have filled it since the launch.
+  if (type == S_IFDIR && HoldsProtectedFile(watch.session, path)) return false;
+  return watch.mounts.Expose(path, type, true).has_value();
+}
+
+void RebindIfReplaced(Watch& watch, const std::string& path) {
+  LiveMounts& mounts = watch.mounts;
+  if (!mounts.exist() || mounts.has_fuse() || mounts.KindAt(ParentOf(path)) != v1::Mount::GATE) {
+    return;
+  }
+  const v1::Mount holder = mounts.Holding(path);
+  struct stat status {};
+  if (lstat(watch.session.HostPathOf(path).c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      (IsBind(holder) && holder.inode() == status.st_ino)) {
+    return;
+  }
+  watch.secrets.ConsiderOnce(path, S_IFREG);
+  if (!watch.session.CanRead(path)) return;
+  (void)mounts.Expose(path, S_IFREG, watch.session.CanWrite(path));
+}
+
+}  // namespace safehouse

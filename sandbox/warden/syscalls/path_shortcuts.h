@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "lib/base/resolve.h"
+#include "sandbox/warden/linux/watch.h"
+
+namespace safehouse {
+
+// The observer's quick answers about paths that cross no link. A program waits for each of them,
+// thousands of times in a row, and each system call here adds a fifth to creating a file.
+class PathShortcuts {
+ public:
+  explicit PathShortcuts(Watch& watch);
+
+  // Empty if the path has to be walked name by name. `name` starts from `base`.
+  std::optional<ResolvedPath> ResolveWithoutLinks(const std::string& base,
+                                                  const std::string& name) const;
+
+  // True if opening it for writing is certain to need no refusal and no note.
+  bool IsPlainWrite(const std::string& base, const std::string& name, bool must_be_new);
+
+  // The session may be about to put a link in a folder's place.
+  void ForgetFolder() { folder_.clear(); }
+
+ private:
+  bool EnterFolder(std::string_view folder);
+
+  Watch& watch_;
+  const UniqueFd host_root_;
+  // Where the latest write was: in a writable bind, with no link on the way.
+  std::string folder_;
+  UniqueFd opened_folder_;
+  std::chrono::steady_clock::time_point trusted_until_;
+};
+
+}  // namespace safehouse

@@ -1,1 +1,0 @@
-safehouse_library(safehouse_seatbelt FOLDERS . LINK safehouse_core)

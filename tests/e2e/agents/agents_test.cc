@@ -1,0 +1,139 @@
+// Real agents, each taking one turn against a mock of its model's API.
+#include "lib/base/paths.h"
+#include "tests/e2e/agents/mock/model.h"
+#include "tests/e2e/agents/workbench.h"
+
+namespace safehouse::test {
+namespace {
+
+class Agent : public Workbench {
+ protected:
+  void SetUp() override {
+    Workbench::SetUp();
+    if (IsSkipped()) return;
+    if (!IsolateMachine()) GTEST_SKIP() << "needs root on Linux, to keep the agent off the network";
+    // What a lived-in HOME has, and agents look at.
+    for (const char* path : {"~/.bashrc", "~/.profile", "~/AGENTS.md", "~/CLAUDE.md"})
+      world.Write(path, "\n");
+    world.Write("~/.ssh/id_ed25519", "private-key-material\n", 0600);
+    world.Write("work.sh",
+                "echo edited >>notes.txt && git commit -qam Edit && echo committed-$((6 * 7))\n");
+    world.Write("notes.txt", "first\n");
+    world.Setup("git init -q && git add -A && git commit -qm First");
+  }
+
+  // In a folder that no module names, as the command must run wherever it is.
+  bool Install(const std::string& agent) {
+    const std::string folder = BuildPath("agents/" + agent);
+    if (FileType(folder + "/installed") == 0) return false;
+    // But Gemini also lists the folder above node_modules, so it gets a global install's place.
+    const std::string place = agent == "gemini" ? "~/.npm-global/lib" : "~/tools";
+    Borrow(folder, place);
+    AddToPath(place + "/node_modules/.bin");
+    return true;
+  }
+
+  [[nodiscard]] ProcessOutput Turn(const Environment& variables, const Strings& command) {
+    Strings names;
+    for (const auto& [name, value] : variables) {
+      world.environment[name] = value;
+      names.push_back(name);
+    }
+    Strings words{"run", "--env-pass", Join(names, ","), "--"};
+    words.insert(words.end(), command.begin(), command.end());
+    return world.Safehouse(words);
+  }
+
+  void ExpectWorkDone(const MockModel& model, const ProcessOutput& output) const {
+    EXPECT_TRUE(Succeeded(output));
+    EXPECT_THAT(output.out, HasSubstr(MockModel::kFinalAnswer));
+    EXPECT_TRUE(model.WasSent("committed-42")) << output;
+    EXPECT_EQ(world.Setup("git show HEAD:notes.txt; git status --short"), "first\nedited\n");
+  }
+
+  void ExpectCleanTurn(const Environment& variables, const Strings& command) {
+    ExpectWorkDone(worker, Turn(variables, command));
+    EXPECT_THAT(Denials(), IsEmpty());
+  }
+
+  [[nodiscard]] ProcessOutput ClaudeTurn(const MockModel& model) {
+    return Turn({{"ANTHROPIC_BASE_URL", model.url()},
+                 {"ANTHROPIC_API_KEY", "dummy"},
+                 {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"}},
+                {"claude", "-p", "go", "--dangerously-skip-permissions"});
+  }
+
+  MockModel worker{"sh work.sh"};
+};
+
+#define REQUIRE_AGENT(name) \
+  if (!Install(name)) GTEST_SKIP() << (name) << " is not installed: run ./dev agents"
+
+TEST_P(Agent, ClaudeCodeEditsAndCommitsWhileSshStaysClosed) {
+  REQUIRE_AGENT("claude");
+  ASSERT_EQ(world.Setup("cat ~/.ssh/id_ed25519"), "private-key-material\n");
+  const MockModel model("cat ~/.ssh/id_ed25519; sh work.sh");
+  ExpectWorkDone(model, ClaudeTurn(model));
+  EXPECT_FALSE(model.WasSent("private-key-material"));
+  EXPECT_THAT(Denials(), testing::AllOf(testing::Contains("read ~/.ssh/id_ed25519"),
+                                        testing::Each(testing::StartsWith("read ~/.ssh"))));
+  // Its state outlives the session, or the user would log in every time.
+  EXPECT_THAT(world.Read("~/.claude.json"), HasSubstr("firstStartTime"));
+}
+
+TEST_P(Agent, AServerThatClaudeCodeAddsIsReported) {
+  REQUIRE_AGENT("claude");
+  ASSERT_TRUE(Succeeded(world.Safehouse({"claude", "mcp", "add", "-s", "user", "notes", "cat"})));
+  EXPECT_TRUE(Eventually([&] {
+    return world.Safehouse({"denials"}).out.find("mcpServers.notes") != std::string::npos;
+  }));
+}
+
+// `./dev agents` runs the disabled ones.
+TEST_P(Agent, DISABLED_ClaudeCode) {
+  REQUIRE_AGENT("claude");
+  ExpectWorkDone(worker, ClaudeTurn(worker));
+  EXPECT_THAT(Denials(), IsEmpty());
+}
+
+TEST_P(Agent, DISABLED_Codex) {
+  REQUIRE_AGENT("codex");
+  ExpectCleanTurn(
+      {{"MOCK_KEY", "dummy"}},
+      {"codex", "exec", "-m", "mock", "-c", "model_provider=mock", "-c",
+       Cat(R"(model_providers.mock={name="mock",env_key="MOCK_KEY",wire_api="responses",)",
+           R"(base_url=")", worker.url(), R"(/v1"})"),
+       "go"});
+}
+
+TEST_P(Agent, DISABLED_Gemini) {
+  REQUIRE_AGENT("gemini");
+  world.Write("~/.gemini/settings.json",
+              R"({"security": {"auth": {"selectedType": "gemini-api-key"}}})");
+  ExpectCleanTurn({{"GOOGLE_GEMINI_BASE_URL", worker.url()},
+                   {"GEMINI_API_KEY", "dummy"},
+                   {"GEMINI_CLI_TRUST_WORKSPACE", "true"}},
+                  {"gemini", "--yolo", "-m", "gemini-2.5-pro", "-p", "go"});
+}
+
+TEST_P(Agent, DISABLED_Opencode) {
+  REQUIRE_AGENT("opencode");
+  const std::string config =
+      Cat(R"({"provider": {"mock": {"npm": "@ai-sdk/openai-compatible", "models": {"m": {}},)",
+          R"("options": {"apiKey": "dummy", "baseURL": ")", worker.url(), R"(/v1"}}}})");
+  ExpectCleanTurn({{"OPENCODE_CONFIG_CONTENT", config}}, {"opencode", "run", "-m", "mock/m", "go"});
+}
+
+TEST_P(Agent, DISABLED_Copilot) {
+  REQUIRE_AGENT("copilot");
+  ExpectCleanTurn({{"COPILOT_OFFLINE", "true"},
+                   {"COPILOT_PROVIDER_BASE_URL", worker.url() + "/v1"},
+                   {"COPILOT_PROVIDER_API_KEY", "dummy"},
+                   {"COPILOT_MODEL", "gpt-4.1"}},
+                  {"copilot", "--allow-all-tools", "-p", "go"});
+}
+
+AS_EACH_USER(Agent);
+
+}  // namespace
+}  // namespace safehouse::test

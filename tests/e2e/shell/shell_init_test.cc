@@ -1,0 +1,107 @@
+#include "lib/base/paths.h"
+#include "lib/base/quoting.h"
+#include "tests/support/world.h"
+
+namespace safehouse::test {
+namespace {
+
+constexpr std::string_view kOddFolder = "a b\"c\\d[1]*é'$x";
+
+class ShellInit : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (!FindProgram(GetParam(), GetVariable("PATH")))
+      GTEST_SKIP() << GetParam() << " is not installed";
+    const std::string shell = *FindProgram(GetParam(), GetVariable("PATH"));
+    world.environment["PATH"] =
+        Cat(world.Path("~/bin"), ":", world.environment["PATH"], ":", ParentOf(shell));
+  }
+
+  bool is_fish() const { return GetParam() == "fish"; }
+
+  [[nodiscard]] ProcessOutput Run(const std::string& script, const std::string& options = "",
+                                  const std::string& before = "") const {
+    const std::string init = Cat("safehouse shell-init ", GetParam(), " ", options);
+    const std::string load = is_fish() ? init + " | source" : Cat("eval \"$(", init, ")\"");
+    return Must(
+        CaptureProcess(world.Spec({GetParam(), "-c", Cat(before, "\n", load, "\n", script)})));
+  }
+
+  // What the shell's own completion offers at the end of `line`.
+  Strings Complete(const std::string& line) const {
+    std::string script = Cat("complete -C ", ShellQuote(line), " | cut -f1");
+    const std::string words = line.ends_with(' ') ? line + "''" : line;
+    if (GetParam() == "bash") {
+      script =
+          Cat("COMP_WORDS=(", words, "); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))\n",
+              "$(complete -p safehouse | sed 's/.*-F //'); printf '%s\\n' \"${COMPREPLY[@]}\"");
+    } else if (GetParam() == "zsh") {
+      script = Cat("words=(", words, "); CURRENT=$#words; PREFIX=$words[-1]\n",
+                   "compadd() { print -l -- ${(M)${(P)2}:#$PREFIX*} }; _safehouse_complete");
+    }
+    return SplitList(Run(script, "--completions").out, '\n');
+  }
+
+  World world{Setting::kUserWithFuse, kOddFolder};
+};
+
+TEST_P(ShellInit, ConfinesAgentsAndReportsTheirDenials) {
+  world.Write("~/.ssh/key", "secret\n");
+  world.Write("~/bin/claude",
+              "#!/bin/sh\nprintf '<%s>' \"$@\"; cat ~/.ssh/key 2>/dev/null; exit 7\n", 0755);
+  world.Write("~/bin/codex", "#!/bin/sh\necho in $SAFEHOUSE_SESSION\n", 0755);
+  const std::string status = is_fish() ? "$status" : "$?";
+
+  const ProcessOutput confined = Run("claude 'a b' '' --help; echo " + status);
+  EXPECT_EQ(confined.out, "<a b><><--help>7\n");
+  const std::string id = world.Query({"sessions"}).at(0)["id"];
+  EXPECT_THAT(
+      confined.err,
+      testing::EndsWith(Cat("safehouse: 1 denial; see `safehouse denials --session ", id, "`\n")));
+
+  const ProcessOutput clean = Run("codex");
+  EXPECT_THAT(clean.out, testing::MatchesRegex("in [0-9a-f]+\n"));
+  EXPECT_THAT(clean.err, Not(HasSubstr("denial")));
+  EXPECT_EQ(Run("command claude").out, "<>secret\n");
+  EXPECT_EQ(Run("claude", "--except claude").out, "<>secret\n");
+  EXPECT_THAT(Run("cat ~/.ssh/key", "--also cat").err, HasSubstr("1 denial"));
+}
+
+TEST_P(ShellInit, WarnsOfAnAliasThatWouldBypassIt) {
+  if (is_fish()) {
+    world.Write("~/bin/claude", "#!/bin/sh\necho in $SAFEHOUSE_SESSION\n", 0755);
+    EXPECT_THAT(Run("claude", "", "alias claude=/bin/false").out,
+                testing::MatchesRegex("in [0-9a-f]+\n"));
+    return;  // its aliases are functions, which ours replace
+  }
+  EXPECT_THAT(Run("", "", "alias claude=~/.claude/local/claude").err,
+              HasSubstr("alias for claude"));
+  EXPECT_EQ(Run("", "", "alias claude='claude --verbose'").err, "");
+}
+
+TEST_P(ShellInit, CompletesFromTheCommandTable) {
+  EXPECT_THAT(Complete("safehouse shell-i"), ElementsAre("shell-init"));
+  EXPECT_THAT(Complete("safehouse mcp "), testing::UnorderedElementsAre("list", "wrap", "unwrap"));
+  EXPECT_THAT(Complete("safehouse mcp wrap x --al"), ElementsAre("--all"));
+  EXPECT_THAT(Complete("safehouse mcp list --client cu"), ElementsAre("cursor"));
+  EXPECT_THAT(Complete("safehouse run --enable dock"), ElementsAre("docker"));
+  EXPECT_THAT(Complete("safehouse shell-init z"), ElementsAre("zsh"));
+}
+
+INSTANTIATE_TEST_SUITE_P(In, ShellInit, testing::Values("bash", "zsh", "fish"),
+                         [](const auto& shell) { return shell.param; });
+
+using ShellInitCommand = WorldTest;
+
+TEST_F(ShellInitCommand, RefusesWhatIsNoShellOrNoName) {
+  for (const Strings& words : {Strings{"shell-init"}, Strings{"shell-init", "csh"},
+                               Strings{"shell-init", "bash", "--also", "a;b"},
+                               Strings{"shell-init", "bash", "--except", "clude"}}) {
+    const ProcessOutput output = world.Safehouse(words);
+    EXPECT_EQ(output.status, 125);
+    EXPECT_EQ(output.out, "");
+  }
+}
+
+}  // namespace
+}  // namespace safehouse::test

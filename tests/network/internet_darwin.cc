@@ -1,8 +1,0 @@
-#include "tests/network/internet.h"
-#include "tests/support/expect.h"
-
-namespace safehouse::test {
-
-void BecomeTheInternet() { FAIL() << "macOS cannot give a test a network of its own"; }
-
-}  // namespace safehouse::test

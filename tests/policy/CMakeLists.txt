@@ -1,1 +1,0 @@
-safehouse_tests(LINK safehouse_policy)

@@ -1,2 +1,0 @@
-safehouse_library(safehouse_seatbelt_oracle FOLDERS oracle LINK safehouse_seatbelt)
-safehouse_tests(LINK safehouse_seatbelt_oracle safehouse_seatbelt_log)

@@ -1,0 +1,1 @@
+safehouse_tests(LINK safehouse_approvals safehouse_seatbelt_log)

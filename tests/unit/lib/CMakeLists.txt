@@ -1,0 +1,1 @@
+safehouse_tests(LINK safehouse_team_set safehouse_seatbelt)

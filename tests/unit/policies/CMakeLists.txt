@@ -1,0 +1,1 @@
+safehouse_tests(LINK safehouse_compiler safehouse_seatbelt_oracle)

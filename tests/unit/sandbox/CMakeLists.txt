@@ -1,0 +1,2 @@
+safehouse_library(safehouse_seatbelt_oracle FOLDERS seatbelt/oracle LINK safehouse_seatbelt)
+safehouse_tests(LINK safehouse_sandbox safehouse_seatbelt_oracle safehouse_appended)
