@@ -6,22 +6,23 @@
 #include "lib/policy/secret_content.h"
 #include "lib/term/output.h"
 #include "sandbox/launch/copy_overlay.h"
-#include "sandbox/resolve/anchor_command.h"
-#include "sandbox/resolve/anchor_secrets.h"
+#include "sandbox/resolve/command_rules.h"
 #include "sandbox/resolve/copy_policy.h"
 #include "sandbox/resolve/git_layout.h"
+#include "sandbox/resolve/secret_rules.h"
 
 namespace safehouse {
 namespace {
 
-v1::CopyRequest DescribeWantedCopy(const std::string& session_id, const AnchoredPolicy& anchored) {
+v1::CopyRequest DescribeWantedCopy(const std::string& session_id,
+                                   const ResolvedPolicy& resolution) {
   v1::CopyRequest request;
   request.set_session(session_id);
-  request.set_resume(anchored.options.copy.value_or(""));
-  for (std::string& word : RedactArguments(anchored.options.command))
+  request.set_resume(resolution.options.copy.value_or(""));
+  for (std::string& word : RedactArguments(resolution.options.command))
     request.add_command(std::move(word));
   // It is stored, and the values of variables may be secrets.
-  v1::Policy policy = anchored.policy();
+  v1::Policy policy = resolution.policy();
   policy.clear_environment();
   request.set_policy(policy.SerializeAsString());
   const std::string common = FindGitLayout(policy.workdir()).common_directory;
@@ -55,34 +56,34 @@ Result<Frame> AskCopyHelper(const v1::CopyRequest& request) {
   return Fail(Cat("no copy was made: safehouse-copy ended with status ", status));
 }
 
-void RedirectToCopy(const v1::CopyInfo& info, AnchoredPolicy& anchored) {
+void RedirectToCopy(const v1::CopyInfo& info, ResolvedPolicy& resolution) {
   for (const v1::CopyRoot* root : {&info.project(), &info.shared_git()}) {
     if (root->original().empty()) continue;
-    v1::Redirect& redirect = *anchored.redirects.Add();
+    v1::Redirect& redirect = *resolution.redirects.Add();
     redirect.set_path(root->original());
     redirect.set_source(root->copy());
   }
 }
 
-Result<> EnterCopy(const v1::CopyInfo& info, AnchoredPolicy& anchored) {
-  MovePolicyToCopy(info, anchored.Edit());
-  for (std::string& path : anchored.closed_in_project) path = PathInCopy(info, path);
+Result<> EnterCopy(const v1::CopyInfo& info, ResolvedPolicy& resolution) {
+  MovePolicyToCopy(info, resolution.Edit());
+  for (std::string& path : resolution.closed_in_project) path = PathInCopy(info, path);
   const std::string place = PathInCopy(info, TRY(RealPath(".")));
   if (chdir(place.c_str()) != 0) return FailWithErrno("cannot enter", place);
-  anchored.environment["PWD"] = place;
+  resolution.environment["PWD"] = place;
   return {};
 }
 
 }  // namespace
 
-Result<UniqueFd> MoveLaunchToCopy(const std::string& session_id, AnchoredPolicy& anchored) {
-  if (anchored.policy().workdir().empty()) {
+Result<UniqueFd> MoveLaunchToCopy(const std::string& session_id, ResolvedPolicy& resolution) {
+  if (resolution.policy().workdir().empty()) {
     return Fail("--copy needs a project to copy", "run it in the project, or pass --workdir DIR");
   }
   if (!CanRunOnCopy()) {
     return Fail("--copy needs user namespaces, which are not available", "see `safehouse doctor`");
   }
-  const v1::CopyRequest request = DescribeWantedCopy(session_id, anchored);
+  const v1::CopyRequest request = DescribeWantedCopy(session_id, resolution);
   Frame answer = TRY(AskCopyHelper(request));
   v1::CopyResponse response;
   if (!response.ParseFromString(answer.bytes) || answer.descriptors.size() != 1) {
@@ -94,14 +95,14 @@ Result<UniqueFd> MoveLaunchToCopy(const std::string& session_id, AnchoredPolicy&
                 "apply or discard it, which need none, and start a new one");
   }
   if (kIsDarwin) {
-    TRY(EnterCopy(response.info(), anchored));
+    TRY(EnterCopy(response.info(), resolution));
   } else {
-    RedirectToCopy(response.info(), anchored);
+    RedirectToCopy(response.info(), resolution);
   }
-  anchored.ForgetProbes();
+  resolution.ForgetProbes();
   // The copy may hold programs and secrets that the project does not.
-  AnchorCommand(anchored);
-  if (!request.resume().empty()) AnchorSecrets(anchored);
+  ResolveCommand(resolution);
+  if (!request.resume().empty()) ResolveSecrets(resolution);
   return std::move(answer.descriptors[0]);
 }
 

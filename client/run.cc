@@ -80,10 +80,10 @@ Result<> WriteProfile(const std::string& path, std::string_view profile) {
 
 // --explain, --stdout and --output. Without a command the profile is the result, so it goes
 // somewhere even if none of those was given.
-Result<> ShowPolicy(const Arguments& arguments, const AnchoredPolicy& anchored) {
-  PrintWarnings(anchored);
-  if (arguments.Has("explain")) TRY(WriteAll(STDERR_FILENO, Explain(anchored)));
-  const bool print_path = anchored.options.command.empty() && !arguments.Has("stdout");
+Result<> ShowPolicy(const Arguments& arguments, const ResolvedPolicy& resolution) {
+  PrintWarnings(resolution);
+  if (arguments.Has("explain")) TRY(WriteAll(STDERR_FILENO, Explain(resolution)));
+  const bool print_path = resolution.options.command.empty() && !arguments.Has("stdout");
   std::optional<std::string> path = arguments.Last("output");
   if (path && Trim(*path).empty()) return Fail("--output is empty", "give it a path");
   if (!path && print_path) {
@@ -91,10 +91,10 @@ Result<> ShowPolicy(const Arguments& arguments, const AnchoredPolicy& anchored) 
     path = Cat(folder.empty() ? "/tmp" : folder, "/safehouse-profile-", RandomHex(8));
   }
   if (!path && !arguments.Has("stdout")) return {};
-  const std::string profile = TRY(RenderOwnProfile(anchored.policy()));
+  const std::string profile = TRY(RenderOwnProfile(resolution.policy()));
   if (path) {
     const std::string here = TRY(RealPath("."));
-    path = NormalizePath(ExpandHome(*path, anchored.policy().home()), here);
+    path = NormalizePath(ExpandHome(*path, resolution.policy().home()), here);
     TRY(WriteProfile(*path, profile));
   }
   if (arguments.Has("stdout")) Print(profile);
@@ -116,31 +116,31 @@ Result<int> Run(const Arguments& arguments) {
   // A copy's warden starts later, so that it shares the copy's mounts.
   const bool starts_early = runs && !options.copy;
   const auto start_warden = [&] { warden = starts_early ? WardenLink::Start() : WardenLink(); };
-  AnchoredPolicy prepared = TRY(PreparePolicy(std::move(options), start_warden));
+  ResolvedPolicy prepared = TRY(PreparePolicy(std::move(options), start_warden));
   if (!warden) start_warden();
   WardenLink link = TRY(std::move(*warden));
   Launch launch{RandomHex(6), std::move(prepared), std::move(link)};
-  AnchoredPolicy& anchored = launch.anchored;
-  TRY(ShowPolicy(arguments, anchored));
+  ResolvedPolicy& resolution = launch.resolution;
+  TRY(ShowPolicy(arguments, resolution));
   if (!runs) return 0;
   // A slip in the command's name should not cost a new copy, but an old one may have the command.
-  const auto& copy = anchored.options.copy;
-  if (anchored.program || (copy && !copy->empty())) {
+  const auto& copy = resolution.options.copy;
+  if (resolution.program || (copy && !copy->empty())) {
     // First, since it may run a secret's command, which belongs in no namespace of ours.
     launch.network =
-        TRY(NetworkLaunch::Prepare(anchored.policy(), anchored.options.locations, launch.id));
+        TRY(NetworkLaunch::Prepare(resolution.policy(), resolution.options.locations, launch.id));
     if (copy) {
-      launch.copy_lock = TRY(MoveLaunchToCopy(launch.id, anchored));
+      launch.copy_lock = TRY(MoveLaunchToCopy(launch.id, resolution));
       launch.warden = TRY(WardenLink::Start());
     }
   }
-  if (!anchored.program)
-    return ReportUnrunnable(anchored.program.error(), anchored.options.command[0]);
+  if (!resolution.program)
+    return ReportUnrunnable(resolution.program.error(), resolution.options.command[0]);
   if (const Result<> confined = Confine(launch); !confined) {
     launch.warden.Abandon(confined.error());
     return Failure(confined.error());
   }
-  return Execute(*anchored.program, anchored.options.command, anchored.environment);
+  return Execute(*resolution.program, resolution.options.command, resolution.environment);
 }
 
 Command DescribeRun() {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "lib/base/resolve.h"
+#include "lib/base/path_resolution.h"
 #include "lib/ipc/locations.h"
 #include "safehouse/v1/events.pb.h"
 

@@ -9,7 +9,7 @@
 #include "lib/policy/policy_entry.h"
 #include "lib/term/output.h"
 #include "safehouse/v1/audit.pb.h"
-#include "sandbox/resolve/anchor_links.h"
+#include "sandbox/resolve/link_rules.h"
 #include "sandbox/resolve/prepare.h"
 
 namespace safehouse {
@@ -84,15 +84,15 @@ Result<std::optional<std::string>> SaveGrantTo(GrantScope scope, const Grant& gr
   }
   const LaunchOptions options = TRY(ReadLaunchOptions(launch, {}));
   const v1::SaveGrantRequest edit = TRY(DescribeEdit(scope, grant, options));
-  const AnchoredPolicy anchored = TRY(PreparePolicy(options));
-  if (MayBePlanted(anchored, grant.file)) return RefuseLink(grant);
+  const ResolvedPolicy resolution = TRY(PreparePolicy(options));
+  if (MayBePlanted(resolution, grant.file)) return RefuseLink(grant);
   const uint32_t layer = scope == GrantScope::kUser ? layer::kUser : layer::kProject;
-  if (TRY(JudgeGrant(grant, anchored.policy(), layer)) == GrantEffect::kAlreadyAllowed) {
+  if (TRY(JudgeGrant(grant, resolution.policy(), layer)) == GrantEffect::kAlreadyAllowed) {
     return std::nullopt;
   }
   TRY(CheckThatItLaunches(edit, options));
   TRY(WriteEdit(scope, edit, daemon));
-  WarnIfSensitive(grant, anchored.policy());
+  WarnIfSensitive(grant, resolution.policy());
   return edit.path();
 }
 

@@ -59,8 +59,8 @@ void PutToTrial(Diagnosis& diagnosis) {
 Result<> CheckOwnPolicy(const std::vector<GuaranteeStatus>& guarantees) {
   const Arguments without_workdir{{{"workdir", ""}}, {}};
   LaunchOptions options = TRY(ReadLaunchOptions(without_workdir, {}));
-  const AnchoredPolicy anchored = TRY(PreparePolicy(std::move(options)));
-  return CheckRequirements(anchored.policy(), guarantees);
+  const ResolvedPolicy resolution = TRY(PreparePolicy(std::move(options)));
+  return CheckRequirements(resolution.policy(), guarantees);
 }
 
 Result<Diagnosis> Diagnose() {

@@ -6,7 +6,7 @@
 #include "lib/term/command.h"
 #include "lib/term/output.h"
 #include "safehouse/v1/policies.pb.h"
-#include "sandbox/resolve/anchor_git.h"
+#include "sandbox/resolve/git_rules.h"
 #include "sandbox/resolve/options/options.h"
 
 namespace safehouse {

@@ -8,10 +8,10 @@ namespace {
 
 Result<int> PrintProfile(const Arguments& arguments) {
   LaunchOptions options = TRY(ReadLaunchOptions(arguments, arguments.operands));
-  const AnchoredPolicy anchored = TRY(PreparePolicy(std::move(options)));
-  PrintWarnings(anchored);
-  if (arguments.Has("explain")) TRY(WriteAll(STDERR_FILENO, Explain(anchored)));
-  const v1::Policy& policy = anchored.policy();
+  const ResolvedPolicy resolution = TRY(PreparePolicy(std::move(options)));
+  PrintWarnings(resolution);
+  if (arguments.Has("explain")) TRY(WriteAll(STDERR_FILENO, Explain(resolution)));
+  const v1::Policy& policy = resolution.policy();
   const std::string profile = TRY(RenderProfile(policy));
   if (!arguments.Has("json")) {
     Print(profile);

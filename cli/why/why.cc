@@ -9,10 +9,10 @@
 #include "safehouse/v1/sessions.pb.h"
 #include "sandbox/darwin/seatbelt/compiler.h"
 #include "sandbox/guard/git_guard.h"
-#include "sandbox/resolve/anchor_secrets.h"
-#include "sandbox/resolve/anchor_temporary.h"
 #include "sandbox/resolve/command_lookup.h"
 #include "sandbox/resolve/prepare.h"
+#include "sandbox/resolve/secret_rules.h"
+#include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
 namespace {
@@ -137,10 +137,10 @@ Result<v1::Policy> PolicyOfSession(const Arguments& arguments, Question& questio
 Result<v1::Policy> PolicyOfOptions(const Arguments& arguments, const Question& question) {
   const Strings command(arguments.operands.begin() + 2, arguments.operands.end());
   LaunchOptions options = TRY(ReadLaunchOptions(arguments, command, HomeAsWorkdir::kMeansNone));
-  AnchoredPolicy anchored = TRY(PreparePolicy(std::move(options)));
-  PrintWarnings(anchored);
-  if (!question.is_host) AnchorOneFile(anchored, question.target);
-  return std::move(anchored.Edit());
+  ResolvedPolicy resolution = TRY(PreparePolicy(std::move(options)));
+  PrintWarnings(resolution);
+  if (!question.is_host) ResolveOneFile(resolution, question.target);
+  return std::move(resolution.Edit());
 }
 
 void PrintReply(const Question& question, const Reply& reply, const std::string& home) {

@@ -72,7 +72,7 @@ class RiskJudge {
 
   std::string RiskOfGrant(const v1::FileRule& grant) const {
     const std::string& home = request_.home();
-    if (Covers(grant, home) || Covers(grant, JoinPath(home, "any folder/any file"))) {
+    if (Matches(grant, home) || Matches(grant, JoinPath(home, "any folder/any file"))) {
       return "opens your whole home directory";
     }
     bool covers_sensitive = false;
@@ -82,7 +82,7 @@ class RiskJudge {
         return Cat("reopens ", DescribeRule(*rule, home), reason.empty() ? "" : ": ", reason);
       }
       covers_sensitive = covers_sensitive || (rule->effect() == v1::FileRule::SENSITIVE &&
-                                              Covers(grant, RuleTarget(*rule)));
+                                              Matches(grant, RuleTarget(*rule)));
     }
     if (IsWithin(grant.path(), request_.workdir())) return "";
     if (covers_sensitive || IsSensitive(evaluator_, RuleTarget(grant))) {

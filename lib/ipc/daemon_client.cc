@@ -50,7 +50,7 @@ Result<DaemonClient> DaemonClient::Connect(const Locations& locations) {
 Result<DaemonClient> DaemonClient::Connect() { return Connect(TRY(FindLocations())); }
 
 Result<> DaemonClient::Decode(std::string_view bytes, google::protobuf::MessageLite& message) {
-  // A policy takes this much once it is read and anchored.
+  // A policy takes this much once it is read and resolved.
   constexpr size_t kHeapPerByte = 10;
   PrepareHeap(bytes.size() * kHeapPerByte);
   if (message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return {};

@@ -15,7 +15,7 @@ inline constexpr std::string_view kListener = "listener";
 inline constexpr std::string_view kUserNamespace = "user-namespace";
 inline constexpr std::string_view kMountNamespace = "mount-namespace";
 inline constexpr std::string_view kMemoryRelay = "memory-relay";
-inline constexpr std::string_view kBackstage = "backstage";
+inline constexpr std::string_view kStagingMount = "staging";
 
 // Files in the info directory.
 inline constexpr std::string_view kDenialsFile = "denials";

@@ -113,7 +113,7 @@ v1::Denial ExplainFileDenial(const Evaluator& evaluator, v1::Operation operation
   denial.set_quiet(std::any_of(
       evaluator.rules().begin(), evaluator.rules().end(), [&](const v1::FileRule* rule) {
         return rule->effect() == v1::FileRule::QUIET &&
-               (rule->access() & static_cast<uint32_t>(access)) != 0 && Covers(*rule, path);
+               (rule->access() & static_cast<uint32_t>(access)) != 0 && Matches(*rule, path);
       }));
   return denial;
 }

@@ -13,15 +13,15 @@ bool IsMoreTelling(const v1::FileRule& rule, const v1::FileRule* other) {
                                  std::pair(other->layer(), other->path().size());
 }
 
-Verdict DecideAmong(const std::vector<const v1::FileRule*>& covering, uint32_t access) {
+Verdict DecideAmong(const std::vector<const v1::FileRule*>& matching, uint32_t access) {
   const v1::FileRule* winner = nullptr;
   const v1::FileRule* blocker = nullptr;
   const v1::FileRule* any_deny = nullptr;
-  for (const v1::FileRule* rule : covering) {
+  for (const v1::FileRule* rule : matching) {
     if (Denies(*rule, access) && IsMoreTelling(*rule, any_deny)) any_deny = rule;
     if (!Allows(*rule, access)) continue;
     bool stands = true;
-    for (const v1::FileRule* deny : covering) {
+    for (const v1::FileRule* deny : matching) {
       if (!Denies(*deny, access) || Reopens(*rule, *deny)) continue;
       stands = false;
       if (IsMoreTelling(*deny, blocker)) blocker = deny;
@@ -35,8 +35,8 @@ Verdict DecideAmong(const std::vector<const v1::FileRule*>& covering, uint32_t a
 }  // namespace
 
 Evaluator::Evaluator(const v1::Policy& policy) : policy_(policy) {
-  constexpr size_t kRoomForAnchoring = 64;
-  index_.Reserve(static_cast<size_t>(policy.files_size()) + kRoomForAnchoring);
+  constexpr size_t kRoomForResolving = 64;
+  index_.Reserve(static_cast<size_t>(policy.files_size()) + kRoomForResolving);
   CatchUp();
 }
 
@@ -52,27 +52,27 @@ void Evaluator::Index(const v1::FileRule& rule) {
 }
 
 template <typename Predicate>
-Evaluator::Rules Evaluator::Covering(std::string_view path, Predicate wanted) const {
-  Rules covering = index_.Covering(path);
-  std::erase_if(covering, [&](const v1::FileRule* rule) { return !wanted(*rule); });
-  return covering;
+Evaluator::Rules Evaluator::Matching(std::string_view path, Predicate wanted) const {
+  Rules matching = index_.Matching(path);
+  std::erase_if(matching, [&](const v1::FileRule* rule) { return !wanted(*rule); });
+  return matching;
 }
 
 Verdict Evaluator::Decide(v1::Access access, std::string_view path) const {
   const auto bit = static_cast<uint32_t>(access);
   const uint32_t relevant = access == v1::ACCESS_WRITE ? bit | v1::ACCESS_READ : bit;
-  const Rules covering = Covering(path, [&](const v1::FileRule& rule) {
+  const Rules matching = Matching(path, [&](const v1::FileRule& rule) {
     return !rule.only_if_secret() && (Allows(rule, relevant) || Denies(rule, relevant));
   });
-  const Verdict verdict = DecideAmong(covering, bit);
+  const Verdict verdict = DecideAmong(matching, bit);
   if (access != v1::ACCESS_WRITE || !verdict.allowed) return verdict;
-  const Verdict reading = DecideAmong(covering, v1::ACCESS_READ);
+  const Verdict reading = DecideAmong(matching, v1::ACCESS_READ);
   return reading.allowed ? verdict : reading;
 }
 
 bool Evaluator::IsPlainlyWritable(std::string_view path) const {
   uint32_t granted = 0;
-  for (const v1::FileRule* rule : index_.Covering(path)) {
+  for (const v1::FileRule* rule : index_.Matching(path)) {
     if (rule->effect() == v1::FileRule::DENY || rule->effect() == v1::FileRule::WATCH) return false;
     if (rule->effect() == v1::FileRule::ALLOW && !rule->only_if_secret()) granted |= rule->access();
   }
@@ -88,14 +88,14 @@ bool Evaluator::IsListedCommand(std::string_view path) const {
 
 const v1::FileRule* Evaluator::FindMark(v1::FileRule::Effect effect, std::string_view path) const {
   const Rules marks =
-      Covering(path, [&](const v1::FileRule& rule) { return rule.effect() == effect; });
+      Matching(path, [&](const v1::FileRule& rule) { return rule.effect() == effect; });
   return marks.empty() ? nullptr : marks.front();
 }
 
 const v1::FileRule* Evaluator::FindContentRule(std::string_view path) const {
   for (const v1::FileRule* deny :
-       Covering(path, [](const v1::FileRule& rule) { return rule.only_if_secret(); })) {
-    const Rules reopening = Covering(path, [&](const v1::FileRule& rule) {
+       Matching(path, [](const v1::FileRule& rule) { return rule.only_if_secret(); })) {
+    const Rules reopening = Matching(path, [&](const v1::FileRule& rule) {
       return Allows(rule, v1::ACCESS_READ) && Reopens(rule, *deny);
     });
     if (reopening.empty()) return deny;

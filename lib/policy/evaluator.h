@@ -16,7 +16,7 @@ struct Verdict {
 
 // Decides file access by name. It touches no file: callers resolve links first.
 //
-// An access is allowed if some allow covers the path and reopens every deny that covers it.
+// An access is allowed if some allow matches the path and reopens every deny that matches it.
 // Writing also needs reading, since Linux cannot mount a file write-only.
 class Evaluator {
  public:
@@ -43,10 +43,10 @@ class Evaluator {
   // False if the policy lists commands and `path` is none of them. Reading is judged apart.
   bool IsListedCommand(std::string_view path) const;
 
-  // The QUIET, SENSITIVE or WATCH rule that covers `path`, if any.
+  // The QUIET, SENSITIVE or WATCH rule that matches `path`, if any.
   const v1::FileRule* FindMark(v1::FileRule::Effect effect, std::string_view path) const;
 
-  // The deny that would cover `path` if its content were a secret, and that nothing reopens.
+  // The deny that would match `path` if its content were a secret, and that nothing reopens.
   const v1::FileRule* FindContentRule(std::string_view path) const;
 
  private:
@@ -54,7 +54,7 @@ class Evaluator {
 
   void Index(const v1::FileRule& rule);
   template <typename Predicate>
-  Rules Covering(std::string_view path, Predicate wanted) const;
+  Rules Matching(std::string_view path, Predicate wanted) const;
 
   const v1::Policy& policy_;
   std::deque<v1::FileRule> added_;

@@ -26,7 +26,7 @@ HostVerdict DecideByRules(const v1::NetworkPolicy& policy, const Endpoint& endpo
   std::vector<const v1::HostRule*> allows;
   std::vector<const v1::HostRule*> denies;
   for (const v1::HostRule& rule : policy.hosts()) {
-    if (Covers(rule, endpoint)) (rule.deny() ? denies : allows).push_back(&rule);
+    if (Matches(rule, endpoint)) (rule.deny() ? denies : allows).push_back(&rule);
   }
   const auto outranks = [](const v1::HostRule* a, const v1::HostRule* b) {
     return std::pair(a->locked(), a->layer()) > std::pair(b->locked(), b->layer());
@@ -84,7 +84,7 @@ std::string HostRuleTarget(const v1::HostRule& rule) {
   return Endpoint{rule.host(), static_cast<uint16_t>(rule.port())}.ToString();
 }
 
-bool Covers(const v1::HostRule& rule, const Endpoint& endpoint) {
+bool Matches(const v1::HostRule& rule, const Endpoint& endpoint) {
   if (!MatchesHost(rule.host(), endpoint.host)) return false;
   if (rule.port() != 0) return rule.port() == endpoint.port;
   return rule.deny() || endpoint.port == kHttpPort || endpoint.port == kHttpsPort;
@@ -94,14 +94,14 @@ bool Includes(const v1::HostRule& outer, const v1::HostRule& inner) {
   if (inner.deny() && inner.port() == 0 && !(outer.deny() && outer.port() == 0)) return false;
   const std::vector<uint16_t> ports = PortsOfAllow(inner);
   return std::all_of(ports.begin(), ports.end(), [&](uint16_t port) {
-    return Covers(outer, {inner.host(), port});
+    return Matches(outer, {inner.host(), port});
   });
 }
 
 void AllowGitServer(const Endpoint& server, v1::NetworkPolicy& network) {
   constexpr std::string_view kSource = "builtin:git-remote";
   const auto is_listed = [&](const v1::HostRule& rule) {
-    return rule.origin().source() == kSource && Covers(rule, server);
+    return rule.origin().source() == kSource && Matches(rule, server);
   };
   if (!IsDomainName(server.host) ||
       std::any_of(network.hosts().begin(), network.hosts().end(), is_listed))
@@ -125,7 +125,7 @@ HostVerdict DecideHost(const v1::NetworkPolicy& policy, Endpoint endpoint) {
   }
   if (endpoint.port == 0) endpoint.port = kHttpsPort;
   for (const v1::HostCeiling& ceiling : policy.ceilings()) {
-    const auto covers = [&](const v1::HostRule& rule) { return Covers(rule, endpoint); };
+    const auto covers = [&](const v1::HostRule& rule) { return Matches(rule, endpoint); };
     if (std::none_of(ceiling.allow().begin(), ceiling.allow().end(), covers)) {
       return {false, HostReason::kCeiling, nullptr, &ceiling};
     }
@@ -144,7 +144,7 @@ HostVerdict DecideAddress(const v1::NetworkPolicy& policy, const Endpoint& endpo
   const AddressScope scope = ScopeOf(address);
   const bool may_be_private = std::any_of(
       policy.hosts().begin(), policy.hosts().end(),
-      [&](const v1::HostRule& rule) { return rule.may_be_private() && Covers(rule, endpoint); });
+      [&](const v1::HostRule& rule) { return rule.may_be_private() && Matches(rule, endpoint); });
   if (scope == AddressScope::kPublic || by_address.allowed ||
       PinnedAddress(policy, endpoint.host) == address ||
       (scope == AddressScope::kPrivate && may_be_private)) {

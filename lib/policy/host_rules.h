@@ -21,9 +21,9 @@ Result<v1::HostRule> ParseHostRule(std::string_view text);
 // The rule's HOST[:PORT], as ParseHostRule reads it.
 std::string HostRuleTarget(const v1::HostRule& rule);
 
-bool Covers(const v1::HostRule& rule, const Endpoint& endpoint);
+bool Matches(const v1::HostRule& rule, const Endpoint& endpoint);
 
-// True if `outer` covers everything that `inner` does.
+// True if `outer` matches everything that `inner` does.
 bool Includes(const v1::HostRule& outer, const v1::HostRule& inner);
 
 // Lists the server of one of the project's remotes, once. The host's own loopback and bare

@@ -34,8 +34,8 @@ void RuleIndex::Link(uint32_t index) {
   bucket.last = index;
 }
 
-RuleIndex::Rules RuleIndex::Covering(std::string_view path) const {
-  Rules covering;
+RuleIndex::Rules RuleIndex::Matching(std::string_view path) const {
+  Rules matching;
   const LetterPairs pairs(path);
   for (std::string_view base = path;; base = ParentOf(base)) {
     const uint32_t hash = HashOfPath(base);
@@ -43,11 +43,11 @@ RuleIndex::Rules RuleIndex::Covering(std::string_view path) const {
          at = entries_[at].next) {
       const Entry& entry = entries_[at];
       if (entry.hash == hash && pairs.Includes(entry.pattern) && entry.rule->path() == base &&
-          CoversRelative(*entry.rule, RelativeTo(path, base))) {
-        covering.push_back(entry.rule);
+          MatchesRelative(*entry.rule, RelativeTo(path, base))) {
+        matching.push_back(entry.rule);
       }
     }
-    if (base == "/") return covering;
+    if (base == "/") return matching;
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace safehouse {
 
-// Finds the rules that cover a path. It is built at each launch and asked for each write, so it is
+// Finds the rules that match a path. It is built at each launch and asked for each write, so it is
 // two flat arrays and not a map of lists.
 class RuleIndex {
  public:
@@ -19,7 +19,7 @@ class RuleIndex {
   void Add(const v1::FileRule& rule);
 
   // The deepest rules first, and then in the order of adding.
-  Rules Covering(std::string_view path) const;
+  Rules Matching(std::string_view path) const;
 
  private:
   static constexpr uint32_t kNone = UINT32_MAX;

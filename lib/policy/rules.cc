@@ -54,11 +54,11 @@ v1::FileRule MakeRule(v1::FileRule::Effect effect, uint32_t access, std::string_
 
 std::string RuleTarget(const v1::FileRule& rule) { return JoinPath(rule.path(), rule.pattern()); }
 
-bool Covers(const v1::FileRule& rule, std::string_view path) {
-  return IsWithin(path, rule.path()) && CoversRelative(rule, RelativeTo(path, rule.path()));
+bool Matches(const v1::FileRule& rule, std::string_view path) {
+  return IsWithin(path, rule.path()) && MatchesRelative(rule, RelativeTo(path, rule.path()));
 }
 
-bool CoversRelative(const v1::FileRule& rule, std::string_view relative) {
+bool MatchesRelative(const v1::FileRule& rule, std::string_view relative) {
   const bool matched = rule.only_itself() ? MatchesPath(rule.pattern(), relative)
                                           : MatchesPathOrAncestor(rule.pattern(), relative);
   return matched && !IsExcepted(rule, relative);
@@ -69,14 +69,14 @@ bool MayStartBelow(const v1::FileRule& rule, std::string_view directory) {
   if (rule.pattern().empty() || !IsWithin(directory, rule.path())) return false;
   const std::string_view relative = RelativeTo(directory, rule.path());
   return MayMatchBelow(rule.pattern(), relative) && !IsExcepted(rule, relative) &&
-         (rule.only_itself() || !Covers(rule, directory));
+         (rule.only_itself() || !Matches(rule, directory));
 }
 
 bool Reopens(const v1::FileRule& allow, const v1::FileRule& deny) {
   if (deny.locked() || allow.layer() <= deny.layer()) return false;
   if (allow.via_link() && deny.origin().source() != kWindowsDrivesSource) return false;
   // The allow's pattern is read as plain text: "./**/.env" names that deny, "./**" does not.
-  return Covers(deny, RuleTarget(allow));
+  return Matches(deny, RuleTarget(allow));
 }
 
 bool IsBuiltIn(const v1::Origin& origin) { return origin.source().starts_with("builtin:"); }

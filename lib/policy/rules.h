@@ -33,15 +33,15 @@ inline bool Denies(const v1::FileRule& rule, uint32_t access) {
 std::string RuleTarget(const v1::FileRule& rule);
 
 // `path` is absolute and normal, with links resolved.
-bool Covers(const v1::FileRule& rule, std::string_view path);
+bool Matches(const v1::FileRule& rule, std::string_view path);
 
-// As Covers, for what follows the rule's own path.
-bool CoversRelative(const v1::FileRule& rule, std::string_view relative);
+// As Matches, for what follows the rule's own path.
+bool MatchesRelative(const v1::FileRule& rule, std::string_view relative);
 
-// True if the rule could cover something strictly under `directory` without covering `directory`.
+// True if the rule could match something strictly under `directory` without matching `directory`.
 bool MayStartBelow(const v1::FileRule& rule, std::string_view directory);
 
-// True if `allow` outranks `deny` wherever both cover a path: it is of a later layer, and names
+// True if `allow` outranks `deny` wherever both match a path: it is of a later layer, and names
 // the denied path or something under it. Depends on the two rules alone.
 bool Reopens(const v1::FileRule& allow, const v1::FileRule& deny);
 

@@ -24,7 +24,7 @@ Result<> JudgeAgainstLock(const v1::FileRule& grant, const v1::FileRule& lock,
   const uint32_t lost = lock.access() & grant.access();
   if (lost == 0 || (grant.pattern().empty() && !IsWithin(grant.path(), lock.path()))) return {};
   const std::string target = RuleTarget(grant);
-  if (!Covers(lock, target)) return {};
+  if (!Matches(lock, target)) return {};
   const std::string_view verb = (lost & v1::ACCESS_READ) != 0    ? "reading "
                                 : (lost & v1::ACCESS_WRITE) != 0 ? "writing "
                                                                  : "connecting to ";

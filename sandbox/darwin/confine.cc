@@ -32,19 +32,19 @@ Strings PathsBehind(const std::vector<int>& descriptors) {
 }  // namespace
 
 Result<> Confine(Launch& launch) {
-  AnchoredPolicy& anchored = launch.anchored;
-  if (!anchored.redirects.empty()) {
+  ResolvedPolicy& resolution = launch.resolution;
+  if (!resolution.redirects.empty()) {
     return Fail("macOS cannot show a folder under another path",
                 "start the session in that folder");
   }
-  if (anchored.search_was_cut_short) {
+  if (resolution.search_was_cut_short) {
     PrintWarning("the project is too large to search in full, so deep key files may stay readable",
                  "close them with --deny, or with a pattern under [files] deny");
   }
   const std::vector<int> inherited = TRY(DropInheritedDirectories());
   const std::vector<GuaranteeStatus> guarantees = SeatbeltGuarantees();
   TRY(CheckGuarantees(launch, guarantees));
-  CreateGrantedDirectories(anchored, DirectoryCreation::kAllInUse);
+  CreateGrantedDirectories(resolution, DirectoryCreation::kAllInUse);
   TRY(launch.network.OpenEntrances());
 
   v1::WardenSetup setup;
@@ -57,10 +57,10 @@ Result<> Confine(Launch& launch) {
 
   const SeatbeltOptions options{.session = launch.id,
                                 .loopback_ports = launch.network.LoopbackPorts(),
-                                .temporary_directory = anchored.environment["TMPDIR"],
+                                .temporary_directory = resolution.environment["TMPDIR"],
                                 .terminal = TerminalPath(),
                                 .inherited_files = PathsBehind(inherited)};
-  const std::string profile = TRY(CompileSeatbelt(anchored.policy(), options));
+  const std::string profile = TRY(CompileSeatbelt(resolution.policy(), options));
   TRY(launch.warden.AwaitRecord());
   // Before the handover, so that the warden hears if it fails. Open descriptors stay usable.
   TRY(ApplySeatbeltProfile(profile));

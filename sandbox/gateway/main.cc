@@ -12,7 +12,7 @@
 #include "sandbox/gateway/entrances.h"
 #include "sandbox/gateway/inside.h"
 #include "sandbox/gateway/io/sockets.h"
-#include "sandbox/gateway/privacy.h"
+#include "sandbox/gateway/process_hardening.h"
 #include "sandbox/gateway/stdio_tunnel.h"
 
 namespace safehouse::gateway {

@@ -44,8 +44,8 @@ bool Session::IsBrokered(const Endpoint& endpoint) const {
 }
 
 Endpoint Session::WithRealName(Endpoint endpoint) const {
-  const auto name = names_by_stand_in.find(endpoint.host);
-  if (name != names_by_stand_in.end()) endpoint.host = name->second;
+  const auto name = names_by_synthetic_address.find(endpoint.host);
+  if (name != names_by_synthetic_address.end()) endpoint.host = name->second;
   return endpoint;
 }
 

@@ -45,9 +45,9 @@ class Session {
 
   // Set where the session has a namespace of its own.
   std::function<void(const Stream& client, v1::Denial& denial)> name_process;
-  std::map<std::string, std::string> names_by_stand_in;
+  std::map<std::string, std::string> names_by_synthetic_address;
 
-  // `endpoint`, with a stand-in address replaced by the name that it was handed out for.
+  // `endpoint`, with a synthetic address replaced by the name that it was handed out for.
   Endpoint WithRealName(Endpoint endpoint) const;
 
  private:

@@ -2,7 +2,7 @@
 
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
-#include "sandbox/resolve/anchor_self.h"
+#include "sandbox/resolve/self_rules.h"
 
 namespace safehouse {
 namespace {
@@ -18,36 +18,36 @@ bool IsInUse(const v1::FileRule& rule, std::string_view search_path) {
 
 }  // namespace
 
-void CreateGrantedDirectories(AnchoredPolicy& anchored, DirectoryCreation which) {
+void CreateGrantedDirectories(ResolvedPolicy& resolution, DirectoryCreation which) {
   bool created = false;
-  for (const v1::FileRule& rule : anchored.policy().files()) {
+  for (const v1::FileRule& rule : resolution.policy().files()) {
     if (!rule.is_directory() || !Allows(rule, v1::ACCESS_WRITE) || !rule.pattern().empty() ||
         (which == DirectoryCreation::kWantedByName && rule.layer() < layer::kAgent)) {
       continue;
     }
-    const ResolvedPath resolved = anchored.Resolve(rule.path());
+    const ResolvedPath resolved = resolution.Resolve(rule.path());
     if (resolved.type != 0 || !resolved.links.empty() ||
-        !anchored.evaluator().CanWrite(rule.path()) ||
-        !IsInUse(rule, anchored.environment["PATH"])) {
+        !resolution.evaluator().CanWrite(rule.path()) ||
+        !IsInUse(rule, resolution.environment["PATH"])) {
       continue;
     }
     // A folder that cannot be made is one that the tool could not have made either.
-    created = MakeDirectories(HostPath(anchored.redirects, rule.path())).has_value() || created;
+    created = MakeDirectories(HostPath(resolution.redirects, rule.path())).has_value() || created;
   }
-  if (created) anchored.ForgetProbes();
+  if (created) resolution.ForgetProbes();
 }
 
-void CreateInitialFiles(AnchoredPolicy& anchored) {
-  for (const v1::InitialFile& initial : anchored.policy().initial_files()) {
-    const ResolvedPath resolved = anchored.Resolve(initial.path());
+void CreateInitialFiles(ResolvedPolicy& resolution) {
+  for (const v1::InitialFile& initial : resolution.policy().initial_files()) {
+    const ResolvedPath resolved = resolution.Resolve(initial.path());
     if (resolved.type != 0 || !resolved.links.empty() ||
-        !anchored.evaluator().CanWrite(initial.path())) {
+        !resolution.evaluator().CanWrite(initial.path())) {
       continue;
     }
     const auto file =
-        OpenFile(HostPath(anchored.redirects, initial.path()), O_WRONLY | O_CREAT | O_EXCL);
+        OpenFile(HostPath(resolution.redirects, initial.path()), O_WRONLY | O_CREAT | O_EXCL);
     if (file) (void)WriteAll(file->get(), initial.content());
-    anchored.ForgetProbes();
+    resolution.ForgetProbes();
   }
 }
 
@@ -61,10 +61,10 @@ Result<> MakeSessionDirectories(Launch& launch, v1::WardenSetup& setup) {
   for (const std::string& path : {directory, setup.info_directory(), temporary}) {
     if (mkdir(path.c_str(), 0700) != 0) return FailWithErrno("cannot create", path);
   }
-  AnchoredPolicy& anchored = launch.anchored;
+  ResolvedPolicy& resolution = launch.resolution;
   const v1::Origin origin = MakeOrigin(kSelfSource, "Each session has a folder of its own");
-  anchored.Add(MakeRule(v1::FileRule::ALLOW, kGrantWrite, temporary, layer::kBase, origin));
-  anchored.Add(
+  resolution.Add(MakeRule(v1::FileRule::ALLOW, kGrantWrite, temporary, layer::kBase, origin));
+  resolution.Add(
       MakeRule(v1::FileRule::ALLOW, kGrantRead, setup.info_directory(), layer::kBase, origin));
   v1::FileRule others = MakeRule(v1::FileRule::DENY, kDenyAll, parent, layer::kLocked, origin);
   others.set_pattern(Cat(kSessionDirectoryPrefix, "*"));
@@ -73,11 +73,11 @@ Result<> MakeSessionDirectories(Launch& launch, v1::WardenSetup& setup) {
       MakeRule(v1::FileRule::DENY, kDenyWrite, setup.info_directory(), layer::kLocked, origin);
   for (v1::FileRule* rule : {&others, &info}) {
     rule->set_locked(true);
-    anchored.Add(*rule);
+    resolution.Add(*rule);
   }
-  for (const char* variable : {"TMP", "TEMP"}) anchored.environment.erase(variable);
-  anchored.environment["TMPDIR"] = temporary;
-  anchored.ForgetProbes();
+  for (const char* variable : {"TMP", "TEMP"}) resolution.environment.erase(variable);
+  resolution.environment["TMPDIR"] = temporary;
+  resolution.ForgetProbes();
   return {};
 }
 

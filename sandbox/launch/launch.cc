@@ -7,7 +7,7 @@
 #include "lib/term/output.h"
 #include "sandbox/launch/git_environment.h"
 #include "sandbox/launch/inherited.h"
-#include "sandbox/resolve/anchor_git.h"
+#include "sandbox/resolve/git_rules.h"
 
 namespace safehouse {
 namespace {
@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kCopyLockName = "copy-lock";
 
 void SayOnceWhatIsLost(const Launch& launch, const Strings& lost) {
-  const std::string marker = Cat(launch.anchored.options.locations.state_directory, "/told-",
+  const std::string marker = Cat(launch.resolution.options.locations.state_directory, "/told-",
                                  StableDigest(Join(lost, ",")));
   if (lost.empty() || !OpenFile(marker, O_WRONLY | O_CREAT | O_EXCL)) return;
   PrintWarning(Cat("files outside the grants stay closed, but this machine lacks: ",
@@ -46,7 +46,7 @@ Result<> CheckRequirements(const v1::Policy& policy,
 }
 
 Result<> CheckGuarantees(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees) {
-  TRY(CheckRequirements(launch.anchored.policy(), guarantees));
+  TRY(CheckRequirements(launch.resolution.policy(), guarantees));
   Strings lost;
   for (const GuaranteeStatus& guarantee : guarantees) {
     if (!guarantee.holds && !guarantee.waived) lost.push_back(guarantee.name);
@@ -56,7 +56,7 @@ Result<> CheckGuarantees(const Launch& launch, const std::vector<GuaranteeStatus
 }
 
 Result<> SendPolicy(Launch& launch) {
-  v1::Policy& policy = launch.anchored.Amend();
+  v1::Policy& policy = launch.resolution.Amend();
   // The environment has been built by now. Its values may be secrets, and the log keeps the names.
   for (auto& entry : *policy.mutable_environment()->mutable_set()) {
     const std::string assignment = Cat(entry.first, "=", entry.second);
@@ -67,15 +67,15 @@ Result<> SendPolicy(Launch& launch) {
 
 void DescribeSession(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees,
                      v1::WardenSetup& setup) {
-  const AnchoredPolicy& anchored = launch.anchored;
-  setup.set_state_directory(anchored.options.locations.state_directory);
-  *setup.mutable_redirects() = anchored.redirects;
+  const ResolvedPolicy& resolution = launch.resolution;
+  setup.set_state_directory(resolution.options.locations.state_directory);
+  *setup.mutable_redirects() = resolution.redirects;
   setup.set_terminal(TerminalPath());
   v1::SessionStarted& session = *setup.mutable_session();
   session.set_id(launch.id);
   session.set_pid(getpid());
-  session.set_workdir(anchored.policy().workdir());
-  for (std::string& word : RedactArguments(anchored.options.command)) {
+  session.set_workdir(resolution.policy().workdir());
+  for (std::string& word : RedactArguments(resolution.options.command)) {
     session.add_command(std::move(word));
   }
   for (const GuaranteeStatus& guarantee : guarantees) {
@@ -86,17 +86,17 @@ void DescribeSession(const Launch& launch, const std::vector<GuaranteeStatus>& g
 }
 
 Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& path) {
-  AnchoredPolicy& anchored = launch.anchored;
+  ResolvedPolicy& resolution = launch.resolution;
   TRY(WriteInfoFile(directory, handover::kDenialsFile, ""));
-  anchored.environment["SAFEHOUSE_SESSION"] = launch.id;
-  anchored.environment["SAFEHOUSE_DENIALS"] = JoinPath(path, handover::kDenialsFile);
-  TRY(launch.network.FillInfoDirectory(directory, path, anchored.environment));
-  if (anchored.closed_in_project.empty() && !anchored.search_was_cut_short) return {};
-  TRY(WriteInfoFile(directory, handover::kGitExcludesFile, GitExcludes(anchored)));
-  SetGitOption(anchored.environment, "core.excludesFile",
+  resolution.environment["SAFEHOUSE_SESSION"] = launch.id;
+  resolution.environment["SAFEHOUSE_DENIALS"] = JoinPath(path, handover::kDenialsFile);
+  TRY(launch.network.FillInfoDirectory(directory, path, resolution.environment));
+  if (resolution.closed_in_project.empty() && !resolution.search_was_cut_short) return {};
+  TRY(WriteInfoFile(directory, handover::kGitExcludesFile, GitExcludes(resolution)));
+  SetGitOption(resolution.environment, "core.excludesFile",
                JoinPath(path, handover::kGitExcludesFile));
   // Where the warden cannot keep git off a closed file that is tracked, git still adds the rest.
-  SetGitOption(anchored.environment, "add.ignoreErrors", "true");
+  SetGitOption(resolution.environment, "add.ignoreErrors", "true");
   return {};
 }
 

@@ -5,7 +5,7 @@
 
 #include "sandbox/launch/network/network_launch.h"
 #include "sandbox/launch/warden_link.h"
-#include "sandbox/resolve/anchored_policy.h"
+#include "sandbox/resolve/resolved_policy.h"
 
 // The steps of a launch that both back ends share.
 namespace safehouse {
@@ -20,7 +20,7 @@ struct GuaranteeStatus {
 
 struct Launch {
   std::string id;
-  AnchoredPolicy anchored;
+  ResolvedPolicy resolution;
   WardenLink warden;
   NetworkLaunch network{};
   UniqueFd copy_lock{};  // with --copy; the warden holds it for as long as the session lasts

@@ -13,10 +13,10 @@
 #include "sandbox/linux/letter_case.h"
 #include "sandbox/linux/namespaces.h"
 #include "sandbox/linux/pid_namespace.h"
+#include "sandbox/linux/proxy_parent.h"
 #include "sandbox/linux/root_builder.h"
 #include "sandbox/linux/seccomp_filter.h"
-#include "sandbox/linux/stand_in.h"
-#include "sandbox/resolve/anchor_temporary.h"
+#include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
 namespace {
@@ -30,7 +30,7 @@ Failure NothingToConfineWith() {
               "use Linux 5.19 or later with Landlock enabled, or allow user namespaces");
 }
 
-// Only the observer keeps a name that is denied, and does not exist yet, from being created.
+// Only the syscall handler keeps a name that is denied, and does not exist yet, from being created.
 const v1::FileRule* FindDenyAmongWrites(const v1::Policy& policy) {
   const auto& rules = policy.files();
   for (const v1::FileRule& deny : rules) {
@@ -38,14 +38,14 @@ const v1::FileRule* FindDenyAmongWrites(const v1::Policy& policy) {
     const auto holds_it = [&](const v1::FileRule& grant) {
       return Allows(grant, v1::ACCESS_WRITE) && !IsPrivateTreeRule(policy, grant) &&
              MayStartBelow(deny, grant.path()) &&
-             (grant.pattern().empty() || Covers(grant, deny.path()));
+             (grant.pattern().empty() || Matches(grant, deny.path()));
     };
     if (std::any_of(rules.begin(), rules.end(), holds_it)) return &deny;
   }
   return nullptr;
 }
 
-// Without FUSE the observer is the only witness of any refusal, and makes granted files.
+// Without FUSE the syscall handler is the only witness of any refusal, and makes granted files.
 Observation ObservationFor(const KernelFeatures& features, const v1::Policy& policy) {
   if (!features.listener) return Observation::kNone;
   if (!features.fuse) return Observation::kReadsAndWrites;
@@ -68,10 +68,10 @@ void WaiveDenialLog(std::vector<GuaranteeStatus>& guarantees) {
 
 Result<> Announce(Launch& launch, const KernelFeatures& features, Observation observation,
                   v1::WardenSetup& setup, const std::vector<int>& descriptors) {
-  const v1::Policy& policy = launch.anchored.policy();
+  const v1::Policy& policy = launch.resolution.policy();
   std::vector<GuaranteeStatus> guarantees = GuaranteesOf(features, policy.network().mode());
   if (observation == Observation::kRareCalls) WaiveDenialLog(guarantees);
-  TRY(AccountForLetterCase(launch.anchored, guarantees));
+  TRY(AccountForLetterCase(launch.resolution, guarantees));
   if (policy.exact() && !features.fuse) {
     return Fail("--exact needs FUSE, which cannot be used here", "see `safehouse doctor`");
   }
@@ -103,18 +103,18 @@ Result<> Seal(Launch& launch, const LandlockRuleset* ruleset, const SeccompProgr
 
 Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
                            const std::vector<int>& inherited) {
-  AnchoredPolicy& anchored = launch.anchored;
+  ResolvedPolicy& resolution = launch.resolution;
   TRY(SendPolicy(launch));
   FuseMount fuse = features.fuse ? MountFuse().value_or(FuseMount()) : FuseMount();
   features.fuse = static_cast<bool>(fuse.mount);
-  if (!features.fuse) TRY(CreateOwnDirectories(anchored));
-  if (!features.fuse) CreateInitialFiles(anchored);
-  const MountPlan plan = TRY(PlanMounts(anchored, features.fuse));
+  if (!features.fuse) TRY(CreateOwnDirectories(resolution));
+  if (!features.fuse) CreateInitialFiles(resolution);
+  const MountPlan plan = TRY(PlanMounts(resolution, features.fuse));
 
   v1::WardenSetup setup;
   for (const auto& [path, mount] : plan.table.mounts()) *setup.add_mounts() = mount;
-  setup.mutable_pins()->Assign(plan.pins.begin(), plan.pins.end());
-  const Observation observation = ObservationFor(features, anchored.policy());
+  setup.mutable_rename_guards()->Assign(plan.rename_guards.begin(), plan.rename_guards.end());
+  const Observation observation = ObservationFor(features, resolution.policy());
   TRY(Announce(launch, features, observation, setup,
                features.fuse ? std::vector{fuse.device.get()} : std::vector<int>()));
   // With our copy closed, a warden that dies fails our requests instead of leaving them waiting.
@@ -123,41 +123,41 @@ Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
   const SeccompProgram filter = TRY(BuildSessionFilter({.observation = observation}));
 
   const bool own_processes =
-      features.needs_pid_namespace() && !HasModule(anchored.policy(), "process-control");
+      features.needs_pid_namespace() && !HasModule(resolution.policy(), "process-control");
   const UniqueFd user_namespace = TRY(OpenFile("/proc/self/ns/user", O_RDONLY));
   const UniqueFd mount_namespace = TRY(OpenFile("/proc/self/ns/mnt", O_RDONLY));
   if (own_processes) TRY(ContinueInPidNamespace());
-  const BuiltRoot root = TRY(BuildRoot(anchored, plan, std::move(fuse.mount), own_processes));
+  const BuiltRoot root = TRY(BuildRoot(resolution, plan, std::move(fuse.mount), own_processes));
   TRY(FillInfoDirectory(launch, root.info_directory.get(), std::string(kInfoDirectoryInside)));
-  const auto ruleset = TRY(RulesBesideMounts(anchored, plan, features.landlock_abi, inherited));
+  const auto ruleset = TRY(RulesBesideMounts(resolution, plan, features.landlock_abi, inherited));
 
   NamedDescriptors descriptors{{std::string(handover::kInfoDirectory), root.info_directory.get()},
                                {std::string(handover::kUserNamespace), user_namespace.get()},
                                {std::string(handover::kMountNamespace), mount_namespace.get()},
-                               {std::string(handover::kBackstage), root.backstage.fd()}};
+                               {std::string(handover::kStagingMount), root.staging.fd()}};
   for (const auto& [path, tree] : root.private_trees) descriptors.emplace_back(path, tree.get());
   return Seal(launch, ruleset ? &*ruleset : nullptr, filter, features.listener, descriptors);
 }
 
 Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
                                   const std::vector<int>& inherited) {
-  AnchoredPolicy& anchored = launch.anchored;
+  ResolvedPolicy& resolution = launch.resolution;
   features.fuse = false;
   if (features.landlock_abi == 0) return NothingToConfineWith();
-  if (!anchored.redirects.empty()) {
+  if (!resolution.redirects.empty()) {
     return Fail("--copy needs user namespaces, which are not available", "see `safehouse doctor`");
   }
   // No tree can be private. Shared memory has nowhere else to go; the rest moves to TMPDIR.
-  v1::Policy& policy = anchored.Edit();
+  v1::Policy& policy = resolution.Edit();
   for (int i = policy.files_size() - 1; i >= 0; --i) {
     if (IsPrivateTreeRule(policy, policy.files(i)) && policy.files(i).path() != "/dev/shm") {
       policy.mutable_files()->DeleteSubrange(i, 1);
     }
   }
   v1::WardenSetup setup;
-  TRY(CreateOwnDirectories(anchored));
-  CreateGrantedDirectories(anchored, DirectoryCreation::kAllInUse);
-  CreateInitialFiles(anchored);
+  TRY(CreateOwnDirectories(resolution));
+  CreateGrantedDirectories(resolution, DirectoryCreation::kAllInUse);
+  CreateInitialFiles(resolution);
   TRY(MakeSessionDirectories(launch, setup));
   TRY(SendPolicy(launch));
   const Observation observation = ObservationFor(features, policy);
@@ -165,7 +165,7 @@ Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
   const UniqueFd info = TRY(OpenFile(setup.info_directory(), O_PATH | O_DIRECTORY));
   TRY(FillInfoDirectory(launch, info.get(), setup.info_directory()));
   const LandlockRuleset ruleset =
-      TRY(RulesWithoutMounts(anchored, features.landlock_abi, inherited));
+      TRY(RulesWithoutMounts(resolution, features.landlock_abi, inherited));
   const SessionFilterOptions options{
       .observation = observation,
       .refuse_unix_sockets =
@@ -187,10 +187,10 @@ Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
 
 Result<> Confine(Launch& launch) {
   TRY(ContinueBehindInitIfFirst());
-  const v1::NetworkMode network = launch.anchored.policy().network().mode();
+  const v1::NetworkMode network = launch.resolution.policy().network().mode();
   KernelFeatures features = TRY(ExpectedFeatures());
   const std::vector<int> inherited = TRY(DropInheritedDirectories());
-  CreateGrantedDirectories(launch.anchored, DirectoryCreation::kWantedByName);
+  CreateGrantedDirectories(launch.resolution, DirectoryCreation::kWantedByName);
   features.namespaces =
       features.namespaces && TRY(EnterNamespaces(network > v1::NETWORK_MODE_OPEN));
   if (network == v1::NETWORK_MODE_ALLOWLIST && !features.namespaces) {

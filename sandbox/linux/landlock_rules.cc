@@ -3,8 +3,8 @@
 #include <set>
 
 #include "lib/policy/rules.h"
-#include "sandbox/resolve/anchor_self.h"
-#include "sandbox/resolve/anchor_temporary.h"
+#include "sandbox/resolve/self_rules.h"
+#include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
 namespace {
@@ -48,13 +48,13 @@ Result<> AllowCommands(const LandlockRuleset& ruleset, const v1::Policy& policy)
 
 class TreeGranter {
  public:
-  TreeGranter(AnchoredPolicy& anchored, const LandlockRuleset& ruleset, int abi)
-      : anchored_(anchored), policy_(anchored.policy()), ruleset_(ruleset), abi_(abi) {}
+  TreeGranter(ResolvedPolicy& resolution, const LandlockRuleset& ruleset, int abi)
+      : resolution_(resolution), policy_(resolution.policy()), ruleset_(ruleset), abi_(abi) {}
 
   Result<> Grant(const std::string& path) {
-    const ResolvedPath node = anchored_.Resolve(path, LastLink::kKeep);
+    const ResolvedPath node = resolution_.Resolve(path, LastLink::kKeep);
     if (node.type == 0 || node.type == S_IFLNK || !node.links.empty()) return {};
-    const Evaluator& evaluator = anchored_.evaluator();
+    const Evaluator& evaluator = resolution_.evaluator();
     if (evaluator.Decide(v1::ACCESS_CONNECT, path).allowed) {
       TRY(ruleset_.AllowIfPresent(path, kResolveUnix));
     }
@@ -82,7 +82,8 @@ class TreeGranter {
     const bool is_repository = IsWithin(path, policy_.workdir()) ||
                                Contains(policy_.git_directories(), path) ||
                                Contains(policy_.git_directories(), JoinPath(path, ".git"));
-    if (IsStrictlyWithin(policy_.home(), path) && !anchored_.evaluator().CanRead(policy_.home())) {
+    if (IsStrictlyWithin(policy_.home(), path) &&
+        !resolution_.evaluator().CanRead(policy_.home())) {
       return true;
     }
     bool split = false;
@@ -96,13 +97,13 @@ class TreeGranter {
             "see `safehouse doctor`, or move that path out of the tree");
       }
       const bool moot = is_default && rule.pattern().empty() && !writable &&
-                        (anchored_.Probe(rule.path()).type == 0 || HostForbids(rule.path()));
+                        (resolution_.Probe(rule.path()).type == 0 || HostForbids(rule.path()));
       split = split || (!(writable && is_repository) && !moot);
     }
     return split;
   }
 
-  AnchoredPolicy& anchored_;
+  ResolvedPolicy& resolution_;
   const v1::Policy& policy_;
   const LandlockRuleset& ruleset_;
   const int abi_;
@@ -110,10 +111,10 @@ class TreeGranter {
 
 }  // namespace
 
-Result<std::optional<LandlockRuleset>> RulesBesideMounts(const AnchoredPolicy& anchored,
+Result<std::optional<LandlockRuleset>> RulesBesideMounts(const ResolvedPolicy& resolution,
                                                          const MountPlan& plan, int abi,
                                                          const std::vector<int>& inherited) {
-  const v1::Policy& policy = anchored.policy();
+  const v1::Policy& policy = resolution.policy();
   // The first ABI refuses every rename between directories, whatever the rules.
   if (abi < kAbiWithRefer) {
     if (!policy.has_commands()) return std::optional<LandlockRuleset>();
@@ -136,16 +137,16 @@ Result<std::optional<LandlockRuleset>> RulesBesideMounts(const AnchoredPolicy& a
   return std::optional(std::move(ruleset));
 }
 
-Result<LandlockRuleset> RulesWithoutMounts(AnchoredPolicy& anchored, int abi,
+Result<LandlockRuleset> RulesWithoutMounts(ResolvedPolicy& resolution, int abi,
                                            const std::vector<int>& inherited) {
-  const v1::Policy& policy = anchored.policy();
+  const v1::Policy& policy = resolution.policy();
   LandlockRuleset ruleset = TRY(
       LandlockRuleset::Create(FileRights(abi) | SocketRights(policy, abi), ScopesFor(policy, abi)));
-  std::set<std::string> roots(anchored.matches.begin(), anchored.matches.end());
+  std::set<std::string> roots(resolution.matches.begin(), resolution.matches.end());
   for (const v1::FileRule& rule : policy.files()) {
     if (rule.effect() == v1::FileRule::ALLOW && rule.pattern().empty()) roots.insert(rule.path());
   }
-  TreeGranter granter(anchored, ruleset, abi);
+  TreeGranter granter(resolution, ruleset, abi);
   for (const std::string& root : roots) TRY(granter.Grant(root));
   TRY(AllowReopening(ruleset, inherited));
   TRY(AllowCommands(ruleset, policy));

@@ -5,7 +5,7 @@
 #include "lib/base/paths.h"
 #include "lib/policy/rules.h"
 #include "lib/term/output.h"
-#include "sandbox/resolve/anchor_temporary.h"
+#include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
 namespace {
@@ -51,14 +51,14 @@ bool IgnoresLetterCase(const std::string& folder) {
 }
 
 // Of the granted trees, and of the granted folders on the way to a path that someone has denied.
-Strings FindLooseFolders(AnchoredPolicy& anchored) {
+Strings FindLooseFolders(ResolvedPolicy& resolution) {
   std::set<std::string, std::less<>> folders;
-  if (!anchored.policy().workdir().empty()) folders.insert(anchored.policy().workdir());
-  for (const v1::FileRule& rule : anchored.policy().files()) {
+  if (!resolution.policy().workdir().empty()) folders.insert(resolution.policy().workdir());
+  for (const v1::FileRule& rule : resolution.policy().files()) {
     if (IsBuiltIn(rule.origin())) continue;
     std::string_view folder = rule.path();
     if (rule.effect() == v1::FileRule::ALLOW) {
-      if (!anchored.LacksFolder(folder)) folders.emplace(folder);
+      if (!resolution.LacksFolder(folder)) folders.emplace(folder);
     } else if (rule.effect() == v1::FileRule::DENY) {
       if (rule.pattern().empty()) folder = ParentOf(folder);
       for (; folder != "/"; folder = ParentOf(folder)) {
@@ -68,9 +68,9 @@ Strings FindLooseFolders(AnchoredPolicy& anchored) {
   }
   Strings loose;
   for (const std::string& folder : folders) {
-    if (!anchored.LacksFolder(folder) && anchored.Probe(folder).type == S_IFDIR &&
-        GrantsOnHost(anchored.evaluator(), v1::ACCESS_READ, folder) &&
-        IgnoresLetterCase(HostPath(anchored.redirects, folder))) {
+    if (!resolution.LacksFolder(folder) && resolution.Probe(folder).type == S_IFDIR &&
+        GrantsOnHost(resolution.evaluator(), v1::ACCESS_READ, folder) &&
+        IgnoresLetterCase(HostPath(resolution.redirects, folder))) {
       loose.push_back(folder);
     }
   }
@@ -83,15 +83,16 @@ bool CanBePassed(const v1::FileRule& deny, const std::string& folder) {
   folded.set_path(ToLower(deny.path()));
   folded.set_pattern(ToLower(deny.pattern()));
   return MayStartBelow(folded, ToLower(folder)) ||
-         (Covers(folded, ToLower(folder)) && !Covers(deny, folder));
+         (Matches(folded, ToLower(folder)) && !Matches(deny, folder));
 }
 
 }  // namespace
 
-Result<> AccountForLetterCase(AnchoredPolicy& anchored, std::vector<GuaranteeStatus>& guarantees) {
-  const v1::Policy& policy = anchored.policy();
+Result<> AccountForLetterCase(ResolvedPolicy& resolution,
+                              std::vector<GuaranteeStatus>& guarantees) {
+  const v1::Policy& policy = resolution.policy();
   std::string gap;
-  for (const std::string& folder : FindLooseFolders(anchored)) {
+  for (const std::string& folder : FindLooseFolders(resolution)) {
     for (const v1::FileRule& rule : policy.files()) {
       if (rule.effect() != v1::FileRule::DENY || !CanBePassed(rule, folder)) continue;
       gap = Cat(AbbreviateHome(folder, policy.home()), " ignores letter case");

@@ -4,11 +4,11 @@
 
 namespace safehouse {
 
-// Rules and covers go by exact name. Where the file system ignores letter case, as a Windows drive
+// Rules and masks go by exact name. Where the file system ignores letter case, as a Windows drive
 // or a folder that Docker Desktop shares does, `.ENV` leads round one for `.env`.
 //
 // Refuses a deny that someone wrote for such a place. For a built-in one, takes away the guarantees
 // that rest on names, and warns.
-Result<> AccountForLetterCase(AnchoredPolicy& anchored, std::vector<GuaranteeStatus>& guarantees);
+Result<> AccountForLetterCase(ResolvedPolicy& resolution, std::vector<GuaranteeStatus>& guarantees);
 
 }  // namespace safehouse

@@ -2,9 +2,9 @@
 
 #include "lib/policy/rules.h"
 #include "sandbox/guard/git_guard.h"
-#include "sandbox/resolve/anchor_self.h"
-#include "sandbox/resolve/anchor_temporary.h"
 #include "sandbox/resolve/project_secrets.h"
+#include "sandbox/resolve/self_rules.h"
+#include "sandbox/resolve/temporary_rules.h"
 #include "sandbox/resolve/tree_search.h"
 
 namespace safehouse {
@@ -18,7 +18,7 @@ enum class Level { kClosed, kRead, kWrite };
 Level LevelOf(const v1::Mount& mount) {
   if (mount.kind() == v1::Mount::SYSTEM)
     return mount.path() == "/proc" ? Level::kWrite : Level::kRead;
-  if (mount.kind() == v1::Mount::GATE) return Level::kClosed;
+  if (mount.kind() == v1::Mount::ROOT) return Level::kClosed;
   return mount.kind() == v1::Mount::READ_ONLY ? Level::kRead : Level::kWrite;
 }
 
@@ -30,10 +30,10 @@ bool IsStandardDevice(std::string_view path) {
 
 class Planner {
  public:
-  Planner(AnchoredPolicy& anchored, bool has_fuse)
-      : anchored_(anchored),
-        policy_(anchored.policy()),
-        evaluator_(anchored.evaluator()),
+  Planner(ResolvedPolicy& resolution, bool has_fuse)
+      : resolution_(resolution),
+        policy_(resolution.policy()),
+        evaluator_(resolution.evaluator()),
         has_fuse_(has_fuse) {}
 
   MountPlan Plan() {
@@ -43,7 +43,7 @@ class Planner {
     CollectCandidates();
     // Placing a path may add those under it, which sort later.
     for (const std::string& path : candidates_) Place(path);
-    for (const std::string& path : protected_) PinAncestors(path);
+    for (const std::string& path : protected_) GuardAncestors(path);
     return std::move(plan_);
   }
 
@@ -56,8 +56,8 @@ class Planner {
   }
 
   bool IsAbsent(const std::string& path) const {
-    if (anchored_.LacksFolder(path)) return true;
-    const ResolvedPath& node = anchored_.Followed(path);
+    if (resolution_.LacksFolder(path)) return true;
+    const ResolvedPath& node = resolution_.Followed(path);
     return node.type == 0 && node.links.empty();
   }
 
@@ -68,7 +68,7 @@ class Planner {
       if ((!allows && rule.effect() != v1::FileRule::DENY) || rule.only_if_secret()) continue;
       if (IsPrivateTreeRule(policy_, rule)) {
         private_trees_.insert(rule.path());
-      } else if (anchored_.LacksFolder(rule.path())) {
+      } else if (resolution_.LacksFolder(rule.path())) {
         // Nothing to mount, but the folders that do exist above a deny must stay in place.
         if (!allows && rule.pattern().empty() && !IsProjectSecretRule(rule) && !IsMoot(rule)) {
           if (!protected_.contains(ParentOf(rule.path())))
@@ -87,7 +87,7 @@ class Planner {
         candidates_.insert(rule.path());
       }
       // A secret that was left out of a copy has nothing to hold in place.
-      const bool gone = IsProjectSecretRule(rule) && anchored_.Probe(rule.path()).type == 0;
+      const bool gone = IsProjectSecretRule(rule) && resolution_.Probe(rule.path()).type == 0;
       if (!allows && rule.pattern().empty() && !gone) protected_.insert(rule.path());
       if (allows && rule.pattern().find("**") != std::string::npos &&
           (!has_fuse_ || Allows(rule, v1::ACCESS_CONNECT))) {
@@ -98,15 +98,15 @@ class Planner {
       candidates_.insert(path);
       return false;
     };
-    TreeSearch search(deep_grants, anchored_.redirects, {nullptr, on_match});
+    TreeSearch search(deep_grants, resolution_.redirects, {nullptr, on_match});
     search.AddRuleRoots();
     search.Run();
-    candidates_.insert(anchored_.matches.begin(), anchored_.matches.end());
+    candidates_.insert(resolution_.matches.begin(), resolution_.matches.end());
     candidates_.insert(policy_.git_directories().begin(), policy_.git_directories().end());
-    for (const v1::Redirect& redirect : anchored_.redirects) candidates_.insert(redirect.path());
+    for (const v1::Redirect& redirect : resolution_.redirects) candidates_.insert(redirect.path());
     plan_.passages = {policy_.home(), RealPath(".").value_or("/")};
     for (const v1::Link& link : policy_.links()) {
-      const ResolvedPath target = anchored_.Resolve(link.path());
+      const ResolvedPath target = resolution_.Resolve(link.path());
       if (target.type == S_IFDIR) plan_.passages.push_back(target.path);
     }
   }
@@ -126,7 +126,7 @@ class Planner {
     }
     const v1::Mount& holder = plan_.table.Holding(path);
     if (holder.path() == path || IsStandardDevice(path)) return;
-    const ResolvedPath node = anchored_.Resolve(path, LastLink::kKeep);
+    const ResolvedPath node = resolution_.Resolve(path, LastLink::kKeep);
     if (!node.links.empty()) return;
     if (private_trees_.contains(path) && node.type != S_IFLNK) {
       plan_.table.Add(v1::Mount::PRIVATE, path, S_IFDIR);
@@ -141,27 +141,27 @@ class Planner {
 
   void PlaceLink(const std::string& path, const v1::Mount& holder) {
     if (holder.kind() == v1::Mount::WRITABLE && !evaluator_.CanWrite(path)) {
-      plan_.pins.insert(path);
+      plan_.rename_guards.insert(path);
       protected_.insert(path);
     } else if (ParentOf(path) == "/" && evaluator_.CanRead(path)) {
-      anchored_.KeepLinks(anchored_.Resolve(path));
+      resolution_.KeepLinks(resolution_.Resolve(path));
     }
   }
 
-  // A socket cannot be reached through the gate, whatever the warden says.
+  // A socket cannot be reached through the root, whatever the warden says.
   void PlaceSocket(const std::string& path, const v1::Mount& holder) {
     const Verdict verdict = evaluator_.Decide(v1::ACCESS_CONNECT, path);
     if (verdict.allowed) {
       plan_.sockets.push_back(path);
       if (!IsBind(holder)) Add(v1::Mount::READ_ONLY, path, S_IFSOCK);
     } else if (IsBind(holder) && verdict.rule != nullptr) {
-      Add(v1::Mount::GATE, path, S_IFSOCK);
+      Add(v1::Mount::ROOT, path, S_IFSOCK);
     }
   }
 
   void PlaceFileOrFolder(const std::string& path, mode_t type, const v1::Mount& holder) {
     const Level level = LevelAt(path, type);
-    const bool in_gate = holder.kind() == v1::Mount::GATE;
+    const bool in_root = holder.kind() == v1::Mount::ROOT;
     const bool shows_host =
         IsBind(holder) || (holder.kind() == v1::Mount::SYSTEM && holder.path() != "/dev");
     const bool same_as_holder = shows_host && LevelOf(holder) == level && !IsRedirected(path);
@@ -170,11 +170,11 @@ class Planner {
       AddChildren(path, SIZE_MAX, S_IFSOCK);
     }
     if (level == Level::kClosed) {
-      if (NeedsCover(path, holder)) Add(v1::Mount::GATE, path, type);
-    } else if (has_fuse_ && type == S_IFDIR && NeedsGate(path, level)) {
-      if (!in_gate) Add(v1::Mount::GATE, path, type);
+      if (NeedsMask(path, holder)) Add(v1::Mount::ROOT, path, type);
+    } else if (has_fuse_ && type == S_IFDIR && NeedsPolicyFs(path, level)) {
+      if (!in_root) Add(v1::Mount::ROOT, path, type);
       AddFastPaths(path, level);
-    } else if (!same_as_holder && !(has_fuse_ && in_gate && type == S_IFREG)) {
+    } else if (!same_as_holder && !(has_fuse_ && in_root && type == S_IFREG)) {
       if (holder.kind() == v1::Mount::SYSTEM && LevelOf(holder) < level && shows_host) return;
       if (holder.path() == "/dev" &&
           evaluator_.Decide(v1::ACCESS_READ, path).rule->path() == "/dev") {
@@ -184,8 +184,8 @@ class Planner {
     }
   }
 
-  bool NeedsCover(const std::string& path, const v1::Mount& holder) const {
-    if (holder.kind() == v1::Mount::GATE || holder.path() == "/dev") return false;
+  bool NeedsMask(const std::string& path, const v1::Mount& holder) const {
+    if (holder.kind() == v1::Mount::ROOT || holder.path() == "/dev") return false;
     // A private tree has none of the host's files to hide.
     if (holder.kind() == v1::Mount::PRIVATE) {
       return ParentOf(path) == holder.path() && !evaluator_.CanWrite(JoinPath(path, "\x01")) &&
@@ -195,7 +195,7 @@ class Planner {
   }
 
   bool IsRedirected(const std::string& path) const {
-    return std::any_of(anchored_.redirects.begin(), anchored_.redirects.end(),
+    return std::any_of(resolution_.redirects.begin(), resolution_.redirects.end(),
                        [&](const v1::Redirect& redirect) { return redirect.path() == path; });
   }
 
@@ -204,12 +204,12 @@ class Planner {
   }
 
   // True if some verdict under `path` differs in a way that mounts made now would not keep up with.
-  bool NeedsGate(const std::string& path, Level level) const {
+  bool NeedsPolicyFs(const std::string& path, Level level) const {
     if (IsWithin(path, "/proc") || IsWithin(path, "/sys") || IsWithin(path, "/dev")) return false;
     if (IsGuardedGit(path)) return true;
     const bool in_project = IsWithin(path, policy_.workdir());
     if (in_project && policy_.exact()) return true;
-    // Repositories are bound for speed, with covers that the warden keeps up.
+    // Repositories are bound for speed, with masks that the warden keeps up.
     const bool wants_speed = in_project || fast_paths_.contains(path) ||
                              Contains(policy_.git_directories(), JoinPath(path, ".git"));
     const bool is_system =
@@ -226,9 +226,9 @@ class Planner {
             return level == Level::kRead && NeedsCreating(rule);
           if (!Denies(rule, given & kDenyAll)) return false;
           if (IsOwnDirectoryRule(rule)) return true;
-          // One existing folder is better covered: the rest keeps its speed and shared memory maps.
+          // One existing folder is better masked: the rest keeps its speed and shared memory maps.
           if (!IsBuiltIn(rule.origin()) && rule.pattern().empty() &&
-              anchored_.Probe(rule.path()).type == S_IFDIR) {
+              resolution_.Probe(rule.path()).type == S_IFDIR) {
             return false;
           }
           return !wants_speed && !(is_system && IsBuiltIn(rule.origin()) && rule.pattern().empty());
@@ -239,7 +239,7 @@ class Planner {
   // the exception: the warden makes and binds it on first use.
   bool NeedsCreating(const v1::FileRule& rule) const {
     return Allows(rule, v1::ACCESS_WRITE) && !rule.is_directory() &&
-           (!rule.pattern().empty() || anchored_.Probe(rule.path()).type != S_IFDIR);
+           (!rule.pattern().empty() || resolution_.Probe(rule.path()).type != S_IFDIR);
   }
 
   void AddFastPaths(const std::string& path, Level level) {
@@ -253,7 +253,7 @@ class Planner {
   }
 
   void AddChildren(const std::string& path, size_t limit, mode_t only_type = 0) {
-    auto entries = ListDirectory(HostPath(anchored_.redirects, path));
+    auto entries = ListDirectory(HostPath(resolution_.redirects, path));
     if (!entries) return;
     std::erase_if(*entries, [&](const DirectoryEntry& entry) {
       return only_type != 0 && entry.type != only_type;
@@ -264,21 +264,21 @@ class Planner {
 
   void Add(v1::Mount::Kind kind, const std::string& path, mode_t type) {
     struct stat status {};
-    lstat(HostPath(anchored_.redirects, path).c_str(), &status);
+    lstat(HostPath(resolution_.redirects, path).c_str(), &status);
     if (plan_.table.Holding(path).kind() == v1::Mount::WRITABLE) protected_.insert(path);
     plan_.table.Add(kind, path, type, status.st_ino);
   }
 
-  void PinAncestors(const std::string& path) {
+  void GuardAncestors(const std::string& path) {
     for (std::string_view folder = ParentOf(path); folder != "/"; folder = ParentOf(folder)) {
       const v1::Mount& holder = plan_.table.Holding(folder);
       if (holder.kind() != v1::Mount::WRITABLE || holder.path() == folder) continue;
-      const ResolvedPath node = anchored_.Resolve(folder, LastLink::kKeep);
-      if (node.type == S_IFDIR && node.links.empty()) plan_.pins.emplace(folder);
+      const ResolvedPath node = resolution_.Resolve(folder, LastLink::kKeep);
+      if (node.type == S_IFDIR && node.links.empty()) plan_.rename_guards.emplace(folder);
     }
   }
 
-  AnchoredPolicy& anchored_;
+  ResolvedPolicy& resolution_;
   const v1::Policy& policy_;
   const Evaluator& evaluator_;
   const bool has_fuse_;
@@ -291,28 +291,28 @@ class Planner {
 
 }  // namespace
 
-Result<MountPlan> PlanMounts(AnchoredPolicy& anchored, bool has_fuse) {
-  for (const v1::FileRule& rule : anchored.policy().files()) {
+Result<MountPlan> PlanMounts(ResolvedPolicy& resolution, bool has_fuse) {
+  for (const v1::FileRule& rule : resolution.policy().files()) {
     if (rule.effect() != v1::FileRule::DENY || IsBuiltIn(rule.origin())) continue;
     const std::string_view parent = ParentOf(rule.path());
     const bool is_process = parent == "/proc" && ParseInteger(BaseName(rule.path()));
-    if (is_process || IsStandardDevice(rule.path()) || Covers(rule, "/dev") ||
-        Covers(rule, "/proc") || (Covers(rule, "/sys") && Denies(rule, v1::ACCESS_READ))) {
-      return Fail(Cat(DescribeRule(rule, anchored.policy().home()), " cannot be enforced"),
+    if (is_process || IsStandardDevice(rule.path()) || Matches(rule, "/dev") ||
+        Matches(rule, "/proc") || (Matches(rule, "/sys") && Denies(rule, v1::ACCESS_READ))) {
+      return Fail(Cat(DescribeRule(rule, resolution.policy().home()), " cannot be enforced"),
                   "remove it: every session has /proc, /sys and the plain devices");
     }
   }
-  return Planner(anchored, has_fuse).Plan();
+  return Planner(resolution, has_fuse).Plan();
 }
 
-Result<> CreateOwnDirectories(AnchoredPolicy& anchored) {
-  for (const v1::FileRule& rule : anchored.policy().files()) {
-    if (!IsOwnDirectoryRule(rule) || anchored.Resolve(rule.path()).type != 0) continue;
+Result<> CreateOwnDirectories(ResolvedPolicy& resolution) {
+  for (const v1::FileRule& rule : resolution.policy().files()) {
+    if (!IsOwnDirectoryRule(rule) || resolution.Resolve(rule.path()).type != 0) continue;
     std::string existing(ParentOf(rule.path()));
-    while (anchored.Resolve(existing).type == 0) existing = std::string(ParentOf(existing));
-    if (!GrantsOnHost(anchored.evaluator(), v1::ACCESS_WRITE, existing)) continue;
+    while (resolution.Resolve(existing).type == 0) existing = std::string(ParentOf(existing));
+    if (!GrantsOnHost(resolution.evaluator(), v1::ACCESS_WRITE, existing)) continue;
     TRY(MakeDirectories(rule.path()));
-    anchored.ForgetProbes();
+    resolution.ForgetProbes();
   }
   return {};
 }

@@ -4,24 +4,24 @@
 #include <string>
 
 #include "sandbox/linux/mount_table.h"
-#include "sandbox/resolve/anchored_policy.h"
+#include "sandbox/resolve/resolved_policy.h"
 
 namespace safehouse {
 
-// How a policy becomes mounts. The root is the gate, where nothing is open unless the warden says
+// How a policy becomes mounts. The root is the root, where nothing is open unless the warden says
 // so by name. A bind is an optimisation for a tree whose verdict is the same throughout, and the
-// gate is mounted again over each exception inside one.
+// root is mounted again over each exception inside one.
 struct MountPlan {
   MountTable table;
-  std::set<std::string> pins;  // names that must not move, or a rule would lose its file
-  Strings sockets;             // host sockets, or folders of them, that may be connected to
-  Strings passages;            // closed directories that must exist, such as the current one
+  std::set<std::string> rename_guards;  // names that must not move, or a rule would lose its file
+  Strings sockets;   // host sockets, or folders of them, that may be connected to
+  Strings passages;  // closed directories that must exist, such as the current one
 };
 
-Result<MountPlan> PlanMounts(AnchoredPolicy& anchored, bool has_fuse);
+Result<MountPlan> PlanMounts(ResolvedPolicy& resolution, bool has_fuse);
 
-// Without FUSE, only what exists can be covered. Creates Safehouse's own directories wherever the
+// Without FUSE, only what exists can be masked. Creates Safehouse's own directories wherever the
 // session could otherwise create them itself.
-Result<> CreateOwnDirectories(AnchoredPolicy& anchored);
+Result<> CreateOwnDirectories(ResolvedPolicy& resolution);
 
 }  // namespace safehouse

@@ -17,7 +17,7 @@ class MountTable {
  public:
   using Mounts = std::map<std::string, v1::Mount, std::less<>>;
 
-  MountTable() { Add(v1::Mount::GATE, "/", S_IFDIR); }
+  MountTable() { Add(v1::Mount::ROOT, "/", S_IFDIR); }
 
   void Add(v1::Mount::Kind kind, std::string_view path, mode_t type, uint64_t inode = 0) {
     v1::Mount& mount = mounts_[std::string(path)];

@@ -7,7 +7,7 @@
 
 #include "lib/base/platform.h"
 #include "lib/base/unix_socket.h"
-#include "sandbox/linux/stand_in.h"
+#include "sandbox/linux/proxy_parent.h"
 
 namespace safehouse {
 namespace {
@@ -35,7 +35,7 @@ Result<> ContinueInPidNamespace() {
   const pid_t init = fork();
   if (init < 0) return FailWithErrno("cannot start the command");
   if (init == 0) BeInit(lifeline.first.get());
-  return ContinueBehindStandIn(lifeline.second.get());
+  return ContinueBehindProxyParent(lifeline.second.get());
 }
 
 }  // namespace safehouse

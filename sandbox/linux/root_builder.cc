@@ -12,22 +12,22 @@ namespace {
 
 class RootBuilder {
  public:
-  RootBuilder(const AnchoredPolicy& anchored, const MountPlan& plan, bool own_processes)
-      : anchored_(anchored), plan_(plan), own_processes_(own_processes) {}
+  RootBuilder(const ResolvedPolicy& resolution, const MountPlan& plan, bool own_processes)
+      : resolution_(resolution), plan_(plan), own_processes_(own_processes) {}
 
   Result<BuiltRoot> Build(UniqueFd fuse_mount) {
     const std::string directory = RealPath(".").value_or("/");
-    TRY(MakeGate(std::move(fuse_mount)));
+    TRY(MakeRoot(std::move(fuse_mount)));
     for (const auto& [path, mount] : plan_.table.mounts()) {
       if (Result<> placed = path == "/" ? Result<>() : Place(mount); !placed) {
         return Fail(Cat("cannot set up ", path, " in the sandbox: ", placed.error().cause),
                     "run `safehouse doctor`");
       }
     }
-    for (const std::string& path : plan_.pins) TRY(Pin(path));
+    for (const std::string& path : plan_.rename_guards) TRY(GuardName(path));
     for (const std::string& path : plan_.passages) TRY(MakeRoomFor(path, S_IFDIR, true));
-    for (const v1::Link& link : anchored_.policy().links()) TRY(Replicate(link));
-    for (const std::string& path : ForeignSshIncludes(anchored_.evaluator())) TRY(Adopt(path));
+    for (const v1::Link& link : resolution_.policy().links()) TRY(Replicate(link));
+    for (const std::string& path : ForeignSshIncludes(resolution_.evaluator())) TRY(Adopt(path));
     TRY(MakeReadOnly(devices_.get()));
     if (!has_fuse_) TRY(MakeReadOnly(root_.get()));
     TRY(Pivot(directory));
@@ -44,7 +44,7 @@ class RootBuilder {
   }
 
   // The new root is mounted over the old one, which stays reachable through `host_`.
-  Result<> MakeGate(UniqueFd fuse_mount) {
+  Result<> MakeRoot(UniqueFd fuse_mount) {
     has_fuse_ = static_cast<bool>(fuse_mount);
     host_ = TRY(OpenFile("/", O_PATH | O_DIRECTORY));
     root_ = has_fuse_ ? std::move(fuse_mount) : TRY(NewFileSystem("tmpfs", {{"mode", "111"}}));
@@ -52,14 +52,14 @@ class RootBuilder {
     if (!has_fuse_) TRY(MakeMountPoint(root_.get(), "dev", S_IFDIR, 0111));
     UniqueFd hidden = TRY(NewFileSystem("tmpfs", {{"mode", "700"}}));
     TRY(AttachAt(hidden.get(), "/dev"));
-    built_.backstage = TRY(Backstage::Create(std::move(hidden), root_.get(), has_fuse_));
+    built_.staging = TRY(StagingMount::Create(std::move(hidden), root_.get(), has_fuse_));
     return {};
   }
 
   // Makes sure that there is something at `path` to mount on, or to pass through.
   Result<> MakeRoomFor(const std::string& path, mode_t type, bool is_passage = false) {
     const v1::Mount& holder = plan_.table.Holding(is_passage ? path : ParentOf(path));
-    if (holder.kind() == v1::Mount::GATE) return built_.backstage.AddToGate(path, type);
+    if (holder.kind() == v1::Mount::ROOT) return built_.staging.AddToRoot(path, type);
     if (holder.kind() != v1::Mount::PRIVATE && holder.path() != "/dev") return {};
     return MakeMountPoint(Inside(holder.path()).get(), RelativeTo(path, holder.path()), type, 0755);
   }
@@ -70,16 +70,16 @@ class RootBuilder {
     if (path == "/dev") return PlaceDevices();
     if (path == "/proc") return PlaceProcesses();
     if (mount.kind() == v1::Mount::PRIVATE) return PlacePrivateTree(path);
-    if (mount.kind() != v1::Mount::GATE) {
-      return Bind(HostPath(anchored_.redirects, path), path,
+    if (mount.kind() != v1::Mount::ROOT) {
+      return Bind(HostPath(resolution_.redirects, path), path,
                   {.read_only = mount.kind() != v1::Mount::WRITABLE,
                    .recursive = true,
                    .devices = IsWithin(path, "/dev") && !IsWithin(path, "/dev/shm")});
     }
     const UniqueFd target = Inside(path);
-    // A file that went away since the plan needs no cover.
+    // A file that went away since the plan needs no mask.
     if (!target) return errno == ENOENT ? Result<>() : FailWithErrno("cannot find it");
-    return built_.backstage.Cover(path, mount.type(), target.get());
+    return built_.staging.Mask(path, mount.type(), target.get());
   }
 
   Result<> Bind(const std::string& source_path, const std::string& path, CloneOptions options) {
@@ -147,21 +147,21 @@ class RootBuilder {
     return {};
   }
 
-  Result<> Pin(const std::string& path) const {
+  Result<> GuardName(const std::string& path) const {
     const UniqueFd target = Inside(path);
     struct stat status {};
-    if (!target || fstat(target.get(), &status) != 0) return FailWithErrno("cannot pin", path);
-    return built_.backstage.Pin(target.get(), status.st_mode & S_IFMT);
+    if (!target || fstat(target.get(), &status) != 0) return FailWithErrno("cannot guard", path);
+    return built_.staging.GuardName(target.get(), status.st_mode & S_IFMT);
   }
 
   Result<> Replicate(const v1::Link& link) {
     const std::string parent(ParentOf(link.path()));
     const v1::Mount& holder = plan_.table.Holding(parent);
-    const bool in_skeleton = holder.kind() == v1::Mount::GATE && !has_fuse_;
+    const bool in_skeleton = holder.kind() == v1::Mount::ROOT && !has_fuse_;
     if (!in_skeleton && holder.kind() != v1::Mount::PRIVATE) return {};
     TRY(MakeRoomFor(parent, S_IFDIR, true));
     const UniqueFd folder =
-        in_skeleton ? OpenBeneath(built_.backstage.gate(), parent) : Inside(parent);
+        in_skeleton ? OpenBeneath(built_.staging.root(), parent) : Inside(parent);
     const std::string name(BaseName(link.path()));
     if (symlinkat(link.target().c_str(), folder.get(), name.c_str()) != 0 && errno != EEXIST) {
       return FailWithErrno("cannot link", link.path());
@@ -172,7 +172,7 @@ class RootBuilder {
   // Shows a copy that we own in place of one of root's files.
   Result<> Adopt(const std::string& path) const {
     const std::string name = StableDigest(path);
-    const UniqueFd copy = OpenBeneath(built_.backstage.fd(), name, O_WRONLY | O_CREAT, 0444);
+    const UniqueFd copy = OpenBeneath(built_.staging.fd(), name, O_WRONLY | O_CREAT, 0444);
     const UniqueFd target = Inside(path);
     if (!copy || !target) return {};
     TRY(WriteAll(copy.get(), ReadFile(path).value_or("")));
@@ -192,7 +192,7 @@ class RootBuilder {
     return {};
   }
 
-  const AnchoredPolicy& anchored_;
+  const ResolvedPolicy& resolution_;
   const MountPlan& plan_;
   const bool own_processes_;
   bool has_fuse_ = false;
@@ -204,9 +204,9 @@ class RootBuilder {
 
 }  // namespace
 
-Result<BuiltRoot> BuildRoot(const AnchoredPolicy& anchored, const MountPlan& plan,
+Result<BuiltRoot> BuildRoot(const ResolvedPolicy& resolution, const MountPlan& plan,
                             UniqueFd fuse_mount, bool own_processes) {
-  return RootBuilder(anchored, plan, own_processes).Build(std::move(fuse_mount));
+  return RootBuilder(resolution, plan, own_processes).Build(std::move(fuse_mount));
 }
 
 }  // namespace safehouse

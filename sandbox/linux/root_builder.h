@@ -4,8 +4,8 @@
 #include <utility>
 #include <vector>
 
-#include "sandbox/linux/backstage.h"
 #include "sandbox/linux/mount_plan.h"
+#include "sandbox/linux/staging_mount.h"
 
 namespace safehouse {
 
@@ -13,15 +13,15 @@ inline constexpr std::string_view kInfoDirectoryInside = "/dev/safehouse";
 
 // What the warden needs of the tree once it is built.
 struct BuiltRoot {
-  Backstage backstage;
+  StagingMount staging;
   UniqueFd info_directory;  // writable, unlike the session's view of it
   std::vector<std::pair<std::string, UniqueFd>> private_trees;
 };
 
 // Builds the plan's tree and makes it this process's root, with nothing else of the host left
-// mounted. Without `fuse_mount` the gate is a skeleton. With `own_processes` the caller is in a
+// mounted. Without `fuse_mount` the root is a skeleton. With `own_processes` the caller is in a
 // new PID namespace, and gets a /proc for it.
-Result<BuiltRoot> BuildRoot(const AnchoredPolicy& anchored, const MountPlan& plan,
+Result<BuiltRoot> BuildRoot(const ResolvedPolicy& resolution, const MountPlan& plan,
                             UniqueFd fuse_mount, bool own_processes);
 
 }  // namespace safehouse

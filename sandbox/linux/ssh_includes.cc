@@ -1,7 +1,7 @@
 #include "sandbox/linux/ssh_includes.h"
 
 #include "lib/base/files.h"
-#include "lib/base/resolve.h"
+#include "lib/base/path_resolution.h"
 #include "sandbox/resolve/ssh_config.h"
 
 namespace safehouse {

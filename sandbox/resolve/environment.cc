@@ -1,11 +1,11 @@
 #include "sandbox/resolve/environment.h"
 
+#include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"
-#include "lib/base/resolve.h"
 #include "lib/policy/pattern.h"
 #include "sandbox/read_only_helper.h"
-#include "sandbox/resolve/anchor_temporary.h"
-#include "sandbox/resolve/project_memory.h"
+#include "sandbox/resolve/launch_history.h"
+#include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "lib/base/files.h"
 #include "lib/base/git_formats.h"
+#include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"
-#include "lib/base/resolve.h"
 #include "sandbox/guard/git_config.h"
 
 namespace safehouse {

@@ -1,22 +1,22 @@
 #include "sandbox/resolve/git_remotes.h"
 
 #include "lib/policy/host_rules.h"
-#include "sandbox/resolve/anchor_links.h"
 #include "sandbox/resolve/git_settings.h"
-#include "sandbox/resolve/project_memory.h"
+#include "sandbox/resolve/launch_history.h"
+#include "sandbox/resolve/link_rules.h"
 #include "sandbox/resolve/ssh_config.h"
 
 namespace safehouse {
 namespace {
 
 // One that the session cannot read has no effect on its git.
-std::string ReadUsersOwnFile(const AnchoredPolicy& anchored, const std::string& path) {
+std::string ReadUsersOwnFile(const ResolvedPolicy& resolution, const std::string& path) {
   const ResolvedPath file = ResolvePath(path);
-  const Evaluator& evaluator = anchored.evaluator();
+  const Evaluator& evaluator = resolution.evaluator();
   const bool is_trusted =
       file.type == S_IFREG && evaluator.CanRead(file.path) && !evaluator.CanWrite(file.path) &&
-      !MayBePlanted(anchored, file) &&
-      !SessionMayHaveWritten(anchored.options.locations.state_directory, file.path);
+      !MayBePlanted(resolution, file) &&
+      !SessionMayHaveWritten(resolution.options.locations.state_directory, file.path);
   return is_trusted ? ReadFile(file.path).value_or("") : "";
 }
 
@@ -46,12 +46,12 @@ Result<Endpoint> RealServerOf(const std::string& url, const std::string& home,
 
 }  // namespace
 
-void AllowRenamedRemotes(AnchoredPolicy& anchored, const Strings& approved) {
+void AllowRenamedRemotes(ResolvedPolicy& resolution, const Strings& approved) {
   if (approved.empty()) return;
-  const v1::Policy& policy = anchored.policy();
-  const auto read = [&](const std::string& path) { return ReadUsersOwnFile(anchored, path); };
+  const v1::Policy& policy = resolution.policy();
+  const auto read = [&](const std::string& path) { return ReadUsersOwnFile(resolution, path); };
   const GitConfig settings =
-      ReadGitSettings(UserGitConfigFiles(anchored.options.locations), policy, read);
+      ReadGitSettings(UserGitConfigFiles(resolution.options.locations), policy, read);
   std::set<std::string> urls;
   for (const std::string& url : approved) {
     urls.insert(RewrittenUrl(url, settings, "insteadof"));
@@ -59,7 +59,7 @@ void AllowRenamedRemotes(AnchoredPolicy& anchored, const Strings& approved) {
   }
   for (const std::string& url : urls) {
     const Result<Endpoint> server = RealServerOf(url, policy.home(), read);
-    if (server) AllowGitServer(*server, *anchored.Amend().mutable_network());
+    if (server) AllowGitServer(*server, *resolution.Amend().mutable_network());
   }
 }
 

@@ -10,27 +10,27 @@
 #include "lib/policy/windows_drives.h"
 #include "lib/term/output.h"
 #include "sandbox/launch/network/network_launch.h"
-#include "sandbox/resolve/anchor_command.h"
-#include "sandbox/resolve/anchor_drives.h"
-#include "sandbox/resolve/anchor_git.h"
-#include "sandbox/resolve/anchor_links.h"
-#include "sandbox/resolve/anchor_secrets.h"
-#include "sandbox/resolve/anchor_self.h"
-#include "sandbox/resolve/anchor_team.h"
-#include "sandbox/resolve/anchor_temporary.h"
+#include "sandbox/resolve/command_rules.h"
+#include "sandbox/resolve/drive_rules.h"
 #include "sandbox/resolve/environment.h"
 #include "sandbox/resolve/git_remotes.h"
+#include "sandbox/resolve/git_rules.h"
+#include "sandbox/resolve/link_rules.h"
 #include "sandbox/resolve/repository_search.h"
+#include "sandbox/resolve/secret_rules.h"
+#include "sandbox/resolve/self_rules.h"
+#include "sandbox/resolve/team_rules.h"
+#include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
 namespace {
 
 // The workdir's grant outranks the defaults, so `cd ~/.ssh` must not be enough to open it.
-Result<> CheckWorkdir(const AnchoredPolicy& anchored) {
-  const v1::Policy& policy = anchored.policy();
+Result<> CheckWorkdir(const ResolvedPolicy& resolution) {
+  const v1::Policy& policy = resolution.policy();
   const std::string& workdir = policy.workdir();
   if (workdir.empty()) return {};
-  const Verdict verdict = anchored.evaluator().Decide(v1::ACCESS_READ, workdir);
+  const Verdict verdict = resolution.evaluator().Decide(v1::ACCESS_READ, workdir);
   if (!verdict.allowed && verdict.rule != nullptr) {
     return Fail(Cat("the workdir is closed by ", DescribeRule(*verdict.rule, policy.home())),
                 IsBuiltIn(verdict.rule->origin()) && !verdict.rule->origin().reason().empty()
@@ -38,8 +38,8 @@ Result<> CheckWorkdir(const AnchoredPolicy& anchored) {
                     : "work in another directory, or change that rule");
   }
   for (const v1::FileRule& rule : policy.files()) {
-    if (anchored.options.named_workdir || !Denies(rule, v1::ACCESS_READ) || rule.only_if_secret() ||
-        rule.layer() >= layer::kWorkdir || !Covers(rule, workdir) ||
+    if (resolution.options.named_workdir || !Denies(rule, v1::ACCESS_READ) ||
+        rule.only_if_secret() || rule.layer() >= layer::kWorkdir || !Matches(rule, workdir) ||
         rule.origin().source() == kWindowsDrivesSource) {
       continue;
     }
@@ -50,29 +50,30 @@ Result<> CheckWorkdir(const AnchoredPolicy& anchored) {
   return {};
 }
 
-void WarnOfWaysOut(AnchoredPolicy& anchored, const Strings& remote_urls) {
+void WarnOfWaysOut(ResolvedPolicy& resolution, const Strings& remote_urls) {
   for (const char* name : {".bashrc", ".zshrc", ".profile"}) {
-    if (anchored.evaluator().CanWrite(JoinPath(anchored.policy().home(), name))) {
-      anchored.Warn("shell start-up files in HOME are writable, which is a way out of the sandbox",
-                    "grant only the folders that the work needs");
+    if (resolution.evaluator().CanWrite(JoinPath(resolution.policy().home(), name))) {
+      resolution.Warn(
+          "shell start-up files in HOME are writable, which is a way out of the sandbox",
+          "grant only the folders that the work needs");
     }
   }
   for (const std::string& url : remote_urls) {
     if (WithoutCredentials(url) == url) continue;
-    anchored.Warn(Cat("the git remote ", WithoutCredentials(url),
-                      " has a token in its URL, which the session can read"),
-                  "take it out with `git remote set-url`, and use a credential helper");
+    resolution.Warn(Cat("the git remote ", WithoutCredentials(url),
+                        " has a token in its URL, which the session can read"),
+                    "take it out with `git remote set-url`, and use a credential helper");
   }
 }
 
-void WarnOfPolicyAbove(AnchoredPolicy& anchored, const GitLayout& git) {
-  const v1::CompileRequest& request = anchored.options.request;
+void WarnOfPolicyAbove(ResolvedPolicy& resolution, const GitLayout& git) {
+  const v1::CompileRequest& request = resolution.options.request;
   if (!git.common_directory.empty()) return;  // the workdir is a project of its own
   for (const v1::EnclosingRepository& repository : request.enclosing_repositories()) {
     if (!IsWithin(request.workdir(), repository.root())) continue;
     const std::string file = JoinPath(repository.root(), kProjectPolicyName);
     if (FileType(file) == 0) continue;
-    anchored.Warn(
+    resolution.Warn(
         Cat(AbbreviateHome(file, request.home()), " does not apply, since the workdir is below it"),
         Cat("start there, or pass --workdir ", ShellQuote(repository.root())));
   }
@@ -93,7 +94,7 @@ Result<CompiledPolicy> Compile(LaunchOptions& options, std::function<void()> mea
 
 }  // namespace
 
-Result<AnchoredPolicy> PreparePolicy(LaunchOptions options, std::function<void()> meanwhile) {
+Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()> meanwhile) {
   const std::string workdir = options.request.workdir();
   const GitLayout git = workdir.empty() ? GitLayout() : FindGitLayout(workdir);
   const Strings remote_urls = RemoteUrls(git);
@@ -103,33 +104,33 @@ Result<AnchoredPolicy> PreparePolicy(LaunchOptions options, std::function<void()
 
   CompiledPolicy compiled = TRY(Compile(options, std::move(meanwhile)));
   const Strings approved(compiled->approved_remotes().begin(), compiled->approved_remotes().end());
-  AnchoredPolicy anchored(std::move(options), std::move(compiled));
-  anchored.Amend().set_exact(anchored.options.exact);
+  ResolvedPolicy resolution(std::move(options), std::move(compiled));
+  resolution.Amend().set_exact(resolution.options.exact);
 
-  KeepHomeClosed(anchored);
-  TRY(AnchorWindowsDrives(anchored));
-  AnchorGit(anchored, git);
-  LockGitGuards(anchored);
-  const auto& secrets = anchored.options.request.secrets();
-  TRY(CompleteNetworkPolicy(anchored.Amend(), {secrets.begin(), secrets.end()},
-                            anchored.options.locations));
-  TRY(AnchorSelf(anchored));
-  AnchorLinks(anchored);
-  TRY(RefuseLockedGrants(anchored));
-  AllowRenamedRemotes(anchored, approved);
-  KeepHomeClosed(anchored);  // /tmp may have been a link
-  anchored.environment = TRY(BuildEnvironment(anchored.options, anchored.evaluator()));
-  AnchorCommand(anchored);
-  AnchorPrivateTrees(anchored);
-  AnchorSecrets(anchored);
-  TRY(CheckWorkdir(anchored));
-  WarnOfWaysOut(anchored, remote_urls);
-  WarnOfPolicyAbove(anchored, git);
-  return anchored;
+  KeepHomeClosed(resolution);
+  TRY(ResolveWindowsDrives(resolution));
+  ResolveGit(resolution, git);
+  LockGitGuards(resolution);
+  const auto& secrets = resolution.options.request.secrets();
+  TRY(CompleteNetworkPolicy(resolution.Amend(), {secrets.begin(), secrets.end()},
+                            resolution.options.locations));
+  TRY(ResolveSelf(resolution));
+  ResolveLinks(resolution);
+  TRY(RefuseLockedGrants(resolution));
+  AllowRenamedRemotes(resolution, approved);
+  KeepHomeClosed(resolution);  // /tmp may have been a link
+  resolution.environment = TRY(BuildEnvironment(resolution.options, resolution.evaluator()));
+  ResolveCommand(resolution);
+  ResolvePrivateTrees(resolution);
+  ResolveSecrets(resolution);
+  TRY(CheckWorkdir(resolution));
+  WarnOfWaysOut(resolution, remote_urls);
+  WarnOfPolicyAbove(resolution, git);
+  return resolution;
 }
 
-void PrintWarnings(const AnchoredPolicy& anchored) {
-  for (const v1::Notice& warning : anchored.warnings) PrintWarning(warning.text(), warning.fix());
+void PrintWarnings(const ResolvedPolicy& resolution) {
+  for (const v1::Notice& warning : resolution.warnings) PrintWarning(warning.text(), warning.fix());
 }
 
 }  // namespace safehouse

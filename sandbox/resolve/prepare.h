@@ -1,13 +1,13 @@
 #pragma once
 
-#include "sandbox/resolve/anchored_policy.h"
+#include "sandbox/resolve/resolved_policy.h"
 
 namespace safehouse {
 
-// Asks the daemon for the policy that `options` come to, and anchors it. Changes no file.
+// Asks the daemon for the policy that `options` come to, and resolves it. Changes no file.
 // `meanwhile` runs at most once, while the daemon compiles.
-Result<AnchoredPolicy> PreparePolicy(LaunchOptions options, std::function<void()> meanwhile = {});
+Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()> meanwhile = {});
 
-void PrintWarnings(const AnchoredPolicy& anchored);
+void PrintWarnings(const ResolvedPolicy& resolution);
 
 }  // namespace safehouse

@@ -9,7 +9,7 @@
 #include "lib/policy/rules.h"
 #include "lib/term/output.h"
 #include "sandbox/darwin/seatbelt/compiler.h"
-#include "sandbox/resolve/anchor_self.h"
+#include "sandbox/resolve/self_rules.h"
 
 namespace safehouse {
 namespace {
@@ -59,8 +59,8 @@ Result<std::string> RenderOwnProfile(const v1::Policy& policy) {
   return LinuxProfile(policy);
 }
 
-std::string Explain(const AnchoredPolicy& anchored) {
-  const v1::Policy& policy = anchored.policy();
+std::string Explain(const ResolvedPolicy& resolution) {
+  const v1::Policy& policy = resolution.policy();
   std::vector<Strings> rows;
   const auto add = [&](std::string_view label, std::string_view text) {
     rows.push_back({Cat("  ", label), Printable(text)});
@@ -75,9 +75,9 @@ std::string Explain(const AnchoredPolicy& anchored) {
     add("team", Cat(team.name(), " v", team.version()));
   add("network", NetworkSummary(policy));
   Strings variables;
-  for (const auto& [name, value] : anchored.environment) variables.push_back(name);
+  for (const auto& [name, value] : resolution.environment) variables.push_back(name);
   add("environment",
-      anchored.options.request.whole_environment() ? "all of it" : Join(variables, " "));
+      resolution.options.request.whole_environment() ? "all of it" : Join(variables, " "));
   if (policy.has_commands()) add("commands", Join(policy.commands().allow(), ", "));
   for (const v1::FileRule& rule : policy.files()) {
     if (IsParticular(rule)) add("rule", DescribeRule(rule, policy.home()));

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sandbox/resolve/anchored_policy.h"
+#include "sandbox/resolve/resolved_policy.h"
 
 namespace safehouse {
 
@@ -12,6 +12,6 @@ Result<std::string> RenderProfile(const v1::Policy& policy);
 Result<std::string> RenderOwnProfile(const v1::Policy& policy);
 
 // What --explain prints: the modules in force, and what was opened or closed beyond them.
-std::string Explain(const AnchoredPolicy& anchored);
+std::string Explain(const ResolvedPolicy& resolution);
 
 }  // namespace safehouse

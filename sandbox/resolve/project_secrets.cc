@@ -71,7 +71,7 @@ std::optional<SuspectFile> ExamineFile(const Evaluator& evaluator, const Redirec
   const Verdict verdict = evaluator.Decide(v1::ACCESS_READ, path);
   if (IsExempted(verdict)) {
     for (const v1::FileRule* rule : evaluator.rules()) {
-      if (!IsProjectSecretRule(*rule) || rule->pattern().empty() || !Covers(*rule, path)) continue;
+      if (!IsProjectSecretRule(*rule) || rule->pattern().empty() || !Matches(*rule, path)) continue;
       const bool holds =
           !rule->only_if_secret() || FileHoldsSecret(AT_FDCWD, HostPath(redirects, path));
       return SuspectFile{path, rule, type != S_IFDIR && holds};

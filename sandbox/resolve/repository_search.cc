@@ -2,14 +2,14 @@
 
 #include <set>
 
+#include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
-#include "lib/base/resolve.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
 #include "lib/policy/secret_content.h"
 #include "sandbox/guard/git_config.h"
-#include "sandbox/resolve/project_memory.h"
+#include "sandbox/resolve/launch_history.h"
 
 namespace safehouse {
 namespace {
@@ -52,7 +52,7 @@ std::vector<v1::FileRule> GrantsToSearch(const v1::Policy& policy) {
 }
 
 bool GrantReaches(const v1::FileRule& grant, std::string_view directory) {
-  return Covers(grant, directory) ||
+  return Matches(grant, directory) ||
          (IsWithin(directory, grant.path()) && MayStartBelow(grant, directory));
 }
 

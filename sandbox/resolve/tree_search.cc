@@ -50,7 +50,7 @@ bool TreeSearch::CouldMatch(std::string_view directory, std::string_view name) c
 }
 
 void TreeSearch::Consider(const std::string& path, mode_t type) {
-  Judge(path, type, !index_.Covering(path).empty());
+  Judge(path, type, !index_.Matching(path).empty());
 }
 
 void TreeSearch::Judge(const std::string& path, mode_t type, bool matched) {

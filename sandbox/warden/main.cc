@@ -8,7 +8,7 @@
 #include "lib/base/unix_socket.h"
 #include "lib/ipc/handover.h"
 #include "lib/ipc/on_arena.h"
-#include "sandbox/resolve/project_memory.h"
+#include "sandbox/resolve/launch_history.h"
 #include "sandbox/warden/backend.h"
 #include "sandbox/warden/control/control.h"
 

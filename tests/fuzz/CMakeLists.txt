@@ -27,7 +27,7 @@ endif()
 
 safehouse_fuzzer(network LINK safehouse_gateway_wire)
 safehouse_fuzzer(core LINK safehouse_ipc SOURCES sandbox/guard/git_config.cc sandbox/guard/git_guard.cc
-  sandbox/resolve/project_memory.cc sandbox/warden/fuse/git_command.cc)
+  sandbox/resolve/launch_history.cc sandbox/warden/fuse/git_command.cc)
 safehouse_fuzzer(seatbelt LINK safehouse_seatbelt_log safehouse_appended)
 safehouse_fuzzer(mcp LINK safehouse_mcp SOURCES sandbox/warden/watcher/json_changes.cc)
 safehouse_fuzzer(team LINK safehouse_team_set SOURCES daemon/teams/memberships.cc)

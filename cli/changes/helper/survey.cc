@@ -18,7 +18,7 @@ bool MayHoldReadable(const Evaluator& evaluator, const std::string& absolute) {
   return std::any_of(rules.begin(), rules.end(), [&](const v1::FileRule* rule) {
     const bool prevails = deny == nullptr || deny->only_itself() || Reopens(*rule, *deny);
     return Allows(*rule, v1::ACCESS_READ) && prevails &&
-           (MayStartBelow(*rule, absolute) || Covers(*rule, absolute));
+           (MayStartBelow(*rule, absolute) || Matches(*rule, absolute));
   });
 }
 

@@ -1,8 +1,8 @@
 #include "cli/mcp/helper/server_code.h"
 
 #include "lib/base/files.h"
+#include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"
-#include "lib/base/resolve.h"
 #include "lib/policy/pattern.h"
 
 namespace safehouse::mcp {

@@ -8,7 +8,7 @@
 
 namespace safehouse::seatbelt {
 
-// Rules, with only their paths filled in, that cover what a filter over files or Unix sockets
+// Rules, with only their paths filled in, that match what a filter over files or Unix sockets
 // matches. Absent if the policy model cannot say that. For `may_widen` see RegexToRules.
 std::optional<std::vector<v1::FileRule>> FilterToRules(const Form& filter, bool may_widen);
 

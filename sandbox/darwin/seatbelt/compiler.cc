@@ -7,9 +7,9 @@
 #include "sandbox/darwin/seatbelt/file_rules.h"
 #include "sandbox/darwin/seatbelt/passthrough.h"
 #include "sandbox/darwin/seatbelt/path_filters.h"
-#include "sandbox/darwin/seatbelt/pins.h"
 #include "sandbox/darwin/seatbelt/precedence.h"
 #include "sandbox/darwin/seatbelt/profile_text.h"
+#include "sandbox/darwin/seatbelt/rename_guards.h"
 #include "sandbox/darwin/seatbelt/services.h"
 
 namespace safehouse {
@@ -114,10 +114,10 @@ Result<Statements> ProfileStatements(const v1::Policy& policy, const SeatbeltOpt
   // file wildcards, is already excluded from any allow that names a member.
   AddSection("Locked", std::move(locked), statements);
   AddSection("Names that must stay where they are",
-             PinStatements(policy,
-                           [&](const v1::FileRule& rule) {
-                             return may_write_anywhere || files.MayBeWritten(rule);
-                           }),
+             RenameGuardStatements(policy,
+                                   [&](const v1::FileRule& rule) {
+                                     return may_write_anywhere || files.MayBeWritten(rule);
+                                   }),
              statements);
   AddSection("Locked services", LockedServiceStatements(policy, options), statements);
   return statements;

@@ -27,7 +27,7 @@ class FileRules {
 
   Result<OrderedFilters> Order(v1::Access access);
 
-  // Matches the readable part of what `rule` covers; absent if there is none.
+  // Matches the readable part of what `rule` matches; absent if there is none.
   Result<std::optional<Form>> ReadablePart(const v1::FileRule& rule);
 
   // Every deny of any of these access bits, reopened or not.

@@ -7,7 +7,7 @@
 
 namespace safehouse::seatbelt {
 
-// The filter that matches what `rule` covers. APFS ignores letter case and Seatbelt's regexes may
+// The filter that matches what `rule` matches. APFS ignores letter case and Seatbelt's regexes may
 // not, so a pattern that closes something matches either case, and one that opens only its own.
 Form RuleFilter(const v1::FileRule& rule);
 

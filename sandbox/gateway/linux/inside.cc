@@ -16,8 +16,8 @@ namespace safehouse::gateway {
 namespace {
 
 // 198.18.0.1, in a block that is set aside for tests and is never routed.
-constexpr uint32_t kFirstStandIn = 0xc6120001;
-constexpr size_t kMaxStandIns = 4096;
+constexpr uint32_t kFirstSyntheticAddress = 0xc6120001;
+constexpr size_t kMaxSyntheticAddresses = 4096;
 constexpr uint16_t kDnsPort = 53;
 constexpr Millis kServerScanInterval{250};
 // Finding a socket's process reads /proc, which a flood of refusals must not make us do.
@@ -28,7 +28,7 @@ bool HasPort(const std::vector<SocketEntry>& entries, uint16_t port) {
                      [&](const SocketEntry& entry) { return entry.port == port; });
 }
 
-// Every address is local in the namespace. The resolver gives each allowed name a stand-in
+// Every address is local in the namespace. The resolver gives each allowed name a synthetic
 // address, on whose allowed ports we listen; a connection there can only mean that name.
 class LinuxInside : public Inside {
  public:
@@ -46,7 +46,7 @@ class LinuxInside : public Inside {
   }
 
   void FollowPolicy() override {
-    for (const auto& [name, address] : stand_ins_) Catch(name, address);
+    for (const auto& [name, address] : synthetic_addresses_) Catch(name, address);
     for (const v1::HostRule& rule : session_.policy().hosts()) {
       if (const auto address = IpAddress::Parse(rule.host())) Catch(rule.host(), *address);
     }
@@ -106,15 +106,16 @@ class LinuxInside : public Inside {
       RecordRefusedLookup(query, client_port);
       return DnsResponse(query, DnsStatus::kNoSuchName);
     }
-    if (!stand_ins_.contains(name)) {
-      if (stand_ins_.size() == kMaxStandIns) return DnsResponse(query, DnsStatus::kFailure);
-      const auto address =
-          IpAddress::FromV4(kFirstStandIn + static_cast<uint32_t>(stand_ins_.size()));
-      stand_ins_[name] = address;
-      session_.names_by_stand_in[address.ToString()] = name;
+    if (!synthetic_addresses_.contains(name)) {
+      if (synthetic_addresses_.size() == kMaxSyntheticAddresses)
+        return DnsResponse(query, DnsStatus::kFailure);
+      const auto address = IpAddress::FromV4(kFirstSyntheticAddress +
+                                             static_cast<uint32_t>(synthetic_addresses_.size()));
+      synthetic_addresses_[name] = address;
+      session_.names_by_synthetic_address[address.ToString()] = name;
     }
-    Catch(name, stand_ins_[name]);
-    return DnsResponse(query, DnsStatus::kFound, stand_ins_[name]);
+    Catch(name, synthetic_addresses_[name]);
+    return DnsResponse(query, DnsStatus::kFound, synthetic_addresses_[name]);
   }
 
   // One lookup arrives as several queries: for each kind of address, and each search domain.
@@ -153,7 +154,7 @@ class LinuxInside : public Inside {
   SocketTable table_{source_.Make(AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG)};
   SocketTable machine_table_{UniqueFd(socket(AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG))};
   PortPublisher publisher_{source_};
-  std::map<std::string, IpAddress> stand_ins_;
+  std::map<std::string, IpAddress> synthetic_addresses_;
   std::set<std::pair<decltype(IpAddress::bytes), uint16_t>> caught_;
   std::set<uint16_t> own_ports_;  // on loopback
   Strings search_domains_ = SearchDomainsIn(ReadFile("/etc/resolv.conf").value_or(""));

@@ -12,7 +12,7 @@ namespace safehouse {
 // For "anthropic", "openai", "gemini" and "github".
 std::optional<v1::SecretBinding> PresetBinding(std::string_view name);
 
-// A random stand-in that passes a program's check of a key's shape. Of `value` it keeps only the
+// A random placeholder that passes a program's check of a key's shape. Of `value` it keeps only the
 // length, and a prefix that all keys of that kind share.
 std::string MakePlaceholder(std::string_view value);
 

@@ -1,11 +1,11 @@
 #include "sandbox/resolve/options/option_values.h"
 
+#include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
-#include "lib/base/resolve.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
-#include "sandbox/resolve/project_memory.h"
+#include "sandbox/resolve/launch_history.h"
 
 namespace safehouse {
 namespace {

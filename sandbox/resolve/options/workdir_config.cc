@@ -1,7 +1,7 @@
 #include "sandbox/resolve/options/workdir_config.h"
 
+#include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"
-#include "lib/base/resolve.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
 #include "sandbox/resolve/options/option_values.h"

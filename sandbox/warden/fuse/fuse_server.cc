@@ -12,15 +12,15 @@
 #include "lib/base/files.h"
 #include "sandbox/warden/fuse/errno_result.h"
 #include "sandbox/warden/fuse/fuse_loop.h"
-#include "sandbox/warden/fuse/gate.h"
 #include "sandbox/warden/fuse/lock_relay.h"
 #include "sandbox/warden/fuse/node_table.h"
+#include "sandbox/warden/fuse/policy_fs.h"
 
 namespace safehouse {
 namespace {
 
 // The way to a mount never changes, nor do links such as /lib, so the kernel need not ask again.
-constexpr double kSpineSeconds = 86400;
+constexpr double kMountAncestorSeconds = 86400;
 // Any other name is remembered briefly. Its verdict is asked for at each use, and if the host has
 // replaced it, ESTALE has the kernel look it up anew.
 constexpr double kNameSeconds = 1;
@@ -30,7 +30,7 @@ constexpr double kGlanceSeconds = 0.001;
 constexpr int64_t kSettledMicros = 2'000'000;
 
 struct Server {
-  Gate gate;
+  PolicyFs policy_fs;
   NodeTable nodes;
   std::map<uint64_t, std::vector<DirectoryEntry>> listings;
   std::vector<char> buffer;
@@ -44,15 +44,15 @@ class Request {
   explicit Request(fuse_req_t request)
       : request_(request),
         server_(*static_cast<Server*>(fuse_req_userdata(request))),
-        gate_(server_.gate),
+        policy_fs_(server_.policy_fs),
         nodes_(server_.nodes),
         thread_(fuse_req_ctx(request)->pid) {}
 
   Result<> LookUp(fuse_ino_t parent, const char* name) {
     const std::string path = TRY(PathOf(parent, name));
-    const Result<struct stat> status = gate_.LookUp(thread_, path);
+    const Result<struct stat> status = policy_fs_.LookUp(thread_, path);
     const bool stays_missing =
-        !status && status.error().system_code == ENOENT && gate_.MayRememberAbsence(path);
+        !status && status.error().system_code == ENOENT && policy_fs_.MayRememberAbsence(path);
     const fuse_entry_param entry = stays_missing ? fuse_entry_param{.entry_timeout = kGlanceSeconds}
                                                  : Entry(parent, name, path, TRY(status));
     return Sent(fuse_reply_entry(request_, &entry));
@@ -72,7 +72,7 @@ class Request {
     // Here and not at the lookup, whose failure would detach the mounts on that name.
     const auto path =
         S_ISREG(status->st_mode) && file == nullptr ? nodes_.PathOf(id) : std::nullopt;
-    if (path && gate_.IsHiddenFromGit(thread_, *path)) return Errno(EACCES);
+    if (path && policy_fs_.IsHiddenFromGit(thread_, *path)) return Errno(EACCES);
     return Sent(fuse_reply_attr(request_, &*status, LendAttributes(id, *status)));
   }
 
@@ -83,7 +83,7 @@ class Request {
                          : (which & FUSE_SET_ATTR_MODE) != 0 ? "chmod"
                                                              : "touch";
     const UniqueFd target =
-        TRY(path ? gate_.OpenToChange(thread_, *path, action) : OpenNameless(id));
+        TRY(path ? policy_fs_.OpenToChange(thread_, *path, action) : OpenNameless(id));
     const std::string self = Cat("/proc/self/fd/", target.get());
     struct stat status {};
     TRY(CheckCall(fstat(target.get(), &status)));
@@ -107,18 +107,18 @@ class Request {
 
   Result<> ReadLinkOf(fuse_ino_t id) {
     const std::string path = TRY(PathOf(id));
-    return Sent(fuse_reply_readlink(request_, TRY(gate_.ReadLinkAt(path)).c_str()));
+    return Sent(fuse_reply_readlink(request_, TRY(policy_fs_.ReadLinkAt(path)).c_str()));
   }
 
   Result<> Access(fuse_ino_t id, int mask) {
     const std::string path = TRY(PathOf(id));
-    TRY(gate_.Access(thread_, path, mask));
+    TRY(policy_fs_.Access(thread_, path, mask));
     return Done();
   }
 
   Result<> MakeNode(fuse_ino_t parent, const char* name, mode_t mode, dev_t /*device*/) {
     const std::string path = TRY(PathOf(parent, name));
-    TRY(gate_.MakeNode(thread_, path, mode));
+    TRY(policy_fs_.MakeNode(thread_, path, mode));
     return LookUp(parent, name);
   }
 
@@ -128,14 +128,14 @@ class Request {
 
   Result<> MakeSymlink(const char* target, fuse_ino_t parent, const char* name) {
     const std::string path = TRY(PathOf(parent, name));
-    TRY(gate_.MakeSymlink(thread_, path, target));
+    TRY(policy_fs_.MakeSymlink(thread_, path, target));
     return LookUp(parent, name);
   }
 
   Result<> MakeLink(fuse_ino_t id, fuse_ino_t parent, const char* name) {
     const std::string from = TRY(PathOf(id));
     const std::string path = TRY(PathOf(parent, name));
-    TRY(gate_.MakeLink(thread_, from, path));
+    TRY(policy_fs_.MakeLink(thread_, from, path));
     return LookUp(parent, name);
   }
 
@@ -143,7 +143,7 @@ class Request {
   Result<> Remove(fuse_ino_t parent, const char* name) {
     const std::string path = TRY(PathOf(parent, name));
     TRY(KeepingRemains(parent, name, path,
-                       [&] { return gate_.Remove(thread_, path, kIsDirectory); }));
+                       [&] { return policy_fs_.Remove(thread_, path, kIsDirectory); }));
     nodes_.Unlink(parent, name);
     return Done();
   }
@@ -153,7 +153,7 @@ class Request {
     const std::string from = TRY(PathOf(parent, name));
     const std::string path = TRY(PathOf(new_parent, new_name));
     const bool exchange = (flags & RENAME_EXCHANGE) != 0;
-    const auto rename = [&] { return gate_.Rename(thread_, from, path, flags); };
+    const auto rename = [&] { return policy_fs_.Rename(thread_, from, path, flags); };
     TRY(exchange ? rename() : KeepingRemains(new_parent, new_name, path, rename));
     nodes_.Rename(parent, name, new_parent, new_name, exchange);
     return Done();
@@ -162,13 +162,14 @@ class Request {
   Result<> Open(fuse_ino_t id, fuse_file_info* file) {
     // ESTALE makes the kernel look the name up again.
     const auto path = nodes_.PathOf(id);
-    if (path && !gate_.IsStill(*path, S_IFREG)) return Errno(ESTALE);
-    UniqueFd opened = TRY(path ? gate_.Open(thread_, *path, file->flags, 0)
+    if (path && !policy_fs_.IsStill(*path, S_IFREG)) return Errno(ESTALE);
+    UniqueFd opened = TRY(path ? policy_fs_.Open(thread_, *path, file->flags, 0)
                                : OpenRemains(id, file->flags, ESTALE));
     struct stat status {};
     TRY(CheckCall(fstat(opened.get(), &status)));
     NodeTable::Node& node = nodes_.At(id);
-    if (path && node.inode != status.st_ino && !gate_.IsSpine(*path)) return Errno(ESTALE);
+    if (path && node.inode != status.st_ino && !policy_fs_.IsMountAncestor(*path))
+      return Errno(ESTALE);
     const int64_t version = ChangeTimeMicros(status);
     // Whoever opens a file must get all that it holds now.
     if (node.lent_size && (*node.lent_size != status.st_size || node.lent_version != version)) {
@@ -184,8 +185,8 @@ class Request {
 
   Result<> Create(fuse_ino_t parent, const char* name, mode_t mode, fuse_file_info* file) {
     const std::string path = TRY(PathOf(parent, name));
-    UniqueFd opened = TRY(gate_.Open(thread_, path, file->flags | O_CREAT, mode));
-    const fuse_entry_param entry = Entry(parent, name, path, TRY(gate_.Stat(path)));
+    UniqueFd opened = TRY(policy_fs_.Open(thread_, path, file->flags | O_CREAT, mode));
+    const fuse_entry_param entry = Entry(parent, name, path, TRY(policy_fs_.Stat(path)));
     Keep(entry.ino, std::move(opened), *file);
     if (fuse_reply_create(request_, &entry, file) != 0) Close(entry.ino, *file);
     return {};
@@ -201,7 +202,7 @@ class Request {
   Result<> Write(fuse_ino_t id, const char* bytes, size_t size, off_t offset,
                  fuse_file_info* file) {
     if (const auto path = nodes_.PathOf(id)) {
-      TRY(gate_.CheckWrite(thread_, *path, {bytes, size}, offset));
+      TRY(policy_fs_.CheckWrite(thread_, *path, {bytes, size}, offset));
     }
     // The caller can change its mind about appending, and a mapped page goes back where it was.
     TRY(CheckCall(
@@ -212,7 +213,7 @@ class Request {
   }
 
   Result<> Allocate(fuse_ino_t id, int mode, off_t offset, off_t length, fuse_file_info* file) {
-    if (const auto path = nodes_.PathOf(id)) TRY(gate_.CheckWrite(thread_, *path, "?", 0));
+    if (const auto path = nodes_.PathOf(id)) TRY(policy_fs_.CheckWrite(thread_, *path, "?", 0));
     TRY(CheckCall(fallocate(Descriptor(file), mode, offset, length)));
     return Done();
   }
@@ -245,14 +246,14 @@ class Request {
     server_.locks.ReleaseFile(id, Descriptor(file));
     Close(id, *file);
     const auto path = nodes_.PathOf(id);
-    if (path && (file->flags & O_ACCMODE) != O_RDONLY) gate_.FinishWriting(*path);
+    if (path && (file->flags & O_ACCMODE) != O_RDONLY) policy_fs_.FinishWriting(*path);
     return Done();
   }
 
   Result<> OpenDirectory(fuse_ino_t id, fuse_file_info* file) {
     const auto path = nodes_.PathOf(id);
     UniqueFd opened =
-        TRY(path ? gate_.OpenDirectory(thread_, *path) : OpenRemains(id, O_RDONLY, ENOENT));
+        TRY(path ? policy_fs_.OpenDirectory(thread_, *path) : OpenRemains(id, O_RDONLY, ENOENT));
     file->fh = static_cast<uint64_t>(opened.Release());
     if (fuse_reply_open(request_, file) != 0) close(Descriptor(file));
     return {};
@@ -288,7 +289,7 @@ class Request {
   Result<> Capacity(fuse_ino_t id) {
     struct statvfs capacity {};
     const std::string path = TRY(PathOf(id));
-    TRY(CheckCall(fstatvfs(gate_.OpenOnHost(path).get(), &capacity)));
+    TRY(CheckCall(fstatvfs(policy_fs_.OpenOnHost(path).get(), &capacity)));
     return Sent(fuse_reply_statfs(request_, &capacity));
   }
 
@@ -330,7 +331,7 @@ class Request {
                           Removal remove) {
     NodeTable::Node* node = nodes_.Find(parent, name);
     if (node == nullptr || (node->type != S_IFDIR && node->open_files.empty())) return remove();
-    UniqueFd remains = gate_.HoldForRemoval(path);
+    UniqueFd remains = policy_fs_.HoldForRemoval(path);
     TRY(remove());
     struct stat status {};
     if (fstat(remains.get(), &status) == 0 && status.st_ino == node->inode) {
@@ -363,7 +364,7 @@ class Request {
     Result<struct stat> named =
         file != nullptr && node.type == S_IFREG
             ? Failure(Error())
-            : PathOf(id).and_then([&](auto path) { return gate_.Stat(path); });
+            : PathOf(id).and_then([&](auto path) { return policy_fs_.Stat(path); });
     const int held = node.open_files.empty() ? node.remains.get() : node.open_files.back();
     if (held < 0 || (named && named->st_ino == node.inode)) return named;
     struct stat status {};
@@ -376,7 +377,7 @@ class Request {
   // For how long the kernel may answer with `status` by itself.
   double LendAttributes(fuse_ino_t id, const struct stat& status) {
     const auto path = nodes_.PathOf(id);
-    if (!path || !gate_.MayRememberAttributes(*path, status)) return 0;
+    if (!path || !policy_fs_.MayRememberAttributes(*path, status)) return 0;
     NodeTable::Node& node = nodes_.At(id);
     node.lent_size = status.st_size;
     node.lent_version = ChangeTimeMicros(status);
@@ -385,12 +386,13 @@ class Request {
 
   fuse_entry_param Entry(fuse_ino_t parent, const char* name, const std::string& path,
                          const struct stat& status) {
-    const bool spine = gate_.IsSpine(path);
+    const bool is_mount_ancestor = policy_fs_.IsMountAncestor(path);
     fuse_entry_param entry{};
-    entry.ino = nodes_.Remember(parent, name, status, spine);
+    entry.ino = nodes_.Remember(parent, name, status, is_mount_ancestor);
     entry.attr = status;
     const bool is_system_link = parent == NodeTable::kRoot && S_ISLNK(status.st_mode);
-    entry.entry_timeout = spine || is_system_link ? kSpineSeconds : kNameSeconds;
+    entry.entry_timeout =
+        is_mount_ancestor || is_system_link ? kMountAncestorSeconds : kNameSeconds;
     // The kernel keeps a link's target with its node, so that name must be asked for each time.
     if (S_ISLNK(status.st_mode) && !is_system_link) entry.entry_timeout = 0;
     return entry;
@@ -410,7 +412,7 @@ class Request {
 
   fuse_req_t request_;
   Server& server_;
-  Gate& gate_;
+  PolicyFs& policy_fs_;
   NodeTable& nodes_;
   const pid_t thread_;
 };
@@ -461,9 +463,9 @@ fuse_lowlevel_ops Operations() {
 
 }  // namespace
 
-Result<> StartFuseServer(Watch& watch, UniqueFd device) {
+Result<> StartFuseServer(SessionContext& context, UniqueFd device) {
   auto server = std::make_unique<Server>(
-      Server{Gate(watch, TRY(OpenFile("/", O_PATH | O_DIRECTORY))), {}, {}, {}, {}});
+      Server{PolicyFs(context, TRY(OpenFile("/", O_PATH | O_DIRECTORY))), {}, {}, {}, {}});
   std::string name = "safehouse";
   char* argument = name.data();
   fuse_args arguments = FUSE_ARGS_INIT(1, &argument);

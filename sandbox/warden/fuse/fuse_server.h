@@ -1,11 +1,11 @@
 #pragma once
 
-#include "sandbox/warden/linux/watch.h"
+#include "sandbox/warden/linux/session_context.h"
 
 namespace safehouse {
 
-// Serves the gate on a mounted FUSE `device`, from one new thread, for as long as the warden lives.
-// With one thread, no name can change between its verdict and its use.
-Result<> StartFuseServer(Watch& watch, UniqueFd device);
+// Serves the policy file system on a mounted FUSE `device`, from one new thread, for as long as the
+// warden lives. With one thread, no name can change between its verdict and its use.
+Result<> StartFuseServer(SessionContext& context, UniqueFd device);
 
 }  // namespace safehouse

@@ -9,64 +9,65 @@
 #include "sandbox/linux/capabilities.h"
 #include "sandbox/warden/fuse/fuse_server.h"
 #include "sandbox/warden/linux/processes.h"
-#include "sandbox/warden/syscalls/observer.h"
-#include "sandbox/warden/watcher/linux/sentinel.h"
+#include "sandbox/warden/syscalls/syscall_handler.h"
+#include "sandbox/warden/watcher/linux/file_watcher.h"
 
 namespace safehouse {
 namespace {
 
 class LinuxBackend : public Backend {
  public:
-  LinuxBackend(Session& session, bool has_fuse) : session_(session), watch_(session, has_fuse) {}
+  LinuxBackend(Session& session, bool has_fuse) : session_(session), context_(session, has_fuse) {}
 
-  Watch& watch() { return watch_; }
+  SessionContext& context() { return context_; }
 
   void Attach(Descriptors descriptors) override {
-    watch_.mounts.Attach(descriptors);
+    context_.mounts.Attach(descriptors);
     listener_ = std::move(descriptors[std::string(handover::kListener)]);
     if (auto relay = descriptors.extract(std::string(handover::kMemoryRelay))) {
       ReadMemoryThrough(std::move(relay.mapped()));
     }
-    watch_.secrets.ExcludeThrough(UniqueFd(
+    context_.secrets.ExcludeThrough(UniqueFd(
         openat(descriptors[std::string(handover::kInfoDirectory)].get(),
                std::string(handover::kGitExcludesFile).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)));
     private_trees_ = std::move(descriptors);
   }
 
   void Serve() override {
-    Sentinel sentinel(watch_);
-    Observer observer(watch_, network(), std::move(private_trees_),
-                      [this](pid_t pid) { return IsMember(pid); });
+    FileWatcher watcher(context_);
+    SyscallHandler handler(context_, network(), std::move(private_trees_),
+                           [this](pid_t pid) { return IsMember(pid); });
     if (listener_) {
-      observer.Serve(listener_.get(), [&] { sentinel.Start(); });
+      handler.Serve(listener_.get(), [&] { watcher.Start(); });
     } else {
-      sentinel.Start();
+      watcher.Start();
       AwaitProcesses();
     }
-    sentinel.Finish(!session_.Guarantees("denial-log") || observer.saw_writes());
+    watcher.Finish(!session_.Guarantees("denial-log") || handler.saw_writes());
   }
 
   Result<> Grant(const v1::FileRule& rule) override {
     const std::string save = "keep it for the next session with --save project or --save user";
-    if (!watch_.mounts.has_fuse()) {
+    if (!context_.mounts.has_fuse()) {
       return Fail("without FUSE, a running session cannot be given more files", save);
     }
     if (Allows(rule, v1::ACCESS_CONNECT)) return Fail("sockets are bound at launch", save);
     const std::string& path = rule.path();
-    const v1::Mount holder = watch_.mounts.Holding(path);
-    const bool decided_by_name = holder.kind() == v1::Mount::GATE;
+    const v1::Mount holder = context_.mounts.Holding(path);
+    const bool decided_by_name = holder.kind() == v1::Mount::ROOT;
     const bool has_it = holder.kind() == v1::Mount::WRITABLE ||
                         (holder.kind() == v1::Mount::READ_ONLY && !Allows(rule, v1::ACCESS_WRITE));
     if (holder.kind() == v1::Mount::SYSTEM)
       return Fail(Cat(holder.path(), " is set up at launch"), save);
     if (!decided_by_name && !has_it) {
-      // Only what exists can be mounted on, so a new file's folder goes through the gate instead.
-      std::string gated = path;
-      while (FileType(session_.HostPathOf(gated)) == 0) gated = std::string(ParentOf(gated));
-      if (holder.kind() == v1::Mount::PRIVATE || watch_.mounts.HasMountBelow(gated)) {
+      // Only what exists can be mounted on, so a new file's folder goes through the policy file
+      // system instead.
+      std::string masked = path;
+      while (FileType(session_.HostPathOf(masked)) == 0) masked = std::string(ParentOf(masked));
+      if (holder.kind() == v1::Mount::PRIVATE || context_.mounts.HasMountBelow(masked)) {
         return Fail(Cat(path, " lies where the session has a mount that cannot be changed"), save);
       }
-      TRY(watch_.mounts.Cover(gated, FileType(session_.HostPathOf(gated))));
+      TRY(context_.mounts.Mask(masked, FileType(session_.HostPathOf(masked))));
     }
     session_.AddRule(rule, /*granted_by_user=*/true);
     return {};
@@ -78,7 +79,7 @@ class LinuxBackend : public Backend {
 
  private:
   bool IsMember(pid_t pid) const {
-    if (watch_.mounts.exist()) return IsInUserNamespace(pid, watch_.mounts.user_namespace());
+    if (context_.mounts.exist()) return IsInUserNamespace(pid, context_.mounts.user_namespace());
     // Without a namespace nothing marks a process for good: take the command's descendants, and
     // orphans that still carry the session's variable.
     for (pid_t ancestor = pid; ancestor > 1; ancestor = StatusNumber(ancestor, "PPid")) {
@@ -102,7 +103,7 @@ class LinuxBackend : public Backend {
   }
 
   Session& session_;
-  Watch watch_;
+  SessionContext context_;
   UniqueFd listener_;
   Descriptors private_trees_;
 };
@@ -114,7 +115,7 @@ Result<std::unique_ptr<Backend>> Backend::Create(Session& session,
   // The warden acts for the session, so it must have no more power over files than the session.
   if (!DropCapabilities()) return FailWithErrno("cannot give up privileges");
   auto backend = std::make_unique<LinuxBackend>(session, !descriptors.empty());
-  if (!descriptors.empty()) TRY(StartFuseServer(backend->watch(), std::move(descriptors[0])));
+  if (!descriptors.empty()) TRY(StartFuseServer(backend->context(), std::move(descriptors[0])));
   return backend;
 }
 

@@ -27,7 +27,8 @@ LiveMounts::LiveMounts(Session& session, bool has_fuse)
     : session_(session),
       exist_(!session.setup().mounts().empty()),
       has_fuse_(has_fuse),
-      pins_(session.setup().pins().begin(), session.setup().pins().end()) {
+      rename_guards_(session.setup().rename_guards().begin(),
+                     session.setup().rename_guards().end()) {
   for (const v1::Mount& mount : session.setup().mounts()) {
     table_.Add(mount.kind(), mount.path(), mount.type(), mount.inode());
   }
@@ -36,10 +37,10 @@ LiveMounts::LiveMounts(Session& session, bool has_fuse)
 void LiveMounts::Attach(Descriptors& descriptors) {
   user_namespace_ = std::move(descriptors[std::string(handover::kUserNamespace)]);
   mount_namespace_ = std::move(descriptors[std::string(handover::kMountNamespace)]);
-  backstage_ = std::move(descriptors[std::string(handover::kBackstage)]);
+  staging_ = std::move(descriptors[std::string(handover::kStagingMount)]);
   if (!exist_ || has_fuse_) return;
-  if (const auto backstage = Backstage::Open(UniqueFd(dup(backstage_.get())), false)) {
-    skeleton_.Reset(fcntl(backstage->gate(), F_DUPFD_CLOEXEC, 0));
+  if (const auto staging = StagingMount::Open(UniqueFd(dup(staging_.get())), false)) {
+    skeleton_.Reset(fcntl(staging->root(), F_DUPFD_CLOEXEC, 0));
   }
 }
 
@@ -65,7 +66,7 @@ bool LiveMounts::HasMountAtOrBelow(std::string_view path) const {
 
 bool LiveMounts::IsHeldInPlace(std::string_view path) const {
   const std::lock_guard lock(mutex_);
-  return pins_.contains(path) || table_.mounts().contains(path);
+  return rename_guards_.contains(path) || table_.mounts().contains(path);
 }
 
 bool LiveMounts::SkeletonHas(std::string_view path) const {
@@ -75,7 +76,7 @@ bool LiveMounts::SkeletonHas(std::string_view path) const {
 Result<> LiveMounts::AddToSkeleton(std::string_view path) const {
   return InChild([&]() -> Result<> {
     TRY(EnterSession());
-    return TRY(Backstage::Open(UniqueFd(backstage_.get()), false)).AddToGate(path, S_IFDIR);
+    return TRY(StagingMount::Open(UniqueFd(staging_.get()), false)).AddToRoot(path, S_IFDIR);
   });
 }
 
@@ -83,7 +84,7 @@ Result<> LiveMounts::InChild(const std::function<Result<>()>& change) const {
   const pid_t child = fork();
   if (child < 0) return FailWithErrno("cannot change the session's mounts");
   if (child == 0) {
-    CloseAllBut({user_namespace_.get(), mount_namespace_.get(), backstage_.get()});
+    CloseAllBut({user_namespace_.get(), mount_namespace_.get(), staging_.get()});
     const Result<> changed =
         setns(user_namespace_.get(), CLONE_NEWUSER) == 0 ? change() : FailWithErrno("setns");
     _exit(changed ? 0 : changed.error().system_code != 0 ? changed.error().system_code : EIO);
@@ -104,19 +105,19 @@ void LiveMounts::Remember(v1::Mount::Kind kind, const std::string& path, mode_t 
   table_.Add(kind, path, type, status.st_ino);
 }
 
-Result<> LiveMounts::Cover(const std::string& path, mode_t type, bool keep_readable) {
+Result<> LiveMounts::Mask(const std::string& path, mode_t type, bool keep_readable) {
   const v1::Mount holder = Holding(ParentOf(path));
-  Strings to_pin;
-  if (type == S_IFLNK) to_pin.push_back(path);
+  Strings to_guard;
+  if (type == S_IFLNK) to_guard.push_back(path);
   for (std::string_view folder = ParentOf(path);
        holder.kind() == v1::Mount::WRITABLE && folder != holder.path(); folder = ParentOf(folder)) {
-    to_pin.emplace_back(folder);
+    to_guard.emplace_back(folder);
   }
   const bool bind = keep_readable && !has_fuse_;
   const bool replaces_bind = !bind && IsBind(Holding(path));
   const auto change = [&]() -> Result<> {
     const UniqueFd root = TRY(EnterSession());
-    const Backstage backstage = TRY(Backstage::Open(UniqueFd(backstage_.get()), has_fuse_));
+    const StagingMount staging = TRY(StagingMount::Open(UniqueFd(staging_.get()), has_fuse_));
     const UniqueFd target = OpenBeneath(root.get(), path);
     if (!target) return FailWithErrno("cannot find", path);
     if (type != S_IFLNK) {
@@ -125,24 +126,24 @@ Result<> LiveMounts::Cover(const std::string& path, mode_t type, bool keep_reada
         const UniqueFd copy = TRY(CloneMount(target.get(), {.read_only = true, .recursive = true}));
         TRY(AttachMount(copy.get(), target.get()));
       } else {
-        TRY(backstage.Cover(path, type, target.get()));
+        TRY(staging.Mask(path, type, target.get()));
       }
     }
-    for (const std::string& name : to_pin) {
-      TRY(backstage.Pin(OpenBeneath(root.get(), name).get(), name == path ? S_IFLNK : S_IFDIR));
+    for (const std::string& name : to_guard) {
+      TRY(staging.GuardName(OpenBeneath(root.get(), name).get(), name == path ? S_IFLNK : S_IFDIR));
     }
     return {};
   };
   TRY(InChild(change));
-  if (type != S_IFLNK) Remember(bind ? v1::Mount::READ_ONLY : v1::Mount::GATE, path, type);
+  if (type != S_IFLNK) Remember(bind ? v1::Mount::READ_ONLY : v1::Mount::ROOT, path, type);
   const std::lock_guard lock(mutex_);
-  pins_.insert(to_pin.begin(), to_pin.end());
+  rename_guards_.insert(to_guard.begin(), to_guard.end());
   return {};
 }
 
 Result<> LiveMounts::Expose(const std::string& path, mode_t type, bool writable) {
   const std::string source_path = session_.HostPathOf(path);
-  const bool in_gate = KindAt(ParentOf(path)) == v1::Mount::GATE;
+  const bool in_root = KindAt(ParentOf(path)) == v1::Mount::ROOT;
   const auto change = [&]() -> Result<> {
     // Only mounts of one's own namespace can be cloned, so first take a copy of the host's.
     if (unshare(CLONE_NEWNS) != 0) return FailWithErrno("unshare");
@@ -152,8 +153,8 @@ Result<> LiveMounts::Expose(const std::string& path, mode_t type, bool writable)
     const UniqueFd bind =
         TRY(CloneMount(source.get(), {.read_only = !writable, .recursive = true}));
     const UniqueFd root = TRY(EnterSession());
-    const Backstage backstage = TRY(Backstage::Open(UniqueFd(backstage_.get()), has_fuse_));
-    if (in_gate) TRY(backstage.AddToGate(path, type));
+    const StagingMount staging = TRY(StagingMount::Open(UniqueFd(staging_.get()), has_fuse_));
+    if (in_root) TRY(staging.AddToRoot(path, type));
     // A bind of a file that the host has replaced cannot be mounted over.
     if (type == S_IFREG) umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);
     return AttachMount(bind.get(), OpenBeneath(root.get(), path).get());
@@ -167,7 +168,7 @@ void LiveMounts::Forget(const std::string& path) {
   const std::lock_guard lock(mutex_);
   if (!IsBind(table_.Holding(ParentOf(path)))) return;
   table_.RemoveAtAndBelow(path);
-  std::erase_if(pins_, [&](const std::string& pin) { return IsWithin(pin, path); });
+  std::erase_if(rename_guards_, [&](const std::string& guard) { return IsWithin(guard, path); });
 }
 
 }  // namespace safehouse

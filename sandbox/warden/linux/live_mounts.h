@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include "sandbox/linux/backstage.h"
 #include "sandbox/linux/mount_table.h"
+#include "sandbox/linux/staging_mount.h"
 #include "sandbox/warden/backend.h"
 
 namespace safehouse {
@@ -20,7 +20,7 @@ class LiveMounts {
  public:
   LiveMounts(Session& session, bool has_fuse);
 
-  // Takes the namespaces and the backstage out of `descriptors`.
+  // Takes the namespaces and the staging mount out of `descriptors`.
   void Attach(Descriptors& descriptors);
 
   // False where Landlock alone confines the session.
@@ -40,9 +40,9 @@ class LiveMounts {
   bool SkeletonHas(std::string_view path) const;
   Result<> AddToSkeleton(std::string_view path) const;
 
-  // Mounts the gate over `path`, or without FUSE and for `keep_readable` a read-only bind, and
-  // pins the folders above it. Does nothing more if a mount is there already.
-  Result<> Cover(const std::string& path, mode_t type, bool keep_readable = false);
+  // Mounts the root over `path`, or without FUSE and for `keep_readable` a read-only bind, and
+  // guards the folders above it. Does nothing more if a mount is there already.
+  Result<> Mask(const std::string& path, mode_t type, bool keep_readable = false);
 
   // Binds the host's `path` at its own place.
   Result<> Expose(const std::string& path, mode_t type, bool writable);
@@ -60,11 +60,11 @@ class LiveMounts {
   const bool has_fuse_;
   UniqueFd user_namespace_;
   UniqueFd mount_namespace_;
-  UniqueFd backstage_;
+  UniqueFd staging_;
   UniqueFd skeleton_;
   mutable std::mutex mutex_;
   MountTable table_;
-  std::set<std::string, std::less<>> pins_;
+  std::set<std::string, std::less<>> rename_guards_;
 };
 
 }  // namespace safehouse

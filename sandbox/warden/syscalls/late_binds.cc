@@ -36,36 +36,36 @@ Result<> CreateOnHost(const std::string& path, mode_t type) {
 
 }  // namespace
 
-bool CreateAndBind(Watch& watch, const std::string& path, mode_t type) {
-  const bool granted = watch.session.CanWrite(path);
-  const bool named = watch.session.WithEvaluator([&](const Evaluator& evaluator) {
+bool CreateAndBind(SessionContext& context, const std::string& path, mode_t type) {
+  const bool granted = context.session.CanWrite(path);
+  const bool named = context.session.WithEvaluator([&](const Evaluator& evaluator) {
     return std::any_of(evaluator.rules().begin(), evaluator.rules().end(),
                        [&](const v1::FileRule* rule) { return NamesExactly(*rule, path); });
   });
   const bool is_passage = type == S_IFDIR && !granted;
   if (!is_passage && (!named || (type != S_IFDIR && type != S_IFREG))) return false;
-  const std::string host = watch.session.HostPathOf(path);
+  const std::string host = context.session.HostPathOf(path);
   if (FileType(host) != type && !CreateOnHost(host, type)) return false;
-  if (!granted) return watch.mounts.has_fuse() || watch.mounts.AddToSkeleton(path).has_value();
+  if (!granted) return context.mounts.has_fuse() || context.mounts.AddToSkeleton(path).has_value();
   // The host may have filled it since the launch.
-  if (type == S_IFDIR && HoldsProtectedFile(watch.session, path)) return false;
-  return watch.mounts.Expose(path, type, true).has_value();
+  if (type == S_IFDIR && HoldsProtectedFile(context.session, path)) return false;
+  return context.mounts.Expose(path, type, true).has_value();
 }
 
-void RebindIfReplaced(Watch& watch, const std::string& path) {
-  LiveMounts& mounts = watch.mounts;
-  if (!mounts.exist() || mounts.has_fuse() || mounts.KindAt(ParentOf(path)) != v1::Mount::GATE) {
+void RebindIfReplaced(SessionContext& context, const std::string& path) {
+  LiveMounts& mounts = context.mounts;
+  if (!mounts.exist() || mounts.has_fuse() || mounts.KindAt(ParentOf(path)) != v1::Mount::ROOT) {
     return;
   }
   const v1::Mount holder = mounts.Holding(path);
   struct stat status {};
-  if (lstat(watch.session.HostPathOf(path).c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
+  if (lstat(context.session.HostPathOf(path).c_str(), &status) != 0 || !S_ISREG(status.st_mode) ||
       (IsBind(holder) && holder.inode() == status.st_ino)) {
     return;
   }
-  watch.secrets.ConsiderOnce(path, S_IFREG);
-  if (!watch.session.CanRead(path)) return;
-  (void)mounts.Expose(path, S_IFREG, watch.session.CanWrite(path));
+  context.secrets.ConsiderOnce(path, S_IFREG);
+  if (!context.session.CanRead(path)) return;
+  (void)mounts.Expose(path, S_IFREG, context.session.CanWrite(path));
 }
 
 }  // namespace safehouse

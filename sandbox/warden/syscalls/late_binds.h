@@ -1,16 +1,16 @@
 #pragma once
 
-#include "sandbox/warden/linux/watch.h"
+#include "sandbox/warden/linux/session_context.h"
 
-// The binds that the observer adds after the launch, just before a call needs them.
+// The binds that the syscall handler adds after the launch, just before a call needs them.
 namespace safehouse {
 
 // A granted name that did not exist at launch has no mount. It is made and bound on first use, so
 // that HOME gets no folders for tools that are never run. The policy's own names only: the call
 // says when, and never what. The caller has checked that the session may create `path`.
-bool CreateAndBind(Watch& watch, const std::string& path, mode_t type);
+bool CreateAndBind(SessionContext& context, const std::string& path, mode_t type);
 
 // Without FUSE a granted file is bound, and the bind keeps the old file when the host replaces it.
-void RebindIfReplaced(Watch& watch, const std::string& path);
+void RebindIfReplaced(SessionContext& context, const std::string& path);
 
 }  // namespace safehouse

@@ -15,18 +15,18 @@ bool MayLeadUp(const std::string& name) { return name.find("..") != std::string:
 
 }  // namespace
 
-PathShortcuts::PathShortcuts(Watch& watch)
-    : watch_(watch), host_root_(open("/", O_PATH | O_DIRECTORY | O_CLOEXEC)) {}
+PathShortcuts::PathShortcuts(SessionContext& context)
+    : context_(context), host_root_(open("/", O_PATH | O_DIRECTORY | O_CLOEXEC)) {}
 
 std::optional<ResolvedPath> PathShortcuts::ResolveWithoutLinks(const std::string& base,
                                                                const std::string& name) const {
   if (MayLeadUp(name)) return std::nullopt;
   ResolvedPath resolved{NormalizePath(name, base), 0, true, {}};
   if (IsWithin(resolved.path, "/proc") || IsWithin(resolved.path, "/dev") ||
-      watch_.mounts.KindAt(resolved.path) == v1::Mount::PRIVATE) {
+      context_.mounts.KindAt(resolved.path) == v1::Mount::PRIVATE) {
     return std::nullopt;
   }
-  const UniqueFd file = OpenBeneath(host_root_.get(), watch_.session.HostPathOf(resolved.path));
+  const UniqueFd file = OpenBeneath(host_root_.get(), context_.session.HostPathOf(resolved.path));
   struct stat status {};
   if (!file || fstat(file.get(), &status) != 0 || S_ISLNK(status.st_mode)) return std::nullopt;
   resolved.type = status.st_mode & S_IFMT;
@@ -37,9 +37,9 @@ bool PathShortcuts::EnterFolder(std::string_view folder) {
   const auto now = std::chrono::steady_clock::now();
   if (folder == folder_ && now < trusted_until_) return true;
   ForgetFolder();
-  if (watch_.mounts.KindAt(folder) != v1::Mount::WRITABLE) return false;
+  if (context_.mounts.KindAt(folder) != v1::Mount::WRITABLE) return false;
   opened_folder_ =
-      OpenBeneath(host_root_.get(), watch_.session.HostPathOf(folder), O_PATH | O_DIRECTORY);
+      OpenBeneath(host_root_.get(), context_.session.HostPathOf(folder), O_PATH | O_DIRECTORY);
   if (!opened_folder_) return false;
   folder_ = folder;
   trusted_until_ = now + kFolderTrust;
@@ -53,8 +53,8 @@ bool PathShortcuts::IsPlainWrite(const std::string& base, const std::string& nam
   const auto is_plain = [&](const Evaluator& evaluator) {
     return evaluator.IsPlainlyWritable(path);
   };
-  return EnterFolder(ParentOf(path)) && watch_.session.WithEvaluator(is_plain) &&
-         ClassifyGitFile(watch_.session.policy(), path) == GitFile::kOther &&
+  return EnterFolder(ParentOf(path)) && context_.session.WithEvaluator(is_plain) &&
+         ClassifyGitFile(context_.session.policy(), path) == GitFile::kOther &&
          (must_be_new || FileType(std::string(BaseName(path)), opened_folder_.get()) != S_IFLNK);
 }
 

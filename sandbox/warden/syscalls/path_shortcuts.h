@@ -4,16 +4,16 @@
 #include <optional>
 #include <string>
 
-#include "lib/base/resolve.h"
-#include "sandbox/warden/linux/watch.h"
+#include "lib/base/path_resolution.h"
+#include "sandbox/warden/linux/session_context.h"
 
 namespace safehouse {
 
-// The observer's quick answers about paths that cross no link. A program waits for each of them,
-// thousands of times in a row, and each system call here adds a fifth to creating a file.
+// The syscall handler's quick answers about paths that cross no link. A program waits for each of
+// them, thousands of times in a row, and each system call here adds a fifth to creating a file.
 class PathShortcuts {
  public:
-  explicit PathShortcuts(Watch& watch);
+  explicit PathShortcuts(SessionContext& context);
 
   // Empty if the path has to be walked name by name. `name` starts from `base`.
   std::optional<ResolvedPath> ResolveWithoutLinks(const std::string& base,
@@ -28,7 +28,7 @@ class PathShortcuts {
  private:
   bool EnterFolder(std::string_view folder);
 
-  Watch& watch_;
+  SessionContext& context_;
   const UniqueFd host_root_;
   // Where the latest write was: in a writable bind, with no link on the way.
   std::string folder_;

@@ -25,7 +25,7 @@ const v1::FileRule* WatchRuleFor(const Session& session, const std::string& path
   const v1::FileRule* first = session.FindMark(v1::FileRule::WATCH, path);
   if (first == nullptr || first->json_keys().empty()) return first;
   for (const v1::FileRule& rule : session.policy().files()) {
-    if (rule.effect() == v1::FileRule::WATCH && rule.json_keys().empty() && Covers(rule, path)) {
+    if (rule.effect() == v1::FileRule::WATCH && rule.json_keys().empty() && Matches(rule, path)) {
       return &rule;
     }
   }

@@ -16,7 +16,7 @@ std::string LookUpPhrase(std::string_view command, PhraseTable table) {
 }
 
 // It edits the project, and is refused a file outside.
-constexpr std::string_view kStandInAgent = R"(#!/bin/sh
+constexpr std::string_view kFakeAgent = R"(#!/bin/sh
 echo edited >> notes.txt
 for _ in 1 2 3; do true < ~/src/shared/config.json; done 2>/dev/null
 exit 0
@@ -35,7 +35,7 @@ constexpr std::string_view kRunningSession = R"(rm -f up
 
 void FurnishForNewcomer(World& world) {
   for (const char* agent : {"claude", "codex", "gemini"}) {
-    world.Write(Cat(world.prefix, "/bin/", agent), kStandInAgent, 0755);
+    world.Write(Cat(world.prefix, "/bin/", agent), kFakeAgent, 0755);
   }
   for (const char* tool : {"gh", "op", "npm", "pip3", "apt-get"}) {
     world.Write(Cat(world.prefix, "/bin/", tool), "#!/bin/sh\necho stand-in-answer\n", 0755);

@@ -13,7 +13,7 @@ constexpr std::string_view kOddFolder = "a b\"\\[1]*é%h$x&<@NAME@";
 
 // Stands in for the user's service manager, which a test must not touch: keeps one bit of state
 // and records each call that changes something.
-constexpr std::string_view kManagerStandIn = R"sh(#!/bin/sh
+constexpr std::string_view kFakeManager = R"sh(#!/bin/sh
 cd "${0%/*}"
 case "$*" in
   *show-environment) ;;
@@ -32,7 +32,7 @@ class SystemdTest : public ::testing::Test {
  protected:
   void SetUp() override {
     if (kIsDarwin) GTEST_SKIP() << "systemd is Linux's";
-    world.Write("~/manager/systemctl", kManagerStandIn, 0755);
+    world.Write("~/manager/systemctl", kFakeManager, 0755);
     world.environment["PATH"].insert(0, world.Path("~/manager:"));
   }
   [[nodiscard]] Json Daemon(const std::string& verb) { return world.Query({"daemon", verb}).at(0); }
@@ -121,7 +121,7 @@ TEST(LaunchdTest, PlistParsesWithOddPathsIntact) {
 TEST(LaunchdTest, ReloadsOnlyAChangedAgentAndOutwaitsTheBootout) {
   const ScratchDirectory home;
   const Locations locations{home.path(), home / "c/safehouse", home / "s", home / "s"};
-  PutFile(home / "launchctl", kManagerStandIn, 0755);
+  PutFile(home / "launchctl", kFakeManager, 0755);
   const auto launchd = ServiceManager::For(ServiceKind::kLaunchd, locations, home.path());
   const auto install = [&](const std::string& program) {
     const auto files = Must(RenderServiceFiles(ServiceKind::kLaunchd, locations, program));

@@ -200,7 +200,7 @@ TEST_P(Files, ListedCommandsAreEnforced) {
   world.Write("f", "x");
   EXPECT_EQ(world.Confined("cat f; head f; cp /usr/bin/head h").out, "x");
   EXPECT_THAT(FindDenial(world, "exec", "/usr/bin/head")["rule"], HasSubstr("[commands]"));
-  // The observer only refuses early; without it the kernel still does.
+  // The syscall handler only refuses early; without it the kernel still does.
   world.environment["SAFEHOUSE_WITHOUT"] = "listener";
   EXPECT_EQ(world.Confined("cat f; head f").out, "x");
 }

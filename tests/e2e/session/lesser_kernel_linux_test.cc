@@ -38,7 +38,7 @@ TEST_P(LesserKernel, FilesStayClosedAndWorkGoesOn) {
   EXPECT_TRUE(diagnosis["ok"]);
   for (const Json& one : diagnosis["guarantees"]) EXPECT_EQ(one["tried"], one["holds"]) << one;
 
-  // Without the observer, what is left is the kernel's own refusal.
+  // Without the syscall handler, what is left is the kernel's own refusal.
   world.environment["SAFEHOUSE_WITHOUT"] += ",listener";
   EXPECT_EQ(world.Confined("cat ~/.ssh/id g; echo x > ~/new").out, "1\n");
   EXPECT_FALSE(world.Exists("~/new"));
@@ -64,9 +64,9 @@ TEST_P(LesserKernel, AsAContainersFirstProcessItLetsTheWardenFinish) {
   EXPECT_EQ(refusals, 2);
 }
 
-class StandIn : public WorldTest {};
+class ProxyParent : public WorldTest {};
 
-TEST_F(StandIn, UnderYamaOrphansAreObservedAfterTheCommandHasEnded) {
+TEST_F(ProxyParent, UnderYamaOrphansAreObservedAfterTheCommandHasEnded) {
   world.environment["SAFEHOUSE_WITHOUT"] = "namespaces,tracing";
   world.Write(".env", "secret");
   world.Write("open", "open\n");
@@ -78,7 +78,7 @@ TEST_F(StandIn, UnderYamaOrphansAreObservedAfterTheCommandHasEnded) {
   EXPECT_TRUE(Eventually([&] { return world.Query({"sessions"}).back()["state"] == "ended"; }));
 }
 
-TEST_F(StandIn, UnderYamaSignalsReachTheCommand) {
+TEST_F(ProxyParent, UnderYamaSignalsReachTheCommand) {
   world.environment["SAFEHOUSE_WITHOUT"] = "namespaces,tracing";
   for (const int sent : {SIGTERM, SIGKILL}) {
     const ProcessOutput output = world.Host(
@@ -89,7 +89,7 @@ TEST_F(StandIn, UnderYamaSignalsReachTheCommand) {
   }
 }
 
-TEST_F(StandIn, UnderYamaAStoppedKeeperHoldsNobodyUp) {
+TEST_F(ProxyParent, UnderYamaAStoppedKeeperHoldsNobodyUp) {
   world.environment["SAFEHOUSE_WITHOUT"] = "namespaces,tracing";
   world.Write("~/closed", "secret");
   world.Write("open", "open\n");

@@ -58,7 +58,7 @@ TEST_P(Project, UntrackedSecretsAreClosed) {
 TEST_P(Project, SecretStaysClosedAfterMovesAndLinks) {
   world.Write("api/.env", "secret");
   world.Write("api/code", "code");
-  // Without the observer, only the kernel stands in the way.
+  // Without the syscall handler, only the kernel stands in the way.
   for (const char* without : {"", "listener"}) {
     world.environment["SAFEHOUSE_WITHOUT"] = without;
     EXPECT_TRUE(Refused(world.Confined("mv api/.env a; ln api/.env b; ln -s api/.env c; mkdir "
@@ -84,7 +84,7 @@ TEST_P(Project, SecretIsClosedAgainAfterAnEditorSavesIt) {
   EXPECT_TRUE(Succeeded(output));
 }
 
-TEST_P(Project, SecretsAreCoveredAgainEvenWithoutInotify) {
+TEST_P(Project, SecretsAreMaskedAgainEvenWithoutInotify) {
   world.Write(".env", "secret");
   // The limit is that of a namespace of the test's own.
   world.Write("~/bin/safehouse",
@@ -260,7 +260,7 @@ TEST_P(Project, NothingUnderGitRunsLater) {
     world.environment["SAFEHOUSE_WITHOUT"] = without;
     const ProcessOutput output = AfterTheFirstSearch(attempts);
     EXPECT_TRUE(has_fuse() || without[0] == '\0' ? Refused(output, EACCES) : Succeeded(output));
-    // With FUSE, or while the observer is not raced, all of it is refused.
+    // With FUSE, or while the syscall handler is not raced, all of it is refused.
     if (!has_fuse() && without[0] != '\0') RunEveryRevert();
     EXPECT_THAT(world.Read(".git/config"),
                 Not(::testing::AnyOf(HasSubstr("evil"), HasSubstr("more"))));
@@ -287,7 +287,7 @@ TEST_P(Project, HooksReachedThroughLinksAreGuarded) {
   world.Setup("echo true > check; ln -s ../../check .git/hooks/pre-commit; git init -q nested");
   for (const char* without : {"", "listener"}) {
     world.environment["SAFEHOUSE_WITHOUT"] = without;
-    // Without the observer, the first search has to see a file before it can be put back.
+    // Without the syscall handler, the first search has to see a file before it can be put back.
     EXPECT_TRUE(Succeeded(AfterTheFirstSearch(
         "echo evil >> check; rm -rf nested/.git/hooks; ln -s ../.. nested/.git/hooks")));
     RunEveryRevert();

@@ -25,7 +25,7 @@ FUZZ_CHECK(Regex) {
   for (const std::string& line : paths) {
     const std::string path = NormalizePath(line.substr(0, 64));
     if (path == "/") continue;
-    const auto covers = [&](const v1::FileRule& rule) { return Covers(rule, path); };
+    const auto covers = [&](const v1::FileRule& rule) { return Matches(rule, path); };
     const bool matches = regexec(&compiled, path.c_str(), 0, nullptr, 0) == 0;
     REQUIRE(!matches || std::any_of(widened->begin(), widened->end(), covers));
     REQUIRE(!exact || matches == std::any_of(exact->begin(), exact->end(), covers));

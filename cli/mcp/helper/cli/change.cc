@@ -34,7 +34,7 @@ Result<Strings> WriteFirstPolicy(const Request& request, const ConfigFile& file,
   if (!file.in_project) {
     Strings plain{request.own_path, "run", "--workdir=", "--"};
     plain.insert(plain.end(), server.command_line.begin(), server.command_line.end());
-    const AnchoredPolicy defaults = TRY(PolicyOfServer(file, server, plain));
+    const ResolvedPolicy defaults = TRY(PolicyOfServer(file, server, plain));
     for (const std::string& code : FindServerCode(server, request.locations.home)) {
       if (IsSafeToGrant(defaults, code)) grants.push_back(code);
     }
@@ -50,7 +50,7 @@ bool WarnOfPolicy(const Request& request, const ConfigFile& file, const Server& 
   line.insert(line.end(), server.command_line.begin(), server.command_line.end());
   const std::string fix =
       Cat("edit ", request.Shown(PolicyPathFor(file, server, request.locations)));
-  const Result<AnchoredPolicy> policy = PolicyOfServer(file, server, line);
+  const Result<ResolvedPolicy> policy = PolicyOfServer(file, server, line);
   if (!policy) {
     PrintWarning(Cat(server.name, " will not start: ", policy.error().cause), policy.error().fix);
     return false;

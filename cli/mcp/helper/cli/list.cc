@@ -18,7 +18,7 @@ struct Standing {
 
 Standing StandingOf(const Request& request, const ConfigFile& file, const Server& server) {
   if (!IsWrappedBy(server, request.own_path)) return {"unconfined"};
-  const Result<AnchoredPolicy> policy = PolicyOfServer(file, server, server.command_line);
+  const Result<ResolvedPolicy> policy = PolicyOfServer(file, server, server.command_line);
   if (!policy) return {"unchecked", {policy.error().cause}};
   Strings gaps = GapsIn(*policy);
   return {gaps.empty() ? "confined" : "loose", std::move(gaps)};

@@ -4,7 +4,7 @@
 #include "lib/base/quoting.h"
 #include "lib/policy/denials.h"
 #include "lib/policy/rules.h"
-#include "sandbox/resolve/anchor_links.h"
+#include "sandbox/resolve/link_rules.h"
 #include "sandbox/resolve/prepare.h"
 
 namespace safehouse::mcp {
@@ -21,7 +21,7 @@ bool OpensSensitivePath(const Evaluator& evaluator, const v1::FileRule& grant) {
 
 }  // namespace
 
-Result<AnchoredPolicy> PolicyOfServer(const ConfigFile& file, const Server& server,
+Result<ResolvedPolicy> PolicyOfServer(const ConfigFile& file, const Server& server,
                                       const Strings& line) {
   Command run{.name = "run", .options = PolicyOptions(), .takes_command_line = true};
   run.options.push_back({"nested-ok", "", ""});
@@ -38,14 +38,15 @@ Result<AnchoredPolicy> PolicyOfServer(const ConfigFile& file, const Server& serv
       .and_then([](LaunchOptions options) { return PreparePolicy(std::move(options)); });
 }
 
-Strings GapsIn(const AnchoredPolicy& anchored) {
-  const v1::Policy& policy = anchored.policy();
-  const Evaluator& evaluator = anchored.evaluator();
+Strings GapsIn(const ResolvedPolicy& resolution) {
+  const v1::Policy& policy = resolution.policy();
+  const Evaluator& evaluator = resolution.evaluator();
   Strings gaps;
   for (const v1::Module& module : policy.modules()) {
     if (module.leaves_sandbox()) gaps.push_back(Cat(module.name(), " leads out of the sandbox"));
   }
-  if (anchored.options.request.whole_environment() || Contains(policy.environment().pass(), "*")) {
+  if (resolution.options.request.whole_environment() ||
+      Contains(policy.environment().pass(), "*")) {
     gaps.emplace_back("it gets every variable");
   }
   const std::string any_file = JoinPath(policy.home(), "any folder/any file");
@@ -55,7 +56,7 @@ Strings GapsIn(const AnchoredPolicy& anchored) {
   }
   for (const v1::FileRule& rule : policy.files()) {
     const bool is_chosen = !IsBuiltIn(rule.origin()) ||
-                           (rule.path() == policy.workdir() && anchored.options.named_workdir);
+                           (rule.path() == policy.workdir() && resolution.options.named_workdir);
     if (rule.effect() != v1::FileRule::ALLOW || !is_chosen) continue;
     if (Allows(rule, v1::ACCESS_CONNECT)) {
       gaps.push_back(Cat("it can use a program outside: ", DescribeRule(rule, policy.home())));
@@ -66,7 +67,7 @@ Strings GapsIn(const AnchoredPolicy& anchored) {
   return gaps;
 }
 
-bool IsSafeToGrant(const AnchoredPolicy& defaults, const std::string& path) {
+bool IsSafeToGrant(const ResolvedPolicy& defaults, const std::string& path) {
   const Evaluator& evaluator = defaults.evaluator();
   const ResolvedPath resolved = ResolvePath(path);
   // A policy file could not hold these literally.

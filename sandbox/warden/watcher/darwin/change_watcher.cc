@@ -48,19 +48,19 @@ void ChangeWatcher::SearchEverything() {
 
 bool ChangeWatcher::EnterDirectory(const std::string& directory) {
   if (!listed_.insert(directory).second) return false;
-  if (watched_.size() < kMaxWatchesForDirectories) Watch(directory);
+  if (watched_.size() < kMaxWatchesForDirectories) SessionContext(directory);
   return true;
 }
 
 bool ChangeWatcher::Inspect(const std::string& path, mode_t type) {
   // A directory's events miss a file that is changed in place.
-  if (type == S_IFREG && watched_.size() < kMaxWatchesInAll) Watch(path);
+  if (type == S_IFREG && watched_.size() < kMaxWatchesInAll) SessionContext(path);
   changes_.Check(path, seen_);
   const v1::FileRule* mark = session_.FindMark(v1::FileRule::WATCH, path);
   return mark != nullptr && !mark->only_itself();
 }
 
-void ChangeWatcher::Watch(const std::string& path) {
+void ChangeWatcher::SessionContext(const std::string& path) {
   if (watched_.contains(path)) return;
   Result<UniqueFd> file = OpenFile(path, O_EVTONLY | O_NOFOLLOW | O_NONBLOCK);
   if (!file) return;

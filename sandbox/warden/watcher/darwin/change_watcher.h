@@ -27,7 +27,7 @@ class ChangeWatcher {
   void SearchEverything();
   bool EnterDirectory(const std::string& directory);
   bool Inspect(const std::string& path, mode_t type);
-  void Watch(const std::string& path);
+  void SessionContext(const std::string& path);
   void ForgetTree(const std::string& path);
 
   Session& session_;

@@ -3,8 +3,8 @@
 #include <regex>
 
 #include "lib/base/files.h"
+#include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"
-#include "lib/base/resolve.h"
 #include "lib/policy/pattern.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"

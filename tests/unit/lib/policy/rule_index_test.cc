@@ -14,7 +14,7 @@ std::string PickPath(const Strings& names) {
   return Join(*rc::gen::resize(4, rc::gen::container<Strings>(rc::gen::elementOf(names))), "/");
 }
 
-RC_GTEST_PROP(RuleIndex, FindsJustTheRulesThatCover, ()) {
+RC_GTEST_PROP(RuleIndex, FindsJustTheRulesThatMatch, ()) {
   const Strings names{"ab", "abc", ".env", "a*b", "b"};
   const Strings globs{"ab", "a*", "*bc", "a*b", ".env*", "*", "**", "b"};
   std::deque<v1::FileRule> rules;
@@ -30,12 +30,12 @@ RC_GTEST_PROP(RuleIndex, FindsJustTheRulesThatCover, ()) {
     const std::string path = "/" + PickPath(names);
     RuleIndex::Rules expected;
     for (const v1::FileRule& rule : rules) {
-      if (Covers(rule, path)) expected.push_back(&rule);
+      if (Matches(rule, path)) expected.push_back(&rule);
     }
     std::stable_sort(expected.begin(), expected.end(), [](const auto* a, const auto* b) {
       return a->path().size() > b->path().size();
     });
-    RC_ASSERT(index.Covering(path) == expected);
+    RC_ASSERT(index.Matching(path) == expected);
   }
 }
 

@@ -183,7 +183,7 @@ TEST(SeatbeltAgreement, AppendedFilterCoversWhatSeatbeltWouldMatch) {
     const SeatbeltOracle oracle("(deny default)" + rule);
     for (size_t i = 1; i < paths.size(); ++i) {
       const bool covered = std::any_of(read.files.begin(), read.files.end(),
-                                       [&](const auto& file) { return Covers(file, paths[i]); });
+                                       [&](const auto& file) { return Matches(file, paths[i]); });
       if (covered != oracle.AllowsPath("file-read-data", paths[i]))
         RC_FAIL(Cat(filter, " on ", paths[i]));
     }

@@ -1,0 +1,55 @@
+#include "sandbox/linux/staging_mount.h"
+
+#include <sys/stat.h>
+
+#include "lib/base/random.h"
+#include "sandbox/linux/mount_calls.h"
+
+namespace safehouse {
+namespace {
+
+constexpr std::string_view kRootName = "root";
+constexpr mode_t kPassThroughOnly = 0111;
+
+}  // namespace
+
+Result<StagingMount> StagingMount::Create(UniqueFd directory, int root, bool root_is_fuse) {
+  TRY(MakeMountPoint(directory.get(), kRootName, S_IFDIR, 0700));
+  const UniqueFd second = TRY(CloneMount(root));
+  TRY(AttachMount(second.get(), OpenBeneath(directory.get(), kRootName).get()));
+  return Open(std::move(directory), root_is_fuse);
+}
+
+Result<StagingMount> StagingMount::Open(UniqueFd directory, bool root_is_fuse) {
+  StagingMount staging;
+  staging.root_ = OpenBeneath(directory.get(), kRootName);
+  if (!staging.root_) return FailWithErrno("cannot open the session's root");
+  staging.directory_ = std::move(directory);
+  staging.root_is_fuse_ = root_is_fuse;
+  return staging;
+}
+
+Result<> StagingMount::AddToRoot(std::string_view path, mode_t type) const {
+  return root_is_fuse_ ? Result<>() : MakeMountPoint(root(), path, type, kPassThroughOnly);
+}
+
+Result<> StagingMount::Mask(std::string_view path, mode_t type, int target) const {
+  TRY(AddToRoot(path, type));
+  const UniqueFd source = OpenBeneath(root(), path);
+  if (!source) return FailWithErrno("cannot mask", path);
+  const UniqueFd mask = TRY(CloneMount(source.get(), {.read_only = !root_is_fuse_}));
+  return AttachMount(mask.get(), target);
+}
+
+Result<> StagingMount::GuardName(int target, mode_t type) const {
+  const std::string name = RandomHex(8);
+  TRY(MakeMountPoint(fd(), name, type, 0700));
+  const UniqueFd holder = OpenBeneath(fd(), name);
+  const UniqueFd lid = TRY(CloneMount(holder.get()));
+  // Recursive, since the kernel will not reveal what lies under the host's own mounts.
+  const UniqueFd guarded = TRY(CloneMount(target, {.recursive = true}));
+  TRY(AttachMount(guarded.get(), holder.get()));
+  return AttachMount(lid.get(), guarded.get());
+}
+
+}  // namespace safehouse

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string_view>
+
+#include "lib/base/result.h"
+#include "lib/base/unique_fd.h"
+
+namespace safehouse {
+
+// A tmpfs in the session's mount namespace that no path leads to, because /dev is mounted over it.
+// It holds a second mount of the root, from which masks are cloned, and the rename guards.
+//
+// The kernel refuses to rename or remove a name that is a mount point anywhere in the namespace.
+// A rename guard is such a mount, made back here, so that the session's own view has no mount
+// boundary at that directory and renames across it keep working.
+class StagingMount {
+ public:
+  // `directory` is the attached, empty tmpfs, and `root` an attached mount of the root.
+  static Result<StagingMount> Create(UniqueFd directory, int root, bool root_is_fuse);
+  static Result<StagingMount> Open(UniqueFd directory, bool root_is_fuse);
+
+  int fd() const { return directory_.get(); }
+
+  // Without FUSE: the skeleton, writable.
+  int root() const { return root_.get(); }
+
+  // Without FUSE, adds `path` to the skeleton. With it, whatever the host has is there already.
+  Result<> AddToRoot(std::string_view path, mode_t type) const;
+
+  // Mounts the root's `path` over `target`.
+  Result<> Mask(std::string_view path, mode_t type, int target) const;
+
+  // `target` is an O_PATH descriptor of a directory or a link, in this namespace.
+  Result<> GuardName(int target, mode_t type) const;
+
+ private:
+  UniqueFd directory_;
+  UniqueFd root_;
+  bool root_is_fuse_ = false;
+};
+
+}  // namespace safehouse

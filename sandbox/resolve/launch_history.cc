@@ -1,0 +1,140 @@
+#include "sandbox/resolve/launch_history.h"
+
+#include <sys/file.h>
+
+#include <cstring>
+
+#include "lib/base/clock.h"
+#include "lib/base/file_times.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
+#include "lib/policy/layers.h"
+#include "lib/policy/rules.h"
+
+namespace safehouse {
+namespace {
+
+std::string HistoryPath(std::string_view state_directory, std::string_view kind,
+                        std::string_view subject) {
+  return Cat(state_directory, "/projects-v1/", kind, "-", StableDigest(subject));
+}
+
+// In microseconds. A tree's file is an array of these.
+struct Period {
+  int64_t start = 0;
+  int64_t end = INT64_MAX;
+};
+
+// Past this size a file grows by at most one period an hour.
+constexpr off_t kCrowdedFileBytes = 65536;
+constexpr auto kPeriodBytes = static_cast<off_t>(sizeof(Period));
+
+bool NeedsHistory(const v1::FileRule& rule) {
+  // Every session may write the toolchains' caches. A module's name pattern gives no say over the
+  // folder that it starts from.
+  return Allows(rule, v1::ACCESS_WRITE) && rule.layer() >= layer::kFeatures &&
+         !rule.only_itself() && (rule.pattern().empty() || !IsBuiltIn(rule.origin()));
+}
+
+Result<off_t> AppendPeriod(const std::string& path) {
+  const UniqueFd file = TRY(OpenFile(path, O_RDWR | O_CREAT));
+  struct stat status {};
+  // The start is read off the file system's clock, which stamps the files that we will judge.
+  if (flock(file.get(), LOCK_EX) != 0 || futimens(file.get(), nullptr) != 0 ||
+      fstat(file.get(), &status) != 0) {
+    return FailWithErrno("cannot update", path);
+  }
+  Period period{ChangeTimeMicros(status)};
+  off_t offset = status.st_size - status.st_size % kPeriodBytes;
+  Period last;
+  if (offset > kCrowdedFileBytes &&
+      pread(file.get(), &last, sizeof last, offset - kPeriodBytes) == kPeriodBytes &&
+      last.end != INT64_MAX && period.start - last.end < kMicrosPerHour) {
+    period.start = last.start;
+    offset -= kPeriodBytes;
+  }
+  if (pwrite(file.get(), &period, sizeof period, offset) != kPeriodBytes) {
+    return FailWithErrno("cannot update", path, "free some disk space");
+  }
+  return offset;
+}
+
+bool AnyPeriodHolds(std::string_view periods, int64_t time) {
+  for (Period period; periods.size() >= sizeof period; periods.remove_prefix(sizeof period)) {
+    std::memcpy(&period, periods.data(), sizeof period);
+    if (period.start <= time && time <= period.end) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Result<WritePeriods> WritePeriods::Begin(std::string_view state_directory,
+                                         const v1::Policy& policy) {
+  WritePeriods begun;
+  for (const v1::FileRule& rule : policy.files()) {
+    if (!NeedsHistory(rule)) continue;
+    std::string file = HistoryPath(state_directory, "writable", rule.path());
+    if (begun.periods_.empty()) TRY(MakeDirectories(std::string(ParentOf(file))));
+    const off_t offset = TRY(AppendPeriod(file));
+    begun.periods_.push_back({std::move(file), offset});
+  }
+  return begun;
+}
+
+void WritePeriods::End() const {
+  const int64_t now = NowMicros();
+  for (const OpenPeriod& period : periods_) {
+    const Result<UniqueFd> file = OpenFile(period.file, O_WRONLY);
+    if (file && lseek(file->get(), period.offset + off_t{sizeof now}, SEEK_SET) >= 0) {
+      (void)WriteAll(file->get(), {reinterpret_cast<const char*>(&now), sizeof now});
+    }
+  }
+}
+
+bool SessionMayHaveWritten(std::string_view state_directory, const std::string& path) {
+  struct stat file {};
+  if (lstat(path.c_str(), &file) != 0 || file.st_uid != getuid()) return false;
+  for (std::string_view tree = S_ISLNK(file.st_mode) ? ParentOf(path) : path;;
+       tree = ParentOf(tree)) {
+    const auto periods =
+        ReadFileIfPresent(HistoryPath(state_directory, "writable", tree), 64 * kMebibyte);
+    if (!periods || AnyPeriodHolds(periods->value_or(""), ChangeTimeMicros(file))) return true;
+    if (tree == "/") return false;
+  }
+}
+
+Strings RecallSecrets(std::string_view state_directory, std::string_view workdir) {
+  const std::string list = ReadFile(HistoryPath(state_directory, "secrets", workdir)).value_or("");
+  Strings paths;
+  for (const std::string_view path : Split(list, '\0')) {
+    if (IsStrictlyWithin(path, workdir)) paths.emplace_back(path);
+  }
+  return paths;
+}
+
+Result<> RememberSecrets(std::string_view state_directory, std::string_view workdir,
+                         const Strings& paths) {
+  return WriteFileAtomically(HistoryPath(state_directory, "secrets", workdir),
+                             Join(paths, std::string_view("\0", 1)));
+}
+
+Strings RecallRepositories(std::string_view state_directory) {
+  const std::string list =
+      ReadFile(HistoryPath(state_directory, "repositories", "all"), 64 * kMebibyte).value_or("");
+  Strings roots;
+  for (const std::string_view root : Split(list, '\0')) {
+    if (root.starts_with('/')) roots.push_back(NormalizePath(root));
+  }
+  return roots;
+}
+
+// By appending, so that launches at the same moment lose nothing of each other's.
+Result<> RememberRepository(std::string_view state_directory, std::string_view root) {
+  const std::string path = HistoryPath(state_directory, "repositories", "all");
+  TRY(MakeDirectories(std::string(ParentOf(path))));
+  const UniqueFd file = TRY(OpenFile(path, O_WRONLY | O_CREAT | O_APPEND));
+  return WriteAll(file.get(), Cat('\0', root));
+}
+
+}  // namespace safehouse

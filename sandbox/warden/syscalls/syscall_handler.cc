@@ -1,0 +1,192 @@
+#include "sandbox/warden/syscalls/syscall_handler.h"
+
+#include <arpa/inet.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/un.h>
+#include <sys/utsname.h>
+
+#include <array>
+#include <cstring>
+
+#include "lib/base/files.h"
+#include "lib/base/proc_text.h"
+#include "lib/policy/host_address.h"
+#include "lib/policy/host_name.h"
+#include "lib/policy/rules.h"
+#include "sandbox/warden/linux/processes.h"
+
+namespace safehouse {
+namespace {
+
+// Since 6.6: wake the other side on this processor, which halves the cost of a round trip.
+constexpr unsigned long kSetFlags = SECCOMP_IOW(4, __u64);
+constexpr unsigned long kSyncWakeUp = 1;
+constexpr size_t kMaxOwnSockets = 10'000;
+
+// On older kernels only poll notices that no process is left, and that is one more call each time.
+bool ReceivingEndsWithSession() {
+  utsname system{};
+  if (uname(&system) != 0) return false;
+  const std::vector<std::string_view> numbers = Split(system.release, '.');
+  const auto number = [&](size_t at) {
+    return at < numbers.size() ? ParseInteger(numbers[at]).value_or(0) : 0;
+  };
+  return std::pair(number(0), number(1)) >= std::pair<int64_t, int64_t>(6, 12);
+}
+
+v1::Denial PlainDenial(v1::Operation operation, std::string target, std::string rule,
+                       std::string fix) {
+  v1::Denial denial;
+  denial.set_operation(operation);
+  denial.set_target(std::move(target));
+  denial.set_rule(std::move(rule));
+  denial.set_fix(std::move(fix));
+  return denial;
+}
+
+// The address and port in a sockaddr_in or sockaddr_in6.
+std::pair<IpAddress, uint16_t> InternetAddress(std::string_view bytes) {
+  sockaddr_in6 six{};
+  sockaddr_in four{};
+  std::memcpy(&six, bytes.data(), std::min(bytes.size(), sizeof six));
+  std::memcpy(&four, bytes.data(), std::min(bytes.size(), sizeof four));
+  IpAddress address = IpAddress::FromV4(ntohl(four.sin_addr.s_addr));
+  if (four.sin_family != AF_INET) std::memcpy(address.bytes.data(), &six.sin6_addr, 16);
+  return {address, ntohs(four.sin_port)};
+}
+
+pid_t ProcessBehind(pid_t thread, uint64_t pidfd) {
+  const std::string info =
+      ReadFile(Cat("/proc/", thread, "/fdinfo/", static_cast<int>(pidfd))).value_or("");
+  return static_cast<pid_t>(ParseInteger(ProcField(info, "Pid")).value_or(0));
+}
+
+}  // namespace
+
+SyscallHandler::SyscallHandler(SessionContext& context, NetworkService& network,
+                               Descriptors private_trees, std::function<bool(pid_t)> is_member)
+    : context_(context),
+      network_(network),
+      files_(context, std::move(private_trees)),
+      is_member_(std::move(is_member)) {}
+
+void SyscallHandler::Serve(int listener, const std::function<void()>& after_answer) {
+  ioctl(listener, kSetFlags, kSyncWakeUp);
+  const bool may_block = ReceivingEndsWithSession();
+  for (bool received = false;;) {
+    pollfd wait{listener, POLLIN, 0};
+    if (!received || !may_block) {
+      if (poll(&wait, 1, -1) < 0) continue;
+      if ((wait.revents & POLLIN) == 0) return;
+    }
+    seccomp_notif call{};
+    received = ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0;
+    if (!received) continue;
+    Answer answer = kProceed;
+    for (const ObservedCall& observed : ObservedCalls()) {
+      if (observed.number == call.data.nr) answer = Judge(call, observed);
+    }
+    seccomp_notif_resp response{call.id, 0, -answer.error,
+                                answer.proceed ? unsigned{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0U};
+    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    files_.RecordNewProgram();
+    after_answer();
+  }
+}
+
+Answer SyscallHandler::Judge(const seccomp_notif& call, const ObservedCall& observed) {
+  const auto thread = static_cast<pid_t>(call.pid);
+  switch (observed.kind) {
+    case CallKind::kBind:
+    case CallKind::kConnect:
+      return JudgeSocket(call, observed.kind == CallKind::kBind);
+    case CallKind::kKill:
+      // In a PID namespace the number can name nothing outside.
+      if (ReadLink(Cat("/proc/", thread, "/ns/pid")) != ReadLink("/proc/self/ns/pid"))
+        return kProceed;
+      return JudgeSignal(thread, static_cast<pid_t>(call.data.args[0]), call.data.args[1]);
+    case CallKind::kKillByDescriptor:
+      return JudgeSignal(thread, ProcessBehind(thread, call.data.args[0]), call.data.args[1]);
+    default:
+      return files_.Judge(thread, observed, call.data.args);
+  }
+}
+
+Answer SyscallHandler::JudgeSocket(const seccomp_notif& call, bool binding) {
+  const auto thread = static_cast<pid_t>(call.pid);
+  const size_t size =
+      std::min<size_t>(static_cast<uint32_t>(call.data.args[2]), sizeof(sockaddr_un));
+  const std::optional<std::string> address = ReadBytes(thread, call.data.args[1], size);
+  sa_family_t family = 0;
+  if (!address || size <= sizeof family) return kProceed;
+  std::memcpy(&family, address->data(), sizeof family);
+  if (family == AF_INET || family == AF_INET6) {
+    return binding ? kProceed : JudgeInternet(thread, *address);
+  }
+  if (family != AF_UNIX) return kProceed;
+  const std::string name = address->substr(sizeof family);
+  if (name[0] == '\0') return JudgeAbstract(thread, name.substr(1), binding);
+  return files_.JudgeSocket(thread, name.substr(0, name.find('\0')), binding);
+}
+
+Answer SyscallHandler::JudgeInternet(pid_t thread, std::string_view address) {
+  const v1::Policy& policy = context_.session.policy();
+  const v1::NetworkMode mode = policy.network().mode();
+  const auto [host, port] = InternetAddress(address);
+  if (mode == v1::NETWORK_MODE_ALLOWLIST) {
+    const Actor actor = ActorOf(thread);
+    v1::ObservedConnect attempt;
+    attempt.set_pid(actor.pid);
+    attempt.set_process(actor.name);
+    attempt.set_address(host.ToString());
+    attempt.set_port(port);
+    network_.Observe(std::move(attempt));
+  } else if (mode == v1::NETWORK_MODE_OFF && !IsThisMachine(host)) {
+    const std::string endpoint = Endpoint{host.ToString(), port}.ToString();
+    const std::string origin = DescribeOrigin(policy.network().mode_origin(), policy.home());
+    context_.Refuse(
+        thread, "connect",
+        PlainDenial(v1::OPERATION_CONNECT, endpoint, Cat("the network is off (", origin, ")"),
+                    "run with --allow-host, or --net open"));
+  }
+  return kProceed;
+}
+
+Answer SyscallHandler::JudgeAbstract(pid_t thread, const std::string& name, bool binding) {
+  if (binding && own_abstract_sockets_.size() < kMaxOwnSockets) own_abstract_sockets_.insert(name);
+  if (binding || own_abstract_sockets_.contains(name) ||
+      !context_.session.Guarantees("abstract-sockets") ||
+      HasModule(context_.session.policy(), "host-sockets")) {
+    return kProceed;
+  }
+  std::string shown = "@" + name;
+  std::replace(shown.begin(), shown.end(), '\0', '@');
+  const std::string sockets = ReadFile("/proc/net/unix", 16 * kMebibyte).value_or("");
+  if (sockets.find(Cat(" ", shown, "\n")) == std::string::npos) return kProceed;
+  v1::Denial denial =
+      PlainDenial(v1::OPERATION_CONNECT, shown, "the host's abstract sockets are closed",
+                  "run with --enable host-sockets");
+  // X clients try this first, and then the socket's file.
+  denial.set_quiet(name.starts_with("/tmp/.X11-unix/"));
+  context_.Refuse(thread, "connect", std::move(denial));
+  // Landlock would say EPERM, on which X clients give up.
+  return {false, ECONNREFUSED};
+}
+
+Answer SyscallHandler::JudgeSignal(pid_t thread, pid_t target, uint64_t signal_number) {
+  if (target <= 0 || static_cast<int>(signal_number) == 0 ||
+      !context_.session.Guarantees("processes") ||
+      HasModule(context_.session.policy(), "process-control") || is_member_(target) ||
+      !IsAlive(target)) {
+    return kProceed;
+  }
+  context_.Refuse(
+      thread, Cat("signal ", static_cast<int>(signal_number)),
+      PlainDenial(v1::OPERATION_SIGNAL, Cat("pid ", target, " (", ActorOf(target).name, ")"),
+                  "processes outside the session cannot be signalled",
+                  "run with --enable process-control"));
+  return kProceed;
+}
+
+}  // namespace safehouse

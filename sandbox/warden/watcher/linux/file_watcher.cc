@@ -1,0 +1,275 @@
+#include "sandbox/warden/watcher/linux/file_watcher.h"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/inotify.h>
+
+#include <array>
+#include <chrono>
+#include <cstring>
+
+#include "lib/base/file_times.h"
+#include "lib/base/files.h"
+#include "lib/base/path_resolution.h"
+#include "lib/policy/rules.h"
+#include "sandbox/guard/git_guard.h"
+#include "sandbox/resolve/launch_history.h"
+
+namespace safehouse {
+namespace {
+
+constexpr uint32_t kEvents = IN_CREATE | IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE | IN_CLOSE_WRITE |
+                             IN_ONLYDIR | IN_DONT_FOLLOW;
+constexpr size_t kMaxWatches = 50'000;
+// Most commands that are done by then never needed a file watcher.
+constexpr int kStartDelayMillis = 5;
+constexpr int kBurstPauseMillis = 3;
+constexpr SearchBudget kSlice{.directories = 64};
+constexpr SearchBudget kLastLook{.directories = 500};
+// Out of inotify watches, it searches again and again, for about a twentieth of the time.
+constexpr int kRestPerSearch = 20;
+constexpr std::chrono::seconds kShortestRest{1};
+constexpr std::chrono::seconds kLongestRest{60};
+
+using Clock = std::chrono::steady_clock;
+
+// For poll.
+int MillisUntil(Clock::time_point due) {
+  if (due == Clock::time_point::max()) return -1;
+  const auto left = std::chrono::ceil<std::chrono::milliseconds>(due - Clock::now());
+  return static_cast<int>(std::max<int64_t>(left.count(), 0));
+}
+
+}  // namespace
+
+FileWatcher::FileWatcher(SessionContext& context)
+    : context_(context), stop_(eventfd(0, EFD_CLOEXEC)) {}
+
+void FileWatcher::Start() {
+  if (!thread_.joinable()) thread_ = std::thread(&FileWatcher::Run, this);
+}
+
+void FileWatcher::Finish(bool session_wrote) {
+  eventfd_write(stop_.get(), 1);
+  if (thread_.joinable()) thread_.join();
+  if (!search_ && !session_wrote) return;
+  if (!search_) Begin();
+  DrainEvents();
+  if (session_wrote) search_->Run(kLastLook);
+  context_.changes.CheckIntents();
+  RememberWhatWasFound();
+}
+
+void FileWatcher::Run() {
+  std::array<pollfd, 2> waits{{{stop_.get(), POLLIN, 0}, {-1, POLLIN, 0}}};
+  if (poll(waits.data(), 1, kStartDelayMillis) > 0) return;
+  Begin();
+  Clock::time_point search_began = Clock::now();
+  Clock::time_point search_due = Clock::time_point::max();
+  for (bool searching = true;;) {
+    waits[1].fd = inotify_.get();
+    poll(waits.data(), waits.size(), searching ? 0 : MillisUntil(search_due));
+    if (waits[0].revents != 0) return;
+    const bool had_events = waits[1].revents != 0;
+    if (had_events) DrainEvents();
+    if (Clock::now() >= search_due) {
+      search_began = Clock::now();
+      search_due = Clock::time_point::max();
+      SearchAgain();
+    }
+    searching = !search_->Run(kSlice);
+    if (out_of_watches_ && !searching && search_due == Clock::time_point::max()) {
+      const Clock::time_point now = Clock::now();
+      search_due = now + std::clamp<Clock::duration>((now - search_began) * kRestPerSearch,
+                                                     kShortestRest, kLongestRest);
+    }
+    // In a burst, being woken for each file would slow the program that writes them.
+    if (had_events && !searching) poll(waits.data(), 1, kBurstPauseMillis);
+    if (searching || (seen_ == ChangeReporter::Seen::kLater && !rewalking_)) continue;
+    seen_ = ChangeReporter::Seen::kLater;
+    rewalking_ = false;
+    RememberWhatWasFound();
+  }
+}
+
+void FileWatcher::Begin() {
+  inotify_.Reset(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  for (const v1::FileRule& rule : context_.session.policy().files()) {
+    if (rule.effect() == v1::FileRule::DENY || rule.effect() == v1::FileRule::WATCH) {
+      rules_.push_back(&rule);
+    }
+  }
+  search_.emplace(rules_, context_.session.setup().redirects(),
+                  TreeSearch::Visitor{
+                      [this](const std::string& directory) { return WatchDirectory(directory); },
+                      [this](const std::string& path, mode_t type) { return Inspect(path, type); },
+                      [this](const std::string& folder) { CloseUnsearchable(folder); }});
+  AddRoots();
+}
+
+void FileWatcher::SearchAgain() {
+  if (!inotify_) inotify_.Reset(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  out_of_watches_ = false;
+  rewalking_ = true;
+  AddRoots();
+}
+
+void FileWatcher::AddRoots() {
+  const Session& session = context_.session;
+  std::set<std::string> roots;
+  for (const v1::FileRule* rule : rules_) {
+    for (const v1::Mount& mount : session.setup().mounts()) {
+      if (IsBind(mount) && MayStartBelow(*rule, mount.path())) roots.insert(mount.path());
+    }
+    if (rule->effect() != v1::FileRule::WATCH || !session.CanWrite(RuleTarget(*rule))) continue;
+    std::string folder(rule->pattern().empty() ? ParentOf(rule->path()) : rule->path());
+    while (FileType(session.HostPathOf(folder)) == 0) folder = std::string(ParentOf(folder));
+    roots.insert(folder);
+  }
+  if (!session.policy().workdir().empty()) search_->AddRoot(session.policy().workdir());
+  for (const std::string& root : roots) search_->AddRoot(root);
+}
+
+bool FileWatcher::WatchDirectory(const std::string& directory) {
+  const Session& session = context_.session;
+  if (!session.CanRead(directory) && !context_.mounts.HasMountAtOrBelow(directory)) return false;
+  const int id =
+      directories_.size() < kMaxWatches
+          ? inotify_add_watch(inotify_.get(), session.HostPathOf(directory).c_str(), kEvents)
+          : -1;
+  if (id >= 0) {
+    const Folder folder{directory, session.FindMark(v1::FileRule::WATCH, directory) != nullptr};
+    return std::exchange(directories_[id], folder).path != directory || rewalking_;
+  }
+  const bool exhausted = !inotify_ || errno == ENOSPC || directories_.size() >= kMaxWatches;
+  out_of_watches_ = out_of_watches_ || exhausted;
+  if (exhausted && !std::exchange(reported_shortage_, true)) {
+    ReportGap(directory,
+              "out of inotify watches: a replaced file is masked again only after seconds",
+              "raise fs.inotify.max_user_watches and max_user_instances, or run with --exact");
+  }
+  return true;
+}
+
+// Only in the first search: a folder that appears later holds nothing that was there before.
+void FileWatcher::CloseUnsearchable(const std::string& folder) {
+  Session& session = context_.session;
+  const auto rule = session.WithEvaluator([&](const Evaluator& evaluator) {
+    return RuleForUnsearchable(evaluator, session.setup().redirects(), folder);
+  });
+  if (!rule || seen_ != ChangeReporter::Seen::kAtStart) return;
+  session.AddRule(*rule, /*granted_by_user=*/false);
+  Protect(folder, S_IFDIR);
+}
+
+bool FileWatcher::Inspect(const std::string& path, mode_t type) {
+  const Session& session = context_.session;
+  if (ProbeHost(session.HostPathOf(path)).hidden) CloseUnsearchable(std::string(ParentOf(path)));
+  if (seen_ == ChangeReporter::Seen::kLater) {
+    context_.secrets.Reconsider(path, type);
+  } else {
+    context_.secrets.ConsiderOnce(path, type);
+  }
+  const v1::FileRule* mark = session.FindMark(v1::FileRule::WATCH, path);
+  // What the FUSE tree has let into git's configuration is harmless, so the rest is the user's.
+  const bool vetted = context_.mounts.has_fuse() &&
+                      context_.mounts.KindAt(path) == v1::Mount::ROOT &&
+                      ClassifyGitFile(session.policy(), path) != GitFile::kOther;
+  if (mark != nullptr && !vetted) context_.changes.Check(path, seen_);
+  // A rule for a folder's own name cannot be a mount, which would take in all under it.
+  const bool only_its_name = type == S_IFDIR && session.CanWrite(JoinPath(path, "\x01"));
+  if (!session.CanWrite(path) && !only_its_name) Protect(path, type);
+  return mark != nullptr && !mark->only_itself();
+}
+
+void FileWatcher::Protect(const std::string& path, mode_t type) {
+  const Session& session = context_.session;
+  LiveMounts& mounts = context_.mounts;
+  const v1::Mount parent = mounts.Holding(ParentOf(path));
+  const bool readable = session.CanRead(path);
+  const bool in_writable =
+      mounts.exist() ? parent.kind() == v1::Mount::WRITABLE : session.CanWrite(ParentOf(path));
+  const std::string host = session.HostPathOf(path);
+  struct stat status {};
+  if (lstat(host.c_str(), &status) != 0) return;
+  const v1::Mount holder = mounts.Holding(path);
+  const bool masked_at_launch =
+      holder.path() == path || (type == S_IFLNK && mounts.IsHeldInPlace(path));
+  const bool is_new = existed_.insert(path).second && !masked_at_launch &&
+                      ChangeTimeMicros(status) >= session.started_micros();
+  if (is_new && readable && in_writable) {
+    const v1::FileRule* rule = session.Decide(v1::ACCESS_WRITE, path).rule;
+    if (rule != nullptr) context_.changes.ReportAppearance(path, *rule);
+  }
+  const bool exposed = in_writable || (parent.kind() == v1::Mount::READ_ONLY && !readable &&
+                                       type != S_IFLNK && !HostForbids(host));
+  if (!mounts.exist() || !exposed ||
+      (masked_at_launch && (type == S_IFLNK || holder.inode() == status.st_ino))) {
+    return;
+  }
+  const Result<> masked = mounts.Mask(path, type, readable);
+  if (!masked && FileType(host) != 0) {
+    ReportGap(path, Cat("it is unprotected: ", masked.error().cause), "end the session");
+  }
+}
+
+void FileWatcher::DrainEvents() {
+  alignas(inotify_event) std::array<char, 16384> buffer;
+  for (ssize_t size = 0; (size = read(inotify_.get(), buffer.data(), buffer.size())) > 0;) {
+    for (size_t at = 0; at < static_cast<size_t>(size);) {
+      const auto* event = reinterpret_cast<const inotify_event*>(&buffer[at]);
+      HandleEvent(event->wd, event->mask, event->len == 0 ? "" : &buffer[at + sizeof *event]);
+      at += sizeof *event + event->len;
+    }
+  }
+}
+
+void FileWatcher::HandleEvent(int watch_id, uint32_t mask, std::string_view name) {
+  if ((mask & IN_Q_OVERFLOW) != 0) return SearchAgain();
+  const auto directory = directories_.find(watch_id);
+  if (directory == directories_.end()) return;
+  if ((mask & IN_IGNORED) != 0) return void(directories_.erase(directory));
+  const Folder& folder = directory->second;
+  const bool left = (mask & (IN_MOVED_FROM | IN_DELETE)) != 0;
+  const bool may_unmount = left || (mask & IN_MOVED_TO) != 0;
+  const bool may_matter = !left && ((mask & IN_ISDIR) != 0 || folder.is_marked ||
+                                    search_->CouldMatch(folder.path, name));
+  if (!may_unmount && !may_matter) return;
+  const std::string path = JoinPath(folder.path, name);
+  if (may_unmount && context_.mounts.IsHeldInPlace(path)) {
+    existed_.insert(path);
+    context_.mounts.Forget(path);
+  }
+  if (!may_matter) return;
+  if ((mask & IN_CREATE) == 0) context_.secrets.NoteWritten(path);
+  const mode_t type = FileType(context_.session.HostPathOf(path));
+  const auto before = std::exchange(seen_, ChangeReporter::Seen::kLater);
+  if (type != 0) search_->Consider(path, type);
+  seen_ = before;
+}
+
+void FileWatcher::RememberWhatWasFound() {
+  const Session& session = context_.session;
+  const std::string& state = session.setup().state_directory();
+  const std::string& workdir = session.policy().workdir();
+  Strings known = context_.secrets.Found();
+  if (known.empty() || workdir.empty()) return;
+  const Strings earlier = RecallSecrets(state, workdir);
+  known.insert(known.end(), earlier.begin(), earlier.end());
+  std::erase_if(known, [](const std::string& path) { return FileType(path) == 0; });
+  const std::set<std::string> distinct(known.begin(), known.end());
+  known.assign(distinct.begin(), distinct.end());
+  if (known != earlier) (void)RememberSecrets(state, workdir, known);
+}
+
+void FileWatcher::ReportGap(const std::string& target, const std::string& why,
+                            const std::string& fix) {
+  v1::Denial gap;
+  gap.set_target(target);
+  gap.set_rule(why);
+  gap.set_fix(fix);
+  gap.set_reported_change(true);
+  context_.session.Record({getpid(), "safehouse"}, "watch", std::move(gap));
+}
+
+}  // namespace safehouse

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <thread>
+#include <unordered_map>
+
+#include "sandbox/resolve/tree_search.h"
+#include "sandbox/warden/linux/session_context.h"
+
+namespace safehouse {
+
+// Bound trees are not judged by name, so something has to notice when a protected name appears in
+// one or is replaced, and mask it again. The file watcher finishes the search that the launch
+// began, then follows inotify. It also feeds the ChangeReporter.
+class FileWatcher {
+ public:
+  explicit FileWatcher(SessionContext& context);
+
+  // Does nothing after the first call.
+  void Start();
+
+  // Looks at what is still pending, and returns once that is recorded.
+  void Finish(bool session_wrote);
+
+ private:
+  struct Folder {
+    std::string path;
+    bool is_marked = false;  // every change in it is reported
+  };
+
+  void Run();
+  void Begin();
+  void SearchAgain();
+  void AddRoots();
+  bool WatchDirectory(const std::string& directory);
+  bool Inspect(const std::string& path, mode_t type);
+  void CloseUnsearchable(const std::string& folder);
+  void Protect(const std::string& path, mode_t type);
+  void DrainEvents();
+  void HandleEvent(int watch_id, uint32_t mask, std::string_view name);
+  void RememberWhatWasFound();
+  void ReportGap(const std::string& target, const std::string& why, const std::string& fix);
+
+  SessionContext& context_;
+  UniqueFd stop_;
+  UniqueFd inotify_;
+  std::vector<const v1::FileRule*> rules_;
+  std::optional<TreeSearch> search_;
+  std::unordered_map<int, Folder> directories_;
+  std::set<std::string> existed_;  // protected names that have been seen
+  ChangeReporter::Seen seen_ = ChangeReporter::Seen::kAtStart;
+  bool rewalking_ = false;
+  bool out_of_watches_ = false;
+  bool reported_shortage_ = false;
+  std::thread thread_;
+};
+
+}  // namespace safehouse
