@@ -6,7 +6,7 @@ configure_file(ipc/version.h.in "${PROJECT_BINARY_DIR}/generated/lib/ipc/version
 safehouse_library(safehouse_term FOLDERS term LINK safehouse_policy)
 
 safehouse_launch_library(nghttp2 libnghttp2)
-safehouse_library(safehouse_ipc FOLDERS ipc LINK safehouse_term launch::nghttp2)
+safehouse_library(safehouse_ipc FOLDERS ipc LINK safehouse_policy launch::nghttp2)
 
 # This code runs once, so its size counts for more than its loops.
 target_compile_options(safehouse_term PRIVATE $<$<CONFIG:Release>:-Os>)

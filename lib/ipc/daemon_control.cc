@@ -6,12 +6,12 @@
 #include <chrono>
 #include <thread>
 
+#include "lib/base/diagnostics.h"
 #include "lib/base/paths.h"
 #include "lib/base/peer.h"
 #include "lib/base/process.h"
 #include "lib/base/unix_socket.h"
 #include "lib/ipc/daemon_contract.h"
-#include "lib/term/output.h"
 
 namespace safehouse {
 namespace {

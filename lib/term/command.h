@@ -1,41 +1,17 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "lib/base/result.h"
-#include "lib/base/strings.h"
+#include "lib/base/arguments.h"
+#include "lib/base/diagnostics.h"
 
 // Commands describe themselves as data, from which parsing, --help and completions all follow.
 namespace safehouse {
 
-// Exit status of Safehouse's own failures, apart from any that a confined command could mean.
-inline constexpr int kExitOwnFailure = 125;
-
-struct Option {
-  std::string_view name;   // without the dashes
-  std::string_view value;  // "DIR"; "" for a switch; "[=FILE]" for one that is optional
-  std::string_view help;
-};
-
 inline constexpr Option kJsonOption{"json", "", "Print JSON: one object a line"};
-
-// A parsed command line.
-struct Arguments {
-  struct Given {
-    std::string name;
-    std::optional<std::string> value;
-  };
-  std::vector<Given> options;  // in order
-  Strings operands;
-
-  bool Has(std::string_view name) const;
-  std::optional<std::string> Last(std::string_view name) const;
-  Strings All(std::string_view name) const;
-};
 
 struct Command {
   std::string_view name;      // "denials", or "policy check" for one of a group

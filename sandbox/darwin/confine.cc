@@ -3,9 +3,9 @@
 #include <array>
 #include <climits>
 
+#include "lib/base/diagnostics.h"
 #include "lib/base/quoting.h"
 #include "lib/ipc/handover.h"
-#include "lib/term/output.h"
 #include "sandbox/darwin/guarantees.h"
 #include "sandbox/darwin/seatbelt/compiler.h"
 #include "sandbox/darwin/system_sandbox.h"

@@ -1,10 +1,10 @@
 #include "sandbox/launch/launch.h"
 
+#include "lib/base/diagnostics.h"
 #include "lib/base/platform.h"
 #include "lib/ipc/handover.h"
 #include "lib/policy/rules.h"
 #include "lib/policy/secret_content.h"
-#include "lib/term/output.h"
 #include "sandbox/launch/git_environment.h"
 #include "sandbox/launch/inherited.h"
 #include "sandbox/resolve/git_rules.h"

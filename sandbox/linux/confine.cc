@@ -2,9 +2,9 @@
 
 #include <sys/prctl.h>
 
+#include "lib/base/diagnostics.h"
 #include "lib/ipc/handover.h"
 #include "lib/policy/rules.h"
-#include "lib/term/output.h"
 #include "sandbox/launch/granted_places.h"
 #include "sandbox/launch/inherited.h"
 #include "sandbox/linux/capabilities.h"

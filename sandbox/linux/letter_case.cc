@@ -2,9 +2,9 @@
 
 #include <dirent.h>
 
+#include "lib/base/diagnostics.h"
 #include "lib/base/paths.h"
 #include "lib/policy/rules.h"
-#include "lib/term/output.h"
 #include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {

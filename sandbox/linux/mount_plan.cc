@@ -10,7 +10,7 @@
 namespace safehouse {
 namespace {
 
-// A gated folder with more subfolders than this is served by name throughout.
+// A folder on the policy file system with more subfolders than this is served by name throughout.
 constexpr size_t kMaxChildBinds = 32;
 
 enum class Level { kClosed, kRead, kWrite };

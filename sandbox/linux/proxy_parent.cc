@@ -10,10 +10,10 @@
 #include <array>
 #include <csignal>
 
+#include "lib/base/diagnostics.h"
 #include "lib/base/files.h"
 #include "lib/base/platform.h"
 #include "lib/base/unix_socket.h"
-#include "lib/term/command.h"
 #include "sandbox/linux/process_memory.h"
 
 namespace safehouse {

@@ -1,5 +1,6 @@
 #include "sandbox/resolve/prepare.h"
 
+#include "lib/base/diagnostics.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
@@ -8,7 +9,6 @@
 #include "lib/policy/rules.h"
 #include "lib/policy/secret_content.h"
 #include "lib/policy/windows_drives.h"
-#include "lib/term/output.h"
 #include "sandbox/launch/network/network_launch.h"
 #include "sandbox/resolve/command_rules.h"
 #include "sandbox/resolve/drive_rules.h"

@@ -2,12 +2,12 @@
 
 #include <map>
 
+#include "lib/base/diagnostics.h"
 #include "lib/base/platform.h"
 #include "lib/base/quoting.h"
 #include "lib/policy/host_rules.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
-#include "lib/term/output.h"
 #include "sandbox/darwin/seatbelt/compiler.h"
 #include "sandbox/resolve/self_rules.h"
 

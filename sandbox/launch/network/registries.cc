@@ -1,11 +1,11 @@
 #include "sandbox/launch/network/registries.h"
 
 #include "lib/base/clock.h"
+#include "lib/base/diagnostics.h"
 #include "lib/base/paths.h"
 #include "lib/policy/host_rules.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
-#include "lib/term/output.h"
 #include "sandbox/launch/secrets/trusted_tools.h"
 
 namespace safehouse {

@@ -2,11 +2,11 @@
 
 #include <charconv>
 
+#include "lib/base/diagnostics.h"
 #include "lib/base/format_line.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/base/random.h"
-#include "lib/term/output.h"
 #include "sandbox/launch/secrets/keyring.h"
 #include "sandbox/launch/secrets/trusted_tools.h"
 

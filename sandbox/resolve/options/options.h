@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/arguments.h"
 #include "lib/base/process.h"
 #include "lib/ipc/locations.h"
-#include "lib/term/command.h"
 #include "safehouse/v1/compile.pb.h"
 
 namespace safehouse {

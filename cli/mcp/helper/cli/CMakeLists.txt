@@ -1,3 +1,3 @@
 # It judges a server's policy with the client's own code, and speaks to the user in its place.
 safehouse_program(safehouse-mcp FOLDERS .
-  LINK safehouse_mcp safehouse_sandbox protobuf::libprotobuf-lite)
+  LINK safehouse_mcp safehouse_sandbox safehouse_term protobuf::libprotobuf-lite)
