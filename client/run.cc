@@ -1,6 +1,7 @@
 #include "client/copy_session.h"
 #include "lib/base/platform.h"
 #include "lib/base/random.h"
+#include "lib/term/command.h"
 #include "lib/term/dispatch.h"
 #include "lib/term/output.h"
 #include "sandbox/launch/confine.h"

@@ -7,6 +7,7 @@
 #include "lib/policy/guarantees.h"
 #include "lib/policy/host_rules.h"
 #include "lib/policy/layers.h"
+#include "lib/term/command.h"
 #include "lib/term/output.h"
 
 namespace safehouse {
@@ -23,7 +24,7 @@ std::string ObstacleToLiveGrant(const Grant& grant, const v1::SessionPolicy& ses
     return "on macOS, a profile cannot change once it is applied";
   }
   if (grant.is_socket()) return "sockets are bound at launch";
-  return GuaranteeHolds(session.guarantees(), "live-grants")
+  return GuaranteeHolds(session.guarantees(), Guarantee::kLiveGrants)
              ? ""
              : "it runs without FUSE (see `safehouse doctor`)";
 }

@@ -2,6 +2,7 @@
 #include "lib/base/json.h"
 #include "lib/base/quoting.h"
 #include "lib/ipc/daemon_client.h"
+#include "lib/term/command.h"
 #include "lib/term/output.h"
 #include "safehouse/v1/audit.pb.h"
 

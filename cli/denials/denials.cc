@@ -5,6 +5,7 @@
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
 #include "lib/ipc/daemon_client.h"
+#include "lib/term/command.h"
 #include "lib/term/output.h"
 
 namespace safehouse {

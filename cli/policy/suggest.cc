@@ -2,6 +2,7 @@
 #include "cli/common/session_calls.h"
 #include "cli/policy/policy_draft.h"
 #include "lib/base/json.h"
+#include "lib/term/command.h"
 #include "lib/term/output.h"
 
 namespace safehouse {

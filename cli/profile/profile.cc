@@ -1,4 +1,5 @@
 #include "lib/base/json.h"
+#include "lib/term/command.h"
 #include "lib/term/output.h"
 #include "sandbox/resolve/prepare.h"
 #include "sandbox/resolve/profile_text.h"

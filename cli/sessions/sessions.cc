@@ -9,6 +9,7 @@
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/ipc/spool.h"
+#include "lib/term/command.h"
 #include "lib/term/output.h"
 
 namespace safehouse {

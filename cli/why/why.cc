@@ -2,9 +2,10 @@
 #include "lib/base/quoting.h"
 #include "lib/ipc/daemon_client.h"
 #include "lib/policy/denials.h"
+#include "lib/policy/features.h"
 #include "lib/policy/guarantees.h"
 #include "lib/policy/host_rules.h"
-#include "lib/policy/rules.h"
+#include "lib/term/command.h"
 #include "lib/term/output.h"
 #include "safehouse/v1/sessions.pb.h"
 #include "sandbox/darwin/seatbelt/compiler.h"
@@ -92,7 +93,7 @@ Reply AskAboutFile(const v1::Policy& policy, const Question& question) {
   const v1::Operation operation = question.operation;
   Verdict verdict = evaluator.Decide(AccessFor(operation), path);
   if (operation == v1::OPERATION_CONNECT && verdict.rule == nullptr &&
-      HasModule(policy, "host-sockets") && GrantsOnHost(evaluator, v1::ACCESS_READ, path)) {
+      HasFeature(policy, Feature::kHostSockets) && GrantsOnHost(evaluator, v1::ACCESS_READ, path)) {
     return {true, "the feature host-sockets"};
   }
   Reply reply{
@@ -129,7 +130,7 @@ Result<v1::Policy> PolicyOfSession(const Arguments& arguments, Question& questio
   }
   DaemonClient daemon = TRY(DaemonClient::Connect());
   v1::SessionPolicy found = TRY(FetchSessionPolicy(daemon, Printable(*arguments.Last("session"))));
-  const bool takes_files = GuaranteeHolds(found.guarantees(), "live-grants");
+  const bool takes_files = GuaranteeHolds(found.guarantees(), Guarantee::kLiveGrants);
   if (found.running() && (takes_files || question.is_host)) question.session = found.id();
   return std::move(*found.mutable_policy());
 }

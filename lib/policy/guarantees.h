@@ -6,6 +6,22 @@
 
 namespace safehouse {
 
+// In the order of kGuarantees.
+enum class Guarantee {
+  kFiles,
+  kFileMetadata,
+  kNestedDenies,
+  kByNameRules,
+  kLiveGrants,
+  kDenialLog,
+  kProcesses,
+  kHostSockets,
+  kNestedSockets,
+  kAbstractSockets,
+  kNetworkOff,
+  kNetworkAllowlist,
+};
+
 // The names that `doctor` prints and `require` takes.
 struct GuaranteeInfo {
   std::string_view name;
@@ -27,11 +43,15 @@ inline constexpr std::array<GuaranteeInfo, 12> kGuarantees{{
     {"network-allowlist", "`--net allowlist` leaves no route but the gateway's"},
 }};
 
+constexpr std::string_view NameOf(Guarantee guarantee) {
+  return kGuarantees.at(static_cast<size_t>(guarantee)).name;
+}
+
 // `recorded` is a session's list of v1::Guarantee.
 template <typename Guarantees>
-bool GuaranteeHolds(const Guarantees& recorded, std::string_view name) {
+bool GuaranteeHolds(const Guarantees& recorded, Guarantee wanted) {
   return std::any_of(recorded.begin(), recorded.end(), [&](const auto& guarantee) {
-    return guarantee.name() == name && guarantee.holds();
+    return guarantee.name() == NameOf(wanted) && guarantee.holds();
   });
 }
 

@@ -64,6 +64,8 @@ bool MatchesRelative(const v1::FileRule& rule, std::string_view relative) {
   return matched && !IsExcepted(rule, relative);
 }
 
+std::string AnyNameIn(std::string_view folder) { return JoinPath(folder, "\x01"); }
+
 bool MayStartBelow(const v1::FileRule& rule, std::string_view directory) {
   if (IsStrictlyWithin(rule.path(), directory)) return true;
   if (rule.pattern().empty() || !IsWithin(directory, rule.path())) return false;

@@ -38,6 +38,10 @@ bool Matches(const v1::FileRule& rule, std::string_view path);
 // As Matches, for what follows the rule's own path.
 bool MatchesRelative(const v1::FileRule& rule, std::string_view relative);
 
+// A name in `folder` that no rule singles out, for asking what its contents get by default. No rule
+// can name it, since their paths hold no control character.
+std::string AnyNameIn(std::string_view folder);
+
 // True if the rule could match something strictly under `directory` without matching `directory`.
 bool MayStartBelow(const v1::FileRule& rule, std::string_view directory);
 

@@ -5,8 +5,8 @@
 
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
+#include "lib/policy/features.h"
 #include "lib/policy/pattern.h"
-#include "lib/policy/rules.h"
 
 namespace safehouse {
 namespace {
@@ -96,7 +96,7 @@ bool IsInGuardedGit(const v1::Policy& policy, std::string_view path) {
                                   }) ||
                       (IsStrictlyWithin(path, policy.workdir()) &&
                        path.find("/.git/", policy.workdir().size()) != std::string_view::npos);
-  return inside && !HasModule(policy, kGitHooksFeature);
+  return inside && !HasFeature(policy, Feature::kGitHooks);
 }
 
 GitFile ClassifyGitFile(const v1::Policy& policy, std::string_view path) {

@@ -10,7 +10,6 @@
 namespace safehouse {
 
 inline constexpr std::string_view kGitSource = "builtin:git";
-inline constexpr std::string_view kGitHooksFeature = "git-hooks";
 
 enum class GitFile {
   kOther,

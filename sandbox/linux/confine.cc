@@ -4,7 +4,7 @@
 
 #include "lib/base/diagnostics.h"
 #include "lib/ipc/handover.h"
-#include "lib/policy/rules.h"
+#include "lib/policy/features.h"
 #include "sandbox/launch/granted_places.h"
 #include "sandbox/launch/inherited.h"
 #include "sandbox/linux/capabilities.h"
@@ -20,8 +20,6 @@
 
 namespace safehouse {
 namespace {
-
-constexpr std::string_view kFastWritesFeature = "fast-writes";
 
 using NamedDescriptors = std::vector<std::pair<std::string, int>>;
 
@@ -49,19 +47,20 @@ const v1::FileRule* FindDenyAmongWrites(const v1::Policy& policy) {
 Observation ObservationFor(const KernelFeatures& features, const v1::Policy& policy) {
   if (!features.listener) return Observation::kNone;
   if (!features.fuse) return Observation::kReadsAndWrites;
-  if (!HasModule(policy, kFastWritesFeature)) return Observation::kWrites;
+  if (!HasFeature(policy, Feature::kFastWrites)) return Observation::kWrites;
   const v1::FileRule* deny = FindDenyAmongWrites(policy);
   if (deny == nullptr) return Observation::kRareCalls;
-  PrintWarning(
-      Cat(kFastWritesFeature, " is off, for the sake of ", DescribeRule(*deny, policy.home())),
-      "run without that feature, or without that rule");
+  PrintWarning(Cat(NameOf(Feature::kFastWrites), " is off, for the sake of ",
+                   DescribeRule(*deny, policy.home())),
+               "run without that feature, or without that rule");
   return Observation::kWrites;
 }
 
 void WaiveDenialLog(std::vector<GuaranteeStatus>& guarantees) {
   for (GuaranteeStatus& guarantee : guarantees) {
     if (guarantee.name != "denial-log") continue;
-    guarantee = {guarantee.name, false, Cat(kFastWritesFeature, " leaves refused writes out of it"),
+    guarantee = {guarantee.name, false,
+                 Cat(NameOf(Feature::kFastWrites), " leaves refused writes out of it"),
                  "run without that feature", /*waived=*/true};
   }
 }
@@ -76,6 +75,9 @@ Result<> Announce(Launch& launch, const KernelFeatures& features, Observation ob
     return Fail("--exact needs FUSE, which cannot be used here", "see `safehouse doctor`");
   }
   TRY(CheckGuarantees(launch, guarantees));
+  setup.set_tier(features.fuse         ? v1::TIER_FULL
+                 : features.namespaces ? v1::TIER_BINDS_ONLY
+                                       : v1::TIER_LANDLOCK_ONLY);
   DescribeSession(launch, guarantees, setup);
   return launch.warden.Send(setup, descriptors);
 }
@@ -123,7 +125,7 @@ Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
   const SeccompProgram filter = TRY(BuildSessionFilter({.observation = observation}));
 
   const bool own_processes =
-      features.needs_pid_namespace() && !HasModule(resolution.policy(), "process-control");
+      features.needs_pid_namespace() && !HasFeature(resolution.policy(), Feature::kProcessControl);
   const UniqueFd user_namespace = TRY(OpenFile("/proc/self/ns/user", O_RDONLY));
   const UniqueFd mount_namespace = TRY(OpenFile("/proc/self/ns/mnt", O_RDONLY));
   if (own_processes) TRY(ContinueInPidNamespace());
@@ -168,8 +170,8 @@ Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
       TRY(RulesWithoutMounts(resolution, features.landlock_abi, inherited));
   const SessionFilterOptions options{
       .observation = observation,
-      .refuse_unix_sockets =
-          features.landlock_abi < landlock::kAbiWithSockets && !HasModule(policy, "host-sockets"),
+      .refuse_unix_sockets = features.landlock_abi < landlock::kAbiWithSockets &&
+                             !HasFeature(policy, Feature::kHostSockets),
       .refuse_internet_sockets = policy.network().mode() > v1::NETWORK_MODE_OPEN,
       .refuse_truncate_by_path = features.landlock_abi < landlock::kAbiWithTruncate,
       .refuse_system_v_ipc = true};

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "lib/policy/rules.h"
+#include "lib/policy/features.h"
 #include "sandbox/resolve/self_rules.h"
 #include "sandbox/resolve/temporary_rules.h"
 
@@ -13,12 +13,12 @@ using namespace landlock;
 
 uint64_t ScopesFor(const v1::Policy& policy, int abi) {
   if (abi < kAbiWithScopes) return 0;
-  return (HasModule(policy, "process-control") ? 0 : kScopeSignals) |
-         (HasModule(policy, "host-sockets") ? 0 : kScopeAbstractSockets);
+  return (HasFeature(policy, Feature::kProcessControl) ? 0 : kScopeSignals) |
+         (HasFeature(policy, Feature::kHostSockets) ? 0 : kScopeAbstractSockets);
 }
 
 uint64_t SocketRights(const v1::Policy& policy, int abi) {
-  return abi >= kAbiWithSockets && !HasModule(policy, "host-sockets") ? kResolveUnix : 0;
+  return abi >= kAbiWithSockets && !HasFeature(policy, Feature::kHostSockets) ? kResolveUnix : 0;
 }
 
 // /dev/stdout reopens the file behind a descriptor. That gets what the descriptor has, no more.
@@ -58,7 +58,7 @@ class TreeGranter {
     if (evaluator.Decide(v1::ACCESS_CONNECT, path).allowed) {
       TRY(ruleset_.AllowIfPresent(path, kResolveUnix));
     }
-    const std::string probe = node.type == S_IFDIR ? JoinPath(path, "\x01") : path;
+    const std::string probe = node.type == S_IFDIR ? AnyNameIn(path) : path;
     // The host's devices include other terminals; those that are wanted have rules of their own.
     if (path == "/dev" || !evaluator.CanRead(probe)) return {};
     const bool writable = evaluator.CanWrite(probe) && path != "/proc";

@@ -1,6 +1,6 @@
 #include "sandbox/linux/mount_plan.h"
 
-#include "lib/policy/rules.h"
+#include "lib/policy/features.h"
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/resolve/project_secrets.h"
 #include "sandbox/resolve/self_rules.h"
@@ -113,7 +113,7 @@ class Planner {
 
   Level LevelAt(const std::string& path, mode_t type) const {
     // A rule for a folder alone cannot be a bind, which would take in all under it.
-    const std::string probe = type == S_IFDIR ? JoinPath(path, "\x01") : path;
+    const std::string probe = type == S_IFDIR ? AnyNameIn(path) : path;
     if (!evaluator_.CanRead(path) || !GrantsOnHost(evaluator_, v1::ACCESS_READ, probe))
       return Level::kClosed;
     return GrantsOnHost(evaluator_, v1::ACCESS_WRITE, probe) ? Level::kWrite : Level::kRead;
@@ -165,7 +165,7 @@ class Planner {
     const bool shows_host =
         IsBind(holder) || (holder.kind() == v1::Mount::SYSTEM && holder.path() != "/dev");
     const bool same_as_holder = shows_host && LevelOf(holder) == level && !IsRedirected(path);
-    if (type == S_IFDIR && evaluator_.Decide(v1::ACCESS_CONNECT, JoinPath(path, "\x01")).allowed) {
+    if (type == S_IFDIR && evaluator_.Decide(v1::ACCESS_CONNECT, AnyNameIn(path)).allowed) {
       plan_.sockets.push_back(path);
       AddChildren(path, SIZE_MAX, S_IFSOCK);
     }
@@ -188,7 +188,7 @@ class Planner {
     if (holder.kind() == v1::Mount::ROOT || holder.path() == "/dev") return false;
     // A private tree has none of the host's files to hide.
     if (holder.kind() == v1::Mount::PRIVATE) {
-      return ParentOf(path) == holder.path() && !evaluator_.CanWrite(JoinPath(path, "\x01")) &&
+      return ParentOf(path) == holder.path() && !evaluator_.CanWrite(AnyNameIn(path)) &&
              evaluator_.Decide(v1::ACCESS_READ, path).rule == nullptr;
     }
     return holder.kind() == v1::Mount::WRITABLE || !HostForbids(path);
@@ -200,7 +200,7 @@ class Planner {
   }
 
   bool IsGuardedGit(const std::string& path) const {
-    return Contains(policy_.git_directories(), path) && !HasModule(policy_, kGitHooksFeature);
+    return Contains(policy_.git_directories(), path) && !HasFeature(policy_, Feature::kGitHooks);
   }
 
   // True if some verdict under `path` differs in a way that mounts made now would not keep up with.

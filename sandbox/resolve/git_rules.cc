@@ -1,8 +1,8 @@
 #include "sandbox/resolve/git_rules.h"
 
 #include "lib/base/quoting.h"
+#include "lib/policy/features.h"
 #include "lib/policy/layers.h"
-#include "lib/policy/rules.h"
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/resolve/git_settings.h"
 #include "sandbox/resolve/project_secrets.h"
@@ -14,7 +14,7 @@ namespace {
 v1::FileRule GuardRule(v1::FileRule::Effect effect, std::string_view path,
                        std::string_view reason) {
   v1::Origin origin = MakeOrigin(kGitSource, reason);
-  origin.set_lifted_by(std::string(kGitHooksFeature));
+  origin.set_lifted_by(std::string(NameOf(Feature::kGitHooks)));
   return MakeRule(effect, kDenyWrite, path, layer::kWorkdir, origin);
 }
 
@@ -67,7 +67,7 @@ void WarnIfBelowRepository(ResolvedPolicy& resolution) {
 void GuardGitDirectory(ResolvedPolicy& resolution, const std::string& directory,
                        const std::string& worktree) {
   resolution.Amend().add_git_directories(directory);
-  if (HasModule(resolution.policy(), kGitHooksFeature)) return;
+  if (HasFeature(resolution.policy(), Feature::kGitHooks)) return;
   resolution.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "hooks"), "Git runs these"));
   resolution.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "commondir"),
                            "It would send git to other hooks and configuration"));
@@ -144,7 +144,7 @@ void ResolveGit(ResolvedPolicy& resolution, const GitLayout& layout) {
       GuardGitDirectory(resolution, directory, added.path());
     }
   }
-  if (!workdir.empty() && !HasModule(resolution.policy(), kGitHooksFeature)) {
+  if (!workdir.empty() && !HasFeature(resolution.policy(), Feature::kGitHooks)) {
     // Repositories made or cloned inside the project.
     v1::FileRule nested = GuardRule(v1::FileRule::DENY, workdir, "Git runs these");
     // The project's own has rules by name, and need not be searched.

@@ -4,8 +4,8 @@
 
 #include "lib/base/git_formats.h"
 #include "lib/base/quoting.h"
+#include "lib/policy/features.h"
 #include "lib/policy/layers.h"
-#include "lib/policy/rules.h"
 #include "lib/policy/secret_content.h"
 #include "sandbox/read_only_helper.h"
 
@@ -59,7 +59,7 @@ void ClearCommittedIn(const std::string& repository, const v1::Policy& policy,
 
 bool IsProjectSecretRule(const v1::FileRule& rule) {
   return rule.effect() == v1::FileRule::DENY && IsBuiltIn(rule.origin()) &&
-         rule.origin().lifted_by() == kProjectSecretsFeature;
+         rule.origin().lifted_by() == NameOf(Feature::kProjectSecrets);
 }
 
 bool IsExempted(const Verdict& verdict) {

@@ -14,8 +14,6 @@
 // committed is no secret, nor is an `.npmrc` without a token. These settle it, file by file.
 namespace safehouse {
 
-inline constexpr std::string_view kProjectSecretsFeature = "project-secrets";
-
 // True for the default denies that a committed file is exempt from.
 bool IsProjectSecretRule(const v1::FileRule& rule);
 

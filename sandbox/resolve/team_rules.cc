@@ -1,8 +1,8 @@
 #include "sandbox/resolve/team_rules.h"
 
+#include "lib/policy/features.h"
 #include "lib/policy/host_rules.h"
 #include "lib/policy/layers.h"
-#include "lib/policy/rules.h"
 #include "lib/policy/team_locks.h"
 #include "sandbox/guard/git_guard.h"
 
@@ -11,7 +11,7 @@ namespace {
 
 const v1::Origin* FindHooksBan(const v1::Policy& policy) {
   for (const v1::Ban& ban : policy.bans()) {
-    if (ban.module() == kGitHooksFeature) return &ban.origin();
+    if (ban.module() == NameOf(Feature::kGitHooks)) return &ban.origin();
   }
   return nullptr;
 }
@@ -24,7 +24,8 @@ bool IsGitGuard(const v1::FileRule& rule) {
 Result<> JudgeGitGrant(const v1::Policy& policy, const v1::FileRule& grant, const v1::Origin& ban) {
   const auto judge = [&](v1::FileRule guard) {
     *guard.mutable_origin() = ban;
-    return JudgeAgainstLock(grant, guard, policy.home(), Cat("forbid ", kGitHooksFeature));
+    return JudgeAgainstLock(grant, guard, policy.home(),
+                            Cat("forbid ", NameOf(Feature::kGitHooks)));
   };
   for (const v1::FileRule& rule : policy.files()) {
     if (IsGitGuard(rule)) TRY(judge(rule));

@@ -1,7 +1,7 @@
 #include "sandbox/resolve/temporary_rules.h"
 
+#include "lib/policy/features.h"
 #include "lib/policy/layers.h"
-#include "lib/policy/rules.h"
 
 namespace safehouse {
 namespace {
@@ -68,7 +68,7 @@ bool IsPrivateTreeRule(const v1::Policy& policy, const v1::FileRule& rule) {
   // A twin stands for the same tree, where /var/tmp is a link.
   const bool is_tmp = rule.path() == "/tmp" || rule.path() == "/var/tmp" ||
                       (rule.via_link() && rule.origin().source() == "builtin:base/system.toml");
-  return is_tmp && !HasModule(policy, "host-tmp");
+  return is_tmp && !HasFeature(policy, Feature::kHostTmp);
 }
 
 bool GrantsOnHost(const Evaluator& evaluator, v1::Access access, std::string_view path) {

@@ -2,15 +2,14 @@
 
 #include "lib/base/clock.h"
 #include "lib/policy/denials.h"
-#include "lib/policy/guarantees.h"
 
 namespace safehouse {
 
 Session::Session(v1::WardenSetup setup, const v1::Policy& policy)
     : setup_(std::move(setup)), started_micros_(NowMicros()), evaluator_(policy), recorder_(id()) {}
 
-bool Session::Guarantees(std::string_view name) const {
-  return GuaranteeHolds(setup_.session().guarantees(), name);
+bool Session::Guarantees(Guarantee guarantee) const {
+  return GuaranteeHolds(setup_.session().guarantees(), guarantee);
 }
 
 Verdict Session::Decide(v1::Access access, std::string_view path) const {
@@ -36,7 +35,8 @@ void Session::AddRule(const v1::FileRule& rule, bool granted_by_user) {
 
 v1::Denial Session::Explain(v1::Operation operation, std::string_view path) const {
   const std::lock_guard lock(mutex_);
-  return ExplainFileDenial(evaluator_, operation, path, Guarantees("live-grants") ? id() : "");
+  return ExplainFileDenial(evaluator_, operation, path,
+                           Guarantees(Guarantee::kLiveGrants) ? id() : "");
 }
 
 void Session::Record(const Actor& actor, std::string_view action, v1::Denial denial) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "lib/policy/evaluator.h"
+#include "lib/policy/guarantees.h"
 #include "sandbox/resolve/redirects.h"
 #include "sandbox/warden/recorder/recorder.h"
 
@@ -27,7 +28,7 @@ class Session {
   const v1::Policy& policy() const { return evaluator_.policy(); }
   const std::string& id() const { return setup_.session().id(); }
   int64_t started_micros() const { return started_micros_; }
-  bool Guarantees(std::string_view name) const;
+  bool Guarantees(Guarantee guarantee) const;
   Recorder& recorder() { return recorder_; }
 
   std::string HostPathOf(std::string_view path) const { return HostPath(setup_.redirects(), path); }

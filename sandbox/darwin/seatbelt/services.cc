@@ -1,6 +1,6 @@
 #include "sandbox/darwin/seatbelt/services.h"
 
-#include "lib/policy/rules.h"
+#include "lib/policy/features.h"
 #include "lib/policy/sbpl/interpreter.h"
 #include "lib/policy/sbpl/vocabulary.h"
 #include "sandbox/darwin/seatbelt/path_filters.h"
@@ -127,7 +127,7 @@ Result<Statements> ServiceStatements(const v1::Policy& policy) {
       statements.push_back(std::move(*statement));
     }
   }
-  if (!HasModule(policy, "process-control")) {
+  if (!HasFeature(policy, Feature::kProcessControl)) {
     // That sysctl gives away the arguments and environment of the user's other processes.
     statements.push_back(Deny({"sysctl-read"}, {CallWithText("sysctl-name-regex", "procargs")}));
   }

@@ -43,7 +43,7 @@ class LinuxBackend : public Backend {
       watcher.Start();
       AwaitProcesses();
     }
-    watcher.Finish(!session_.Guarantees("denial-log") || handler.saw_writes());
+    watcher.Finish(!session_.Guarantees(Guarantee::kDenialLog) || handler.saw_writes());
   }
 
   Result<> Grant(const v1::FileRule& rule) override {

@@ -1,6 +1,7 @@
 #include "sandbox/warden/linux/git_checks.h"
 
 #include "lib/base/strings.h"
+#include "lib/policy/features.h"
 #include "sandbox/guard/git_guard.h"
 
 namespace safehouse {
@@ -11,8 +12,8 @@ v1::Denial GitDenial(const std::string& path, std::string_view why) {
   denial.set_operation(v1::OPERATION_WRITE);
   denial.set_target(path);
   denial.set_rule(Cat(why, " (", kGitSource, ")"));
-  denial.set_fix(
-      Cat("do this outside the sandbox, or accept the risk with --enable ", kGitHooksFeature));
+  denial.set_fix(Cat("do this outside the sandbox, or accept the risk with --enable ",
+                     NameOf(Feature::kGitHooks)));
   denial.set_sensitive(true);
   return denial;
 }

@@ -1,6 +1,6 @@
 #include "sandbox/warden/linux/session_context.h"
 
-#include "lib/policy/rules.h"
+#include "lib/policy/features.h"
 #include "sandbox/warden/linux/processes.h"
 
 namespace safehouse {
@@ -31,7 +31,8 @@ void SessionContext::Refuse(pid_t thread, std::string_view action, v1::Operation
   v1::Denial denial = session.Explain(operation, path);
   const v1::FileRule* rule = session.Decide(v1::ACCESS_WRITE, path).rule;
   if (action == "create" && rule != nullptr && IsProjectSecretRule(*rule)) {
-    denial.set_fix(Cat("create it yourself, or run with --enable ", kProjectSecretsFeature));
+    denial.set_fix(
+        Cat("create it yourself, or run with --enable ", NameOf(Feature::kProjectSecrets)));
   }
   Refuse(thread, action, std::move(denial));
 }

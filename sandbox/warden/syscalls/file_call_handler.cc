@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "lib/base/files.h"
-#include "lib/policy/rules.h"
+#include "lib/policy/features.h"
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/warden/linux/git_checks.h"
 #include "sandbox/warden/linux/processes.h"
@@ -294,7 +294,7 @@ Answer FileCallHandler::JudgeSocket(pid_t thread, const std::string& name, bool 
   if (target->type != S_IFSOCK || own_sockets_.contains(path) ||
       holder.kind() == v1::Mount::PRIVATE ||
       context_.session.Decide(v1::ACCESS_CONNECT, path).allowed ||
-      (HasModule(context_.session.policy(), "host-sockets") &&
+      (HasFeature(context_.session.policy(), Feature::kHostSockets) &&
        (IsBind(holder) || !context_.mounts.exist()))) {
     return kProceed;
   }

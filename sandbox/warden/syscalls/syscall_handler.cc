@@ -11,9 +11,9 @@
 
 #include "lib/base/files.h"
 #include "lib/base/proc_text.h"
+#include "lib/policy/features.h"
 #include "lib/policy/host_address.h"
 #include "lib/policy/host_name.h"
-#include "lib/policy/rules.h"
 #include "sandbox/warden/linux/processes.h"
 
 namespace safehouse {
@@ -156,8 +156,8 @@ Answer SyscallHandler::JudgeInternet(pid_t thread, std::string_view address) {
 Answer SyscallHandler::JudgeAbstract(pid_t thread, const std::string& name, bool binding) {
   if (binding && own_abstract_sockets_.size() < kMaxOwnSockets) own_abstract_sockets_.insert(name);
   if (binding || own_abstract_sockets_.contains(name) ||
-      !context_.session.Guarantees("abstract-sockets") ||
-      HasModule(context_.session.policy(), "host-sockets")) {
+      !context_.session.Guarantees(Guarantee::kAbstractSockets) ||
+      HasFeature(context_.session.policy(), Feature::kHostSockets)) {
     return kProceed;
   }
   std::string shown = "@" + name;
@@ -176,8 +176,8 @@ Answer SyscallHandler::JudgeAbstract(pid_t thread, const std::string& name, bool
 
 Answer SyscallHandler::JudgeSignal(pid_t thread, pid_t target, uint64_t signal_number) {
   if (target <= 0 || static_cast<int>(signal_number) == 0 ||
-      !context_.session.Guarantees("processes") ||
-      HasModule(context_.session.policy(), "process-control") || is_member_(target) ||
+      !context_.session.Guarantees(Guarantee::kProcesses) ||
+      HasFeature(context_.session.policy(), Feature::kProcessControl) || is_member_(target) ||
       !IsAlive(target)) {
     return kProceed;
   }

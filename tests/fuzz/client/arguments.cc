@@ -1,4 +1,5 @@
 #include "cli/common/query_options.h"
+#include "lib/term/command.h"
 #include "sandbox/resolve/command_lookup.h"
 #include "sandbox/resolve/options/option_values.h"
 #include "tests/fuzz/fuzz.h"

@@ -4,6 +4,7 @@
 #include "lib/base/quoting.h"
 #include "lib/policy/denials.h"
 #include "lib/policy/rules.h"
+#include "lib/term/command.h"
 #include "sandbox/resolve/link_rules.h"
 #include "sandbox/resolve/prepare.h"
 

@@ -177,7 +177,7 @@ bool FileWatcher::Inspect(const std::string& path, mode_t type) {
                       ClassifyGitFile(session.policy(), path) != GitFile::kOther;
   if (mark != nullptr && !vetted) context_.changes.Check(path, seen_);
   // A rule for a folder's own name cannot be a mount, which would take in all under it.
-  const bool only_its_name = type == S_IFDIR && session.CanWrite(JoinPath(path, "\x01"));
+  const bool only_its_name = type == S_IFDIR && session.CanWrite(AnyNameIn(path));
   if (!session.CanWrite(path) && !only_its_name) Protect(path, type);
   return mark != nullptr && !mark->only_itself();
 }

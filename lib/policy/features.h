@@ -1,0 +1,31 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "lib/policy/rules.h"
+
+namespace safehouse {
+
+// The features that change how a session is enforced, beyond the rules in their modules. Each gives
+// up part of the boundary, so one search for its name finds every place that does.
+enum class Feature {
+  kFastWrites,
+  kGitHooks,
+  kHostSockets,
+  kHostTmp,
+  kProcessControl,
+  kProjectSecrets
+};
+
+constexpr std::string_view NameOf(Feature feature) {
+  constexpr std::array kNames{"fast-writes", "git-hooks",       "host-sockets",
+                              "host-tmp",    "process-control", "project-secrets"};
+  return kNames.at(static_cast<size_t>(feature));
+}
+
+inline bool HasFeature(const v1::Policy& policy, Feature feature) {
+  return HasModule(policy, NameOf(feature));
+}
+
+}  // namespace safehouse
