@@ -23,8 +23,9 @@ class RootBuilder {
         return Fail(Cat("cannot set up ", path, " in the sandbox: ", placed.error().cause),
                     "run `safehouse doctor`");
       }
+      // Before the masks inside it, which its twin would copy.
+      if (mount.kind() == v1::Mount::WRITABLE) TRY(GuardNamesIn(path));
     }
-    for (const std::string& path : plan_.rename_guards) TRY(GuardName(path));
     for (const std::string& path : plan_.passages) TRY(MakeRoomFor(path, S_IFDIR, true));
     for (const v1::Link& link : resolution_.policy().links()) TRY(Replicate(link));
     for (const std::string& path : ForeignSshIncludes(resolution_.evaluator())) TRY(Adopt(path));
@@ -147,11 +148,13 @@ class RootBuilder {
     return {};
   }
 
-  Result<> GuardName(const std::string& path) const {
-    const UniqueFd target = Inside(path);
-    struct stat status {};
-    if (!target || fstat(target.get(), &status) != 0) return FailWithErrno("cannot guard", path);
-    return built_.staging.GuardName(target.get(), status.st_mode & S_IFMT);
+  Result<> GuardNamesIn(const std::string& bind) const {
+    for (auto name = plan_.rename_guards.lower_bound(bind + "/");
+         name != plan_.rename_guards.end() && IsWithin(*name, bind); ++name) {
+      if (plan_.table.Holding(*name).path() != bind) continue;
+      TRY(built_.staging.GuardName(root_.get(), bind, *name));
+    }
+    return {};
   }
 
   Result<> Replicate(const v1::Link& link) {

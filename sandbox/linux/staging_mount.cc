@@ -2,7 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "lib/base/random.h"
+#include "lib/base/paths.h"
+#include "lib/base/strings.h"
 #include "sandbox/linux/mount_calls.h"
 
 namespace safehouse {
@@ -41,15 +42,21 @@ Result<> StagingMount::Mask(std::string_view path, mode_t type, int target) cons
   return AttachMount(mask.get(), target);
 }
 
-Result<> StagingMount::GuardName(int target, mode_t type) const {
-  const std::string name = RandomHex(8);
-  TRY(MakeMountPoint(fd(), name, type, 0700));
-  const UniqueFd holder = OpenBeneath(fd(), name);
-  const UniqueFd lid = TRY(CloneMount(holder.get()));
-  // Recursive, since the kernel will not reveal what lies under the host's own mounts.
-  const UniqueFd guarded = TRY(CloneMount(target, {.recursive = true}));
-  TRY(AttachMount(guarded.get(), holder.get()));
-  return AttachMount(lid.get(), guarded.get());
+Result<> StagingMount::GuardName(int session_root, std::string_view bind,
+                                 std::string_view path) const {
+  const std::string twin = StableDigest(bind);
+  if (mkdirat(fd(), twin.c_str(), 0700) == 0) {
+    // Recursive, since the kernel will not reveal what lies under the host's own mounts.
+    const UniqueFd copy =
+        TRY(CloneMount(OpenBeneath(session_root, bind).get(), {.recursive = true}));
+    TRY(AttachMount(copy.get(), OpenBeneath(fd(), twin).get()));
+  }
+  const UniqueFd target = OpenBeneath(fd(), JoinPath(twin, RelativeTo(path, bind)));
+  if (!target) return FailWithErrno("cannot keep in place", path);
+  if (IsMountRoot(target.get())) return {};
+  // A bind of the folder itself, so that the names under it can be guarded too.
+  const UniqueFd guard = TRY(CloneMount(target.get(), {.recursive = true}));
+  return AttachMount(guard.get(), target.get());
 }
 
 }  // namespace safehouse

@@ -13,8 +13,8 @@ namespace safehouse {
 // It holds a second mount of the root, from which masks are cloned, and the rename guards.
 //
 // The kernel refuses to rename or remove a name that is a mount point anywhere in the namespace.
-// A rename guard is such a mount, made back here, so that the session's own view has no mount
-// boundary at that directory and renames across it keep working.
+// A rename guard is such a mount, made back here on a twin of the bind, so that the session's own
+// view has no mount boundary at that directory and renames across it keep working.
 class StagingMount {
  public:
   // `directory` is the attached, empty tmpfs, and `root` an attached mount of the root.
@@ -32,8 +32,10 @@ class StagingMount {
   // Mounts the root's `path` over `target`.
   Result<> Mask(std::string_view path, mode_t type, int target) const;
 
-  // `target` is an O_PATH descriptor of a directory or a link, in this namespace.
-  Result<> GuardName(int target, mode_t type) const;
+  // Keeps the folder or link at `path`, which lies in the writable `bind`, from being renamed or
+  // removed. It costs one mount, and none if the name has a guard already. Guard a folder before
+  // what is in it, or the guards in it are copied.
+  Result<> GuardName(int session_root, std::string_view bind, std::string_view path) const;
 
  private:
   UniqueFd directory_;

@@ -129,8 +129,8 @@ Result<> LiveMounts::Mask(const std::string& path, mode_t type, bool keep_readab
         TRY(staging.Mask(path, type, target.get()));
       }
     }
-    for (const std::string& name : to_guard) {
-      TRY(staging.GuardName(OpenBeneath(root.get(), name).get(), name == path ? S_IFLNK : S_IFDIR));
+    for (auto name = to_guard.rbegin(); name != to_guard.rend(); ++name) {
+      TRY(staging.GuardName(root.get(), holder.path(), *name));
     }
     return {};
   };
