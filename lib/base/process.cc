@@ -64,21 +64,33 @@ void DrainInto(UniqueFd& source, std::string& text) {
   if (count == 0 || (count < 0 && errno != EINTR)) source.Reset();
 }
 
-// Our own copy of the input's read end stays open, so that writing never raises SIGPIPE.
-Result<> Exchange(Pipe& in, Pipe& out, Pipe& err, const CaptureOptions& options,
+bool HasExited(pid_t pid) {
+  siginfo_t info{};
+  return waitid(P_PID, static_cast<id_t>(pid), &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         info.si_pid != 0;
+}
+
+// Ends with the process, even if that closed its pipes long before or left them to a background
+// job. Our own copy of the input's read end stays open, so that writing never raises SIGPIPE.
+Result<> Exchange(pid_t pid, Pipe& in, Pipe& out, Pipe& err, const CaptureOptions& options,
                   ProcessOutput& output) {
   using Clock = std::chrono::steady_clock;
+  constexpr int kQuietMillis = 250;
   const auto deadline = Clock::now() + std::chrono::seconds(options.timeout_seconds);
   std::string_view input = options.input;
   fcntl(in.write_end.get(), F_SETFL, O_NONBLOCK);
-  while (out.read_end || err.read_end) {
+  for (useconds_t pause = 20;;) {
+    const bool exited = HasExited(pid);
+    const bool is_open = out.read_end || err.read_end;
+    if (exited && !is_open) return {};
     if (input.empty()) in.write_end.Reset();
     std::array<pollfd, 3> waits{{{in.write_end.get(), POLLOUT, 0},
                                  {out.read_end.get(), POLLIN, 0},
                                  {err.read_end.get(), POLLIN, 0}}};
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
-    if (left <= 0) return Fail(Cat("did not finish within ", options.timeout_seconds, " s"));
-    if (poll(waits.data(), waits.size(), static_cast<int>(left)) <= 0) continue;
+    if (Clock::now() >= deadline)
+      return Fail(Cat("did not finish within ", options.timeout_seconds, " s"));
+    if (!is_open) usleep(pause = std::min<useconds_t>(2 * pause, 10'000));
+    if (poll(waits.data(), waits.size(), is_open ? kQuietMillis : 0) == 0 && exited) return {};
     if (waits[0].revents != 0) {
       const ssize_t count = write(in.write_end.get(), input.data(), input.size());
       if (count > 0) input.remove_prefix(static_cast<size_t>(count));
@@ -89,7 +101,6 @@ Result<> Exchange(Pipe& in, Pipe& out, Pipe& err, const CaptureOptions& options,
       return Fail(Cat("printed more than ", options.output_limit, " bytes"));
     }
   }
-  return {};
 }
 
 }  // namespace
@@ -202,7 +213,7 @@ Result<ProcessOutput> CaptureProcess(ProcessSpec spec, const CaptureOptions& opt
   err.write_end.Reset();
 
   ProcessOutput output;
-  const Result<> exchanged = Exchange(in, out, err, options, output);
+  const Result<> exchanged = Exchange(pid, in, out, err, options, output);
   if (!exchanged) kill(spec.new_session ? -pid : pid, SIGKILL);
   in.write_end.Reset();
   output.status = WaitForExit(pid);

@@ -1,5 +1,8 @@
 #include "sandbox/resolve/environment.h"
 
+#include <csignal>
+
+#include "lib/base/diagnostics.h"
 #include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"
 #include "lib/policy/pattern.h"
@@ -37,6 +40,20 @@ void ExtendPath(Environment& environment, const std::string& home) {
   }
 }
 
+// Says what a launch is waiting for, once that has taken a while.
+Result<ProcessOutput> CaptureWithReminder(const ProcessSpec& spec, const CaptureOptions& capture,
+                                          const std::string& file) {
+  const pid_t reminder = fork();
+  if (reminder == 0) {
+    sleep(3);
+    PrintWarning(Cat("--env: still waiting for ", file, " to finish"), "Ctrl-C gives up");
+    _exit(0);
+  }
+  Result<ProcessOutput> output = CaptureProcess(spec, capture);
+  if (reminder > 0 && kill(reminder, SIGKILL) == 0) WaitForExit(reminder);
+  return output;
+}
+
 // Bash is the only exact reader of bash. A file that a session could have written is sourced
 // confined; any other may call `op read` and the like, as its author meant.
 Result<> SourceFile(const LaunchOptions& options, const Evaluator& evaluator,
@@ -47,22 +64,36 @@ Result<> SourceFile(const LaunchOptions& options, const Evaluator& evaluator,
       GrantsOnHost(evaluator, v1::ACCESS_WRITE, ParentOf(options.environment_file)) ||
       SessionMayHaveWritten(options.locations.state_directory, file);
   const std::string content = TRY(ReadFile(file));
-  const CaptureOptions capture{Join(SplitLines(content), "\n"), 120, kMebibyte};
-  const ProcessSpec spec{
+  // Only a person at a terminal can answer a prompt, so only then is it shown and waited for.
+  const bool attended = !exposed && (isatty(STDIN_FILENO) != 0 || isatty(STDERR_FILENO) != 0);
+  const CaptureOptions capture{Join(SplitLines(content), "\n"), attended ? 120 : 10, kMebibyte};
+  ProcessSpec spec{
       .arguments = {FindProgram("bash", "/bin:/usr/bin:/usr/local/bin").value_or("bash"),
                     "--noprofile", "--norc", "-c",
-                    R"(IFS= read -rd '' _text; set -a; eval "$_text" >&2 || exit; set +a
-                       for _name in $(compgen -e); do printf '%s=%s\0' "$_name" "${!_name}"; done)",
+                    Cat(R"(IFS= read -rd '' _text; set -a; eval "$_text" >&2 )",
+                        attended ? "2>&3" : "",
+                        R"( || exit; set +a
+                       for _name in $(compgen -e); do printf '%s=%s\0' "$_name" "${!_name}"; done)"),
                     file},
       .environment = environment,
-      .directory = "/"};
-  const ProcessOutput output =
-      TRY(exposed ? RunReadOnly(spec, {}, capture) : CaptureProcess(spec, capture));
+      .directory = "/",
+      .new_session = !attended};
+  if (attended) spec.descriptors = {-1, -1, -1, STDERR_FILENO};
+  const Result<ProcessOutput> sourced = exposed    ? RunReadOnly(spec, {}, capture)
+                                        : attended ? CaptureWithReminder(spec, capture, file)
+                                                   : CaptureProcess(spec, capture);
+  if (!sourced) {
+    return Fail(Cat("--env: sourcing ", file, " failed: ", sourced.error().cause),
+                sourced.error().fix.empty()
+                    ? "run what waits beforehand, and name its variables with --env-pass"
+                    : sourced.error().fix);
+  }
+  const ProcessOutput& output = *sourced;
   if (output.status != 0 || output.out.empty() || (exposed && !output.err.empty())) {
     return Fail(Cat("--env: sourcing ", file, " failed: ", Trim(output.err)),
                 exposed ? "correct the file; one that sessions can write is sourced with no access "
                           "to other files, so move it out of the project if it needs any"
-                        : "correct the file");
+                        : "correct the file; it has no standard input to read");
   }
   for (const std::string_view entry : Split(output.out, '\0')) {
     const std::string name(entry.substr(0, entry.find('=')));
