@@ -11,8 +11,9 @@ const Value* Value::Find(std::string_view name) const {
   return found == items.rend() ? nullptr : &*found;
 }
 
-Result<Value> ParseDocument(Format format, std::string_view text) {
-  return format == Format::kJson ? ParseJsonDocument(text) : ParseTomlDocument(text);
+Result<Value> ParseDocument(Format format, std::string_view text,
+                            const std::vector<Strings>& tables) {
+  return format == Format::kJson ? ParseJsonDocument(text, tables) : ParseTomlDocument(text);
 }
 
 // JSON's own escapes for characters past U+FFFF are not TOML, so those stay as they are.

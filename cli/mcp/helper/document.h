@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lib/base/result.h"
+#include "lib/base/strings.h"
 
 // Another program's configuration file, parsed with the place of every value, so that one value
 // can be changed and every other byte kept.
@@ -30,9 +31,11 @@ struct Value {
 };
 
 // JSON may have comments and trailing commas, as VS Code's does. Errors name the line.
-Result<Value> ParseJsonDocument(std::string_view text);
+// Given `tables`, as in ConfigFile, it keeps only what leads to them or lies in them.
+Result<Value> ParseJsonDocument(std::string_view text, const std::vector<Strings>& tables = {});
 Result<Value> ParseTomlDocument(std::string_view text);
-Result<Value> ParseDocument(Format format, std::string_view text);
+Result<Value> ParseDocument(Format format, std::string_view text,
+                            const std::vector<Strings>& tables = {});
 
 // A string literal that both formats read. `text` must be UTF-8.
 std::string StringLiteral(std::string_view text);

@@ -9,6 +9,8 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::string_view kJsonSpace = " \t\r\n";
+// Each takes some fifty times the room of its shortest text.
+constexpr size_t kMostValuesKept = 200'000;
 
 size_t EndOfString(std::string_view text, size_t quote) {
   size_t at = quote + 1;
@@ -71,7 +73,8 @@ struct CountingInput {
 
 class TreeBuilder final : public nlohmann::json_sax<Json> {
  public:
-  explicit TreeBuilder(std::string_view text) : text_(text), open_(1) {}
+  TreeBuilder(std::string_view text, const std::vector<Strings>& tables)
+      : text_(text), tables_(tables), open_(1) {}
 
   Result<Value> Build() {
     if (!Json::sax_parse(CountingInput{text_.data(), &read_},
@@ -114,8 +117,22 @@ class TreeBuilder final : public nlohmann::json_sax<Json> {
   Value Begin(Value::Kind kind, size_t begin) {
     return {.kind = kind, .key = std::exchange(key_, {}), .begin = begin};
   }
+  // `open_` holds a place for the root, the root, and then what the keys so far lead to.
+  bool AgreesWith(const Strings& keys, const Value& value) const {
+    for (size_t i = 0; i < keys.size() && i + 2 <= open_.size(); ++i) {
+      const Value& step = i + 2 < open_.size() ? open_[i + 2] : value;
+      if (keys[i] != "*" && keys[i] != step.key) return false;
+    }
+    return true;
+  }
   bool Add(Value value) {
     value.end = previous_end_ = read_;
+    const auto agrees = [&](const Strings& keys) { return AgreesWith(keys, value); };
+    if (!tables_.empty() && std::ranges::none_of(tables_, agrees)) return true;
+    if (++kept_ > kMostValuesKept) {
+      problem_ = Cat("its lists of servers hold more than ", kMostValuesKept, " values");
+      return false;
+    }
     open_.back().items.push_back(std::move(value));
     return true;
   }
@@ -136,19 +153,21 @@ class TreeBuilder final : public nlohmann::json_sax<Json> {
   }
 
   std::string_view text_;
+  const std::vector<Strings>& tables_;
   std::vector<Value> open_;
   std::string key_;
   std::string problem_ = "not valid JSON";
+  size_t kept_ = 0;
   size_t read_ = 0;
   size_t previous_end_ = 0;
 };
 
 }  // namespace
 
-Result<Value> ParseJsonDocument(std::string_view text) {
+Result<Value> ParseJsonDocument(std::string_view text, const std::vector<Strings>& tables) {
   const std::string strict = AsStrictJson(text);
   if (strict.find_first_not_of(kJsonSpace) == std::string::npos) return Value{};
-  return TreeBuilder(strict).Build();
+  return TreeBuilder(strict, tables).Build();
 }
 
 }  // namespace safehouse::mcp

@@ -50,7 +50,7 @@ Result<> CollectServers(const Value& table, std::span<const std::string> keys,
 }  // namespace
 
 Result<std::vector<Server>> FindServers(const ConfigFile& file, std::string_view text) {
-  const Value document = TRY(ParseDocument(file.format, text));
+  const Value document = TRY(ParseDocument(file.format, text, file.tables));
   std::vector<Server> servers;
   for (const Strings& keys : file.tables) TRY(CollectServers(document, keys, "", servers));
   return servers;
