@@ -1,3 +1,5 @@
-#include "lib/term/dispatch.h"
+#include "lib/term/command.h"
 
-int main(int argc, char** argv) { return safehouse::Dispatch({argv + 1, argv + argc}); }
+int main(int argc, char** argv) {
+  return safehouse::Dispatch(safehouse::kCommandsProgram, argc, argv);
+}

@@ -1,7 +1,3 @@
-# Objects, since `run` registers itself and nothing else refers to it.
-safehouse_sources(run_sources .)
-add_library(safehouse_run OBJECT ${run_sources})
-target_compile_options(safehouse_run PRIVATE ${SAFEHOUSE_WARNINGS} $<$<CONFIG:Release>:-Os>)
-target_link_libraries(safehouse_run PUBLIC safehouse_sandbox safehouse_term)
-
-safehouse_program(safehouse PUBLIC LAUNCH_PATH LINK safehouse_run launch::protobuf)
+safehouse_program(safehouse PUBLIC LAUNCH_PATH FOLDERS .
+  LINK safehouse_sandbox safehouse_term launch::protobuf)
+target_compile_options(safehouse PRIVATE $<$<CONFIG:Release>:-Os>)

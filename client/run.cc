@@ -2,7 +2,6 @@
 #include "lib/base/platform.h"
 #include "lib/base/random.h"
 #include "lib/term/command.h"
-#include "lib/term/dispatch.h"
 #include "lib/term/output.h"
 #include "sandbox/launch/confine.h"
 #include "sandbox/resolve/command_lookup.h"
@@ -16,7 +15,8 @@ constexpr int kExitCannotExecute = 126;
 constexpr int kExitNotFound = 127;
 
 int ReportUnrunnable(Error error, const std::string& name) {
-  const Strings commands(kCommandWords.begin(), kCommandWords.end());
+  Strings commands;
+  for (const Command& command : AllCommands()) commands.emplace_back(command.group());
   const bool missing = error.system_code == ENOENT;
   if (const std::string nearest = NearestName(name, commands); missing && !nearest.empty()) {
     error.fix += Cat("; or did you mean `safehouse ", nearest, "`?");
@@ -144,37 +144,7 @@ Result<int> Run(const Arguments& arguments) {
   return Execute(*resolution.program, resolution.options.command, resolution.environment);
 }
 
-Command DescribeRun() {
-  Command command{
-      .operands = "[--] [NAME=VALUE...] CMD...",
-      .summary = "Run a command confined to its project",
-      .details =
-          "It exits as the command does. 125 is Safehouse's own failure, 126 a command that "
-          "cannot\n"
-          "be executed, 127 one that is not found. The word `run` may be left out.",
-      .options = PolicyOptions(),
-      .examples = {{"safehouse run -- claude", "Claude Code, with this folder and nothing else"},
-                   {"safehouse run --add-dirs-ro ~/src/lib --deny ./data -- codex",
-                    "Read one more folder, and close one in the project"},
-                   {"safehouse run --env-pass ANTHROPIC_API_KEY -- claude",
-                    "Let one variable through the clean environment"},
-                   {"safehouse run --net allowlist --secret anthropic -- claude",
-                    "Only listed hosts, and a key that it can use but not read"},
-                   {"safehouse run --copy -- claude", "Nothing changes until `changes apply`"},
-                   {"safehouse run --net off -- npm test", "No network at all"}},
-      .takes_command_line = true,
-      .run = Run};
-  command.options.insert(
-      command.options.end(),
-      {{"copy", "[=ID|last]", "Work on a copy, to review with `changes`; or resume one"},
-       {"explain", "", "Summarise the policy on standard error"},
-       {"stdout", "", "Print the profile and run nothing"},
-       {"output", "FILE", "Write the profile there, and still run"},
-       {"nested-ok", "", "Inside a session, run the command under that session's policy"}});
-  return command;
-}
-
-const CommandRegistration kRun("run", DescribeRun);
+const CommandHandler kRun("run", Run);
 
 }  // namespace
 }  // namespace safehouse

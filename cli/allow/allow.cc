@@ -59,19 +59,18 @@ struct AllowOutcome {
   bool changed = false;
 };
 
-void ReportAllowed(const Arguments& arguments, const Grant& grant, const AllowOutcome& outcome,
-                   const std::string& home) {
-  if (arguments.Has("json")) {
-    JsonObject json;
-    json.Text("operation", grant.verb)
-        .Text("target", grant.is_host() ? HostRuleTarget(grant.host) : grant.file.path)
-        .Bool("changed", outcome.changed);
-    outcome.session.empty() ? json.Null("session") : json.Text("session", outcome.session);
-    outcome.file ? json.Text("saved_in", *outcome.file) : json.Null("saved_in");
-    return PrintLine(json.Render());
-  }
-  PrintLine(Printable(
-      Cat(outcome.changed ? "allowed: " : "already allowed: ", grant.Describe(home),
+int ReportAllowed(const Arguments& arguments, const Grant& grant, const AllowOutcome& outcome,
+                  const std::string& home) {
+  JsonObject json;
+  json.Text("operation", grant.verb)
+      .Text("target", grant.is_host() ? HostRuleTarget(grant.host) : grant.file.path)
+      .Bool("changed", outcome.changed);
+  outcome.session.empty() ? json.Null("session") : json.Text("session", outcome.session);
+  outcome.file ? json.Text("saved_in", *outcome.file) : json.Null("saved_in");
+  return Report(
+      arguments, json,
+      Printable(Cat(
+          outcome.changed ? "allowed: " : "already allowed: ", grant.Describe(home),
           outcome.session.empty() ? "" : Cat(", in session ", outcome.session),
           outcome.file ? Cat(", for later runs, in ", AbbreviateHome(*outcome.file, home)) : "")));
 }
@@ -104,30 +103,10 @@ Result<int> RunAllow(const Arguments& arguments) {
       WarnIfSensitive(grant, session.policy());
     }
   }
-  ReportAllowed(arguments, grant, outcome, locations.home);
-  return 0;
+  return ReportAllowed(arguments, grant, outcome, locations.home);
 }
 
-const CommandRegistration kAllowCommand("allow", [] {
-  return Command{
-      .name = "allow",
-      .operands = "read|write|connect TARGET",
-      .summary = "Grant a path or a host to a running session, or keep the grant in a policy",
-      .details =
-          "A path covers all that is under it, and write includes read. To connect, name a\n"
-          "HOST[:PORT] or a socket's path. With both options, the project is that session's.\n"
-          "Saving to a project approves this grant, and no other edit to its file.",
-      .options = {{"session", "ID|last", "Grant it to that session, at once"},
-                  {"save", "user|project", "Add it to your policy.toml or to .safehouse.toml"},
-                  {"workdir", "DIR", "The project to save in (default: as for `run`)"},
-                  kJsonOption},
-      .examples = {{"safehouse allow read ~/src/lib --session last", "no restart needed"},
-                   {"safehouse allow write ~/.cache/tool --save user", "in every project"},
-                   {"safehouse allow connect pypi.org --save project", "in this project"}},
-      .min_operands = 2,
-      .max_operands = 2,
-      .run = RunAllow};
-});
+const CommandHandler kAllowCommand("allow", RunAllow);
 
 }  // namespace
 }  // namespace safehouse

@@ -1,8 +1,6 @@
 #include "cli/allow/grant_saving.h"
 
-#include <sys/file.h>
-
-#include "lib/base/files.h"
+#include "lib/base/file_edits.h"
 #include "lib/base/paths.h"
 #include "lib/policy/host_rules.h"
 #include "lib/policy/layers.h"
@@ -53,11 +51,7 @@ Result<std::string> FileToReplace(GrantScope scope, const std::string& path) {
 Result<> WriteEdit(GrantScope scope, v1::SaveGrantRequest edit, DaemonClient& daemon) {
   constexpr std::string_view kSave = "safehouse.v1.Grants/Save";
   const std::string file = TRY(FileToReplace(scope, edit.path()));
-  const std::string directory(ParentOf(file));
-  TRY(MakeDirectories(directory));
-  // Two of these at once must not each drop the other's grant.
-  const UniqueFd turn = TRY(OpenFile(directory, O_RDONLY | O_DIRECTORY));
-  flock(turn.get(), LOCK_EX);
+  const UniqueFd lock = TRY(LockDirectory(ParentOf(file)));
   edit.set_content(TRY(ReadFileIfPresent(file)).value_or(""));
   const auto edited = TRY(daemon.Call<v1::SaveGrantResponse>(kSave, edit));
   struct stat status {};

@@ -31,25 +31,20 @@ Result<int> RunAuditVerify(const Arguments& arguments) {
       TRY(daemon.Call<v1::VerifyResponse>("safehouse.v1.Audit/Verify", request, 600));
   const bool intact = report.problem().empty();
   const std::string head = Cat(report.head().sequence(), ":", report.head().hash());
-  if (arguments.Has("json")) {
-    JsonObject json;
-    json.Bool("intact", intact);
-    if (intact) {
-      json.Text("head", head)
-          .Number("records", report.records())
-          .Number("removed_by_retention", report.removed_by_retention());
-    } else {
-      json.Number("first_bad_record", report.bad_sequence()).Text("problem", report.problem());
-    }
-    PrintLine(json.Texts("damaged_databases", report.damaged_databases()).Render());
-  } else if (intact) {
-    const int64_t removed = report.removed_by_retention();
-    PrintLine(Cat(Styled(Style::kGreen, "intact"), ": ", report.records(), " records",
-                  removed == 0 ? "" : Cat(", and ", removed, " removed by retention")));
-    PrintLine(Cat("head: ", Printable(head)));
+  const int64_t removed = report.removed_by_retention();
+  JsonObject json = JsonObject().Bool("intact", intact);
+  std::string text = Cat(Styled(Style::kRed, "broken"), ": ", Printable(report.problem()));
+  if (intact) {
+    json.Text("head", head)
+        .Number("records", report.records())
+        .Number("removed_by_retention", removed);
+    text = Cat(Styled(Style::kGreen, "intact"), ": ", report.records(), " records",
+               removed == 0 ? "" : Cat(", and ", removed, " removed by retention"),
+               "\nhead: ", Printable(head));
   } else {
-    PrintLine(Cat(Styled(Style::kRed, "broken"), ": ", Printable(report.problem())));
+    json.Number("first_bad_record", report.bad_sequence()).Text("problem", report.problem());
   }
+  Report(arguments, json.Texts("damaged_databases", report.damaged_databases()), text);
   for (const std::string& file : report.damaged_databases()) {
     PrintWarning(Cat("earlier records are in a damaged database, set aside as ", file));
   }
@@ -79,34 +74,8 @@ Result<int> RunAuditExport(const Arguments& arguments) {
   return 0;
 }
 
-const CommandRegistration kAuditVerifyCommand("audit verify", [] {
-  return Command{
-      .name = "audit verify",
-      .summary = "Check the audit log's hash chain, and print its head",
-      .details =
-          "Exits with 1 and names the first record that is altered, missing or out of order.\n"
-          "Only a head that you kept elsewhere shows that the whole log was not rewritten.",
-      .options = {{"head", "NUMBER:HASH",
-                   "A head printed earlier, which the log must still contain"},
-                  kJsonOption},
-      .examples = {{"safehouse audit verify", "check, and print the head to keep"},
-                   {"safehouse audit verify --head 812:9f86...", "check against a kept head"}},
-      .run = RunAuditVerify};
-});
-
-const CommandRegistration kAuditExportCommand("audit export", [] {
-  return Command{
-      .name = "audit export",
-      .summary = "Print the audit log as JSON Lines or CSV",
-      .options = {{"format", "jsonl|csv", "Default: jsonl"},
-                  kSessionOption,
-                  kSinceOption,
-                  {"after", "NUMBER", "Only the records after that one"},
-                  kJsonOption},
-      .examples = {{"safehouse audit export --format csv > audit.csv", "for a spreadsheet"},
-                   {"safehouse audit export --after 812", "what is new since the last export"}},
-      .run = RunAuditExport};
-});
+const CommandHandler kAuditVerifyCommand("audit verify", RunAuditVerify);
+const CommandHandler kAuditExportCommand("audit export", RunAuditExport);
 
 }  // namespace
 }  // namespace safehouse

@@ -2,14 +2,11 @@
 
 #include <cstdint>
 
-#include "lib/term/command.h"
+#include "lib/base/arguments.h"
+#include "lib/base/result.h"
 
 // Options that the commands which read the audit log share.
 namespace safehouse {
-
-inline constexpr Option kSinceOption{"since", "TIME",
-                                     "Only from then on: 30s, 10m, 2h, 7d, or an RFC 3339 time"};
-inline constexpr Option kSessionOption{"session", "ID|last", "Only that session"};
 
 // Microseconds since the epoch; 0 without --since.
 Result<int64_t> SinceOf(const Arguments& arguments);

@@ -64,7 +64,7 @@ Result<int> RunDenials(const Arguments& arguments) {
       any = true;
     }
     Print(text);
-    for (const v1::Notice& warning : batch.warnings()) PrintWarning(warning.text(), warning.fix());
+    PrintNotices(batch.warnings());
     if (batch.more() && !arguments.Has("limit") && !query.follow()) {
       PrintWarning(Cat("these are the latest ", query.limit(), " only"), "--limit 0 shows all");
     }
@@ -90,25 +90,7 @@ Result<int> RunDenials(const Arguments& arguments) {
   return 0;
 }
 
-const CommandRegistration kDenialsCommand("denials", [] {
-  return Command{
-      .name = "denials",
-      .summary = "Show what was refused, by which rule, and the narrowest fix",
-      .details = "Repeats are folded, and the latest comes last.",
-      .options = {kSessionOption,
-                  kSinceOption,
-                  {"dir", "DIR", "Only sessions that worked in DIR or under it"},
-                  {"operation", "A,B", "Only read, write, exec, connect, signal or other"},
-                  {"target", "PATH|TEXT", "Only PATH and what is under it, or targets with TEXT"},
-                  {"limit", "N", "The latest N; 0 for all (default: 20, with --json 1000)"},
-                  {"all", "", "Add the routine probes that modules mark as quiet"},
-                  {"follow", "", "Go on printing denials as they happen"},
-                  kJsonOption},
-      .examples = {{"safehouse denials --session last", "why the last run failed"},
-                   {"safehouse denials --dir . --follow", "watch this project's agents"},
-                   {"safehouse denials --since 7d --target ~/.ssh", "who tried your keys"}},
-      .run = RunDenials};
-});
+const CommandHandler kDenialsCommand("denials", RunDenials);
 
 }  // namespace
 }  // namespace safehouse

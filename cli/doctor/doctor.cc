@@ -152,18 +152,7 @@ Result<int> Doctor(const Arguments& arguments) {
   return diagnosis.problems.empty() ? 0 : 1;
 }
 
-Command DescribeDoctor() {
-  return {
-      .summary = "Show which guarantees hold on this machine, and how to mend each gap",
-      .details =
-          "\"proved\" means that a real session tried to break it just now, and could not.\n"
-          "Exits 1 if no session can run here, your own policy has an error, or a trial failed.",
-      .options = {kJsonOption},
-      .examples = {{"safehouse doctor", "After installing, and after a system upgrade"}},
-      .run = Doctor};
-}
-
-const CommandRegistration kDoctor("doctor", DescribeDoctor);
+const CommandHandler kDoctor("doctor", Doctor);
 
 }  // namespace
 }  // namespace safehouse

@@ -91,11 +91,10 @@ Result<int> RunPolicyApprove(const Arguments& arguments) {
     approved = arguments.Has("yes") || (!as_json && TRY(Confirm("Approve?")));
     if (approved) TRY(daemon.Call<v1::ReviewResponse>("safehouse.v1.Policies/Approve", facts));
   }
-  if (as_json) {
-    PrintLine(ReviewAsJson(review, project, approved).Render());
-  } else {
-    PrintLine(review.up_to_date() ? "approved already" : approved ? "approved" : "not approved");
-  }
+  Report(arguments, ReviewAsJson(review, project, approved),
+         review.up_to_date() ? "approved already"
+         : approved          ? "approved"
+                             : "not approved");
   return approved ? 0 : 1;
 }
 
@@ -106,41 +105,13 @@ Result<int> RunPolicyRevoke(const Arguments& arguments) {
   const bool revoked =
       TRY(daemon.Call<v1::RevokeResponse>("safehouse.v1.Policies/Revoke", request)).revoked();
   const std::string file = JoinPath(request.project(), kProjectPolicyName);
-  if (arguments.Has("json")) {
-    PrintLine(JsonObject().Text("file", file).Bool("revoked", revoked).Render());
-  } else if (revoked) {
-    PrintLine(Cat("revoked ", Printable(file), "; running sessions keep what they have"));
-  } else {
-    PrintLine(Cat(Printable(file), " is not approved"));
-  }
-  return 0;
+  return Report(arguments, JsonObject().Text("file", file).Bool("revoked", revoked),
+                revoked ? Cat("revoked ", Printable(file), "; running sessions keep what they have")
+                        : Cat(Printable(file), " is not approved"));
 }
 
-const CommandRegistration kPolicyApproveCommand("policy approve", [] {
-  return Command{
-      .name = "policy approve",
-      .operands = "[FILE]",
-      .summary = "Review what a project's .safehouse.toml would open, and approve it",
-      .details =
-          "The approved bytes stay in force until you approve others or revoke them. Git\n"
-          "remotes that have changed since the project's first session are reviewed too.",
-      .options = {{"yes", "", "Approve without asking"},
-                  {"json", "", "Print the changes as JSON; without --yes, approve nothing"}},
-      .examples = {{"safehouse policy approve", "review this project's file"},
-                   {"safehouse policy approve --yes ~/src/api", "in a script"}},
-      .max_operands = 1,
-      .run = RunPolicyApprove};
-});
-
-const CommandRegistration kPolicyRevokeCommand("policy revoke", [] {
-  return Command{.name = "policy revoke",
-                 .operands = "[FILE]",
-                 .summary = "End a project's approval, so that its file only restricts",
-                 .options = {kJsonOption},
-                 .examples = {{"safehouse policy revoke", "for this project"}},
-                 .max_operands = 1,
-                 .run = RunPolicyRevoke};
-});
+const CommandHandler kPolicyApproveCommand("policy approve", RunPolicyApprove);
+const CommandHandler kPolicyRevokeCommand("policy revoke", RunPolicyRevoke);
 
 }  // namespace
 }  // namespace safehouse

@@ -1,4 +1,4 @@
-#include "lib/base/files.h"
+#include "lib/base/file_edits.h"
 #include "lib/base/json.h"
 #include "lib/base/paths.h"
 #include "lib/ipc/locations.h"
@@ -73,23 +73,13 @@ Result<int> RunPolicyInit(const Arguments& arguments) {
   if (FileType(path) != 0) {
     return Fail(Cat(path, " exists already"), "edit it, or move it away to start again");
   }
-  const UniqueFd file = TRY(OpenFile(path, O_WRONLY | O_CREAT | O_EXCL, 0666));
-  TRY(WriteAll(file.get(), StarterPolicy()));
-  PrintLine(arguments.Has("json")
-                ? JsonObject().Text("file", path).Render()
-                : Cat("wrote ", kProjectPolicyName,
-                      "; edit it, then `safehouse policy approve` if it grants anything"));
-  return 0;
+  TRY(CreateNewFile(path, StarterPolicy(), 0666));
+  return Report(arguments, JsonObject().Text("file", path),
+                Cat("wrote ", kProjectPolicyName,
+                    "; edit it, then `safehouse policy approve` if it grants anything"));
 }
 
-const CommandRegistration kPolicyInitCommand("policy init", [] {
-  return Command{
-      .name = "policy init",
-      .summary = "Write a commented .safehouse.toml that fits this project",
-      .options = {kJsonOption},
-      .examples = {{"safehouse policy init", "start a policy to commit with the project"}},
-      .run = RunPolicyInit};
-});
+const CommandHandler kPolicyInitCommand("policy init", RunPolicyInit);
 
 }  // namespace
 }  // namespace safehouse

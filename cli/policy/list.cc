@@ -114,59 +114,23 @@ Result<int> RunPolicyList(const Arguments& arguments) {
   return 0;
 }
 
-Result<v1::SourceFile> FindShownPolicy(const Arguments& arguments) {
+Result<int> RunPolicyShow(const Arguments& arguments) {
   const Locations locations = TRY(FindLocations());
   DaemonClient daemon = TRY(DaemonClient::Connect(locations));
   v1::ShowPolicyRequest request;
   request.set_name(Printable(arguments.operands[0]));
   request.set_config_directory(locations.config_directory);
-  return daemon.Call<v1::SourceFile>("safehouse.v1.Policies/Show", request);
-}
-
-Result<int> RunPolicyShow(const Arguments& arguments) {
-  const v1::SourceFile file = TRY(FindShownPolicy(arguments));
-  if (arguments.Has("json")) {
-    PrintLine(JsonObject()
-                  .Text("name", arguments.operands[0])
-                  .Text("source", file.path())
-                  .Text("text", file.content())
-                  .Render());
-    return 0;
-  }
+  const auto file = TRY(daemon.Call<v1::SourceFile>("safehouse.v1.Policies/Show", request));
   // No heading, so that line numbers are those that `why` gives.
   std::string text;
-  for (const std::string_view line : SplitLines(file.content())) {
-    Strings cells;
-    for (const std::string_view cell : Split(line, '\t')) cells.push_back(Printable(cell));
-    text += Cat(Join(cells, "\t"), "\n");
-  }
-  Print(text);
-  return 0;
+  for (const std::string_view line : SplitLines(file.content()))
+    text += PrintableWithTabs(line) + "\n";
+  JsonObject json = JsonObject().Text("name", arguments.operands[0]);
+  return Report(arguments, json.Text("source", file.path()).Text("text", file.content()), text);
 }
 
-const CommandRegistration kPolicyListCommand("policy list", [] {
-  return Command{
-      .name = "policy list",
-      .summary = "List built-in modules, named policies, and approvals with their history",
-      .options = {{"approvals", "", "Only the approvals"}, kJsonOption},
-      .examples = {{"safehouse policy list", "see what --enable and --policy take"}},
-      .is_group_default = true,
-      .run = RunPolicyList};
-});
-
-const CommandRegistration kPolicyShowCommand("policy show", [] {
-  return Command{
-      .name = "policy show",
-      .operands = "NAME",
-      .summary = "Print a built-in module, a named policy or a team's file",
-      .details = "For everything that a session would get, use `safehouse profile`.",
-      .options = {kJsonOption},
-      .examples = {{"safehouse policy show docker", "what --enable docker opens, and why"},
-                   {"safehouse policy show acme", "the team.toml of team acme"}},
-      .min_operands = 1,
-      .max_operands = 1,
-      .run = RunPolicyShow};
-});
+const CommandHandler kPolicyListCommand("policy list", RunPolicyList);
+const CommandHandler kPolicyShowCommand("policy show", RunPolicyShow);
 
 }  // namespace
 }  // namespace safehouse

@@ -36,28 +36,12 @@ Result<int> RunPolicySuggest(const Arguments& arguments) {
   query.set_include_quiet(arguments.Has("all"));
   const v1::DenialBatch denials = TRY(FetchDenials(daemon, query));
   const PolicyDraft draft = DraftPolicy(session.policy(), denials);
-  Print(arguments.Has("json") ? DraftToJson(draft, session.id()).Render() + "\n"
-                              : DraftToToml(draft, session.id()));
-  for (const v1::Notice& warning : denials.warnings()) PrintWarning(warning.text(), warning.fix());
+  Report(arguments, DraftToJson(draft, session.id()), DraftToToml(draft, session.id()));
+  PrintNotices(denials.warnings());
   return 0;
 }
 
-const CommandRegistration kPolicySuggestCommand("policy suggest", [] {
-  return Command{
-      .name = "policy suggest",
-      .operands = "[ID|last]",
-      .summary = "Draft a narrow policy from a session's denials",
-      .details =
-          "Prints the draft and changes nothing. Sensitive paths appear only as comments.\n"
-          "Work that stopped at its first refusal may need another round.",
-      .options = {{"session", "ID|last", "The session to learn from (default: last)"},
-                  {"all", "", "Grant the routine probes too"},
-                  kJsonOption},
-      .examples = {{"safehouse policy suggest > ~/draft.toml", "then read it"},
-                   {"safehouse run --policy ~/draft.toml -- make", "try the work under it"}},
-      .max_operands = 1,
-      .run = RunPolicySuggest};
-});
+const CommandHandler kPolicySuggestCommand("policy suggest", RunPolicySuggest);
 
 }  // namespace
 }  // namespace safehouse

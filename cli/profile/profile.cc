@@ -14,40 +14,15 @@ Result<int> PrintProfile(const Arguments& arguments) {
   if (arguments.Has("explain")) TRY(WriteAll(STDERR_FILENO, Explain(resolution)));
   const v1::Policy& policy = resolution.policy();
   const std::string profile = TRY(RenderProfile(policy));
-  if (!arguments.Has("json")) {
-    Print(profile);
-    return 0;
-  }
   Strings modules;
   for (const v1::Module& module : policy.modules()) modules.push_back(module.name());
-  PrintLine(JsonObject()
-                .Text("target", policy.platform() == v1::PLATFORM_DARWIN ? "darwin" : "linux")
-                .Text("workdir", policy.workdir())
-                .Texts("modules", modules)
-                .Text("profile", profile)
-                .Render());
-  return 0;
+  JsonObject json;
+  json.Text("target", policy.platform() == v1::PLATFORM_DARWIN ? "darwin" : "linux");
+  json.Text("workdir", policy.workdir()).Texts("modules", modules).Text("profile", profile);
+  return Report(arguments, json, profile);
 }
 
-Command DescribeProfile() {
-  Command command{
-      .operands = "[-- CMD...]",
-      .summary = "Print the profile that a command would run under",
-      .details = "CMD only selects an agent's module, and need not be installed.",
-      .options = PolicyOptions(),
-      .examples = {{"safehouse profile -- claude", "Every rule, with where it comes from"},
-                   {"safehouse profile --target darwin -- codex > codex.sb",
-                    "Seatbelt text for sandbox-exec -f, on any machine"}},
-      .takes_command_line = true,
-      .run = PrintProfile};
-  command.options.insert(command.options.begin(),
-                         {{"target", "PLATFORM", "darwin or linux (default: this machine's)"},
-                          {"explain", "", "Also summarise the policy on standard error"},
-                          kJsonOption});
-  return command;
-}
-
-const CommandRegistration kProfile("profile", DescribeProfile);
+const CommandHandler kProfile("profile", PrintProfile);
 
 }  // namespace
 }  // namespace safehouse

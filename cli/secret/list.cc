@@ -63,16 +63,7 @@ Result<int> ListSecrets(const Arguments& arguments) {
   return status;
 }
 
-Command DescribeSecretList() {
-  return {.name = "secret list",
-          .summary = "Show the secrets and where each may go, never their values",
-          .options = {kJsonOption},
-          .examples = {{"safehouse secret list", "One line a secret"}},
-          .is_group_default = true,
-          .run = ListSecrets};
-}
-
-const CommandRegistration kSecretList("secret list", DescribeSecretList);
+const CommandHandler kSecretList("secret list", ListSecrets);
 
 }  // namespace
 }  // namespace safehouse

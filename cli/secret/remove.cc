@@ -13,17 +13,7 @@ Result<int> RemoveSecret(const Arguments& arguments) {
   return 0;
 }
 
-Command DescribeSecretRemove() {
-  return {.name = "secret remove",
-          .operands = "NAME",
-          .summary = "Forget a secret",
-          .examples = {{"safehouse secret remove github", "Deletes its value and its binding"}},
-          .min_operands = 1,
-          .max_operands = 1,
-          .run = RemoveSecret};
-}
-
-const CommandRegistration kSecretRemove("secret remove", DescribeSecretRemove);
+const CommandHandler kSecretRemove("secret remove", RemoveSecret);
 
 }  // namespace
 }  // namespace safehouse

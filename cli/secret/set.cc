@@ -3,7 +3,6 @@
 #include "lib/base/variable_name.h"
 #include "lib/policy/host_name.h"
 #include "lib/term/command.h"
-#include "lib/term/hidden_prompt.h"
 #include "lib/term/output.h"
 #include "sandbox/launch/secrets/secret_presets.h"
 #include "sandbox/launch/secrets/secret_store.h"
@@ -136,35 +135,7 @@ Result<int> SetSecret(const Arguments& arguments) {
   return 0;
 }
 
-Command DescribeSecretSet() {
-  return {
-      .name = "secret set",
-      .operands = "NAME",
-      .summary = "Keep a key that sessions can use and cannot read",
-      .details =
-          "The value comes from standard input or a prompt. A session run with --secret NAME gets\n"
-          "a placeholder, and the real value is put in its place only in the named header, to the\n"
-          "named hosts, over verified TLS. The names anthropic, openai, gemini and github need no\n"
-          "options.",
-      .options = {{"env", "VAR", "The variable that holds the placeholder; repeatable"},
-                  {"host", "HOST[:PORT]", "A server that may receive the value; repeatable"},
-                  {"header", "NAME", "The header that carries it (default: Authorization)"},
-                  {"method", "METHOD", "Only for requests with this method; repeatable"},
-                  {"path", "PATH", "Only for this path and those under it; repeatable"},
-                  {"command", "COMMAND", "Get the value from this command at each launch"},
-                  {"store", "keyring|file", "Where to keep it (default: the keyring, if any)"},
-                  {"base-url-env", "VAR",
-                   "Set VAR to a URL of the first host that needs no certificate"}},
-      .examples = {{"safehouse secret set anthropic", "Asks for the key"},
-                   {"safehouse secret set github --command 'gh auth token'", "Stores no value"},
-                   {"safehouse secret set ci --env CI_TOKEN --host ci.example.com --method GET",
-                    "A token that sessions can only read with"}},
-      .min_operands = 1,
-      .max_operands = 1,
-      .run = SetSecret};
-}
-
-const CommandRegistration kSecretSet("secret set", DescribeSecretSet);
+const CommandHandler kSecretSet("secret set", SetSecret);
 
 }  // namespace
 }  // namespace safehouse

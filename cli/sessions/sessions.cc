@@ -100,45 +100,9 @@ Result<int> RunSessionsStop(const Arguments& arguments) {
   return 0;
 }
 
-const CommandRegistration kSessionsListCommand("sessions list", [] {
-  return Command{
-      .name = "sessions list",
-      .summary = "List running and past sessions",
-      .details = "A session is `lost` if its warden was killed, and `failed` if it never began.",
-      .options = {{"running", "", "Only those that are running"},
-                  {"limit", "N",
-                   "The latest N past ones; 0 for all (default: 20, with --json 1000)"},
-                  kJsonOption},
-      .examples = {{"safehouse sessions --running", "which agents are at work"}},
-      .is_group_default = true,
-      .run = RunSessionsList};
-});
-
-const CommandRegistration kSessionsShowCommand("sessions show", [] {
-  return Command{
-      .name = "sessions show",
-      .operands = "[ID|last]",
-      .summary = "Show a session's command, policy, guarantees, programs and denials",
-      .options = {{"all", "", "Add the built-in rules, older denials and routine probes"},
-                  kJsonOption},
-      .examples = {{"safehouse sessions show last", "what the last run could do, and tried"},
-                   {"safehouse sessions show 3f9a --all", "the start of an id is enough"}},
-      .max_operands = 1,
-      .run = RunSessionsShow};
-});
-
-const CommandRegistration kSessionsStopCommand("sessions stop", [] {
-  return Command{
-      .name = "sessions stop",
-      .operands = "ID|last",
-      .summary = "End every process of a session",
-      .options = {{"grace", "SECONDS", "Time between SIGTERM and SIGKILL (default: 3)"},
-                  kJsonOption},
-      .examples = {{"safehouse sessions stop last", "end the agent and all that it started"}},
-      .min_operands = 1,
-      .max_operands = 1,
-      .run = RunSessionsStop};
-});
+const CommandHandler kSessionsListCommand("sessions list", RunSessionsList);
+const CommandHandler kSessionsShowCommand("sessions show", RunSessionsShow);
+const CommandHandler kSessionsStopCommand("sessions stop", RunSessionsStop);
 
 }  // namespace
 }  // namespace safehouse

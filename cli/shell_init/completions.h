@@ -1,18 +1,15 @@
 #pragma once
 
 #include <string>
-#include <vector>
+#include <string_view>
 
-#include "lib/term/command.h"
-
-// Shell code that completes `safehouse`, generated from the command table.
 namespace safehouse {
 
-std::string BashCompletions(const std::vector<Command>& commands);
-std::string ZshCompletions(const std::vector<Command>& commands);
-std::string FishCompletions(const std::vector<Command>& commands);
+// What may complete `line`, the text from after "safehouse " to the cursor, by the command table.
+// Each line is a word, a tab and a description.
+std::string Completions(std::string_view line);
 
-// One word that fish reads back as exactly `text`.
-std::string FishQuote(std::string_view text);
+// Code for bash, zsh or fish that asks for those on each press of Tab.
+std::string_view CompletionCode(std::string_view shell);
 
 }  // namespace safehouse

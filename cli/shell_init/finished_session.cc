@@ -5,6 +5,7 @@
 #include "cli/common/session_calls.h"
 #include "lib/base/paths.h"
 #include "lib/ipc/daemon_client.h"
+#include "lib/term/output.h"
 #include "safehouse/v1/sessions.pb.h"
 
 namespace safehouse {
@@ -35,17 +36,15 @@ Result<std::string> DescribeFinishedSession(std::string_view agent, int64_t sinc
   query.set_session(TRY(FindFinishedSession(daemon, agent, since_micros)));
   if (query.session().empty()) return "";
 
-  int refused = 0;
-  int changed = 0;
+  size_t refused = 0;
+  size_t changed = 0;
   const v1::DenialBatch batch = TRY(FetchDenials(daemon, query));
   for (const v1::FoldedDenial& folded : batch.denials()) {
     ++(folded.denial().reported_change() ? changed : refused);
   }
   Strings counts;
-  if (refused > 0) counts.push_back(Cat(refused, refused == 1 ? " denial" : " denials"));
-  if (changed > 0) {
-    counts.push_back(Cat(changed, changed == 1 ? " change" : " changes", " to review"));
-  }
+  if (refused > 0) counts.push_back(Counted(refused, "denial"));
+  if (changed > 0) counts.push_back(Counted(changed, "change") + " to review");
   if (counts.empty()) return "";
   return Cat("safehouse: ", Join(counts, " and "), "; see `safehouse denials --session ",
              query.session(), "`");

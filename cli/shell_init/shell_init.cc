@@ -64,6 +64,12 @@ _safehouse_check_alias() {
   return code;
 }
 
+std::string FishQuote(std::string_view text) {
+  std::string quoted = "'";
+  for (const char c : text) quoted += Cat(c == '\'' || c == '\\' ? "\\" : "", c);
+  return quoted + "'";
+}
+
 std::string FishFunctions(const std::string& own_path, const Strings& agents) {
   std::string code = Cat(R"sh(function _safehouse_agent
     set -l own )sh",
@@ -91,8 +97,8 @@ Result<int> ReportFinishedSession(std::string_view agent, const std::string& mar
 }
 
 Result<int> RunShellInit(const Arguments& arguments) {
-  if (arguments.Has("mark")) {
-    PrintLine(Cat(NowMicros()));
+  if (const auto line = arguments.Last("complete"); line || arguments.Has("mark")) {
+    Print(line ? Completions(*line) : Cat(NowMicros(), "\n"));
     return 0;
   }
   const std::string operand = arguments.operands.empty() ? "" : arguments.operands[0];
@@ -107,33 +113,11 @@ Result<int> RunShellInit(const Arguments& arguments) {
     const std::string own_path = TRY(LastingOwnPath());
     Print(functions(own_path, TRY(ChosenAgents(arguments))));
   }
-  const auto completions = operand == "bash"  ? BashCompletions
-                           : operand == "zsh" ? ZshCompletions
-                                              : FishCompletions;
-  Print(completions(CommandRegistration::All()));
+  Print(CompletionCode(operand));
   return 0;
 }
 
-const CommandRegistration kShellInitCommand("shell-init", [] {
-  return Command{
-      .name = "shell-init",
-      .operands = "bash|zsh|fish",
-      .summary = "Print shell code that confines agents by default, with completions",
-      .details =
-          "Defines a function for claude, codex and every other known agent, which runs it\n"
-          "confined and prints one line afterwards if anything was refused.\n"
-          "`command claude` still runs the agent unconfined.",
-      .options = {{"also", "A,B", "Confine these commands too"},
-                  {"except", "A,B", "Leave these commands alone"},
-                  {"completions", "", "Print the completions only"},
-                  {"mark", "", "For the functions: print a mark before a session"},
-                  {"report", "MARK", "For the functions: sum up the named agent's session"}},
-      .examples = {{"eval \"$(safehouse shell-init bash)\"", "at the end of ~/.bashrc"},
-                   {"eval \"$(safehouse shell-init zsh)\"", "in ~/.zshrc, after compinit"},
-                   {"safehouse shell-init fish | source", "in ~/.config/fish/config.fish"}},
-      .max_operands = 1,
-      .run = RunShellInit};
-});
+const CommandHandler kShellInitCommand("shell-init", RunShellInit);
 
 }  // namespace
 }  // namespace safehouse

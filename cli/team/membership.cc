@@ -45,9 +45,7 @@ Result<int> RunTeamJoin(const Arguments& arguments) {
   const Result<v1::TeamStatus> team =
       daemon.Call<v1::TeamStatus>("safehouse.v1.Teams/Join", request);
   if (!team) return Fail(Cat("the set was refused: ", team.error().cause), team.error().fix);
-  Print(arguments.Has("json") ? TeamAsJson(*team).Render() + "\n"
-                              : "joined " + DescribeTeam(*team));
-  return 0;
+  return Report(arguments, TeamAsJson(*team), "joined " + DescribeTeam(*team));
 }
 
 Result<v1::TeamStatus> SyncOneTeam(DaemonClient& daemon, const Locations& locations,
@@ -133,10 +131,8 @@ Result<int> RunTeamLeave(const Arguments& arguments) {
   v1::LeaveTeamRequest request;
   request.set_team(Printable(arguments.operands[0]));
   TRY(daemon.Call<v1::LeaveTeamResponse>("safehouse.v1.Teams/Leave", request));
-  PrintLine(arguments.Has("json")
-                ? JsonObject().Text("name", request.team()).Bool("left", true).Render()
-                : Cat("left team ", request.team()));
-  return 0;
+  return Report(arguments, JsonObject().Text("name", request.team()).Bool("left", true),
+                Cat("left team ", request.team()));
 }
 
 Result<int> RunTeamExport(const Arguments& arguments) {
@@ -149,70 +145,15 @@ Result<int> RunTeamExport(const Arguments& arguments) {
   }
   DaemonClient daemon = TRY(DaemonClient::Connect());
   const auto status = TRY(daemon.Call<v1::ExportStatus>("safehouse.v1.Teams/SetExport", request));
-  Print(arguments.Has("json") ? ExportAsJson(status).Render() + "\n"
-                              : "your own export\n" + FormatColumns(ExportRows(status)));
-  return 0;
+  return Report(arguments, ExportAsJson(status),
+                "your own export\n" + FormatColumns(ExportRows(status)));
 }
 
-const CommandRegistration kTeamJoinCommand("team join", [] {
-  return Command{
-      .name = "team join",
-      .operands = "SOURCE",
-      .summary = "Put a team's signed policy set in force, and keep it synced",
-      .details =
-          "SOURCE is a git URL (URL#BRANCH and URL#BRANCH:FOLDER work too), an https URL or\n"
-          "a directory. Get the key from the team's lead, not from the source.",
-      .options = {{"key", "KEY.pub", "The team's public key: its file, or its line of base64"},
-                  kJsonOption},
-      .examples = {{"safehouse team join git@example.com:acme/policies.git --key acme.pub",
-                    "through your own git and credentials"}},
-      .min_operands = 1,
-      .max_operands = 1,
-      .run = RunTeamJoin};
-});
-
-const CommandRegistration kTeamSyncCommand("team sync", [] {
-  return Command{.name = "team sync",
-                 .operands = "[NAME]",
-                 .summary = "Fetch your teams' sets now, as the daemon does in the background",
-                 .options = {kJsonOption},
-                 .examples = {{"safehouse team sync", "take up a version that was just published"}},
-                 .max_operands = 1,
-                 .run = RunTeamSync};
-});
-
-const CommandRegistration kTeamStatusCommand("team status", [] {
-  return Command{.name = "team status",
-                 .summary = "Show each team's version, age and locks, and what leaves this machine",
-                 .options = {kJsonOption},
-                 .examples = {{"safehouse team status", "see which set binds your sessions"}},
-                 .is_group_default = true,
-                 .run = RunTeamStatus};
-});
-
-const CommandRegistration kTeamLeaveCommand("team leave", [] {
-  return Command{.name = "team leave",
-                 .operands = "NAME",
-                 .summary = "Leave a team, unless this machine is enrolled in it",
-                 .options = {kJsonOption},
-                 .examples = {{"safehouse team leave acme", "new sessions go without its set"}},
-                 .min_operands = 1,
-                 .max_operands = 1,
-                 .run = RunTeamLeave};
-});
-
-const CommandRegistration kTeamExportCommand("team export", [] {
-  return Command{
-      .name = "team export",
-      .operands = "URL|off",
-      .summary = "Send your audit log, from now on, to an OTLP/HTTP receiver of your own",
-      .options = {{"header", "NAME=VALUE", "Send this header too; repeatable"}, kJsonOption},
-      .examples = {{"safehouse team export http://localhost:4318", "to a local collector"},
-                   {"safehouse team export off", "stop; a team's export goes on"}},
-      .min_operands = 1,
-      .max_operands = 1,
-      .run = RunTeamExport};
-});
+const CommandHandler kTeamJoinCommand("team join", RunTeamJoin);
+const CommandHandler kTeamSyncCommand("team sync", RunTeamSync);
+const CommandHandler kTeamStatusCommand("team status", RunTeamStatus);
+const CommandHandler kTeamLeaveCommand("team leave", RunTeamLeave);
+const CommandHandler kTeamExportCommand("team export", RunTeamExport);
 
 }  // namespace
 }  // namespace safehouse

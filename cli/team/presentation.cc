@@ -25,11 +25,7 @@ std::string RelativeTime(int64_t micros) {
 }
 
 void SetTimeOrNull(JsonObject& json, std::string_view key, int64_t micros) {
-  if (micros == 0) {
-    json.Null(key);
-  } else {
-    json.Text(key, FormatTimestamp(micros));
-  }
+  micros == 0 ? json.Null(key) : json.Text(key, FormatTimestamp(micros));
 }
 
 bool HasExpired(const v1::TeamStatus& team) {

@@ -13,14 +13,7 @@ Result<int> SayHowToUpgrade(const Arguments& /*arguments*/) {
   return 0;
 }
 
-Command DescribeUpdate() {
-  return {.summary = "Say how to upgrade",
-          .options = {{"head", "", "Accepted for Agent Safehouse's scripts; changes nothing"}},
-          .examples = {{"safehouse update", "Print the steps, and change nothing"}},
-          .run = SayHowToUpgrade};
-}
-
-const CommandRegistration kUpdate("update", DescribeUpdate);
+const CommandHandler kUpdate("update", SayHowToUpgrade);
 
 }  // namespace
 }  // namespace safehouse

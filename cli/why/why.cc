@@ -144,16 +144,22 @@ Result<v1::Policy> PolicyOfOptions(const Arguments& arguments, const Question& q
   return std::move(resolution.Edit());
 }
 
-void PrintReply(const Question& question, const Reply& reply, const std::string& home) {
-  PrintLine(Cat(reply.allowed ? Styled(Style::kGreen, "allowed") : Styled(Style::kRed, "denied"),
-                ": ", OperationName(question.operation), " ",
-                Printable(AbbreviateHome(question.target, home))));
+int ReportReply(const Arguments& arguments, const Question& question, const Reply& reply,
+                const std::string& home) {
+  const std::string_view operation = OperationName(question.operation);
+  JsonObject json;
+  json.Bool("allowed", reply.allowed).Text("operation", operation).Text("target", question.target);
+  json.Text("rule", reply.rule).Text("reason", reply.reason).Text("note", reply.note);
   std::vector<Strings> rows;
   for (const auto& [label, text] : {std::pair("rule", reply.rule), std::pair("why", reply.reason),
                                     std::pair("note", reply.note), std::pair("fix", reply.fix)}) {
     if (!text.empty()) rows.push_back({Styled(Style::kDim, Cat("  ", label)), Printable(text)});
   }
-  Print(FormatColumns(rows));
+  Report(arguments, json.Text("fix", reply.fix),
+         Cat(reply.allowed ? Styled(Style::kGreen, "allowed") : Styled(Style::kRed, "denied"), ": ",
+             operation, " ", Printable(AbbreviateHome(question.target, home)), "\n",
+             FormatColumns(rows)));
+  return reply.allowed ? 0 : 1;
 }
 
 Result<int> Why(const Arguments& arguments) {
@@ -163,44 +169,10 @@ Result<int> Why(const Arguments& arguments) {
                                                          : PolicyOfOptions(arguments, question));
   const Reply reply =
       question.is_host ? TRY(AskAboutHost(policy, question)) : AskAboutFile(policy, question);
-  if (arguments.Has("json")) {
-    PrintLine(JsonObject()
-                  .Bool("allowed", reply.allowed)
-                  .Text("operation", OperationName(question.operation))
-                  .Text("target", question.target)
-                  .Text("rule", reply.rule)
-                  .Text("reason", reply.reason)
-                  .Text("note", reply.note)
-                  .Text("fix", reply.fix)
-                  .Render());
-  } else {
-    PrintReply(question, reply, home);
-  }
-  return reply.allowed ? 0 : 1;
+  return ReportReply(arguments, question, reply, home);
 }
 
-Command DescribeWhy() {
-  Command command{
-      .operands = "read|write|exec|connect TARGET [-- CMD]",
-      .summary = "Say whether an access is allowed, by which rule, and the fix",
-      .details = "Exits 0 if it is allowed and 1 if it is denied. CMD selects an agent's module.",
-      .options = PolicyOptions(),
-      .examples = {{"safehouse why read ~/.aws/credentials",
-                    "What a session started here would get"},
-                   {"safehouse why write ~/.claude.json -- claude", "The same, for one agent"},
-                   {"safehouse why connect example.com:443 --session last",
-                    "Under the policy of the latest session"}},
-      .min_operands = 2,
-      .max_operands = SIZE_MAX,
-      .run = Why};
-  command.options.insert(command.options.begin(),
-                         {{"session", "ID|last", "Ask about the policy that this session has"},
-                          {"target", "PLATFORM", "darwin or linux (default: this machine's)"},
-                          kJsonOption});
-  return command;
-}
-
-const CommandRegistration kWhy("why", DescribeWhy);
+const CommandHandler kWhy("why", Why);
 
 }  // namespace
 }  // namespace safehouse

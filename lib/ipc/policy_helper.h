@@ -6,9 +6,8 @@
 
 #include "lib/base/result.h"
 
-// safehouse-policy does what needs no state but large libraries: checking, signing and fetching.
-// That keeps the client small and libcurl out of the daemon. It takes a verb as its argument and a
-// message on standard input, and prints a message; with status 1, a v1::Notice.
+// safehouse-policy fetches and posts, which keeps libcurl out of the daemon. It takes a verb as its
+// argument and a message on standard input, and prints a message; with status 1, a v1::Notice.
 namespace safehouse {
 
 inline constexpr std::string_view kPolicyHelperName = "safehouse-policy";

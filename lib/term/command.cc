@@ -7,8 +7,6 @@
 namespace safehouse {
 namespace {
 
-constinit const CommandRegistration* first_registration = nullptr;
-
 int ArgumentKind(const Option& option) {
   if (option.value.empty()) return no_argument;
   return option.value.starts_with("[=") ? optional_argument : required_argument;
@@ -28,33 +26,22 @@ Failure BadOption(const Command& command, const Strings& names, std::string_view
                                                  : Cat("did you mean --", nearest, "?"));
 }
 
-Result<> CheckOperandCount(const Command& command, const Arguments& arguments) {
-  const std::string usage = Cat("usage: safehouse ", command.name, " ", command.operands);
-  if (arguments.operands.size() < command.min_operands) {
-    return Fail(Cat("`", command.name, "` needs ", command.operands), usage);
+Result<> CheckOperandCount(const Command& command, const Strings& operands) {
+  const std::string_view usage = command.operands;
+  const std::string fix = Cat("usage: safehouse ", command.name, " ", usage);
+  if (operands.size() < SplitList(usage.substr(0, usage.find('[')), ' ').size()) {
+    return Fail(Cat("`", command.name, "` needs ", usage), fix);
   }
-  if (!command.takes_command_line && arguments.operands.size() > command.max_operands) {
-    return Fail(Cat("unexpected argument ", arguments.operands[command.max_operands]), usage);
-  }
-  return {};
+  const size_t most = SplitList(usage, ' ').size();
+  if (operands.size() <= most || usage.find("...") != usage.npos) return {};
+  return Fail(Cat("unexpected argument ", operands[most]), fix);
 }
 
 }  // namespace
 
-CommandRegistration::CommandRegistration(std::string_view name, Command (*describe)()) noexcept
-    : name_(name), describe_(describe), next_(std::exchange(first_registration, this)) {}
-
-std::vector<Command> CommandRegistration::All() { return Named(""); }
-
-std::vector<Command> CommandRegistration::Named(std::string_view word) {
-  std::vector<Command> commands;
-  for (const CommandRegistration* at = first_registration; at != nullptr; at = at->next_) {
-    if (!word.empty() && at->name_.substr(0, at->name_.find(' ')) != word) continue;
-    commands.push_back(at->describe_());
-    commands.back().name = at->name_;
-  }
-  std::sort(commands.begin(), commands.end(),
-            [](const Command& a, const Command& b) { return a.name < b.name; });
+std::vector<Command> CommandsNamed(std::string_view word) {
+  std::vector<Command> commands = AllCommands();
+  std::erase_if(commands, [&](const Command& command) { return command.group() != word; });
   return commands;
 }
 
@@ -71,14 +58,15 @@ Result<Arguments> ParseArguments(const Command& command, const Strings& words) {
   line.insert(line.end(), words.begin(), words.end());
   const std::vector<char*> argv = PointerArray(line);
   constexpr int kOperand = 1;
+  const char* const letters = command.operands.starts_with("[--") ? "+h" : "-h";
   Arguments arguments;
   opterr = 0;
   optind = 0;  // starts over
   for (;;) {
     const auto at = static_cast<size_t>(std::max(optind, 1));
     int index = 0;
-    const int found = getopt_long(static_cast<int>(line.size()), argv.data(),
-                                  command.takes_command_line ? "+h" : "-h", table.data(), &index);
+    const int found =
+        getopt_long(static_cast<int>(line.size()), argv.data(), letters, table.data(), &index);
     if (found == -1) break;
     if (found == kOperand) {
       arguments.operands.emplace_back(optarg);
@@ -93,7 +81,7 @@ Result<Arguments> ParseArguments(const Command& command, const Strings& words) {
     if (optarg != nullptr) arguments.options.back().value = optarg;
   }
   arguments.operands.insert(arguments.operands.end(), line.begin() + optind, line.end());
-  if (!arguments.Has("help")) TRY(CheckOperandCount(command, arguments));
+  if (!arguments.Has("help")) TRY(CheckOperandCount(command, arguments.operands));
   return arguments;
 }
 

@@ -1,81 +1,92 @@
-#include "lib/term/dispatch.h"
+#include <map>
+#include <new>
 
+#include "lib/base/process.h"
 #include "lib/ipc/version.h"
 #include "lib/term/command.h"
-#include "lib/term/help.h"
 #include "lib/term/output.h"
 
 namespace safehouse {
 namespace {
 
-Result<int> Invoke(const Command& command, const Strings& words, ptrdiff_t skipped) {
-  const Arguments arguments =
-      TRY(ParseArguments(command, Strings(words.begin() + skipped, words.end())));
-  if (!arguments.Has("help")) return command.run(arguments);
-  Print(CommandHelp(command));
-  return 0;
+auto& Handlers() {
+  static std::map<std::string_view, Result<int> (*)(const Arguments&)> handlers;
+  return handlers;
+}
+
+// The first `skipped` words are the command's name.
+Result<int> Invoke(std::string_view program, const Command& command, Strings words,
+                   ptrdiff_t skipped) {
+  const Arguments arguments = TRY(ParseArguments(command, {words.begin() + skipped, words.end()}));
+  if (arguments.Has("help")) {
+    Print(CommandHelp(command));
+    return 0;
+  }
+  if (command.program == program) return Handlers().at(command.name)(arguments);
+  words.insert(words.begin(), TRY(FindOwnProgram(command.program)));
+  execv(words[0].c_str(), PointerArray(words).data());
+  return FailWithErrno("cannot run", words[0], "install Safehouse again");
 }
 
 bool AsksForHelp(std::string_view word) { return word == "--help" || word == "-h"; }
 
-Result<int> InvokeInGroup(const std::vector<Command>& group, const Strings& words) {
+Result<int> InvokeInGroup(std::string_view program, const std::vector<Command>& group,
+                          const Strings& words) {
   const std::string chosen = words.size() > 1 ? words[1] : "";
+  const bool is_unnamed = chosen.empty() || (chosen.starts_with('-') && !AsksForHelp(chosen));
   Strings names;
   for (const Command& command : group) {
-    names.emplace_back(command.name.substr(words[0].size() + 1));
-    if (names.back() == chosen) return Invoke(command, words, 2);
+    if (command.verb() == chosen) return Invoke(program, command, words, 2);
+    if (is_unnamed && command.is_group_default) return Invoke(program, command, words, 1);
+    names.emplace_back(command.verb());
   }
-  const auto fallback = std::find_if(
-      group.begin(), group.end(), [](const Command& command) { return command.is_group_default; });
-  const bool unnamed = chosen.empty() || chosen.starts_with('-');
-  if (AsksForHelp(chosen) || (chosen.empty() && fallback == group.end())) {
+  if (AsksForHelp(chosen) || chosen.empty()) {
     Print(GroupHelp(group));
     return chosen.empty() ? kExitOwnFailure : 0;
   }
-  if (unnamed && fallback != group.end()) return Invoke(*fallback, words, 1);
   const std::string nearest = NearestName(chosen, names);
   return Fail(Cat("unknown command `", words[0], " ", chosen, "`"),
               nearest.empty() ? Cat("choose one of: ", Join(names, ", "))
                               : Cat("did you mean `", words[0], " ", nearest, "`?"));
 }
 
-Result<int> Choose(Strings words) {
-  if (words.size() > 1 && words[0] == "help") {
+Result<int> Choose(std::string_view program, Strings words) {
+  if (!words.empty() && words[0] == "help") {
     words.erase(words.begin());
     words.emplace_back("--help");
   }
-  const bool bare_on_terminal = words.empty() && isatty(STDOUT_FILENO) != 0;
-  if (bare_on_terminal || (!words.empty() && (AsksForHelp(words[0]) || words[0] == "help"))) {
-    Print(OverviewHelp());
+  const std::string first = words.empty() ? "" : words[0];
+  if ((words.empty() && isatty(STDOUT_FILENO) != 0) || AsksForHelp(first) || first == "--version") {
+    Print(first == "--version" ? Cat("safehouse ", kVersion, "\n") : OverviewHelp());
     return 0;
   }
-  if (!words.empty() && words[0] == "--version") {
-    PrintLine(Cat("safehouse ", kVersion));
-    return 0;
-  }
-  const bool names_command = !words.empty() && !words[0].empty();
-  const auto named = names_command ? CommandRegistration::Named(words[0]) : std::vector<Command>();
-  if (!named.empty()) {
-    return named[0].name == words[0] ? Invoke(named[0], words, 1) : InvokeInGroup(named, words);
-  }
+  const std::vector<Command> named = CommandsNamed(first);
   // As in Agent Safehouse, the word `run` may be left out.
-  return Invoke(CommandRegistration::Named("run").at(0), words, 0);
+  if (named.empty()) return Invoke(program, CommandsNamed("run").at(0), words, 0);
+  return named[0].name == first ? Invoke(program, named[0], words, 1)
+                                : InvokeInGroup(program, named, words);
+}
+
+// Allocates nothing.
+void ExitForLackOfMemory() {
+  (void)WriteAll(STDERR_FILENO,
+                 "safehouse: out of memory\n  fix: raise the limit on memory (`ulimit -v`), or "
+                 "make the files that this command reads smaller\n");
+  _exit(kExitOwnFailure);
 }
 
 }  // namespace
 
-int Dispatch(Strings words) {
-  const Result<int> status = Choose(std::move(words));
-  if (status) return *status;
-  PrintError(status.error());
-  return kExitOwnFailure;
+CommandHandler::CommandHandler(std::string_view name,
+                               Result<int> (*run)(const Arguments&)) noexcept {
+  Handlers()[name] = run;
 }
 
-bool AsksToRun(const Strings& words) {
-  if (words.empty()) return isatty(STDOUT_FILENO) == 0;
-  const std::string& first = words[0];
-  return first == "run" || !(Contains(kCommandWords, first) || AsksForHelp(first) ||
-                             first == "help" || first == "--version");
+int Dispatch(std::string_view program, int argc, char** argv) {
+  std::set_new_handler(ExitForLackOfMemory);
+  const Result<int> status = Choose(program, {argv + 1, argv + argc});
+  if (!status) PrintError(status.error());
+  return status.value_or(kExitOwnFailure);
 }
 
 }  // namespace safehouse

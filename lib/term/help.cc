@@ -1,5 +1,4 @@
-#include "lib/term/help.h"
-
+#include "lib/term/command.h"
 #include "lib/term/output.h"
 
 namespace safehouse {
@@ -36,13 +35,12 @@ std::string OverviewHelp() {
                             {"  safehouse denials", "See what was refused, and the fix"},
                             {"  safehouse why read ~/.aws", "Ask before running anything"},
                             {"  safehouse doctor", "See which guarantees hold here"}}),
-             CommandTable(CommandRegistration::All()),
+             CommandTable(AllCommands()),
              "\nEach takes --help. `safehouse --version` prints the version.\n");
 }
 
 std::string GroupHelp(const std::vector<Command>& group) {
-  const std::string_view name = group.front().name;
-  return Cat("Usage: safehouse ", name.substr(0, name.find(' ')), " COMMAND [OPTIONS]\n",
+  return Cat("Usage: safehouse ", group.front().group(), " COMMAND [OPTIONS]\n",
              CommandTable(group), Examples(group, 1));
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/changes/helper/files/system.h"
 #include "cli/changes/helper/git/update.h"
+#include "cli/changes/helper/interrupts.h"
 #include "cli/changes/helper/staging.h"
 #include "cli/changes/helper/workspace.h"
 #include "lib/base/clock.h"
@@ -142,6 +143,7 @@ Result<> RunUntilCommitted(const Copy& copy, const Tree& project, Transaction& t
     const Tree replaced = TRY(Tree::Open(PendingPath(copy, "replaced")));
     TRY(staging.SaveReplaced(journal, replaced));
   }
+  TRY(CheckNotInterrupted());
   return Rename(PendingPath(copy, "moving"), PendingPath(copy, "committed"));
 }
 
@@ -157,8 +159,8 @@ Result<Strings> RunTransaction(const Store& store, const Copy& copy, Transaction
                   "let it finish; if no git is running, remove that file");
     }
   }
-  if (NeedsRecovery(copy)) TRY(Recover(store, copy));
   const UniqueFd all = TRY(store.LockAll());
+  HoldInterrupts();
   const Tree project = TRY(OpenProject(copy));
   Result<> committed = RunUntilCommitted(copy, project, transaction);
   if (committed) return Finish(copy, project, transaction.journal);
@@ -168,7 +170,7 @@ Result<Strings> RunTransaction(const Store& store, const Copy& copy, Transaction
   }
   const Result<Strings> warnings = TakeBack(copy, project);
   error.cause += !warnings ? Cat("; the next command will roll back: ", warnings.error().cause)
-                 : warnings->empty() ? "; the project is as it was"
+                 : warnings->empty() ? "; rolled back, so the project is as it was"
                                      : Cat("; ", Join(*warnings, "; "));
   return Failure(error);
 }
@@ -176,6 +178,7 @@ Result<Strings> RunTransaction(const Store& store, const Copy& copy, Transaction
 Result<Strings> Recover(const Store& store, const Copy& copy) {
   if (!NeedsRecovery(copy)) return Strings();
   const UniqueFd all = TRY(store.LockAll());
+  HoldInterrupts();
   const Tree project = TRY(OpenProject(copy));
   const auto committed = TRY(ReadPhase(copy, "committed"));
   const bool had_begun = FileType(PendingPath(copy, "staging")) != 0;

@@ -24,7 +24,8 @@ struct Transaction {
   std::function<Result<>(const v1::CopyJournal&, const std::string& pending)> on_staged;
 };
 
-// Both return what the user should be warned of.
+// Both return what the user should be warned of, and leave interrupts held until that is told.
+// Recover first. An interrupt before the commit rolls the transaction back.
 Result<Strings> RunTransaction(const Store& store, const Copy& copy, Transaction transaction);
 // Finishes or takes back an interrupted transaction, if there is one.
 Result<Strings> Recover(const Store& store, const Copy& copy);

@@ -3,6 +3,7 @@
 #include "cli/changes/helper/files/bytes.h"
 #include "cli/changes/helper/files/parallel.h"
 #include "cli/changes/helper/files/system.h"
+#include "cli/changes/helper/interrupts.h"
 #include "lib/base/random.h"
 
 namespace safehouse::copy {
@@ -84,6 +85,7 @@ Result<> Staging::Prepare(const std::vector<Edit>& edits, const Tree& source,
     const int number = static_cast<int>(index);
     v1::CopyEdit& record = *journal.mutable_edits(number);
     if (!PutsIn(record)) return {};
+    TRY(CheckNotInterrupted());
     TRY(Explained(MakeNode(edits[index], source, folder_.fd(), NewName(number), flush_each),
                   "cannot prepare", record.path()));
     // The file system may round the time, or have no modes.
@@ -140,6 +142,7 @@ Result<> Staging::SaveReplaced(const v1::CopyJournal& journal, const Tree& direc
 }
 
 Result<> Staging::TakeOut(const v1::CopyEdit& edit, int number) const {
+  TRY(CheckNotInterrupted());
   if (!TakesOut(edit)) return {};
   const UniqueFd parent = TRY(project_.OpenDirectory(DirectoryPart(edit.path())));
   const std::string old = OldName(number);

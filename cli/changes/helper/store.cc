@@ -3,7 +3,7 @@
 #include <sys/file.h>
 
 #include "cli/changes/helper/survivors.h"
-#include "lib/base/files.h"
+#include "lib/base/file_edits.h"
 #include "lib/base/paths.h"
 
 namespace safehouse::copy {
@@ -153,13 +153,6 @@ void Store::RemoveDebris() const {
   }
 }
 
-Result<UniqueFd> Store::LockAll() const {
-  TRY(MakeDirectories(directory_));
-  UniqueFd lock = TRY(OpenFile(directory_, O_RDONLY | O_DIRECTORY));
-  if (RetryOnInterrupt([&] { return flock(lock.get(), LOCK_EX); }) != 0) {
-    return FailWithErrno("cannot lock", directory_);
-  }
-  return lock;
-}
+Result<UniqueFd> Store::LockAll() const { return LockDirectory(directory_); }
 
 }  // namespace safehouse::copy

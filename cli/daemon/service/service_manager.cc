@@ -1,21 +1,23 @@
 #include "cli/daemon/service/service_manager.h"
 
-#include <chrono>
-#include <thread>
-
 #include "lib/base/process.h"
 #include "lib/base/quoting.h"
 
 namespace safehouse {
-namespace {
 
-constexpr std::string_view kOnDemandAdvice =
-    "nothing is needed: the daemon starts on demand. To have it ready, put `safehouse daemon "
-    "start` in your shell's start-up file";
+ServiceManager::ServiceManager(ServiceKind kind, const Locations& locations,
+                               std::string search_path)
+    : is_launchd_(kind == ServiceKind::kLaunchd),
+      search_path_(std::move(search_path)),
+      name_(ServiceName(kind, locations)),
+      plist_(ServicePaths(ServiceKind::kLaunchd, locations)[0]),
+      domain_(Cat("gui/", getuid())) {}
 
-Result<> RunManager(Strings words, const std::string& search_path) {
+Result<> ServiceManager::Run(Strings words) const {
+  if (!is_launchd_) words.insert(words.begin(), "--user");
+  words.insert(words.begin(), is_launchd_ ? "launchctl" : "systemctl");
   const std::string shown = ShellJoin(words);
-  const auto program = FindProgram(words[0], search_path);
+  const auto program = FindProgram(words[0], search_path_);
   if (!program) return Fail(Cat(words[0], " is not installed"));
   words[0] = *program;
   const ProcessOutput output = TRY(CaptureProcess({.arguments = words, .directory = "/"}));
@@ -24,96 +26,38 @@ Result<> RunManager(Strings words, const std::string& search_path) {
               "the daemon still starts on demand; `safehouse daemon uninstall` clears up");
 }
 
-class Launchd : public ServiceManager {
- public:
-  Launchd(const Locations& locations, std::string search_path)
-      : search_path_(std::move(search_path)),
-        plist_(ServicePaths(ServiceKind::kLaunchd, locations)[0]),
-        domain_(Cat("gui/", getuid())),
-        target_(Cat(domain_, "/", ServiceName(ServiceKind::kLaunchd, locations))) {}
+Result<> ServiceManager::CheckPresent() const {
+  if (is_launchd_ ? Run({"print", domain_}) : Run({"show-environment"})) return {};
+  return Fail(is_launchd_ ? "launchd has no desktop login for this user, as over ssh"
+                          : "no systemd user manager runs here, as in most containers",
+              "nothing is needed: the daemon starts on demand. To have it ready, put `safehouse "
+              "daemon start` in your shell's start-up file");
+}
 
-  Result<> CheckPresent() const override {
-    if (Launchctl({"print", domain_})) return {};
-    return Fail("launchd has no desktop login for this user, as over ssh",
-                std::string(kOnDemandAdvice));
+bool ServiceManager::IsLoaded() const {
+  if (is_launchd_) return Run({"print", Cat(domain_, "/", name_)}).has_value();
+  return Run({"is-active", name_ + ".socket"}) && Run({"is-enabled", name_ + ".service"});
+}
+
+Result<> ServiceManager::Load() const {
+  TRY(is_launchd_ ? Run({"enable", Cat(domain_, "/", name_)}) : Run({"daemon-reload"}));
+  if (!is_launchd_) return Run({"enable", "--now", name_ + ".socket", name_ + ".service"});
+  // For a moment after a bootout, launchd answers with an I/O error.
+  for (int retries = 20; retries > 0; --retries) {
+    if (Run({"bootstrap", domain_, plist_})) return {};
+    usleep(200'000);
   }
+  return Run({"bootstrap", domain_, plist_});
+}
 
-  bool IsLoaded() const override { return Launchctl({"print", target_}).has_value(); }
+Result<> ServiceManager::Unload() const {
+  if (is_launchd_) return IsLoaded() ? Run({"bootout", Cat(domain_, "/", name_)}) : Result<>();
+  TRY(Run({"daemon-reload"}));
+  return Run({"disable", "--now", name_ + ".socket", name_ + ".service"});
+}
 
-  Result<> Load() const override {
-    TRY(Launchctl({"enable", target_}));
-    // For a moment after a bootout, launchd answers with an I/O error.
-    for (int retries = 20; retries > 0; --retries) {
-      if (Launchctl({"bootstrap", domain_, plist_})) return {};
-      std::this_thread::sleep_for(std::chrono::milliseconds(200));
-    }
-    return Launchctl({"bootstrap", domain_, plist_});
-  }
-
-  Result<> Unload() const override {
-    return IsLoaded() ? Launchctl({"bootout", target_}) : Result<>();
-  }
-
- private:
-  Result<> Launchctl(Strings words) const {
-    words.insert(words.begin(), "launchctl");
-    return RunManager(std::move(words), search_path_);
-  }
-
-  std::string search_path_;
-  std::string plist_;
-  std::string domain_;
-  std::string target_;
-};
-
-class Systemd : public ServiceManager {
- public:
-  Systemd(const Locations& locations, std::string search_path)
-      : search_path_(std::move(search_path)),
-        socket_(ServiceName(ServiceKind::kSystemd, locations) + ".socket"),
-        service_(ServiceName(ServiceKind::kSystemd, locations) + ".service") {}
-
-  Result<> CheckPresent() const override {
-    if (Systemctl({"show-environment"})) return {};
-    return Fail("no systemd user manager runs here, as in most containers",
-                std::string(kOnDemandAdvice));
-  }
-
-  bool IsLoaded() const override {
-    return Systemctl({"is-active", socket_}) && Systemctl({"is-enabled", service_});
-  }
-
-  Result<> Load() const override {
-    TRY(Systemctl({"daemon-reload"}));
-    return Systemctl({"enable", "--now", socket_, service_});
-  }
-
-  Result<> Unload() const override {
-    TRY(Systemctl({"daemon-reload"}));
-    return Systemctl({"disable", "--now", socket_, service_});
-  }
-
-  void Forget() const override { (void)Systemctl({"daemon-reload"}); }
-
- private:
-  Result<> Systemctl(Strings words) const {
-    words.insert(words.begin(), {"systemctl", "--user"});
-    return RunManager(std::move(words), search_path_);
-  }
-
-  std::string search_path_;
-  std::string socket_;
-  std::string service_;
-};
-
-}  // namespace
-
-std::unique_ptr<ServiceManager> ServiceManager::For(ServiceKind kind, const Locations& locations,
-                                                    std::string search_path) {
-  if (kind == ServiceKind::kLaunchd) {
-    return std::make_unique<Launchd>(locations, std::move(search_path));
-  }
-  return std::make_unique<Systemd>(locations, std::move(search_path));
+void ServiceManager::Forget() const {
+  if (!is_launchd_) (void)Run({"daemon-reload"});
 }
 
 }  // namespace safehouse

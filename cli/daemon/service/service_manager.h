@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 
 #include "cli/daemon/service/service_files.h"
@@ -11,20 +10,27 @@ namespace safehouse {
 class ServiceManager {
  public:
   // `search_path` is where launchctl or systemctl is looked for.
-  static std::unique_ptr<ServiceManager> For(ServiceKind kind, const Locations& locations,
-                                             std::string search_path);
-  virtual ~ServiceManager() = default;
+  ServiceManager(ServiceKind kind, const Locations& locations, std::string search_path);
 
   // Fails, saying what to do, if this login has no such manager.
-  virtual Result<> CheckPresent() const = 0;
+  Result<> CheckPresent() const;
 
-  virtual bool IsLoaded() const = 0;
+  bool IsLoaded() const;
   // Starts the service now and at every login. Its files are in place.
-  virtual Result<> Load() const = 0;
+  Result<> Load() const;
   // Undoes Load, while the files are still in place.
-  virtual Result<> Unload() const = 0;
+  Result<> Unload() const;
   // After the files are gone.
-  virtual void Forget() const {}
+  void Forget() const;
+
+ private:
+  Result<> Run(Strings words) const;
+
+  bool is_launchd_;
+  std::string search_path_;
+  std::string name_;
+  std::string plist_;
+  std::string domain_;
 };
 
 }  // namespace safehouse

@@ -1,12 +1,12 @@
-#include "cli/team/helper/authoring.h"
-
 #include "cli/team/helper/check.h"
 #include "cli/team/helper/fetch.h"
-#include "lib/base/files.h"
+#include "lib/base/file_edits.h"
 #include "lib/base/paths.h"
+#include "lib/base/quoting.h"
 #include "lib/compiler/catalogue.h"
-#include "lib/compiler/plan.h"
 #include "lib/compiler/team/verify.h"
+#include "lib/term/command.h"
+#include "lib/term/output.h"
 
 namespace safehouse {
 namespace {
@@ -18,11 +18,13 @@ struct Draft {
   SetFiles files;
   std::shared_ptr<const TeamSet> set;
   std::optional<Manifest> last_signed;
+  UniqueFd lock;  // a manifest and its signature must come from the same command
 };
 
-Result<Draft> ReadDraft(const std::string& directory) {
-  auto files = TRY(ReadSetDirectory(directory));
-  Draft draft{directory, std::move(files)};
+Result<Draft> ReadDraft(const std::string& name) {
+  const std::string directory = TRY(RealPath(name));
+  Draft draft{.directory = directory, .lock = TRY(LockDirectory(directory))};
+  draft.fetched = TRY(ReadSetDirectory(directory));
   draft.files = TRY(FilesOf(draft.fetched));
   for (const auto& [path, content] : draft.files) {
     if (!SecretKey::IsKeyFile(content)) continue;
@@ -55,8 +57,35 @@ bool IsExpectedSigner(const Draft& draft, const PublicKey& key, int64_t up_to_ve
          key.Verify(draft.files.find(kManifestName)->second, signature->second).has_value();
 }
 
-Result<> Rotate(const Draft& draft, const SecretKey& key, const PublicKey& successor,
-                v1::SignResponse& response) {
+Result<std::string> AskPassphrase() {
+  if (isatty(STDIN_FILENO) != 0) return PromptHidden("Passphrase of the key");
+  const std::string input = TRY(ReadAll(STDIN_FILENO, 4096));
+  return input.substr(0, input.find_first_of("\r\n"));
+}
+
+Result<SecretKey> ReadSecretKey(const Arguments& arguments) {
+  const std::optional<std::string> path = arguments.Last("key");
+  if (!path)
+    return Fail("signing needs the secret key", "add --key KEY; `team keygen KEY` makes one");
+  const std::string text = TRY(ReadFile(*path));
+  if (!SecretKey::IsEncrypted(text)) return SecretKey::Parse(text, "");
+  const std::string passphrase = TRY(AskPassphrase());
+  if (!passphrase.empty()) return SecretKey::Parse(text, passphrase);
+  return Fail("the key has a passphrase", "type it on a terminal, or pipe it to standard input");
+}
+
+JsonObject SigningAsJson(const TeamSet& set, const PublicKey& key, const Strings& files) {
+  JsonObject json;
+  json.Text("name", set.name).Number("version", set.version);
+  return json.Text("key_id", key.IdText()).Texts("files", files);
+}
+
+Result<int> RunTeamRotate(const Arguments& arguments) {
+  const std::optional<std::string> file = arguments.Last("to");
+  if (!file) return Fail("rotating needs the new public key", "add --to NEW.pub");
+  const PublicKey successor = TRY(ReadFile(*file).and_then(PublicKey::Parse));
+  const SecretKey key = TRY(ReadSecretKey(arguments));
+  const Draft draft = TRY(ReadDraft(arguments.operands[0]));
   const TeamSet& set = *draft.set;
   if (draft.last_signed && set.version <= draft.last_signed->version) {
     return Fail(Cat("version ", draft.last_signed->version, " is signed already"),
@@ -67,12 +96,14 @@ Result<> Rotate(const Draft& draft, const SecretKey& key, const PublicKey& succe
                 "give the old secret key as --key, and the new public key as --to");
   }
   const KeyRotation rotation{set.name, set.version, successor};
-  response.set_key_id(successor.IdText());
-  response.add_files(rotation.Path());
-  return WriteSigned(draft, rotation.Path(), rotation.Text(), key);
+  TRY(WriteSigned(draft, rotation.Path(), rotation.Text(), key));
+  return Report(arguments, SigningAsJson(set, successor, {rotation.Path()}),
+                Cat("key ", successor.IdText(), " takes over from version ", set.version,
+                    "\nnow sign with it: safehouse team sign ", ShellQuote(arguments.operands[0]),
+                    " --key NEW"));
 }
 
-Result<> WarnOfOpenDoors(const TeamSet& set, v1::SignResponse& response) {
+Result<> WarnOfOpenDoors(const TeamSet& set) {
   if (set.locked.statements.empty()) return {};
   const Catalogue& catalogue = *TRY(Catalogue::Get());
   Strings doors;
@@ -86,65 +117,72 @@ Result<> WarnOfOpenDoors(const TeamSet& set, v1::SignResponse& response) {
     }
   }
   if (doors.empty()) return {};
-  *response.add_warnings() =
-      MakeNotice(Cat("members may still enable what leads out of the sandbox: ", Join(doors, ", ")),
-                 "list those that your team can do without under [locked] forbid");
+  PrintWarning(Cat("members may still enable what leads out of the sandbox: ", Join(doors, ", ")),
+               "list those that your team can do without under [locked] forbid");
   return {};
 }
 
-Result<> SignWhole(const Draft& draft, const SecretKey& key, v1::SignResponse& response) {
+Result<int> RunTeamSign(const Arguments& arguments) {
+  const SecretKey key = TRY(ReadSecretKey(arguments));
+  const Draft draft = TRY(ReadDraft(arguments.operands[0]));
   const v1::CheckResponse checked = CheckTeamSet(draft.set);
   if (!checked.errors().empty()) return Fail(checked.errors(0).text(), checked.errors(0).fix());
-  *response.mutable_warnings() = checked.warnings();
+  PrintNotices(checked.warnings());
   const Manifest manifest = Manifest::Of(*draft.set, draft.files);
   if (manifest.digests.size() + 2 > kMaxSetFiles) {
     return Fail("the set has no room left for its manifest", "remove some files");
   }
   const auto& last = draft.last_signed;
   if (last && manifest.version <= last->version && manifest.Text() != last->Text()) {
-    *response.add_warnings() =
-        MakeNotice(Cat("members who have version ", last->version, " will refuse this set"),
-                   "raise `version` in team.toml and sign again");
+    PrintWarning(Cat("members who have version ", last->version, " will refuse this set"),
+                 "raise `version` in team.toml and sign again");
   }
   if (!IsExpectedSigner(draft, key.public_key(), manifest.version)) {
-    *response.add_warnings() =
-        MakeNotice("members expect another key, and will refuse this set",
-                   "sign with that key, or see `safehouse team rotate --help`");
+    PrintWarning("members expect another key, and will refuse this set",
+                 "sign with that key, or see `safehouse team rotate --help`");
   }
-  TRY(WarnOfOpenDoors(*draft.set, response));
-  response.set_key_id(key.public_key().IdText());
-  for (const auto& entry : manifest.digests) response.add_files(entry.first);
-  return WriteSigned(draft, kManifestName, manifest.Text(), key);
+  TRY(WarnOfOpenDoors(*draft.set));
+  TRY(WriteSigned(draft, kManifestName, manifest.Text(), key));
+  Strings files;
+  for (const auto& entry : manifest.digests) files.push_back(entry.first);
+  return Report(arguments, SigningAsJson(*draft.set, key.public_key(), files),
+                Cat("signed ", draft.set->name, " version ", manifest.version, " with key ",
+                    key.public_key().IdText(), "\npublish: team.manifest, team.manifest.minisig, ",
+                    Join(files, ", ")));
 }
+
+Result<std::string> ChoosePassphrase(const Arguments& arguments) {
+  if (isatty(STDIN_FILENO) == 0 || arguments.Has("no-passphrase")) return "";
+  std::string passphrase = TRY(PromptHidden("Passphrase for the key (empty for none)"));
+  if (passphrase.empty() || TRY(PromptHidden("Once more")) == passphrase) return passphrase;
+  return Fail("the passphrases differ; no key was made", "try again");
+}
+
+Result<int> RunTeamKeygen(const Arguments& arguments) {
+  const std::string& secret = arguments.operands[0];
+  const std::string published = secret + ".pub";
+  for (const std::string& path : {secret, published}) {
+    if (FileType(path) != 0) return Fail(Cat(path, " exists already"), "choose another name");
+  }
+  const std::string passphrase = TRY(ChoosePassphrase(arguments));
+  const SecretKey key = TRY(SecretKey::Generate());
+  const std::string text = TRY(key.FileText(passphrase));
+  TRY(CreateNewFile(secret, text, 0600));
+  TRY(CreateNewFile(published, key.public_key().FileText(), 0644));
+  JsonObject json;
+  json.Text("key_id", key.public_key().IdText()).Text("secret_key", secret);
+  json.Text("public_key", published).Bool("encrypted", !passphrase.empty());
+  const std::string table =
+      FormatColumns({{Cat("  ", Printable(secret)),
+                      Cat("signs sets", passphrase.empty() ? ", with no passphrase" : "",
+                          ": keep it where no session can read it")},
+                     {Cat("  ", Printable(published)), "give this to the members"}});
+  return Report(arguments, json, Cat("made key ", key.public_key().IdText(), "\n", table));
+}
+
+const CommandHandler kTeamKeygenCommand("team keygen", RunTeamKeygen);
+const CommandHandler kTeamSignCommand("team sign", RunTeamSign);
+const CommandHandler kTeamRotateCommand("team rotate", RunTeamRotate);
 
 }  // namespace
-
-Result<v1::KeyFiles> MakeKeyFiles(const v1::MakeKeyRequest& request) {
-  const SecretKey key = TRY(SecretKey::Generate());
-  v1::KeyFiles files;
-  files.set_secret_key(TRY(key.FileText(request.passphrase())));
-  files.set_public_key(key.public_key().FileText());
-  files.set_key_id(key.public_key().IdText());
-  return files;
-}
-
-Result<v1::SignResponse> SignDirectory(const v1::SignRequest& request) {
-  const Draft draft = TRY(ReadDraft(request.directory()));
-  v1::SignResponse response;
-  if (SecretKey::IsEncrypted(request.secret_key()) && request.passphrase().empty()) {
-    response.set_needs_passphrase(true);
-    return response;
-  }
-  const SecretKey key = TRY(SecretKey::Parse(request.secret_key(), request.passphrase()));
-  response.set_team(draft.set->name);
-  response.set_version(draft.set->version);
-  if (request.successor().empty()) {
-    TRY(SignWhole(draft, key, response));
-  } else {
-    const PublicKey successor = TRY(PublicKey::Parse(request.successor()));
-    TRY(Rotate(draft, key, successor, response));
-  }
-  return response;
-}
-
 }  // namespace safehouse

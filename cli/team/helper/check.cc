@@ -109,7 +109,11 @@ Result<v1::CheckResponse> CheckDirectory(const std::string& directory) {
   return CheckTeamSet(std::make_shared<const TeamSet>(TRY(ReadTeamSet(files, directory))));
 }
 
-Result<v1::CheckResponse> CheckOneFile(const v1::SourceFile& file) {
+Result<v1::CheckResponse> CheckOneFile(const std::string& path) {
+  v1::SourceFile file;
+  file.set_path(path);
+  file.set_content(TRY(ReadFile(path)));
+  if (BaseName(path) == kTeamFileName) return CheckDirectory(std::string(ParentOf(path)));
   v1::CheckResponse report;
   if (TRY(ParseToml(file.path(), file.content())).Find("module") != nullptr) {
     const std::string name = JoinPath(BaseName(ParentOf(file.path())), BaseName(file.path()));
@@ -129,15 +133,9 @@ Result<v1::CheckResponse> CheckOneFile(const v1::SourceFile& file) {
 
 }  // namespace
 
-Result<v1::CheckResponse> CheckPolicyFile(const v1::SourceFile& file) {
-  Result<v1::CheckResponse> report;
-  if (BaseName(file.path()) == kTeamFileName) {
-    report = CheckDirectory(std::string(ParentOf(file.path())));
-  } else {
-    report =
-        FileType(file.path() + "/") == S_IFDIR ? CheckDirectory(file.path()) : CheckOneFile(file);
-  }
-  if (report) return report;
+v1::CheckResponse CheckPolicyFile(const std::string& path) {
+  const auto report = FileType(path + "/") == S_IFDIR ? CheckDirectory(path) : CheckOneFile(path);
+  if (report) return *report;
   v1::CheckResponse invalid;
   *invalid.add_errors() = MakeNotice(report.error().cause, report.error().fix);
   return invalid;

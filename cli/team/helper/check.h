@@ -9,7 +9,7 @@
 namespace safehouse {
 
 // A directory, or a file called team.toml, is checked as the whole set.
-Result<v1::CheckResponse> CheckPolicyFile(const v1::SourceFile& file);
+v1::CheckResponse CheckPolicyFile(const std::string& path);
 
 v1::CheckResponse CheckTeamSet(const std::shared_ptr<const TeamSet>& set);
 

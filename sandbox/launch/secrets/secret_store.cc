@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "lib/base/diagnostics.h"
+#include "lib/base/file_edits.h"
 #include "lib/base/format_line.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
@@ -140,8 +141,8 @@ Result<v1::StoredSecret> SecretStore::Load(const std::string& name) const {
 
 Result<> SecretStore::Save(const v1::StoredSecret& secret) const {
   const std::string& name = secret.binding().name();
+  const UniqueFd lock = TRY(LockDirectory(directory_));
   const Result<v1::StoredSecret> old = Load(name);
-  TRY(MakeDirectories(directory_));
   TRY(WriteFileAtomically(JoinPath(directory_, name),
                           Cat(kSecretFormat, secret.SerializeAsString())));
   ForgetKeyringItem(old);
@@ -150,6 +151,7 @@ Result<> SecretStore::Save(const v1::StoredSecret& secret) const {
 
 Result<> SecretStore::Remove(const std::string& name) const {
   TRY(CheckSecretName(name));
+  const UniqueFd lock = TRY(LockDirectory(directory_));
   const Result<v1::StoredSecret> old = Load(name);
   if (!old && old.error().system_code == ENOENT) return Failure(old.error());
   const std::string path = JoinPath(directory_, name);

@@ -152,28 +152,6 @@ void AddMachineFacts(LaunchOptions& options) {
 
 }  // namespace
 
-std::vector<Option> PolicyOptions() {
-  return {
-      {"workdir", "DIR", "The project, read and written (default: here; empty: none)"},
-      {"add-dirs", "A:B", "Also read and write these files or directories"},
-      {"add-dirs-ro", "A:B", "Also read these"},
-      {"deny", "PATH", "Neither read nor write this"},
-      {"enable", "A,B", "Switch features on; `safehouse policy list` has them"},
-      {"policy", "FILE|NAME", "A policy on top of the others"},
-      {"net", "MODE", "open (default), allowlist or off"},
-      {"allow-host", "HOST[:PORT]", "Allow this host; implies --net allowlist"},
-      {"secret", "NAME", "Broker this credential"},
-      {"env", "[=FILE]", "Pass the whole environment, or add FILE to the clean one"},
-      {"env-pass", "A,B", "Add these variables to the clean environment"},
-      {"exact", "", "Linux: decide every rule in the project by name; slower"},
-      {"append-profile", "FILE", "Add Seatbelt rules; file rules hold on Linux too"},
-      {"allow-profile-writes", "", "Leave appended profiles writable"},
-      {"trust-workdir-config", "[=BOOL]", "Load the workdir's .safehouse file"},
-      {"always-trust-workdir-config", "[=BOOL]", "Remember or forget that for this workdir"},
-      {"allow-workdir-config-writes", "", "Leave that file writable"},
-  };
-}
-
 Result<v1::Platform> ChoosePlatform(const Arguments& arguments) {
   const std::string target =
       ToLower(arguments.Last("target").value_or(kIsDarwin ? "darwin" : "linux"));

@@ -11,10 +11,7 @@
 
 namespace safehouse {
 
-// The options that shape a policy, which `run`, `profile` and `why` share.
-std::vector<Option> PolicyOptions();
-
-// What those options, their variables and the files that they name come to.
+// What the options that shape a policy, their variables and the files that they name come to.
 struct LaunchOptions {
   Locations locations;
   v1::CompileRequest request;

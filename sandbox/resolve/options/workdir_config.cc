@@ -1,5 +1,6 @@
 #include "sandbox/resolve/options/workdir_config.h"
 
+#include "lib/base/file_edits.h"
 #include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"
 #include "lib/policy/layers.h"
@@ -40,13 +41,13 @@ Result<bool> IsOnTrustList(const LaunchOptions& options) {
 Result<> UpdateTrustList(const LaunchOptions& options, bool trusted) {
   if (TRY(IsOnTrustList(options)) == trusted) return {};
   const std::string path = ResolvePath(TrustListPath(options)).path;
+  const UniqueFd lock = TRY(LockDirectory(ParentOf(path)));
   const std::string list = TRY(ReadFileIfPresent(path)).value_or("");
   std::string updated;
   for (const std::string_view line : SplitLines(list)) {
     if (!NamesWorkdir(line, options)) updated += Cat(line, "\n");
   }
   if (trusted) updated += options.request.workdir() + "\n";
-  TRY(MakeDirectories(std::string(ParentOf(path))));
   return WriteFileAtomically(path, updated);
 }
 

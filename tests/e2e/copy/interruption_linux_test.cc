@@ -21,8 +21,9 @@ bool ChangesTheDisk(uint64_t call) {
   return kCalls.contains(call);
 }
 
-// Sends SIGKILL as the program enters its `count`th such call. False if it ends before that.
-bool KillAtCall(ProcessSpec spec, int count) {
+// Sends `signal` as the program enters its `count`th such call, and returns its exit status.
+// Nothing if it ends before that.
+std::optional<int> SignalAtCall(ProcessSpec spec, int count, int signal) {
   spec.before_exec = [become = spec.before_exec] {
     return become() && ptrace(PTRACE_TRACEME, 0, 0, 0) == 0;
   };
@@ -32,14 +33,14 @@ bool KillAtCall(ProcessSpec spec, int count) {
   ptrace(PTRACE_SETOPTIONS, pid, 0, PTRACE_O_TRACESYSGOOD | PTRACE_O_EXITKILL);
   while (count > 0) {
     ptrace(PTRACE_SYSCALL, pid, 0, 0);
-    if (waitpid(pid, &status, 0) != pid || !WIFSTOPPED(status)) return false;
+    if (waitpid(pid, &status, 0) != pid || !WIFSTOPPED(status)) return std::nullopt;
     __ptrace_syscall_info call{};
     ptrace(PTRACE_GET_SYSCALL_INFO, pid, sizeof call, &call);
     if (call.op == PTRACE_SYSCALL_INFO_ENTRY && ChangesTheDisk(call.entry.nr)) --count;
   }
-  kill(pid, SIGKILL);
-  WaitForExit(pid);
-  return true;
+  kill(pid, signal);
+  ptrace(PTRACE_DETACH, pid, 0, 0);
+  return WaitForExit(pid);
 }
 
 class Interruption : public CopyTest {
@@ -68,9 +69,43 @@ class Interruption : public CopyTest {
             world.Setup("git rev-parse HEAD; git ls-files -s; find .git -name '*.lock'")};
   }
 
+  ProcessSpec Helper(const std::string& verb) const {
+    return world.Spec({world.prefix + "/libexec/safehouse/safehouse-copy", "changes", verb,
+                       verb == "list" ? "--json" : "--yes"});
+  }
+
   bool KillDuring(const std::string& verb, int count) const {
-    return KillAtCall(
-        world.Spec({world.prefix + "/libexec/safehouse/safehouse-copy", verb, "yes", "--"}), count);
+    return SignalAtCall(Helper(verb), count, SIGKILL).has_value();
+  }
+
+  // As KillAtEveryStep, but no later command has to mend anything.
+  void InterruptAtEveryStep(const std::string& verb, const std::string& opposite,
+                            const State& start, const State& end) {
+    int rolled_back = 0;
+    for (int step = 1;; ++step) {
+      const int signal = std::array{SIGINT, SIGTERM, SIGHUP}.at(step % 3);
+      const UniqueFd log = Must(OpenFile(world.Path("~/log"), O_WRONLY | O_CREAT | O_TRUNC));
+      ProcessSpec spec = Helper(verb);
+      spec.descriptors = {-1, log.get(), log.get()};
+      spec.before_exec = [signal, become = spec.before_exec] {
+        return std::signal(signal, SIG_DFL) != SIG_ERR && become();
+      };
+      const std::optional<int> status = SignalAtCall(spec, step, signal);
+      if (!status) break;
+      ASSERT_EQ(Now(), status == 0 ? end : start) << "step " << step;
+      if (status == 0) {
+        EXPECT_THAT(world.Read("~/log"), HasSubstr(verb == "apply" ? "Applied" : "Undid"));
+        ASSERT_TRUE(Succeeded(Changes({opposite, "--yes"})));
+        continue;
+      }
+      EXPECT_EQ(status, 128 + signal);
+      // Until the transaction begins there is nothing to roll back, and nothing to say.
+      if (rolled_back == 0 && world.Read("~/log").empty()) continue;
+      EXPECT_THAT(world.Read("~/log"), HasSubstr("interrupted; rolled back"));
+      ++rolled_back;
+    }
+    EXPECT_EQ(Now(), end);
+    EXPECT_GT(rolled_back, 10);
   }
 
   // Kills `verb` at each of its steps in turn. `opposite` takes back a run that went through.
@@ -142,6 +177,22 @@ TEST_F(Interruption, AKilledUndoIsFinishedOrRolledBack) {
   Prepare();
   ASSERT_TRUE(Succeeded(Apply()));
   KillAtEveryStep("undo", "apply", after, before);
+}
+
+TEST_F(Interruption, AnInterruptedApplyOrUndoRollsBackAndSaysSo) {
+  Prepare();
+  ASSERT_NO_FATAL_FAILURE(InterruptAtEveryStep("apply", "undo", before, after));
+  InterruptAtEveryStep("undo", "apply", after, before);
+}
+
+TEST_F(Interruption, AnIgnoredSignalInterruptsNothing) {
+  Prepare();
+  ProcessSpec spec = Helper("apply");
+  spec.before_exec = [become = spec.before_exec] {
+    return std::signal(SIGHUP, SIG_IGN) != SIG_ERR && become();
+  };
+  EXPECT_EQ(SignalAtCall(spec, 10, SIGHUP), 0);
+  EXPECT_EQ(Now(), after);
 }
 
 TEST_F(Interruption, RollingBackKeepsWhatTheUserWroteAfterTheKill) {

@@ -122,15 +122,15 @@ TEST(LaunchdTest, ReloadsOnlyAChangedAgentAndOutwaitsTheBootout) {
   const ScratchDirectory home;
   const Locations locations{home.path(), home / "c/safehouse", home / "s", home / "s"};
   PutFile(home / "launchctl", kFakeManager, 0755);
-  const auto launchd = ServiceManager::For(ServiceKind::kLaunchd, locations, home.path());
+  const ServiceManager launchd(ServiceKind::kLaunchd, locations, home.path());
   const auto install = [&](const std::string& program) {
     const auto files = Must(RenderServiceFiles(ServiceKind::kLaunchd, locations, program));
-    return Must(InstallService(*launchd, files, locations));
+    return Must(InstallService(launchd, files, locations));
   };
   EXPECT_TRUE(install("/old/safehoused"));
   EXPECT_FALSE(install("/old/safehoused"));
   EXPECT_TRUE(install("/new/safehoused"));
-  EXPECT_TRUE(Must(UninstallService(*launchd, ServicePaths(ServiceKind::kLaunchd, locations))));
+  EXPECT_TRUE(Must(UninstallService(launchd, ServicePaths(ServiceKind::kLaunchd, locations))));
   EXPECT_EQ(Must(ReadFile(home / "calls")), "bootstrap\nbootout\nbootstrap\nbootout\n");
 }
 

@@ -1,1 +1,1 @@
-safehouse_tests()
+safehouse_tests(LINK safehouse_term)

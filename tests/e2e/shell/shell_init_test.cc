@@ -86,6 +86,10 @@ TEST_P(ShellInit, CompletesFromTheCommandTable) {
   EXPECT_THAT(Complete("safehouse mcp list --client cu"), ElementsAre("cursor"));
   EXPECT_THAT(Complete("safehouse run --enable dock"), ElementsAre("docker"));
   EXPECT_THAT(Complete("safehouse shell-init z"), ElementsAre("zsh"));
+  EXPECT_THAT(Complete("safehouse sessions --ru"), ElementsAre("--running"));
+  EXPECT_THAT(Complete("safehouse why --json wr"), ElementsAre("write"));
+  EXPECT_THAT(Complete("safehouse "),
+              testing::AllOf(testing::Contains("mcp"), testing::Contains("run")));
 }
 
 INSTANTIATE_TEST_SUITE_P(In, ShellInit, testing::Values("bash", "zsh", "fish"),

@@ -10,7 +10,7 @@ namespace {
 // Each line is an argument.
 FUZZ_CHECK(CommandLine) {
   if (Contains(bytes, '\0')) return;
-  static const Command run{.name = "run", .options = PolicyOptions(), .takes_command_line = true};
+  static const Command run = CommandsNamed("run").at(0);
   const std::vector<std::string_view> lines = Split(bytes, '\n');
   const Strings words(lines.begin(), lines.end());
   const auto arguments = ParseArguments(run, words);

@@ -1,6 +1,7 @@
 #include "cli/changes/helper/apply.h"
 
 #include "cli/changes/helper/cli/invocation.h"
+#include "cli/changes/helper/interrupts.h"
 #include "cli/changes/helper/journal.h"
 #include "cli/changes/helper/review/review.h"
 #include "cli/changes/helper/undo.h"
@@ -62,6 +63,7 @@ void TellPlan(const Workspace& workspace, const ApplyPlan& plan, bool lists_path
 Result<UniqueFd> LockSettled(const Store& store, const Copy& copy) {
   UniqueFd lock = TRY(copy.Lock());
   for (const std::string& warning : TRY(Recover(store, copy))) PrintWarning(warning);
+  ReleaseInterrupts();
   return lock;
 }
 
@@ -88,11 +90,8 @@ Result<int> ApplyCommand(const Invocation& invocation) {
   Strings withheld;
   for (const Change& change : plan.changes.withheld) withheld.push_back(change.path);
   const auto report = [&](size_t edits, size_t refs, const std::string& text) {
-    if (invocation.Has("json")) {
-      PrintLine(Outcome(copy, plan.conflicts, edits, refs).Texts("withheld", withheld).Render());
-    } else if (!text.empty()) {
-      PrintLine(Printable(text));
-    }
+    Report(invocation, Outcome(copy, plan.conflicts, edits, refs).Texts("withheld", withheld),
+           Printable(text));
   };
   TellConflicts(plan.conflicts);
   if (!plan.conflicts.empty() && !invocation.Has("skip-conflicts")) {
@@ -136,10 +135,9 @@ Result<int> UndoCommand(const Invocation& invocation) {
   for (const auto& update : plan.journal.repositories())
     refs += static_cast<size_t>(update.refs_size());
   for (const std::string& warning : TRY(Undo(invocation.store, copy, plan))) PrintWarning(warning);
-  PrintLine(invocation.Has("json") ? Outcome(copy, plan.conflicts, plan.edits.size(), refs).Render()
-                                   : Cat("Undid ", DescribeAmount(plan.edits.size(), refs),
-                                         ". Copy ", copy.id, " still has the work."));
-  return 0;
+  return Report(invocation, Outcome(copy, plan.conflicts, plan.edits.size(), refs),
+                Cat("Undid ", DescribeAmount(plan.edits.size(), refs), ". Copy ", copy.id,
+                    " still has the work."));
 }
 
 }  // namespace safehouse::copy

@@ -31,9 +31,7 @@ std::string ForTerminal(const FilePatch& patch) {
   if (patch.is_binary) return text + "Binary content differs\n";
   for (const std::string_view line : Split(patch.body, '\n')) {
     if (line.empty()) continue;
-    Strings cells;
-    for (const std::string_view cell : Split(line, '\t')) cells.push_back(Printable(cell));
-    std::string shown = Join(cells, "\t");
+    std::string shown = PrintableWithTabs(line);
     if (line[0] != ' ') {
       shown = Styled(line[0] == '+'   ? Style::kGreen
                      : line[0] == '-' ? Style::kRed

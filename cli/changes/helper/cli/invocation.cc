@@ -1,5 +1,6 @@
 #include "cli/changes/helper/cli/invocation.h"
 
+#include "cli/changes/helper/interrupts.h"
 #include "cli/changes/helper/journal.h"
 #include "lib/base/paths.h"
 #include "lib/term/output.h"
@@ -30,6 +31,7 @@ void RecoverAll(const Store& store) {
     if (!warnings)
       PrintWarning(Cat("copy ", copy.id, ": ", warnings.error().cause), warnings.error().fix);
     for (const std::string& warning : warnings.value_or(Strings())) PrintWarning(warning);
+    ReleaseInterrupts();
   }
 }
 

@@ -4,17 +4,15 @@
 
 #include "cli/changes/helper/changes.h"
 #include "cli/changes/helper/store.h"
+#include "lib/base/arguments.h"
 
-// The `changes` commands, as the client hands them over: VERB [SWITCH...] -- [ID [PATH...]].
+// The `changes` commands. Their operands are [ID [PATH...]].
 namespace safehouse::copy {
 
-struct Invocation {
+struct Invocation : Arguments {
   Store store;
   std::string place;  // the current directory
-  Strings switches;   // without their dashes; the client has checked them
-  Strings operands;
 
-  bool Has(std::string_view name) const { return Contains(switches, name); }
   std::string Name() const { return operands.empty() ? "last" : operands[0]; }
   Result<Copy> FindCopy() const { return store.Find(Name(), place); }
   Result<Selection> Select(const Copy& copy) const;

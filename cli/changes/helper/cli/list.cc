@@ -103,10 +103,8 @@ Result<int> DiscardCommand(const Invocation& invocation) {
     if (!TRY(Confirm(question))) return 1;
   }
   TRY(invocation.store.Remove(copy));
-  PrintLine(invocation.Has("json")
-                ? JsonObject().Text("id", copy.id).Bool("discarded", true).Render()
-                : Cat("Discarded copy ", copy.id, "."));
-  return 0;
+  return Report(invocation, JsonObject().Text("id", copy.id).Bool("discarded", true),
+                Cat("Discarded copy ", copy.id, "."));
 }
 
 }  // namespace safehouse::copy

@@ -4,6 +4,7 @@
 
 #include "cli/changes/helper/review/risks.h"
 #include "lib/base/quoting.h"
+#include "lib/term/output.h"
 
 namespace safehouse::copy {
 namespace {
@@ -102,10 +103,6 @@ void RemarkOnHistory(const IncomingHistory& history, std::vector<Remark>& remark
 std::string_view StatusWord(const Change& change) {
   if (!Exists(change.before())) return "added";
   return Exists(change.after()) ? "changed" : "deleted";
-}
-
-std::string Counted(size_t count, std::string_view noun) {
-  return Cat(count, " ", noun, count == 1 ? "" : "s");
 }
 
 Review ArrangeReview(const Workspace& workspace, const ChangeSet& changes, bool unfolds) {

@@ -28,9 +28,6 @@ Review ArrangeReview(const Workspace& workspace, const ChangeSet& changes, bool 
 // "added", "deleted" or "changed".
 std::string_view StatusWord(const Change& change);
 
-// "1 file", "2 files".
-std::string Counted(size_t count, std::string_view noun);
-
 // Printable lines on all that a patch cannot say.
 struct Remark {
   std::string text;

@@ -1,29 +1,26 @@
-// safehouse-mcp VERB SAFEHOUSE [OPTION VALUE]...: `safehouse mcp`, which has checked the options.
+// safehouse-mcp: the `mcp` commands.
+#include "cli/common/own_command.h"
 #include "cli/mcp/helper/cli/request.h"
 #include "cli/mcp/helper/config_store.h"
-#include "lib/base/files.h"
+#include "lib/base/file_edits.h"
 #include "lib/term/command.h"
 #include "lib/term/output.h"
 
 namespace safehouse::mcp {
 namespace {
 
-Result<Request> ReadRequest(const Strings& words) {
-  if (words.size() < 2 || words.size() % 2 != 0) {
-    return Fail("safehouse-mcp is a part of Safehouse", "run `safehouse mcp --help`");
-  }
-  Request request{.verb = words[0], .own_path = words[1]};
-  for (size_t i = 2; i < words.size(); i += 2) {
-    if (words[i] == "server") request.names.push_back(words[i + 1]);
-    if (words[i] == "client") request.client = words[i + 1];
-    request.all |= words[i] == "all";
-    request.json |= words[i] == "json";
-  }
+Result<Request> ReadRequest(const char* verb, const Arguments& arguments) {
+  Request request{verb,
+                  TRY(LastingOwnPath()),
+                  arguments.Last("client").value_or(""),
+                  arguments.operands,
+                  arguments.Has("all"),
+                  arguments.Has("json"),
+                  TRY(FindLocations())};
   if (request.verb != "list" && request.all != request.names.empty()) {
     return Fail(Cat("`mcp ", request.verb, "` needs either server names or --all"),
                 "`safehouse mcp list` shows the names");
   }
-  request.locations = TRY(FindLocations());
   return request;
 }
 
@@ -60,9 +57,16 @@ Result<> CheckNames(const Request& request, const std::vector<LoadedConfig>& con
   return {};
 }
 
+// It is read again under the lock, since another command may have changed it.
+Result<size_t> ChangeFile(const Request& request, const ConfigFile& file) {
+  const std::string target = TRY(RealPath(file.path));
+  const UniqueFd lock = TRY(LockDirectory(ParentOf(target)));
+  return ChangeServers(request, TRY(Load(file)));
+}
+
 // A file that cannot be handled is reported, and the others are still done.
-Result<int> Run(const Strings& words) {
-  const Request request = TRY(ReadRequest(words));
+Result<int> Run(const char* verb, const Arguments& arguments) {
+  const Request request = TRY(ReadRequest(verb, arguments));
   int status = 0;
   const auto report = [&](const ConfigFile& file, const Error& error) {
     PrintError({Cat(AbbreviateHome(file.path, request.locations.home), ": ", error.cause),
@@ -81,7 +85,8 @@ Result<int> Run(const Strings& words) {
   TRY(CheckNames(request, configs));
   size_t changed = 0;
   for (const LoadedConfig& config : configs) {
-    const auto count = ChangeServers(request, config);
+    if (config.servers.empty()) continue;
+    const auto count = ChangeFile(request, config.file);
     if (!count) report(config.file, count.error());
     changed += count.value_or(0);
   }
@@ -90,12 +95,12 @@ Result<int> Run(const Strings& words) {
   return status;
 }
 
+const CommandHandler kList("mcp list", [](const Arguments& given) { return Run("list", given); });
+const CommandHandler kWrap("mcp wrap", [](const Arguments& given) { return Run("wrap", given); });
+const CommandHandler kUnwrap("mcp unwrap",
+                             [](const Arguments& given) { return Run("unwrap", given); });
+
 }  // namespace
 }  // namespace safehouse::mcp
 
-int main(int argc, char** argv) {
-  const safehouse::Result<int> status = safehouse::mcp::Run({argv + 1, argv + argc});
-  if (status) return *status;
-  safehouse::PrintError(status.error());
-  return safehouse::kExitOwnFailure;
-}
+int main(int argc, char** argv) { return safehouse::Dispatch("safehouse-mcp", argc, argv); }

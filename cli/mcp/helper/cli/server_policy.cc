@@ -24,10 +24,12 @@ bool OpensSensitivePath(const Evaluator& evaluator, const v1::FileRule& grant) {
 
 Result<ResolvedPolicy> PolicyOfServer(const ConfigFile& file, const Server& server,
                                       const Strings& line) {
-  Command run{.name = "run", .options = PolicyOptions(), .takes_command_line = true};
-  run.options.push_back({"nested-ok", "", ""});
-  const Result<Arguments> parsed = ParseArguments(run, {line.begin() + 2, line.end()});
-  if (!parsed || parsed->Last("env") || parsed->Has("always-trust-workdir-config")) {
+  const Result<Arguments> parsed =
+      ParseArguments(CommandsNamed("run").at(0), {line.begin() + 2, line.end()});
+  const auto has = [&](std::string_view name) { return parsed->Has(name); };
+  if (!parsed || parsed->Last("env") ||
+      std::ranges::any_of(Split("always-trust-workdir-config copy explain stdout output", ' '),
+                          has)) {
     return Fail("its `safehouse run` has an option that `mcp list` does not follow");
   }
   Arguments arguments = *parsed;

@@ -1,0 +1,50 @@
+#include "cli/team/helper/check.h"
+#include "lib/base/files.h"
+#include "lib/base/json.h"
+#include "lib/base/paths.h"
+#include "lib/base/quoting.h"
+#include "lib/term/command.h"
+#include "lib/term/output.h"
+
+namespace safehouse {
+namespace {
+
+template <typename Notices>
+std::vector<JsonObject> NoticesAsJson(const Notices& notices) {
+  std::vector<JsonObject> objects;
+  for (const v1::Notice& notice : notices) {
+    objects.push_back(JsonObject().Text("message", notice.text()).Text("fix", notice.fix()));
+  }
+  return objects;
+}
+
+Result<int> RunPolicyCheck(const Arguments& arguments) {
+  int status = 0;
+  for (const std::string& name :
+       arguments.operands.empty() ? Strings{std::string(kProjectPolicyName)} : arguments.operands) {
+    const v1::CheckResponse report = CheckPolicyFile(NormalizePath(name, TRY(RealPath("."))));
+    if (!report.errors().empty()) status = 1;
+    if (arguments.Has("json")) {
+      PrintLine(JsonObject()
+                    .Text("file", name)
+                    .Bool("ok", report.errors().empty())
+                    .Number("expectations", report.expectations())
+                    .Objects("errors", NoticesAsJson(report.errors()))
+                    .Objects("warnings", NoticesAsJson(report.warnings()))
+                    .Render());
+      continue;
+    }
+    PrintNotices(report.warnings());
+    for (const v1::Notice& error : report.errors()) PrintError({error.text(), error.fix()});
+    if (!report.errors().empty()) continue;
+    const auto count = static_cast<size_t>(report.expectations());
+    PrintLine(Cat(Printable(name), ": valid for Linux and macOS",
+                  count == 0 ? "" : Cat("; ", Counted(count, "expectation"), " met")));
+  }
+  return status;
+}
+
+const CommandHandler kPolicyCheckCommand("policy check", RunPolicyCheck);
+
+}  // namespace
+}  // namespace safehouse
