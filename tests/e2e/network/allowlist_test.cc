@@ -107,10 +107,11 @@ TEST_F(Allowlist, GitOverHttpsAndSsh) {
 TEST_F(Allowlist, AddressesAndDatagramsHaveNoRoute) {
   const std::string raw = Cat("curl -sS --noproxy '*' http://", kServerAddress, "/raw");
   const std::string datagram = Cat("echo datagram >/dev/udp/", kServerAddress, "/53");
-  EXPECT_TRUE(Refused(Run(datagram), ENETUNREACH));
+  // Every address is local inside, so this is sent. It must not arrive, which Seen shows below.
+  EXPECT_TRUE(Succeeded(Run(datagram)));
   EXPECT_TRUE(RefusedOnRecord(world, Run(raw), "connect", Cat(kServerAddress, ":80")));
-  EXPECT_TRUE(Exited(Run("curl -f --noproxy '*' http://api.example.test:${ALL_PROXY##*:}/"), 22,
-                     "error: 403"));
+  EXPECT_TRUE(Exited(Run("curl -f --noproxy '*' http://api.example.test:${ALL_PROXY##*:}/"), 7,
+                     "Failed to connect"));
   EXPECT_TRUE(Exited(world.Confined("curl -f http://api.example.test", {"--net=allowlist"}), 22,
                      "error: 403"));
   EXPECT_EQ(internet->Seen(), "");
