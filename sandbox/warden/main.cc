@@ -82,7 +82,8 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
                                               std::string(handover::kDenialsFile).c_str(),
                                               O_WRONLY | O_APPEND | O_CLOEXEC)));
   if (auto network = handed.extract(std::string(handover::kNetwork))) {
-    duties.backend->network().Start(std::move(network.mapped()), session.recorder());
+    duties.backend->network().Start(std::move(network.mapped()), session.policy(),
+                                    session.recorder());
   }
   duties.backend->Attach(std::move(handed));
   duties.attached.set_value();

@@ -5,6 +5,7 @@
 
 #include "lib/base/process.h"
 #include "lib/ipc/locations.h"
+#include "lib/policy/host_rules.h"
 
 namespace safehouse {
 namespace {
@@ -12,7 +13,8 @@ namespace {
 // After this long it starts unasked, to watch for servers inside.
 constexpr int kGatewayDelayMillis = 200;
 constexpr size_t kMaxWaitingCommands = 1024;
-constexpr int kGatewayPatienceSeconds = 10;
+// Less than `safehouse allow` waits for us.
+constexpr std::chrono::seconds kGatewayPatience{5};
 
 // None of the user's variables: a library path could lead into the project.
 Environment GatewayEnvironment() {
@@ -38,7 +40,8 @@ v1::Event GatewayLost(const std::string& why) {
 
 }  // namespace
 
-void NetworkService::Start(UniqueFd client, Recorder& recorder) {
+void NetworkService::Start(UniqueFd client, const v1::Policy& policy, Recorder& recorder) {
+  policy_ = &policy;
   recorder_ = &recorder;
   auto gateway = MakeSocketPair();
   auto wake = MakeSocketPair();
@@ -68,10 +71,9 @@ void NetworkService::Run(UniqueFd client) {
     if (gateway) ReadReports(std::move(client));
     const std::string why =
         gateway ? Cat("it ended with status ", WaitForExit(*gateway)) : gateway.error().cause;
-    std::unique_lock lock(mutex_);
-    const bool expected = stopping_;
-    lock.unlock();
-    if (!expected) recorder_->Record(GatewayLost(why));
+    const std::lock_guard lock(mutex_);
+    over_ = true;
+    if (!stopping_) recorder_->Record(GatewayLost(why));
   }
   const std::lock_guard lock(mutex_);
   over_ = true;
@@ -112,7 +114,9 @@ void NetworkService::ReadReports(UniqueFd client) {
     v1::GatewayReport report;
     if (!report.ParseFromString(frame->bytes)) continue;
     if (report.has_event()) {
-      recorder_->Record(report.event());
+      // A gateway that was taken over must not forge a grant or a session's end.
+      if (report.event().has_denial() || report.event().has_traffic())
+        recorder_->Record(report.event());
     } else if (client) {
       // The first answer is to the configuration. The client may not have waited for it.
       const bool heard = SendFrame(client.get(), report.answer().SerializeAsString()).has_value();
@@ -121,7 +125,7 @@ void NetworkService::ReadReports(UniqueFd client) {
       client.Reset();
     } else {
       const std::lock_guard lock(mutex_);
-      answer_ = report.answer();
+      --unanswered_grants_;
       changed_.notify_all();
     }
   }
@@ -142,20 +146,18 @@ Result<> NetworkService::Grant(const v1::HostRule& rule) {
   if (recorder_ == nullptr) {
     return Fail("this session has no allowlist to add to", "run it with --net allowlist");
   }
-  v1::GatewayCommand command;
-  *command.mutable_grant() = rule;
+  TRY(CheckHostGrant(policy_->network(), rule, policy_->home()));
   std::unique_lock lock(mutex_);
-  answer_.reset();
-  Send(command);
-  changed_.wait_for(lock, std::chrono::seconds(kGatewayPatienceSeconds),
-                    [&] { return over_ || answer_.has_value(); });
-  if (!answer_) return Fail("the session's gateway is not running", "start the session again");
-  if (!answer_->error().empty()) return Fail(answer_->error(), answer_->fix());
-  lock.unlock();
+  if (over_) return Fail("the session's gateway is not running", "start the session again");
   v1::Event event;
   *event.mutable_rule()->mutable_host() = rule;
   event.mutable_rule()->set_granted_by_user(true);
   recorder_->Record(std::move(event));
+  v1::GatewayCommand command;
+  *command.mutable_grant() = rule;
+  Send(command);
+  ++unanswered_grants_;
+  changed_.wait_for(lock, kGatewayPatience, [&] { return over_ || unanswered_grants_ == 0; });
   return {};
 }
 

@@ -2,13 +2,13 @@
 
 #include <condition_variable>
 #include <mutex>
-#include <optional>
 #include <thread>
 #include <vector>
 
 #include "lib/base/result.h"
 #include "lib/base/unix_socket.h"
 #include "safehouse/v1/gateway.pb.h"
+#include "safehouse/v1/policy.pb.h"
 #include "sandbox/warden/recorder/recorder.h"
 
 namespace safehouse {
@@ -18,12 +18,12 @@ namespace safehouse {
 class NetworkService {
  public:
   // `client` brings the configuration. Only for a session that is to have a gateway.
-  void Start(UniqueFd client, Recorder& recorder);
+  void Start(UniqueFd client, const v1::Policy& policy, Recorder& recorder);
 
   // Ends the gateway, and records its last traffic.
   void Stop();
 
-  // One caller at a time.
+  // Once a grant is recorded it holds, even if the gateway is slow to say so.
   Result<> Grant(const v1::HostRule& rule);
 
   // From any thread.
@@ -36,6 +36,7 @@ class NetworkService {
   void ReadReports(UniqueFd client);
   void Send(const v1::GatewayCommand& command);
 
+  const v1::Policy* policy_ = nullptr;
   Recorder* recorder_ = nullptr;
   UniqueFd gateway_;
   UniqueFd gateway_end_;
@@ -45,7 +46,7 @@ class NetworkService {
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<std::string> waiting_;  // commands for a gateway that has not started
-  std::optional<v1::ControlResponse> answer_;
+  int unanswered_grants_ = 0;
   bool started_ = false;
   bool stopping_ = false;
   bool over_ = false;

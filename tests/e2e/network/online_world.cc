@@ -50,6 +50,16 @@ Json OnlineWorld::AwaitDenial(std::string_view text) const {
   return found;
 }
 
+std::vector<pid_t> OnlineWorld::GatewayProcesses() const {
+  const std::string program = world.prefix + "/libexec/safehouse/safehouse-gateway";
+  std::vector<pid_t> pids;
+  for (const DirectoryEntry& entry : Must(ListDirectory("/proc"))) {
+    if (ReadLink(Cat("/proc/", entry.name, "/exe")) == program)
+      pids.push_back(std::stoi(entry.name));
+  }
+  return pids;
+}
+
 bool OnlineWorld::Has(const char* program) const {
   return FindProgram(program, world.environment.at("PATH") + ":/usr/sbin").has_value();
 }

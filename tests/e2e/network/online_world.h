@@ -19,6 +19,9 @@ class OnlineWorld : public WorldTest {
   // Waits for a denial for which "action target" holds `text`, and returns it.
   Json AwaitDenial(std::string_view text) const;
 
+  // The gateways of this world's sessions, and their helpers.
+  std::vector<pid_t> GatewayProcesses() const;
+
   bool Has(const char* program) const;
 
   // Answers for /repo.git with a repository whose file says "cloned", to those who `admit`.
