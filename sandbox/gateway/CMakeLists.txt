@@ -7,5 +7,5 @@ safehouse_library(safehouse_gateway_wire FOLDERS wire LINK safehouse_ipc OpenSSL
 target_include_directories(safehouse_gateway_wire SYSTEM PRIVATE "${BEAST_INCLUDE_DIR}")
 
 safehouse_program(safehouse-gateway FOLDERS . io brokers linux darwin
-  LINK safehouse_gateway_wire OpenSSL::SSL Threads::Threads protobuf::libprotobuf-lite)
+  LINK safehouse_gateway_wire safehouse_sandbox OpenSSL::SSL Threads::Threads protobuf::libprotobuf-lite)
 target_include_directories(safehouse-gateway SYSTEM PRIVATE "${ASIO_INCLUDE_DIR}")

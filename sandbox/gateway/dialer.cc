@@ -33,7 +33,9 @@ Addresses AskSystemResolver(const std::string& name) {
   Addresses addresses;
   if (getaddrinfo(name.c_str(), nullptr, &hints, &found) != 0) return addresses;
   for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
-    addresses.push_back(SocketAddress::From(entry->ai_addr, entry->ai_addrlen).address());
+    SocketAddress address;
+    std::memcpy(address.data(), entry->ai_addr, entry->ai_addrlen);
+    addresses.push_back(IpOf(address));
   }
   freeaddrinfo(found);
   return addresses;
@@ -67,9 +69,9 @@ Task<Addresses> Resolve(const Session& session, std::string host, bool remember_
 Task<Result<StreamPtr>> ConnectToAny(const Session& session, Endpoint server, Addresses addresses) {
   std::string why = "its name does not resolve";
   for (const IpAddress& address : addresses) {
-    const SocketAddress target(address, server.port);
+    const SocketAddress target = ToSocketAddress(address, server.port);
     const Millis limit = &address == &addresses.back() ? 2 * session.stall_limit() : kFallbackDelay;
-    auto stream = co_await Connect(NewTcpSocket(target.family()), target, limit);
+    auto stream = co_await Connect(NewTcpSocket(target), target, limit);
     if (stream) co_return stream;
     why = stream.error().cause;
     // Try this address last from now on, as on a network whose IPv6 is broken.
@@ -106,7 +108,7 @@ Task<Result<StreamPtr>> ConnectUpstream(Session& session, const v1::UpstreamProx
   (*stream)->SetDeadline(3 * session.stall_limit());
   const auto tunnel = co_await RequestTunnel(**stream, endpoint, upstream.credentials());
   if (!tunnel) co_return Failure(tunnel.error());
-  (*stream)->ClearDeadline();
+  (*stream)->SetDeadline(kForever);
   co_return stream;
 }
 

@@ -47,6 +47,7 @@ Task<> ServeSocks(Session& session, Stream& client) {
     co_return;
   }
   const Endpoint endpoint = session.WithRealName(*requested);
+  client.only_waits = client.input.empty();
   auto server = co_await OpenTunnel(session, client, endpoint);
   if (!server) {
     const bool refused = server.error().system_code == EACCES;
@@ -72,6 +73,7 @@ Task<> ServeProxyClient(Session& session, Stream& client) {
   const std::optional<Endpoint> requested = co_await ServeProxyRequests(session, client);
   if (!requested) co_return;
   const Endpoint endpoint = session.WithRealName(*requested);
+  client.only_waits = client.input.empty();
   auto server = co_await OpenTunnel(session, client, endpoint);
   if (!server) {
     co_await SendFailure(client, server.error());

@@ -1,17 +1,42 @@
 #include "sandbox/gateway/http_proxy.h"
 
 #include "sandbox/gateway/dialer.h"
-#include "sandbox/gateway/http_exchange.h"
 #include "sandbox/gateway/io/relay.h"
 #include "sandbox/gateway/wire/credentials.h"
 
 namespace safehouse::gateway {
 namespace {
 
+constexpr int kSwitchingProtocols = 101;
+// A model may think for a long time before it answers. This only reclaims dead connections.
+constexpr Millis kResponsePatience = std::chrono::hours(1);
+
 int StatusOfBadRequest(const Error& error) {
   if (error.system_code == EACCES) return 403;
   if (error.system_code == ETIMEDOUT) return 408;
   return error.system_code == EMSGSIZE ? 431 : 400;
+}
+
+// Fails with ECONNRESET if `to` takes no more, and with EPIPE if `from` ends early.
+Task<Result<>> Forward(HttpReader& message, Stream& from, Stream& to, Millis patience) {
+  std::string head = message.head().Serialize();
+  for (;;) {
+    {
+      std::string output = std::exchange(head, {});
+      const Result<> parsed = message.ReadBody(from.input, output);
+      if (!parsed) co_return parsed;
+      from.SetDeadline(kResponsePatience);
+      to.SetDeadline(kResponsePatience);
+      const bool written = co_await to.Write(output);
+      if (!written) co_return FailWithCode(ECONNRESET, "cannot pass the message on");
+    }
+    if (message.done()) co_return Result<>();
+    from.SetDeadline(patience);
+    const bool filled = co_await from.Fill();
+    if (filled) continue;
+    if (from.ended() && message.ends_at_close()) co_return Result<>();
+    co_return FailWithCode(from.timed_out() ? ETIMEDOUT : EPIPE, "incomplete HTTP body");
+  }
 }
 
 class HttpConnection {
@@ -30,12 +55,16 @@ class HttpConnection {
   }
 
  private:
+  enum class After { kNextRequest, kClose, kRelay };
+
   bool IsAuthorized(HttpHead& request) const;
   Result<Route> Admit(HttpHead& request);
   Result<> AddCredentials(const Route& route, HttpHead& request);
   Task<Result<>> ReachServer(const Route& route);
   Task<> RefuseRequest(Error error);
   Task<bool> ServeOne();
+  Task<Error> SendRequest(HttpReader& request);
+  Task<Result<After>> ReturnResponse(HttpReader& request, bool may_upgrade);
   Task<bool> Exchange(HttpReader& request, bool may_upgrade);
 
   Session& session_;
@@ -44,6 +73,8 @@ class HttpConnection {
   StreamPtr server_;
   Route server_route_;
   std::optional<Endpoint> connect_target_;
+  bool request_sent_ = false;
+  bool response_begun_ = false;
 };
 
 bool HttpConnection::IsAuthorized(HttpHead& request) const {
@@ -119,7 +150,10 @@ Task<bool> HttpConnection::ServeOne() {
   if (!route || connect_target_) co_return false;
 
   const bool may_upgrade = PrepareForwarding(head, request.keeps_alive());
+  // No key is spent on a client that leaves while the server is still silent.
+  client_.only_waits = route->tls;
   Result<> ready = co_await ReachServer(*route);
+  client_.only_waits = false;
   if (ready) ready = AddCredentials(*route, head);
   if (ready) co_return co_await Exchange(request, may_upgrade);
   co_await SendFailure(client_, ready.error());
@@ -134,23 +168,60 @@ Result<Route> HttpConnection::Admit(HttpHead& request) {
   return Route{target};
 }
 
+// Ends only if the request is broken.
+Task<Error> HttpConnection::SendRequest(HttpReader& request) {
+  const Result<> sent = co_await Forward(request, client_, *server_, session_.idle_limit());
+  request_sent_ = sent.has_value();
+  // A server that stops reading may still have an answer to give.
+  if (!sent && sent.error().system_code != ECONNRESET) co_return sent.error();
+  client_.only_waits = true;
+  co_await Sleep(kForever);
+  co_return Error{};
+}
+
+Task<Result<HttpConnection::After>> HttpConnection::ReturnResponse(HttpReader& request,
+                                                                   bool may_upgrade) {
+  const auto kind = request.head().method == "HEAD" ? HttpReader::Kind::kResponseToHead
+                                                    : HttpReader::Kind::kResponse;
+  for (;; response_begun_ = false) {
+    HttpReader response(kind);
+    server_->SetDeadline(kResponsePatience);
+    Result<> step = co_await ReceiveHead(*server_, response);
+    const bool upgrades = response.head().status == kSwitchingProtocols;
+    if (step && upgrades && !may_upgrade) step = Fail("it switched protocols unasked");
+    if (!step) co_return Fail(Cat("no valid answer from the server: ", step.error().cause));
+    response_begun_ = true;
+    step = co_await Forward(response, *server_, client_, kResponsePatience);
+    if (!step) co_return Failure(step.error());
+    if (upgrades) co_return After::kRelay;
+    if (response.head().status / 100 == 1) continue;
+    const bool reusable =
+        request.keeps_alive() && response.keeps_alive() && !response.ends_at_close();
+    co_return reusable ? After::kNextRequest : After::kClose;
+  }
+}
+
+// Passes one request and its response on, each as it arrives. True if another may follow.
 Task<bool> HttpConnection::Exchange(HttpReader& request, bool may_upgrade) {
-  HttpExchange exchange(session_, client_, *server_, request, may_upgrade);
-  const HttpExchange::Outcome outcome = co_await exchange.Run();
-  if (outcome == HttpExchange::Outcome::kReusable) co_return true;
-  const std::optional<Error> request_error = exchange.request_error();
-  const std::optional<Error> unanswered = exchange.unanswered();
-  if (outcome == HttpExchange::Outcome::kUpgraded) {
+  request_sent_ = response_begun_ = false;
+  const auto first = co_await (SendRequest(request) || ReturnResponse(request, may_upgrade));
+  client_.only_waits = false;
+  const Error* broken = std::get_if<0>(&first);
+  const Result<After> after = broken != nullptr ? Failure(*broken) : std::get<1>(first);
+  if (request_sent_ && after == After::kNextRequest) co_return true;
+  if (request_sent_ && after == After::kRelay) {
     co_await Relay(client_, *server_);
-  } else if (outcome == HttpExchange::Outcome::kFinished) {
-    server_.reset();
+    co_return false;
+  }
+  server_.reset();
+  if (after) {
     co_await client_.SendFarewell("");
-  } else if (!unanswered) {
+  } else if (response_begun_) {
     client_.ResetOnClose();
-  } else if (request_error) {
-    co_await RefuseRequest(*request_error);
+  } else if (broken != nullptr && broken->system_code != EPIPE) {
+    co_await RefuseRequest(*broken);
   } else {
-    co_await SendFailure(client_, *unanswered);
+    co_await SendFailure(client_, after.error());
   }
   co_return false;
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "sandbox/gateway/io/socket_table.h"
 #include "sandbox/gateway/session.h"
 
 namespace safehouse::gateway {
@@ -14,6 +15,8 @@ class Inside {
   static Result<std::unique_ptr<Inside>> Enter(Session& session, UniqueFd resolver,
                                                UniqueFd network_namespace);
   virtual ~Inside() = default;
+
+  virtual const SocketTable& sockets() const = 0;
 
   // Listens wherever the policy now allows a connection.
   virtual void FollowPolicy() = 0;

@@ -9,10 +9,10 @@
 #include "lib/base/files.h"
 #include "lib/base/process.h"
 #include "lib/base/unix_socket.h"
+#include "sandbox/gateway/confinement.h"
 #include "sandbox/gateway/entrances.h"
 #include "sandbox/gateway/inside.h"
 #include "sandbox/gateway/io/sockets.h"
-#include "sandbox/gateway/process_hardening.h"
 #include "sandbox/gateway/stdio_tunnel.h"
 
 namespace safehouse::gateway {
@@ -40,7 +40,8 @@ class Gateway {
     if (!started) _exit(1);
     Spawn(ReportTrafficPeriodically());
     std::thread([this] { ReadCommands(); }).detach();
-    RunLoop();
+    Loop().run();
+    std::abort();
   }
 
  private:
@@ -55,9 +56,11 @@ class Gateway {
       inside_ = TRY(Inside::Enter(session_, std::move(descriptors[1]), std::move(descriptors[2])));
     }
     if (brokers) TRY(session_.StartBroker(descriptors.back().get()));
-    Spawn(AcceptConnections(std::make_shared<Descriptor>(std::move(descriptors[0])),
+    Spawn(AcceptConnections(Descriptor(std::move(descriptors[0])),
+                            inside_ ? inside_->sockets() : SocketTable::OfMachine(),
                             [this](Stream& client) { return ServeProxyClient(session_, client); }));
-    return {};
+    // No task has run yet, so no traffic has been read.
+    return ConfineGateway();
   }
 
   // On a thread of its own, so that the warden never waits for us while we wait for it.
@@ -67,9 +70,9 @@ class Gateway {
       if (!command.ParseFromString(frame->bytes)) break;
       if (command.has_connect() && backlog_ > kMaxBacklog) continue;
       ++backlog_;
-      Post([this, command] { Obey(command); });
+      asio::post(Loop(), [this, command] { Obey(command); });
     }
-    Post([this] {
+    asio::post(Loop(), [this] {
       session_.ReportTraffic();
       _exit(0);
     });
@@ -79,9 +82,9 @@ class Gateway {
     --backlog_;
     if (command.has_connect() && inside_) inside_->Judge(command.connect());
     if (!command.has_grant()) return;
-    const Result<> granted = session_.Grant(command.grant());
+    session_.Grant(command.grant());
     if (inside_) inside_->FollowPolicy();
-    session_.Answer(granted);
+    session_.Answer({});
   }
 
   Task<> ReportTrafficPeriodically() {

@@ -25,13 +25,7 @@ Result<> Session::StartBroker(int bundle) {
     }
   }
   authority_ = TRY(SessionAuthority::Create(config_.session(), hosts));
-  return WriteAll(bundle, authority_.certificate_pem() + roots_.AllAsPem());
-}
-
-Result<> Session::Grant(const v1::HostRule& rule) {
-  TRY(CheckHostGrant(policy(), rule, config_.home()));
-  *config_.mutable_policy()->add_hosts() = rule;
-  return {};
+  return WriteAll(bundle, authority_.certificate_pem() + roots_.pem());
 }
 
 Millis Session::stall_limit() const {

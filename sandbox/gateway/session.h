@@ -21,7 +21,8 @@ class Session {
 
   const v1::GatewayConfig& config() const { return config_; }
   const v1::NetworkPolicy& policy() const { return config_.policy(); }
-  Result<> Grant(const v1::HostRule& rule);
+  // The warden has checked and recorded it.
+  void Grant(const v1::HostRule& rule) { *config_.mutable_policy()->add_hosts() = rule; }
 
   Millis stall_limit() const;
   Millis idle_limit() const { return 30 * stall_limit(); }

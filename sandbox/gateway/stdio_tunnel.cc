@@ -45,8 +45,8 @@ Task<> OpenStdioTunnel(Endpoint target) {
   if (!listener) ExitWith({"SAFEHOUSE_PROXY does not name this session's proxy", ""});
   const size_t start = url.find("//") + 2;
   const std::string login = Contains(url, '@') ? url.substr(start, url.find('@') - start) : "";
-  const SocketAddress address(LoopbackAddresses()[0], listener->port);
-  const auto proxy = co_await Connect(NewTcpSocket(AF_INET), address, kTunnelSetupLimit);
+  const SocketAddress address(asio::ip::address_v4::loopback(), listener->port);
+  const auto proxy = co_await Connect(NewTcpSocket(address), address, kTunnelSetupLimit);
   if (!proxy) ExitWith({Cat("cannot reach the session's proxy: ", proxy.error().cause), ""});
   (*proxy)->SetDeadline(kTunnelSetupLimit);
   const Result<> opened = co_await RequestTunnel(**proxy, target, login);
@@ -61,7 +61,8 @@ void RunStdioTunnel(std::string_view host, std::string_view port) {
       ParseEndpoint(Contains(host, ':') ? Cat("[", host, "]:", port) : Cat(host, ":", port));
   if (!target) ExitWith(target.error());
   Spawn(OpenStdioTunnel(*target));
-  RunLoop();
+  Loop().run();
+  std::abort();
 }
 
 }  // namespace safehouse::gateway

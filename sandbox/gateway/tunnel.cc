@@ -20,12 +20,11 @@ Task<std::optional<Opening>> AwaitOpening(const Session& session, Stream& client
   client.SetDeadline(session.idle_limit());
   Opening opening;
   if (client.input.empty()) {
-    bool client_starts = true;
-    if (server_may_start) client_starts = co_await IsReadableFirst(client, server);
-    if (!client_starts) {
+    if (server_may_start) {
+      const auto first = co_await (client.Readable() || server.Readable());
       // Neither a TLS server nor an HTTP one speaks first.
       opening.kind = Opening::Kind::kOther;
-      co_return opening;
+      if (first.index() == 1) co_return opening;
     }
     const bool started = co_await client.Fill();
     if (!started) co_return std::nullopt;
@@ -78,6 +77,7 @@ Task<Result<StreamPtr>> OpenTunnel(Session& session, const Stream& client, Endpo
 }
 
 Task<> CarryTunnel(Session& session, Stream& client, Endpoint endpoint, StreamPtr server) {
+  client.only_waits = false;
   Route route{endpoint};
   if (!server) {
     co_await ServeTunnelledRequests(session, client, route, nullptr);

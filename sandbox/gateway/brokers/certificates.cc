@@ -126,19 +126,19 @@ SSL* SessionAuthority::NewServer(const std::string& host) const {
   return tls;
 }
 
-std::string TrustedRoots::AllAsPem() const {
-  std::string roots = roots_;
+TrustedRoots::TrustedRoots(std::string roots, const std::string& extra) {
+  OPENSSL_init_ssl(OPENSSL_INIT_LOAD_CONFIG, nullptr);
   for (const char* path : {X509_get_default_cert_file(), "/etc/ssl/cert.pem"}) {
     if (roots.empty()) roots = ReadFile(path, 16 * kMebibyte).value_or("");
   }
-  return Cat(roots, "\n", extra_, "\n");
+  pem_ = Cat(roots, "\n", extra, "\n");
 }
 
 Result<SSL*> TrustedRoots::NewClient(const std::string& host) {
   if (!context_) {
     context_ = TRY(NewContext(TLS_client_method()));
     SSL_CTX_set_verify(context_.get(), SSL_VERIFY_PEER, nullptr);
-    for (const Certificate& root : FromPem(AllAsPem())) {
+    for (const Certificate& root : FromPem(pem_)) {
       X509_STORE_add_cert(SSL_CTX_get_cert_store(context_.get()), root.get());
     }
   }

@@ -32,20 +32,18 @@ class SessionAuthority {
 // What servers' certificates are verified against.
 class TrustedRoots {
  public:
-  // Both are PEM. Empty `roots` stands for the system's.
-  TrustedRoots(std::string roots, std::string extra)
-      : roots_(std::move(roots)), extra_(std::move(extra)) {}
+  // Both are PEM. Empty `roots` stands for the system's. Reads every file that TLS will need.
+  TrustedRoots(std::string roots, const std::string& extra);
 
-  std::string AllAsPem() const;
+  const std::string& pem() const { return pem_; }
 
   // The client's side of a connection that succeeds only if the server proves to be `host`. The
   // caller frees it.
   Result<SSL*> NewClient(const std::string& host);
 
  private:
-  std::string roots_;
-  std::string extra_;
-  TlsContext context_;  // made on first use: reading the roots takes tens of milliseconds
+  std::string pem_;
+  TlsContext context_;  // made on first use: parsing the roots takes tens of milliseconds
 };
 
 }  // namespace safehouse::gateway

@@ -8,62 +8,62 @@
 // Asio 1.22 needs <utility> before it, and does not know that clang has standard coroutines.
 #define ASIO_HAS_CO_AWAIT 1
 #define ASIO_HAS_STD_COROUTINE 1
-#include <asio/awaitable.hpp>
+#include <asio/experimental/awaitable_operators.hpp>
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
+#include <asio/posix/stream_descriptor.hpp>
+#include <asio/post.hpp>
+#include <asio/steady_timer.hpp>
 
 #include "lib/base/unique_fd.h"
 
 // The gateway's one event loop. Everything runs on its thread unless it says otherwise.
 namespace safehouse::gateway {
 
+// `a && b` runs two tasks to their ends. `a || b` cancels the one that is left, by an exception.
+using namespace asio::experimental::awaitable_operators;
+
 template <typename T = void>
 using Task = asio::awaitable<T>;
 using Millis = std::chrono::milliseconds;
 
-[[noreturn]] void RunLoop();
+inline constexpr Millis kForever = std::chrono::years(100);
+
+asio::io_context& Loop();
 
 // Starts a task that nobody waits for.
 void Spawn(Task<> task);
 
-// From any thread.
-void Post(std::function<void()> work);
-
-Task<> Both(Task<> first, Task<> second);
 Task<> Sleep(Millis duration);
 
-// Lets other tasks run.
-Task<> Yield();
-
-// Runs `work` on another thread.
+// Runs `work` on another thread. It cannot be cancelled.
 Task<> RunBlocking(std::function<void()> work);
 
-// Owns a descriptor, which it makes non-blocking.
+// Owns a descriptor, which it makes non-blocking. Copies share it.
 class Descriptor {
  public:
   explicit Descriptor(UniqueFd fd);
-  virtual ~Descriptor();
 
-  int fd() const;
+  int fd() const { return state_->handle.native_handle(); }
 
-  // False if interrupted or past the deadline.
-  Task<bool> Readable();
-  Task<bool> Writable();
+  // False past the deadline.
+  Task<bool> Readable() { return Wait(asio::posix::descriptor_base::wait_read); }
+  Task<bool> Writable() { return Wait(asio::posix::descriptor_base::wait_write); }
 
-  // Ends the waits in progress. With Abandon, all later ones fail too.
-  void Interrupt();
-  void Abandon();
-
-  // Deadlines are checked a few times a second. Setting one is cheap.
-  void SetDeadline(Millis from_now);
-  void ClearDeadline();
-  bool timed_out() const;
-
-  struct State;
+  // It also binds the waits in progress.
+  void SetDeadline(Millis from_now) const;
+  bool timed_out() const { return state_->timed_out; }
 
  private:
-  std::unique_ptr<State> state_;
-};
+  struct State {
+    asio::posix::stream_descriptor handle{Loop()};
+    asio::steady_timer deadline{Loop()};
+    bool timed_out = false;
+  };
 
-// Waits for either, and returns whether `first` has something to read before `second` does.
-Task<bool> IsReadableFirst(Descriptor& first, Descriptor& second);
+  Task<bool> Wait(asio::posix::descriptor_base::wait_type readiness);
+
+  std::shared_ptr<State> state_ = std::make_shared<State>();
+};
 
 }  // namespace safehouse::gateway

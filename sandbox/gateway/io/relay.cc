@@ -21,6 +21,7 @@ Task<bool> CopyToEnd(Stream& from, Stream& to) {
 Task<> RelayOneWay(Stream& from, Stream& to) {
   constexpr Millis kDrainTime{1000};
   const bool complete = co_await CopyToEnd(from, to);
+  from.only_waits = true;
   if (!complete) {
     // The other direction may still hold the last words of the side that failed.
     from.SetDeadline(kDrainTime);
@@ -32,9 +33,9 @@ Task<> RelayOneWay(Stream& from, Stream& to) {
 }  // namespace
 
 Task<> Relay(Stream& client, Stream& server) {
-  client.ClearDeadline();
-  server.ClearDeadline();
-  co_await Both(RelayOneWay(client, server), RelayOneWay(server, client));
+  client.SetDeadline(kForever);
+  server.SetDeadline(kForever);
+  co_await (RelayOneWay(client, server) && RelayOneWay(server, client));
 }
 
 }  // namespace safehouse::gateway

@@ -93,7 +93,8 @@ Stream::Next Stream::WriteOnce(std::string_view& bytes) {
 }
 
 Task<bool> Stream::Fill() {
-  if (ShouldYield()) co_await Yield();
+  // Gives other connections a turn now and then, however fast this one is.
+  if (++operations_ % 16 == 0) co_await asio::post(Loop(), asio::use_awaitable);
   while (!timed_out()) {
     const Next next = ReadOnce();
     if (next == Next::kDone) co_return true;

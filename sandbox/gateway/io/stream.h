@@ -22,7 +22,8 @@ struct Traffic {
 class Stream : public Descriptor {
  public:
   explicit Stream(UniqueFd socket);
-  ~Stream() override;
+  Stream(const Stream&) = delete;
+  ~Stream();
 
   // Appends to `input`. False at the end, on an error or past the deadline.
   Task<bool> Fill();
@@ -46,11 +47,10 @@ class Stream : public Descriptor {
   bool is_tls() const { return tls_ != nullptr; }
   bool ended() const { return ended_; }
 
-  // Gives other connections a turn now and then, however fast this one is.
-  bool ShouldYield() { return ++operations_ % 16 == 0; }
-
   std::string input;  // received and not yet used
   Traffic* traffic = nullptr;
+  // Set while nothing that the peer sent is still to be passed on: if it leaves, nothing is lost.
+  bool only_waits = false;
 
  private:
   enum class Next { kDone, kRetry, kRead, kWrite, kStop };

@@ -2,7 +2,6 @@
 
 #include <linux/netlink.h>
 #include <netinet/in.h>
-#include <sys/stat.h>
 
 #include <set>
 
@@ -32,18 +31,20 @@ bool HasPort(const std::vector<SocketEntry>& entries, uint16_t port) {
 // address, on whose allowed ports we listen; a connection there can only mean that name.
 class LinuxInside : public Inside {
  public:
-  LinuxInside(Session& session, SocketSource source, ino_t identity)
-      : session_(session), source_(std::move(source)), identity_(identity) {}
+  LinuxInside(Session& session, NamespaceHelper helper)
+      : session_(session), helper_(std::move(helper)) {}
 
   void Start(UniqueFd resolver) {
     session_.name_process = [this](const Stream& client, v1::Denial& denial) {
-      NameProcess(IPPROTO_TCP, SocketAddress::PeerOf(client.fd()).port(), denial);
+      NameProcess(IPPROTO_TCP, AddressOf(client.fd(), getpeername).port(), denial);
     };
     own_ports_.insert(static_cast<uint16_t>(session_.config().proxy_port()));
     Spawn(ServeDns(std::move(resolver),
                    [this](const DnsQuery& query, uint16_t port) { return Answer(query, port); }));
     Spawn(WatchForServers());
   }
+
+  const SocketTable& sockets() const override { return table_; }
 
   void FollowPolicy() override {
     for (const auto& [name, address] : synthetic_addresses_) Catch(name, address);
@@ -74,7 +75,7 @@ class LinuxInside : public Inside {
   // Otherwise the program meant a server of its own, or would have failed outside as well.
   bool IsForMachineService(uint16_t port) const {
     return !own_ports_.contains(port) && !publisher_.Publishes(port) &&
-           HasPort(machine_table_.LoopbackListeners(), port) &&
+           HasPort(SocketTable::OfMachine().LoopbackListeners(), port) &&
            !HasPort(table_.LoopbackListeners(), port);
   }
 
@@ -83,15 +84,15 @@ class LinuxInside : public Inside {
     for (const uint16_t port : AllowedPorts(session_.policy(), host)) {
       const std::pair key(at.bytes, port);
       if (caught_.contains(key)) continue;
-      const SocketAddress address(at, port);
-      UniqueFd socket = source_.Make(address.family(), SOCK_STREAM);
+      const SocketAddress address = ToSocketAddress(at, port);
+      UniqueFd socket = helper_.MakeSocket(address.protocol().family(), SOCK_STREAM);
       const int on = 1;
       setsockopt(socket.get(), IPPROTO_IP, IP_FREEBIND, &on, sizeof on);
       auto listener = Listen(std::move(socket), address);
       if (!listener) continue;
       caught_.insert(key);
       if (ScopeOf(at) == AddressScope::kLoopback) own_ports_.insert(port);
-      Spawn(AcceptConnections(std::make_shared<Descriptor>(std::move(*listener)),
+      Spawn(AcceptConnections(Descriptor(std::move(*listener)), table_,
                               [this, endpoint = Endpoint{host, port}](Stream& client) {
                                 return ServeCaughtClient(session_, client, endpoint);
                               }));
@@ -135,7 +136,12 @@ class LinuxInside : public Inside {
   void NameProcess(int protocol, uint16_t port, v1::Denial& denial) {
     if (searches_left_ == 0) return;
     --searches_left_;
-    table_.NameOwner(protocol, port, identity_, denial);
+    std::vector<SocketEntry> sockets = table_.List(protocol, ~(1U << TCP_TIME_WAIT));
+    std::erase_if(sockets, [&](const SocketEntry& one) { return one.port != port; });
+    const std::string owner = sockets.size() == 1 ? helper_.OwnerOf(sockets.front().inode) : "";
+    if (owner.empty()) return;
+    denial.set_pid(std::stoi(owner));
+    denial.set_process(owner.substr(owner.find(' ') + 1));
   }
 
   Task<> WatchForServers() {
@@ -149,11 +155,9 @@ class LinuxInside : public Inside {
   }
 
   Session& session_;
-  SocketSource source_;
-  ino_t identity_;
-  SocketTable table_{source_.Make(AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG)};
-  SocketTable machine_table_{UniqueFd(socket(AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG))};
-  PortPublisher publisher_{source_};
+  NamespaceHelper helper_;
+  SocketTable table_{helper_.MakeSocket(AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG)};
+  PortPublisher publisher_{helper_};
   std::map<std::string, IpAddress> synthetic_addresses_;
   std::set<std::pair<decltype(IpAddress::bytes), uint16_t>> caught_;
   std::set<uint16_t> own_ports_;  // on loopback
@@ -166,10 +170,8 @@ class LinuxInside : public Inside {
 
 Result<std::unique_ptr<Inside>> Inside::Enter(Session& session, UniqueFd resolver,
                                               UniqueFd network_namespace) {
-  struct stat status {};
-  fstat(network_namespace.get(), &status);
-  SocketSource source = TRY(SocketSource::Start(network_namespace.get()));
-  auto inside = std::make_unique<LinuxInside>(session, std::move(source), status.st_ino);
+  NamespaceHelper helper = TRY(NamespaceHelper::Start(network_namespace.get()));
+  auto inside = std::make_unique<LinuxInside>(session, std::move(helper));
   inside->Start(std::move(resolver));
   inside->FollowPolicy();
   return inside;

@@ -23,7 +23,7 @@ void PortPublisher::Update(const std::vector<SocketEntry>& servers) {
   }
   std::erase_if(published_, [](const auto& entry) {
     if (!entry.second.addresses.empty()) return false;
-    for (const auto& listener : entry.second.listeners) listener->Abandon();
+    for (const Descriptor& listener : entry.second.listeners) listener.SetDeadline(Millis(0));
     return true;
   });
 }
@@ -31,15 +31,15 @@ void PortPublisher::Update(const std::vector<SocketEntry>& servers) {
 void PortPublisher::Publish(uint16_t port) {
   Published published;
   for (const IpAddress& loopback : LoopbackAddresses()) {
-    const SocketAddress address(loopback, port);
-    auto listener = Listen(NewTcpSocket(address.family()), address);
+    const SocketAddress address = ToSocketAddress(loopback, port);
+    auto listener = Listen(NewTcpSocket(address), address);
     // Taking ::1 beside someone's 127.0.0.1 would steal what is sent to them as "localhost".
     if (!listener && (loopback.is_v4() || listener.error().system_code == EADDRINUSE)) return;
-    if (listener) published.listeners.push_back(std::make_shared<Descriptor>(std::move(*listener)));
+    if (listener) published.listeners.emplace_back(std::move(*listener));
   }
   for (const auto& listener : published.listeners) {
-    Spawn(
-        AcceptConnections(listener, [this, port](Stream& client) { return Serve(client, port); }));
+    Spawn(AcceptConnections(listener, SocketTable::OfMachine(),
+                            [this, port](Stream& client) { return Serve(client, port); }));
   }
   published_[port] = std::move(published);
 }
@@ -48,9 +48,9 @@ Task<> PortPublisher::Serve(Stream& client, uint16_t port) {
   std::vector<IpAddress> addresses;
   if (Publishes(port)) addresses = published_[port].addresses;
   for (const IpAddress& inside : addresses) {
-    const SocketAddress address(inside, port);
-    auto server =
-        co_await Connect(inside_.Make(address.family(), SOCK_STREAM), address, kInsideConnectLimit);
+    const SocketAddress address = ToSocketAddress(inside, port);
+    auto server = co_await Connect(inside_.MakeSocket(address.protocol().family(), SOCK_STREAM),
+                                   address, kInsideConnectLimit);
     if (!server) continue;
     co_await Relay(client, **server);
     co_return;

@@ -1,19 +1,17 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <vector>
 
 #include "sandbox/gateway/io/sockets.h"
-#include "sandbox/gateway/linux/socket_source.h"
-#include "sandbox/gateway/linux/socket_table.h"
+#include "sandbox/gateway/linux/namespace_helper.h"
 
 namespace safehouse::gateway {
 
 // Makes a session's servers reachable on the same ports of the machine's loopback.
 class PortPublisher {
  public:
-  explicit PortPublisher(const SocketSource& inside) : inside_(inside) {}
+  explicit PortPublisher(const NamespaceHelper& inside) : inside_(inside) {}
 
   // `servers` is all that the session listens on now.
   void Update(const std::vector<SocketEntry>& servers);
@@ -23,13 +21,13 @@ class PortPublisher {
  private:
   struct Published {
     std::vector<IpAddress> addresses;  // inside
-    std::vector<std::shared_ptr<Descriptor>> listeners;
+    std::vector<Descriptor> listeners;
   };
 
   void Publish(uint16_t port);
   Task<> Serve(Stream& client, uint16_t port);
 
-  const SocketSource& inside_;
+  const NamespaceHelper& inside_;
   std::map<uint16_t, Published> published_;
 };
 

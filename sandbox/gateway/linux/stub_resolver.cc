@@ -8,15 +8,20 @@ namespace {
 void AnswerOneQuery(int socket, const DnsHandler& answer) {
   std::array<char, 1500> packet{};
   alignas(cmsghdr) std::array<char, 128> destination{};
-  sockaddr_storage client{};
+  SocketAddress client;
   iovec payload{packet.data(), packet.size()};
-  msghdr message{&client, sizeof client, &payload, 1, destination.data(), destination.size(), 0};
+  msghdr message{client.data(),
+                 static_cast<socklen_t>(client.capacity()),
+                 &payload,
+                 1,
+                 destination.data(),
+                 destination.size(),
+                 0};
   const ssize_t size = recvmsg(socket, &message, 0);
   if (size <= 0) return;
   const auto query = ParseDnsQuery({packet.data(), static_cast<size_t>(size)});
   if (!query) return;
-  const auto from = SocketAddress::From(reinterpret_cast<sockaddr*>(&client), message.msg_namelen);
-  std::string response = answer(*query, from.port());
+  std::string response = answer(*query, client.port());
   // The control data that named the query's destination now sets the response's source.
   payload = {response.data(), response.size()};
   sendmsg(socket, &message, 0);
