@@ -106,7 +106,9 @@ class PolicyBuilder {
         (*environment.mutable_set())[statement.value] = statement.detail;
         break;
       case Key::kDefaultVariable:
-        (*environment.mutable_defaults())[statement.value] = statement.detail;
+        (*environment.mutable_defaults())[statement.value] =
+            section.layer == layer::kAgent ? ExpandHome(statement.detail, request_.home())
+                                           : statement.detail;
         break;
       case Key::kDarwinAllow:
       case Key::kDarwinDeny: {
@@ -195,6 +197,38 @@ std::vector<Section> ModuleSections(const Selection& selection, v1::Policy& poli
   return sections;
 }
 
+// A backup lies beside its original and starts with its name. Each rule costs time at launch, so
+// these exist only where a grant that is not a default takes in the folder.
+void DenyBackupsOfLogins(v1::Policy& policy) {
+  Strings granted;
+  for (const v1::FileRule& rule : policy.files()) {
+    const bool whole = rule.pattern().empty() && !rule.only_itself();
+    if (Allows(rule, v1::ACCESS_READ) &&
+        rule.layer() >= (whole ? layer::kFeatures : layer::kWorkdir)) {
+      granted.push_back(rule.path());
+    }
+  }
+  for (int i = 0, count = policy.files_size(); i < count; ++i) {
+    const v1::FileRule& login = policy.files(i);
+    if (!Denies(login, v1::ACCESS_READ) || login.layer() >= layer::kFeatures ||
+        !login.pattern().empty() ||
+        (!IsWithin(login.path(), policy.home()) && login.origin().lifted_by().empty())) {
+      continue;
+    }
+    const std::string_view folder = ParentOf(login.path());
+    if (std::ranges::none_of(granted, [&](const auto& tree) { return IsWithin(folder, tree); })) {
+      continue;
+    }
+    // A short name, such as `op`, starts too many others.
+    const std::string_view name = BaseName(login.path());
+    v1::FileRule backups = login;
+    backups.set_path(std::string(folder));
+    backups.set_pattern(Cat(name, name.size() < 4 ? ".*" : "*"));
+    if (name.size() >= 4) backups.add_except(std::string(name));
+    *policy.add_files() = std::move(backups);
+  }
+}
+
 }  // namespace
 
 Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
@@ -225,6 +259,7 @@ Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
   for (const Section* section : sections) TRY(builder.Add(*section));
   builder.AddWorkdirAndOptions();
   TRY(builder.AddAppendedProfiles());
+  DenyBackupsOfLogins(policy);
   for (const Section& ceiling : plan.ceilings) TRY(builder.Add(ceiling));
   *policy.mutable_network() = TRY(LayerNetwork(request, sections, selection, plan));
   LockForbidden(request, selection, policy);

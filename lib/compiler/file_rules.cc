@@ -2,6 +2,7 @@
 
 #include "lib/base/paths.h"
 #include "lib/compiler/project_versions.h"
+#include "lib/policy/agent_rules.h"
 #include "lib/policy/layers.h"
 
 namespace safehouse {
@@ -22,7 +23,7 @@ void AppendRulesFrom(std::string_view start, const PathTemplate::Choice& choice,
     if (!path || (keeps_out_of_home && IsWithin(facts.home(), *path))) continue;
     v1::FileRule& rule = *rules.Add();
     rule.set_effect(statement.info->effect);
-    rule.set_access(statement.info->access);
+    rule.set_access(statement.info->access | (options.may_be_private ? kAccessPrivate : 0));
     rule.set_path(std::move(*path));
     if (!tail.pattern.empty()) rule.set_pattern(PatternOf(tail, facts));
     for (const std::string& pattern : options.except) rule.add_except(pattern);

@@ -133,7 +133,7 @@ Result<> StatementReader::ReadPathEntry(const TomlValue& entry, Statement statem
     Strings fields{"path", "why", "unless", "except", "itself", "if_secret", "for"};
     // A project's `watch` needs no approval, and with `json_keys` it could mute a built-in one.
     if (checker_.source().starts_with("builtin:")) {
-      fields.insert(fields.end(), {"json_keys", "initial"});
+      fields.insert(fields.end(), {"json_keys", "initial", "private"});
     }
     TRY(checker_.ExpectTable(entry, fields));
     statement.options = TRY(ReadOptions(entry));

@@ -1,5 +1,6 @@
 #include "sandbox/launch/granted_places.h"
 
+#include "lib/policy/agent_rules.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
 #include "sandbox/resolve/self_rules.h"
@@ -21,13 +22,16 @@ bool IsInUse(const v1::FileRule& rule, std::string_view search_path) {
 void CreateGrantedDirectories(ResolvedPolicy& resolution, DirectoryCreation which) {
   bool created = false;
   for (const v1::FileRule& rule : resolution.policy().files()) {
-    if (!rule.is_directory() || !Allows(rule, v1::ACCESS_WRITE) || !rule.pattern().empty() ||
+    // Only what exists can be masked.
+    const bool masked = IsAgentDeny(rule);
+    if (!rule.is_directory() || !(masked || Allows(rule, v1::ACCESS_WRITE)) ||
+        !rule.pattern().empty() ||
         (which == DirectoryCreation::kWantedByName && rule.layer() < layer::kAgent)) {
       continue;
     }
     const ResolvedPath resolved = resolution.Resolve(rule.path());
     if (resolved.type != 0 || !resolved.links.empty() ||
-        !resolution.evaluator().CanWrite(rule.path()) ||
+        !resolution.evaluator().CanWrite(masked ? ParentOf(rule.path()) : rule.path()) ||
         !IsInUse(rule, resolution.environment["PATH"])) {
       continue;
     }

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "lib/policy/agent_rules.h"
 #include "lib/policy/features.h"
 #include "sandbox/resolve/self_rules.h"
 #include "sandbox/resolve/temporary_rules.h"
@@ -89,6 +90,7 @@ class TreeGranter {
     bool split = false;
     for (const v1::FileRule& rule : policy_.files()) {
       if (!Denies(rule, given) || rule.only_if_secret() || !MayStartBelow(rule, path)) continue;
+      if (IsAgentDeny(rule) && writable) continue;
       const bool is_default = IsBuiltIn(rule.origin()) && !IsOwnDirectoryRule(rule);
       if (writable && is_repository && !is_default) {
         return Fail(

@@ -1,5 +1,6 @@
 #include "sandbox/linux/mount_plan.h"
 
+#include "lib/policy/agent_rules.h"
 #include "lib/policy/features.h"
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/resolve/project_secrets.h"
@@ -128,7 +129,8 @@ class Planner {
     if (holder.path() == path || IsStandardDevice(path)) return;
     const ResolvedPath node = resolution_.Resolve(path, LastLink::kKeep);
     if (!node.links.empty()) return;
-    if (private_trees_.contains(path) && node.type != S_IFLNK) {
+    if (private_trees_.contains(path) &&
+        (IsBind(holder) ? node.type == S_IFDIR : node.type != S_IFLNK)) {
       plan_.table.Add(v1::Mount::PRIVATE, path, S_IFDIR);
     } else if (node.type == S_IFLNK) {
       PlaceLink(path, holder);
@@ -225,6 +227,7 @@ class Planner {
           if (rule.effect() == v1::FileRule::ALLOW)
             return level == Level::kRead && NeedsCreating(rule);
           if (!Denies(rule, given & kDenyAll)) return false;
+          if (IsAgentDeny(rule) && level == Level::kWrite) return false;
           if (IsOwnDirectoryRule(rule)) return true;
           // One existing folder is better masked: the rest keeps its speed and shared memory maps.
           if (!IsBuiltIn(rule.origin()) && rule.pattern().empty() &&

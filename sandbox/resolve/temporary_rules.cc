@@ -1,5 +1,6 @@
 #include "sandbox/resolve/temporary_rules.h"
 
+#include "lib/policy/agent_rules.h"
 #include "lib/policy/features.h"
 #include "lib/policy/layers.h"
 
@@ -60,8 +61,10 @@ void ProvideTmpdir(ResolvedPolicy& resolution) {
 }  // namespace
 
 bool IsPrivateTreeRule(const v1::Policy& policy, const v1::FileRule& rule) {
-  if (policy.platform() != v1::PLATFORM_LINUX || rule.layer() != layer::kBase ||
-      !IsBuiltIn(rule.origin()) || !Allows(rule, v1::ACCESS_WRITE) || !rule.pattern().empty()) {
+  if (policy.platform() != v1::PLATFORM_LINUX) return false;
+  if (Allows(rule, kAccessPrivate)) return true;
+  if (rule.layer() != layer::kBase || !IsBuiltIn(rule.origin()) ||
+      !Allows(rule, v1::ACCESS_WRITE) || !rule.pattern().empty()) {
     return false;
   }
   if (rule.path() == "/dev/shm" || rule.origin().source() == kTmpdirSource) return true;

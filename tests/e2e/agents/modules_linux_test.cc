@@ -78,14 +78,16 @@ TEST_P(AgentModule, CodexCannotHandItsCommandsToAServerOutside) {
   // Nobody listens on these, so a connection that the sandbox lets through is refused by the
   // kernel.
   world.Write(
-      "~/.codex/app-server-control/try.py",
+      "~/.codex/try.py",
       "import socket, sys\ngetattr(socket.socket(socket.AF_UNIX), sys.argv[1])(sys.argv[2])");
-  const std::string in_folder = "cd ~/.codex/app-server-control; python3 try.py ";
-  world.Setup(Cat(in_folder, "bind app-server-control.sock; ", in_folder, "bind other.sock"));
+  const std::string in_folder = "cd ~/.codex; python3 try.py ";
+  const std::string control = "app-server-control/app-server-control.sock";
+  world.Setup(Cat("mkdir ~/.codex/app-server-control; ", in_folder, "bind ", control, "; ",
+                  in_folder, "bind other.sock"));
   const Strings options{"--enable", "codex,host-sockets"};
   EXPECT_THAT(world.Confined(in_folder + "connect other.sock", options).err,
               HasSubstr("ConnectionRefused"));
-  EXPECT_THAT(world.Confined(in_folder + "connect app-server-control.sock", options).err,
+  EXPECT_THAT(world.Confined(Cat(in_folder, "connect ", control), options).err,
               HasSubstr("PermissionError"));
   EXPECT_THAT(FindDenial(world, "connect", socket)["rule"], HasSubstr("deny socket"));
 }

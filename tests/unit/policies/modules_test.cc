@@ -73,6 +73,30 @@ TEST(Modules, AnAgentReadsItsOwnLoginAndNoOther) {
   EXPECT_EQ(ReadableAmong(Launch().Enable("all-agents"), logins), logins);
 }
 
+TEST(Modules, BackupsOfSecretsSurviveAGrantOfEverything) {
+  Strings backups;
+  const auto add_backups = [&](const std::string& path) {
+    for (const char* ending : {".bak", "~", ".tmp.41.f0"}) backups.push_back(path + ending);
+  };
+  for (const std::string& secret : kSecretsEverywhere) add_backups(secret);
+  for (const auto& [command, login] : kAgentLogins) add_backups(login);
+  backups.insert(backups.end(), {"~/.ssh.old/id_rsa", "~/.aws-backup/credentials"});
+  const Strings neighbours{"~/.config/openbox/rc.xml", "~/.codex/worktrees/a/main.c"};
+  for (const char* grant :
+       {"enable = ['wide-read']", "files.write = ['~']", "files.read = ['~/.*']"}) {
+    Launch launch;
+    launch.User(grant);
+    EXPECT_THAT(ReadableAmong(launch, backups), IsEmpty()) << grant;
+    EXPECT_EQ(ReadableAmong(launch, neighbours), neighbours) << grant;
+  }
+  EXPECT_TRUE(Launch().User("files.read = ['~', '~/.netrc.bak']").Reads("~/.netrc.bak"));
+}
+
+TEST(Modules, OnlyAModuleCanMakeAFolderPrivate) {
+  EXPECT_THAT(Launch().User("files.write = [{ path = '~/a', private = true }]").Error(),
+              HasSubstr("unknown key `private`"));
+}
+
 TEST(Modules, NoMixOfModulesOpensAPrivateKeyOrAShellStartUpFile) {
   Strings names;
   for (const BuiltInModule& module : AllModules()) {
@@ -125,7 +149,7 @@ TEST(Modules, RelocatedHomesAreFollowed) {
 }
 
 // Each rule costs time at every launch.
-TEST(Modules, ADefaultSessionStaysSmall) { EXPECT_LT(Launch().Policy().files_size(), 450); }
+TEST(Modules, ADefaultSessionStaysSmall) { EXPECT_LT(Launch().Policy().files_size(), 520); }
 
 TEST(Modules, ShellInitWrapsEveryAgentAndTheDocsListEveryModule) {
   const std::string functions = World().Safehouse({"shell-init", "bash"}).out;

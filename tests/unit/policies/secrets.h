@@ -24,6 +24,7 @@ inline const Strings kSecretsEverywhere{"~/.ssh/id_ed25519",
                                         "~/.gem/credentials",
                                         "~/.hex/hex.config",
                                         "~/.composer/auth.json",
+                                        "~/.config/pnpm/auth.ini",
                                         "~/.zsh_history"};
 
 inline const Strings kSecretsOfLinux{
