@@ -1,13 +1,13 @@
-
 #include <csignal>
 #include <cstdlib>
 
+#include "daemon/seatbelt_log/follower.h"
 #include "daemon/server/accept_loop.h"
 #include "daemon/server/activation.h"
 #include "daemon/server/log.h"
-#include "daemon/server/status_rpcs.h"
 #include "daemon/services.h"
 #include "lib/base/files.h"
+#include "lib/base/platform.h"
 #include "lib/base/process.h"
 #include "lib/base/quoting.h"
 #include "lib/ipc/daemon_contract.h"
@@ -77,19 +77,20 @@ T OrExit(Result<T> result) {
   DaemonInstance instance = OrExit(DaemonInstance::Claim(state, activated));
   OrExit(OpenLog(DaemonLogPath(state)));
   OrExit(RegisterStateDirectory(locations));
-  const RpcServer::Admission admission{OrExit(LoadToken(state)), OrExit(InstalledDaemonBuild()),
-                                       activated};
+  RpcServer server({OrExit(LoadToken(state)), OrExit(InstalledDaemonBuild()), activated});
   const std::unique_ptr<Store> store = OrExit(OpenStoreAndReport(state));
 
-  RpcTable rpcs;
-  const DaemonContext context{locations, *store, rpcs};
-  AddStatusRpcs(context, activated);
-  OrExit(StartServices(context));
-  const std::unique_ptr<RpcServer> server = OrExit(RpcServer::Start(rpcs, admission));
+  const DaemonContext context{locations, *store, server};
+  StartStatusServices(context);
+  StartPolicyServices(context, StartTeamService(context));
+  StartGrantService(context);
+  SessionFeed& sessions = *OrExit(StartAuditServices(context));
+  const auto follower = kIsDarwin ? OrExit(SeatbeltLogFollower::Start(sessions)) : nullptr;
+  OrExit(server.Start());
   if (!activated) listener = OrExit(instance.Listen());
 
-  const std::string reason = AcceptUntilStopped(std::move(listener), *server, instance, state, [&] {
-    LogInfo(Cat("safehoused ", admission.build, " serves ", DaemonSocketPath(state)));
+  const std::string reason = AcceptUntilStopped(std::move(listener), server, instance, [&] {
+    LogInfo(Cat("safehoused ", server.admission.build, " serves ", DaemonSocketPath(state)));
     if (detach) LeaveStartingClient(DaemonLogPath(state));
   });
   LogInfo(Cat("stopping: ", reason));
@@ -97,7 +98,7 @@ T OrExit(Result<T> result) {
   instance.RemoveSocket();
   // A handler that is stuck on the network must not hold us up. Every write is a transaction.
   alarm(3);
-  server->Stop();
+  server.Stop();
   if (state_remains) (void)store->Shrink();
   ExitDaemon({});
 }

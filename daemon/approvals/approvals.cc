@@ -81,8 +81,7 @@ Result<std::optional<Strings>> ReadPinnedRemotes(Database& database, std::string
 
 Result<> PinRemotes(Database& database, std::string_view project, const Strings& urls) {
   const std::string lines = Join(urls, "\n");
-  TRY(database.Execute("INSERT OR REPLACE INTO pinned_remotes VALUES (?, ?)",
-                       {project, std::string_view(lines)}));
+  TRY(database.Execute("INSERT OR REPLACE INTO pinned_remotes VALUES (?, ?)", {project, lines}));
   return {};
 }
 
@@ -102,8 +101,7 @@ Result<> RecordSeenRemotes(Database& database, std::string_view project, const S
   const Strings known = TRY(ReadSeenRemotes(database, project));
   for (const std::string& url : urls) {
     if (Contains(known, url)) continue;
-    TRY(database.Execute("INSERT OR IGNORE INTO seen_remotes VALUES (?, ?)",
-                         {project, std::string_view(url)}));
+    TRY(database.Execute("INSERT OR IGNORE INTO seen_remotes VALUES (?, ?)", {project, url}));
   }
   return {};
 }

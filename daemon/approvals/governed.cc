@@ -98,7 +98,7 @@ Result<Recalled> Recall(Store& store, Teams& teams, const v1::CompileRequest& re
     recalled.governance.pinned_remotes = pins ? *pins : RemotesOf(request);
     return {};
   };
-  TRY(store.Read(read_project));
+  TRY(store.Query(read_project));
   return recalled;
 }
 
@@ -154,8 +154,7 @@ Result<> NoteLaunch(Store& store, const v1::CompileRequest& request, Recalled& r
   }
   const RemotesByRoot unseen = TRY(UnseenRemotes(request, recalled.governance));
   if (!restricts_more && !recalled.is_first_use && unseen.empty()) return {};
-  const Result<> stored =
-      store.Write([&](Database& database) { return RememberLaunch(database, request, unseen); });
+  const Result<> stored = store.Write(RememberLaunch, request, unseen);
   if (!stored) {
     recalled.warnings.push_back(MakeNotice(
         Cat("cannot record this project's remotes and restrictions: ", stored.error().cause),

@@ -1,11 +1,12 @@
-#include "daemon/approvals/service.h"
-
 #include "daemon/approvals/approvals.h"
 #include "daemon/approvals/governed.h"
+#include "daemon/server/rpc_service.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
 #include "lib/compiler/catalogue.h"
 #include "lib/compiler/plan.h"
+#include "safehouse/v1/compile.grpc.pb.h"
+#include "safehouse/v1/policies.grpc.pb.h"
 
 namespace safehouse {
 namespace {
@@ -92,10 +93,7 @@ Result<v1::SourceFile> ShowPolicy(Store& store, Teams& teams,
       if (name == candidate || name == Cat(team.set->name, ":", candidate)) path = file.source;
     }
     if (path.empty()) continue;
-    const auto read = [&](Database& database) {
-      return ReadStoredFiles(database, team.membership);
-    };
-    const v1::FetchedSet stored = TRY(store.Query(read));
+    const v1::FetchedSet stored = TRY(store.Query(ReadStoredFiles, team.membership));
     for (const v1::FetchedSet::File& file : stored.files()) {
       if (file.path() == path)
         return ShownFile(Cat("team ", team.set->Stamp(), ", ", path), file.content());
@@ -110,32 +108,49 @@ Result<v1::SourceFile> ShowPolicy(Store& store, Teams& teams,
   return ShownFile(module.rules.source, module.text);
 }
 
-Result<v1::RevokeResponse> Revoke(Store& store, const v1::RevokeRequest& request) {
-  v1::RevokeResponse response;
-  const auto revoke = [&](Database& database) -> Result<> {
-    response.set_revoked(TRY(RevokeApproval(database, request.project())));
-    return {};
-  };
-  TRY(store.Write(revoke));
-  return response;
-}
+class CompilerService final : public RpcService<v1::Compiler> {
+ public:
+  CompilerService(const DaemonContext& context, Teams& teams)
+      : RpcService(context), teams_(teams) {}
+
+ private:
+  REPLYING_RPC(ServerUnaryStreamer, Compile, CompileRequest, CompileResponse) {
+    return replies.send(*TRY(CompileGoverned(store_, teams_, request)));
+  }
+
+  Teams& teams_;
+};
+
+class PolicyService final : public RpcService<v1::Policies> {
+ public:
+  PolicyService(const DaemonContext& context, Teams& teams) : RpcService(context), teams_(teams) {}
+
+ private:
+  UNARY_RPC(List, ListPoliciesRequest, ListPoliciesResponse) {
+    return ListPolicies(store_, teams_, request);
+  }
+  UNARY_RPC(Show, ShowPolicyRequest, SourceFile) { return ShowPolicy(store_, teams_, request); }
+  UNARY_RPC(Review, CompileRequest, ReviewResponse) {
+    return ReviewGoverned(store_, teams_, request);
+  }
+  UNARY_RPC(Approve, CompileRequest, ReviewResponse) {
+    return ApproveGoverned(store_, teams_, request);
+  }
+
+  UNARY_RPC(Revoke, RevokeRequest, RevokeResponse) {
+    v1::RevokeResponse response;
+    response.set_revoked(TRY(store_.Write(RevokeApproval, request.project())));
+    return response;
+  }
+
+  Teams& teams_;
+};
 
 }  // namespace
 
-void AddPolicyRpcs(const DaemonContext& context, Teams& teams) {
-  Store& store = context.store;
-  RpcTable& rpcs = context.rpcs;
-  const auto bound = [&store, &teams](auto handler) {
-    return
-        [&store, &teams, handler](const auto& request) { return handler(store, teams, request); };
-  };
-  rpcs.Unary<v1::CompileRequest>("safehouse.v1.Compiler/Compile", bound(CompileGoverned));
-  rpcs.Unary<v1::CompileRequest>("safehouse.v1.Policies/Review", bound(ReviewGoverned));
-  rpcs.Unary<v1::CompileRequest>("safehouse.v1.Policies/Approve", bound(ApproveGoverned));
-  rpcs.Unary<v1::ListPoliciesRequest>("safehouse.v1.Policies/List", bound(ListPolicies));
-  rpcs.Unary<v1::ShowPolicyRequest>("safehouse.v1.Policies/Show", bound(ShowPolicy));
-  rpcs.Unary<v1::RevokeRequest>("safehouse.v1.Policies/Revoke",
-                                [&store](const auto& request) { return Revoke(store, request); });
+void StartPolicyServices(const DaemonContext& context, Teams& teams) {
+  context.server.Add<CompilerService>(context, teams);
+  context.server.Add<PolicyService>(context, teams);
 }
 
 }  // namespace safehouse

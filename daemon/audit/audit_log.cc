@@ -9,7 +9,6 @@
 #include "daemon/audit/session_queries.h"
 #include "daemon/audit/session_writer.h"
 #include "daemon/server/log.h"
-#include "daemon/server/memory.h"
 #include "lib/base/files.h"
 #include "lib/ipc/spool.h"
 
@@ -18,7 +17,6 @@ namespace {
 
 // Gathers a burst into one transaction, and leaves the processor to a session that is launching.
 constexpr std::chrono::milliseconds kDoorbellPause{25};
-constexpr std::chrono::milliseconds kLongPass{250};
 
 }  // namespace
 
@@ -58,7 +56,6 @@ void AuditLog::AnswerDoorbell() {
       RemoveOldBackups(state_directory_, limits_);
       backups_due = began + std::chrono::hours(1);
     }
-    if (std::chrono::steady_clock::now() - began > kLongPass) ReleaseFreeMemory();
     pollfd wait{doorbell_.get(), POLLIN, 0};
     RetryOnInterrupt([&] { return poll(&wait, 1, -1); });
   }
@@ -84,8 +81,7 @@ Result<std::vector<SessionFeed::Session>> AuditLog::Running() {
   CatchUp();
   v1::ListSessionsRequest request;
   request.set_only_running(true);
-  const v1::SessionList list =
-      TRY(store_.Query([&](Database& database) { return ListSessions(database, request); }));
+  const v1::SessionList list = TRY(store_.Query(ListSessions, request));
   std::vector<Session> sessions;
   for (const v1::SessionSummary& summary : list.sessions()) {
     sessions.push_back({summary.started().id(), summary.started().pid()});
@@ -94,9 +90,7 @@ Result<std::vector<SessionFeed::Session>> AuditLog::Running() {
 }
 
 Result<v1::Policy> AuditLog::PolicyOf(const std::string& session) {
-  return TRY(store_.Query(
-                 [&](Database& database) { return CurrentSessionPolicy(database, session); }))
-      .policy();
+  return TRY(store_.Query(CurrentSessionPolicy, session)).policy();
 }
 
 Result<> AuditLog::Add(const std::string& session, const std::vector<v1::Event>& events) {

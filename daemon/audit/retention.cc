@@ -190,17 +190,14 @@ Result<> ApplyRetention(Store& store, const AuditLimits& limits) {
                   {cutoff})) != 0;
     return {};
   };
-  TRY(store.Read(measure));
+  TRY(store.Query(measure));
   if (!too_large && !too_old) return {};
   // Going somewhat under the limit spares the next event another pass.
   const int64_t target_bytes = too_large ? limits.max_bytes / 10 * 9 : limits.max_bytes;
-  for (bool removed = true; removed;) {
-    const auto step = [&](Database& database) -> Result<> {
-      removed = TRY(RetentionStep(database, cutoff, target_bytes).Run());
-      return {};
-    };
-    TRY(store.Write(step));
-  }
+  const auto step = [&](Database& database) {
+    return RetentionStep(database, cutoff, target_bytes).Run();
+  };
+  for (bool removed = true; removed;) removed = TRY(store.Write(step));
   return store.Shrink();
 }
 

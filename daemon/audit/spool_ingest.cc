@@ -32,7 +32,7 @@ struct SpoolIngest::Intake {
 Result<std::map<std::string, uint64_t>> SpoolIngest::FindGoals() {
   constexpr std::string_view kSuffix = ".spool";
   std::map<std::string, uint64_t> goals;
-  TRY(store_.Read([&](Database& database) {
+  TRY(store_.Query([&](Database& database) {
     return database.ForEach("SELECT id FROM sessions WHERE state = 1", {},
                             [&](const SqlRow& row) { goals.emplace(row.Bytes(0), 0); });
   }));
@@ -51,7 +51,7 @@ Result<std::map<std::string, uint64_t>> SpoolIngest::FindGoals() {
 
 Result<SpoolIngest::Intake> SpoolIngest::ReadNext(const std::string& session, size_t max_events) {
   Intake intake{.session = session, .is_new = true};
-  TRY(store_.Read([&](Database& database) {
+  TRY(store_.Query([&](Database& database) {
     return database.ForEach("SELECT spool_offset, state FROM sessions WHERE id = ?", {session},
                             [&](const SqlRow& row) {
                               intake.is_new = false;

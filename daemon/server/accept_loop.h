@@ -12,7 +12,6 @@ namespace safehouse {
 // Hands this user's connections to `server` until a signal asks us to stop, or `instance` can no
 // longer be reached. Calls `ready` once signals are handled. Returns why it stopped.
 std::string AcceptUntilStopped(UniqueFd listener, RpcServer& server, const DaemonInstance& instance,
-                               const std::string& state_directory,
                                const std::function<void()>& ready);
 
 }  // namespace safehouse

@@ -90,7 +90,7 @@ Result<> Store::Transact(Database& database, const char* begin, const Work& work
   return outcome;
 }
 
-Result<> Store::Write(const Work& work) {
+Result<> Store::WriteTransaction(const Work& work) {
   std::unique_lock lock(writer_mutex_);
   TRY(Transact(*writer_, "BEGIN IMMEDIATE", work));
   const std::vector<std::function<void()>> listeners = on_commit_;
@@ -104,7 +104,7 @@ void Store::OnCommit(std::function<void()> notify) {
   on_commit_.push_back(std::move(notify));
 }
 
-Result<> Store::Read(const Work& work) {
+Result<> Store::ReadTransaction(const Work& work) {
   std::unique_ptr<Database> reader;
   if (const std::lock_guard lock(readers_mutex_); !idle_readers_.empty()) {
     reader = std::move(idle_readers_.back());

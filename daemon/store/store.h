@@ -14,27 +14,21 @@ namespace safehouse {
 // The daemon's database, for any thread. Its schema is migrations/NNN_name.sql, applied in order.
 class Store {
  public:
-  using Work = std::function<Result<>(Database&)>;
-
   // Sets a damaged database aside and starts a new one. Refuses, untouched, one that a newer
   // version wrote.
   static Result<std::unique_ptr<Store>> Open(const std::string& state_directory);
 
-  // One durable transaction, rolled back if `work` fails. Writers take turns; do not nest them.
-  Result<> Write(const Work& work);
+  // Runs `work(database, arguments...)` in one durable transaction, which is rolled back if that
+  // fails, and returns its Result. Writers take turns; do not nest them.
+  template <typename... Call>
+  auto Write(const Call&... work_and_arguments) {
+    return Run(&Store::WriteTransaction, work_and_arguments...);
+  }
 
-  // One consistent view. Never waits for a writer.
-  Result<> Read(const Work& work);
-
-  // As Read, for an `answer` that returns a Result with a value.
-  template <typename Answer>
-  auto Query(Answer answer) -> decltype(answer(std::declval<Database&>())) {
-    decltype(answer(std::declval<Database&>())) result;
-    TRY(Read([&](Database& database) -> Result<> {
-      result = answer(database);
-      return result ? Result<>() : Failure(result.error());
-    }));
-    return result;
+  // The same with one consistent view to read. Never waits for a writer.
+  template <typename... Call>
+  auto Query(const Call&... work_and_arguments) {
+    return Run(&Store::ReadTransaction, work_and_arguments...);
   }
 
   // `notify` is called after each committed Write, on the writing thread, with no lock held. Add
@@ -53,6 +47,21 @@ class Store {
   void OnDamage(std::function<void()> react) { on_damage_ = std::move(react); }
 
  private:
+  using Work = std::function<Result<>(Database&)>;
+
+  template <typename Function, typename... Arguments>
+  auto Run(Result<> (Store::*transact)(const Work&), const Function& work,
+           const Arguments&... arguments) {
+    std::invoke_result_t<Function&, Database&, const Arguments&...> result;
+    const Result<> outcome = (this->*transact)([&](Database& database) -> Result<> {
+      result = work(database, arguments...);
+      return result ? Result<>() : Failure(result.error());
+    });
+    if (!outcome) result = Failure(outcome.error());
+    return result;
+  }
+  Result<> WriteTransaction(const Work& work);
+  Result<> ReadTransaction(const Work& work);
   Result<> Transact(Database& database, const char* begin, const Work& work);
 
   std::string path_;

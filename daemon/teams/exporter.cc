@@ -46,7 +46,7 @@ Result<> SetExportTarget(Database& database, std::string_view team,
       "INSERT INTO exports (team, endpoint, headers, cursor) VALUES (?, ?, ?, ?) ON CONFLICT "
       "(team) "
       "DO UPDATE SET endpoint = excluded.endpoint, headers = excluded.headers",
-      {team, std::string_view(target->endpoint), std::string_view(headers), head}));
+      {team, target->endpoint, headers, head}));
   return {};
 }
 
@@ -78,7 +78,7 @@ Result<std::vector<Exporter::Target>> Exporter::ListBehind() {
                              std::string(row.Bytes(2)), row.Integer(3)});
         });
   };
-  TRY(store_.Read(list));
+  TRY(store_.Query(list));
   if (targets.empty()) return targets;
   // An enrolment ends when its file goes, of which the database knows nothing.
   Strings senders{""};
@@ -92,10 +92,7 @@ Result<std::vector<Exporter::Target>> Exporter::ListBehind() {
 Result<> Exporter::SendBatch(const Target& target, int64_t failures) {
   // Smaller after each failure, in case it is the size that the receiver objects to.
   const int64_t limit = kBatchRecords >> std::min<int64_t>(failures, 9);
-  const auto read = [&](Database& database) {
-    return ReadAuditRecords(database, target.cursor, limit);
-  };
-  std::vector<AuditRecord> records = TRY(store_.Query(read));
+  std::vector<AuditRecord> records = TRY(store_.Query(ReadAuditRecords, target.cursor, limit));
   if (records.empty()) return Fail("retention removed the records that were waiting");
   v1::PostRequest post;
   post.set_url(OtlpLogsUrl(target.endpoint));
@@ -114,7 +111,7 @@ Result<> Exporter::SendBatch(const Target& target, int64_t failures) {
   return store_.Write([&](Database& database) -> Result<> {
     TRY(database.Execute(
         "UPDATE exports SET cursor = max(cursor, ?), delivered = ?, error = '' WHERE team = ?",
-        {records.back().sequence, NowMicros(), std::string_view(target.team)}));
+        {records.back().sequence, NowMicros(), target.team}));
     return {};
   });
 }
@@ -130,13 +127,10 @@ Result<std::optional<int64_t>> Exporter::SendWhatIsDue() {
       if (!sent) {
         retry.next_micros += JitteredMicros(
             BackoffSeconds(retry.failures, kFirstExportRetrySeconds, kLongestExportRetrySeconds));
-        const auto record = [&](Database& database) -> Result<> {
-          return database
-              .Execute("UPDATE exports SET error = ? WHERE team = ?",
-                       {std::string_view(sent.error().cause), std::string_view(target.team)})
-              .map([](int64_t /*rows*/) {});
-        };
-        TRY(store_.Write(record));
+        TRY(store_.Write([&](Database& database) {
+          return database.Execute("UPDATE exports SET error = ? WHERE team = ?",
+                                  {sent.error().cause, target.team});
+        }));
       }
     }
     earliest = std::min(earliest.value_or(retry.next_micros), retry.next_micros);

@@ -1,17 +1,104 @@
-#include "daemon/teams/service.h"
-
 #include <thread>
 
+#include "daemon/audit/notes.h"
+#include "daemon/server/rpc_service.h"
 #include "daemon/teams/exporter.h"
-#include "daemon/teams/rpcs.h"
+#include "daemon/teams/teams.h"
 #include "lib/compiler/catalogue.h"
+#include "lib/compiler/statement_text.h"
+#include "safehouse/v1/teams.grpc.pb.h"
 
 namespace safehouse {
+namespace {
+
+Result<v1::TeamStatus> StatusOf(Database& database, const TeamStanding& team, bool with_set) {
+  v1::TeamStatus status;
+  status.set_name(team.membership.team);
+  status.set_source(team.membership.source);
+  status.set_enrolment(team.membership.enrolment);
+  status.set_key_id((team.set ? team.stored.trust.key : team.membership.key).IdText());
+  status.set_next_sync_micros(team.sync.next_micros);
+  if (!team.sync.error.cause.empty()) {
+    status.mutable_error()->set_text(team.sync.error.cause);
+    status.mutable_error()->set_fix(team.sync.error.fix);
+  }
+  if (with_set) *status.mutable_set() = TRY(ReadStoredFiles(database, team.membership));
+  if (!team.set) return status;
+  status.set_version(team.set->version);
+  status.set_synced_micros(team.stored.synced_micros);
+  status.set_expires_micros(team.ExpiryMicros());
+  status.set_repositories(static_cast<int32_t>(team.set->repositories.size()));
+  for (const Statement& statement : team.set->locked.statements) {
+    status.add_locked(DescribeStatement(statement));
+  }
+  for (const auto& named : team.set->named) status.add_policies(named.first);
+  *status.mutable_audit_export() = TRY(ReadExportStatus(database, team.membership.team));
+  return status;
+}
+
+class TeamService final : public RpcService<v1::Teams> {
+ public:
+  TeamService(const DaemonContext& context, Teams& teams) : RpcService(context), teams_(teams) {}
+
+ private:
+  UNARY_RPC(Join, JoinTeamRequest, TeamStatus) { return StatusByName(TRY(teams_.Join(request))); }
+
+  UNARY_RPC(Submit, SubmitSetRequest, TeamStatus) {
+    Result<v1::FetchedSet> fetched = request.set();
+    if (request.has_failure()) fetched = Fail(request.failure().text(), request.failure().fix());
+    TRY(teams_.Conclude(request.team(), fetched));
+    return StatusByName(request.team());
+  }
+
+  UNARY_RPC(List, ListTeamsRequest, ListTeamsResponse) {
+    const std::vector<TeamStanding> standings = TRY(teams_.Survey());
+    return store_.Query([&](Database& database) -> Result<v1::ListTeamsResponse> {
+      v1::ListTeamsResponse response;
+      for (const TeamStanding& team : standings) {
+        *response.add_teams() = TRY(StatusOf(database, team, request.with_sets()));
+      }
+      *response.mutable_own_export() = TRY(ReadExportStatus(database, ""));
+      return response;
+    });
+  }
+
+  UNARY_RPC(Leave, LeaveTeamRequest, LeaveTeamResponse) {
+    TRY(teams_.Leave(request.team()));
+    return {};
+  }
+
+  UNARY_RPC(SetExport, SetExportRequest, ExportStatus) {
+    std::optional<ExportTarget> target;
+    if (!request.endpoint().empty()) {
+      target = {request.endpoint(), {request.headers().begin(), request.headers().end()}};
+      TRY(CheckExportTarget(*target));
+    }
+    const auto change = [&](Database& database) -> Result<> {
+      TRY(SetExportTarget(database, "", target));
+      return AppendAuditNote(database, {"audit.forward", target ? target->endpoint : "off", ""});
+    };
+    TRY(store_.Write(change));
+    return store_.Query(ReadExportStatus, "");
+  }
+
+  Result<v1::TeamStatus> StatusByName(const std::string& name) {
+    const v1::ListTeamsResponse listed = TRY(AnswerList({}));
+    for (const v1::TeamStatus& status : listed.teams()) {
+      if (status.name() == name) return status;
+    }
+    return Fail(Cat("you are in no team called `", name, "`"),
+                "`safehouse team status` lists yours");
+  }
+
+  Teams& teams_;
+};
+
+}  // namespace
 
 Teams& StartTeamService(const DaemonContext& context) {
   static auto* const teams = new Teams(context.store, context.locations.state_directory);
   static auto* const exporter = new Exporter(context.store, context.locations.state_directory);
-  AddTeamRpcs(context, *teams);
+  context.server.Add<TeamService>(context, *teams);
   context.store.OnCommit([] { exporter->Wake(); });
   std::thread([] {
     (void)Catalogue::Get();  // while the server starts; the first launch reports any error

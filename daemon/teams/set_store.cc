@@ -12,9 +12,9 @@ constexpr int64_t kFirstRetrySeconds = 30;
 constexpr int64_t kLongestRetrySeconds = 3600;
 
 Result<> WriteSyncState(Database& database, std::string_view team, const SyncState& state) {
-  TRY(database.Execute("INSERT OR REPLACE INTO team_syncs VALUES (?, ?, ?, ?, ?)",
-                       {team, state.next_micros, state.failures,
-                        std::string_view(state.error.cause), std::string_view(state.error.fix)}));
+  TRY(database.Execute(
+      "INSERT OR REPLACE INTO team_syncs VALUES (?, ?, ?, ?, ?)",
+      {team, state.next_micros, state.failures, state.error.cause, state.error.fix}));
   return {};
 }
 
@@ -31,13 +31,13 @@ Result<std::optional<StoredSet>> ReadStoredSet(Database& database, const Members
   TRY(
       database.Scan("SELECT pinned_key, version, manifest_sha256, synced FROM team_sets "
                     "WHERE team = ? AND ? IN (first_key, pinned_key)",
-                    {std::string_view(membership.team), std::string_view(key)}, read));
+                    {membership.team, key}, read));
   return stored;
 }
 
 Result<v1::FetchedSet> ReadStoredFiles(Database& database, const Membership& membership) {
-  const auto bytes = TRY(database.QueryBytes("SELECT files FROM team_sets WHERE team = ?",
-                                             {std::string_view(membership.team)}));
+  const auto bytes =
+      TRY(database.QueryBytes("SELECT files FROM team_sets WHERE team = ?", {membership.team}));
   v1::FetchedSet set;
   if (!set.ParseFromString(bytes.value_or(""))) set.Clear();
   if (set.source() == Cat("git+", membership.source)) return set;
@@ -74,10 +74,9 @@ Result<> AcceptSet(Database& database, const Membership& membership,
   const std::string first_key = membership.key.Base64();
   const std::string pinned_key = verified.key.Base64();
   const std::string files = fetched.SerializeAsString();
-  TRY(database.Execute(
-      "INSERT OR REPLACE INTO team_sets VALUES (?, ?, ?, ?, ?, ?, ?)",
-      {std::string_view(set.name), std::string_view(first_key), std::string_view(pinned_key),
-       set.version, std::string_view(verified.manifest_sha256), NowMicros(), Blob{files}}));
+  TRY(database.Execute("INSERT OR REPLACE INTO team_sets VALUES (?, ?, ?, ?, ?, ?, ?)",
+                       {set.name, first_key, pinned_key, set.version, verified.manifest_sha256,
+                        NowMicros(), Blob{files}}));
   TRY(WriteSyncState(database, set.name, {NowMicros() + JitteredMicros(set.sync_minutes * 60)}));
   TRY(SetExportTarget(database, set.name, set.export_target));
   if (set.version == trust.version) return {};

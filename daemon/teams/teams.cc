@@ -62,7 +62,7 @@ Result<std::vector<TeamStanding>> Teams::Survey() {
   std::vector<Membership> memberships = TRY(ListMemberships(state_directory_));
   std::vector<TeamStanding> teams;
   if (memberships.empty()) return teams;
-  const Result<> read = store_.Read([&](Database& database) -> Result<> {
+  const Result<> read = store_.Query([&](Database& database) -> Result<> {
     for (Membership& membership : memberships) {
       teams.push_back(TRY(Stand(database, std::move(membership))));
     }
@@ -136,20 +136,14 @@ Result<> Teams::Conclude(const std::string& team, const Result<v1::FetchedSet>& 
     if (!fetched) return Failure(fetched.error());
     return AcceptSet(database, membership, *fetched);
   });
-  if (!outcome && Find(team)) {
-    const auto record = [&](Database& database) {
-      return RecordSyncFailure(database, team, outcome.error());
-    };
-    TRY(store_.Write(record));
-  }
+  if (!outcome && Find(team)) TRY(store_.Write(RecordSyncFailure, team, outcome.error()));
   alarm_.Ring();
   return outcome;
 }
 
 Result<> Teams::Sync(const Membership& membership, int timeout_seconds) {
   v1::FetchRequest request;
-  const auto read_files = [&](Database& database) { return ReadStoredFiles(database, membership); };
-  *request.mutable_previous() = TRY(store_.Query(read_files));
+  *request.mutable_previous() = TRY(store_.Query(ReadStoredFiles, membership));
   request.set_timeout_seconds(timeout_seconds);
   request.set_scratch_directory(JoinPath(state_directory_, "team-fetches"));
   return Conclude(membership.team,

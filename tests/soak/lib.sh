@@ -38,7 +38,8 @@ helper_pids() {
 kilobytes() { awk -v field="$1:" '$1 == field { print $2 }' "/proc/$2/status"; }
 entries() { find "$1" -mindepth 1 -maxdepth 1 | wc -l; }
 
-at_rest() { ! grep -qsi grpc "/proc/$(daemon_pid)"/task/*/comm; }
+# The daemon gives memory back every two seconds, and announces nothing that we could wait for.
+await_housekeeping() { sleep 3; }
 no_session_runs() { [[ -z $(query sessions --running) && -z $(helper_pids) ]]; }
 
 expect_nothing_left() {

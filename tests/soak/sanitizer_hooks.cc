@@ -13,12 +13,8 @@ extern "C" {
 // gRPC and Abseil are not instrumented, so TSan cannot see the locks by which their threads take
 // turns. The calls that they themselves make to libc are ignored. What our handlers do on gRPC's
 // threads is still checked, which a `race:` line for these libraries would have hidden.
-//
-// LentSockets looks at descriptor numbers that another thread may have reused, and tells by the
-// inode.
 const char* __tsan_default_suppressions() {
-  return "race:LentSockets::InodeOf\n"
-         "called_from_lib:libgrpc.so\n"
+  return "called_from_lib:libgrpc.so\n"
          "called_from_lib:libgpr.so\n"
          "called_from_lib:libgrpc++.so\n"
          "called_from_lib:libabsl_status.so\n"

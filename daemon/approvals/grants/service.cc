@@ -1,12 +1,11 @@
-#include "daemon/approvals/grants/service.h"
-
 #include "daemon/approvals/approvals.h"
 #include "daemon/approvals/grants/toml_edit.h"
 #include "daemon/audit/notes.h"
+#include "daemon/server/rpc_service.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/compiler/reader.h"
-#include "safehouse/v1/audit.pb.h"
+#include "safehouse/v1/audit.grpc.pb.h"
 
 namespace safehouse {
 namespace {
@@ -28,30 +27,31 @@ Result<bool> ApproveGrantAlone(Database& database, const v1::SaveGrantRequest& r
   return widened != TRY(WithGrant(request, request.content()));
 }
 
-Result<v1::SaveGrantResponse> SaveGrant(Store& store, const v1::SaveGrantRequest& request) {
-  if (Printable(request.entry()) != request.entry()) {
-    return FailWithCode(EINVAL, "cannot save a grant with control characters");
-  }
-  v1::SaveGrantResponse response;
-  response.set_content(TRY(WithGrant(request, request.content())));
-  if (request.written() == v1::SaveGrantRequest::WRITTEN_NOT_YET) return response;
-  const auto record = [&](Database& database) -> Result<> {
-    if (request.written() == v1::SaveGrantRequest::WRITTEN_TO_PROJECT) {
-      response.set_other_edits_pending(TRY(ApproveGrantAlone(database, request)));
+class GrantService final : public RpcService<v1::Grants> {
+  using RpcService::RpcService;
+
+  UNARY_RPC(Save, SaveGrantRequest, SaveGrantResponse) {
+    if (Printable(request.entry()) != request.entry()) {
+      return FailWithCode(EINVAL, "cannot save a grant with control characters");
     }
-    return AppendAuditNote(database,
-                           {"grant.save", request.path(),
-                            Cat(request.table(), ".", request.key(), " ", request.entry())});
-  };
-  TRY(store.Write(record));
-  return response;
-}
+    v1::SaveGrantResponse response;
+    response.set_content(TRY(WithGrant(request, request.content())));
+    if (request.written() == v1::SaveGrantRequest::WRITTEN_NOT_YET) return response;
+    const auto record = [&](Database& database) -> Result<> {
+      if (request.written() == v1::SaveGrantRequest::WRITTEN_TO_PROJECT) {
+        response.set_other_edits_pending(TRY(ApproveGrantAlone(database, request)));
+      }
+      return AppendAuditNote(database,
+                             {"grant.save", request.path(),
+                              Cat(request.table(), ".", request.key(), " ", request.entry())});
+    };
+    TRY(store_.Write(record));
+    return response;
+  }
+};
 
 }  // namespace
 
-void AddGrantRpcs(const DaemonContext& context) {
-  context.rpcs.Unary<v1::SaveGrantRequest>("safehouse.v1.Grants/Save",
-                                           std::bind_front(SaveGrant, std::ref(context.store)));
-}
+void StartGrantService(const DaemonContext& context) { context.server.Add<GrantService>(context); }
 
 }  // namespace safehouse
