@@ -9,6 +9,7 @@
 #include "daemon/audit/session_queries.h"
 #include "daemon/audit/session_writer.h"
 #include "daemon/server/log.h"
+#include "lib/base/clock.h"
 #include "lib/base/files.h"
 #include "lib/ipc/spool.h"
 
@@ -17,6 +18,14 @@ namespace {
 
 // Gathers a burst into one transaction, and leaves the processor to a session that is launching.
 constexpr std::chrono::milliseconds kDoorbellPause{25};
+
+Result<> AppendToSession(Database& database, const AuditLimits& limits, const std::string& session,
+                         const std::vector<v1::Event>& events) {
+  SessionWriter writer = TRY(SessionWriter::Open(database, limits, session));
+  if (!writer.is_stored()) return FailWithCode(ENOENT, Cat("cannot find session ", session));
+  for (const v1::Event& event : events) TRY(writer.Add(event));
+  return writer.Finish();
+}
 
 }  // namespace
 
@@ -63,10 +72,12 @@ void AuditLog::AnswerDoorbell() {
 
 std::vector<v1::Notice> AuditLog::CatchUp() {
   const Result<bool> sessions_changed = ingest_.Drain();
+  std::unique_lock lock(mutex_);
+  const std::map<std::string, v1::Event> unstored = std::exchange(unstored_, {});
+  const std::vector<std::function<void()>> listeners = on_sessions_changed_;
+  lock.unlock();
+  for (const auto& [session, tally] : unstored) (void)Add(session, {tally});
   if (sessions_changed.value_or(false)) {
-    std::unique_lock lock(mutex_);
-    const std::vector<std::function<void()>> listeners = on_sessions_changed_;
-    lock.unlock();
     for (const auto& notify : listeners) notify();
   }
   if (sessions_changed) return {};
@@ -94,15 +105,19 @@ Result<v1::Policy> AuditLog::PolicyOf(const std::string& session) {
 }
 
 Result<> AuditLog::Add(const std::string& session, const std::vector<v1::Event>& events) {
-  const auto append = [&](Database& database) -> Result<> {
-    SessionWriter writer = TRY(SessionWriter::Open(database, limits_, session));
-    if (!writer.is_stored()) return FailWithCode(ENOENT, Cat("cannot find session ", session));
-    for (const v1::Event& event : events) TRY(writer.Add(event));
-    return writer.Finish();
-  };
-  TRY(store_.Write(append));
-  (void)WriteAll(doorbell_.get(), "\n");  // for retention's sake
-  return {};
+  Result<> stored = store_.Write(AppendToSession, limits_, session, events);
+  if (stored) (void)WriteAll(doorbell_.get(), "\n");  // for retention's sake
+  if (stored || stored.error().system_code == ENOENT) return stored;
+  // These have no spool to wait in, so they are counted until the database takes writes again.
+  const std::lock_guard lock(mutex_);
+  v1::Event& tally = unstored_[session];
+  tally.set_time_micros(NowMicros());
+  v1::DenialsDropped& dropped = *tally.mutable_dropped();
+  dropped.set_system_code(stored.error().system_code == 0 ? EIO : stored.error().system_code);
+  for (const v1::Event& event : events) {
+    dropped.set_count(dropped.count() + event.denial().count() + event.dropped().count());
+  }
+  return stored;
 }
 
 void AuditLog::OnSessionsChanged(std::function<void()> notify) {

@@ -40,6 +40,7 @@ class AuditLog final : public SessionFeed {
   SpoolIngest ingest_;
   mutable std::mutex mutex_;  // guards what follows
   std::vector<std::function<void()>> on_sessions_changed_;
+  std::map<std::string, v1::Event> unstored_;  // by session, a DenialsDropped
   std::string caveat_;
 };
 

@@ -41,12 +41,31 @@ int64_t RepeatsOf(const v1::Denial& denial) {
   return static_cast<int64_t>(std::clamp<uint64_t>(denial.count(), 1, uint64_t{1} << 40));
 }
 
+int64_t DroppedIn(const v1::Event& event) {
+  return static_cast<int64_t>(std::min(event.dropped().count(), uint64_t{1} << 40));
+}
+
+std::string WhyDropped(int system_code) {
+  if (system_code == 0) return "it went past its share of the log";
+  return FailWithCode(system_code, "they could not be written").value().cause;
+}
+
 Result<v1::RecordBody> ParseRecordBody(std::string_view bytes) {
   v1::RecordBody body;
   if (!body.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
     return Fail("a record of the audit log is unreadable", "safehouse audit verify");
   }
   return body;
+}
+
+Result<> ForEachEvent(Database& database, const std::string& session, RecordKind kind,
+                      const std::function<void(const v1::Event&)>& visit) {
+  return database.Scan(
+      "SELECT body FROM records WHERE session = ? AND kind = ? AND fold IS NULL ORDER BY sequence",
+      {session, Stored(kind)}, [&](const SqlRow& row) -> Result<bool> {
+        visit(TRY(ParseRecordBody(row.Bytes(0))).event());
+        return true;
+      });
 }
 
 Result<int64_t> HeadSequence(Database& database) {

@@ -45,7 +45,15 @@ std::string ChainHash(std::string_view previous_hash, std::string_view body_dige
 int64_t FoldOf(const v1::Denial& denial);
 int64_t RepeatsOf(const v1::Denial& denial);
 
+// How many denials `event` counts in place of their records, and the reason in words.
+int64_t DroppedIn(const v1::Event& event);
+std::string WhyDropped(int system_code);
+
 Result<v1::RecordBody> ParseRecordBody(std::string_view bytes);
+
+// For any kind but a denial. Oldest first.
+Result<> ForEachEvent(Database& database, const std::string& session, RecordKind kind,
+                      const std::function<void(const v1::Event&)>& visit);
 
 Result<int64_t> HeadSequence(Database& database);
 

@@ -84,22 +84,31 @@ Result<> UpdateFixes(Database& database, v1::DenialBatch& batch) {
   return {};
 }
 
-void WarnOfUnrecorded(v1::DenialBatch& batch, const std::string& session, int64_t count) {
+void WarnOfUnrecorded(v1::DenialBatch& batch, const std::string& session, int system_code,
+                      int64_t count) {
+  if (count <= 0) return;
   batch.add_warnings()->set_text(
       Cat("session ", session, " made ", count,
-          " more denials, which are counted but not kept: it went past its share of the log"));
+          " more denials, which are counted but not kept: ", WhyDropped(system_code)));
 }
 
 Result<> WarnOfIncompleteSessions(Database& database, DenialFilter& filter, int64_t since,
                                   v1::DenialBatch& batch) {
+  const auto warn = [&](const SqlRow& row) -> Result<bool> {
+    const std::string session(row.Bytes(0));
+    if (!TRY(filter.AdmitsSession(session))) return true;
+    std::map<int, int64_t> counts{{0, row.Integer(1)}};  // what no errno explains met a limit
+    TRY(ForEachEvent(database, session, RecordKind::kDropped, [&](const v1::Event& event) {
+      counts[event.dropped().system_code()] += DroppedIn(event);
+      counts[0] -= DroppedIn(event);
+    }));
+    for (const auto& [code, count] : counts) WarnOfUnrecorded(batch, session, code, count);
+    return batch.warnings_size() < kMaxIncompleteWarnings;
+  };
   return database.Scan(
       "SELECT id, unrecorded FROM sessions WHERE unrecorded > 0 AND last_time >= ? "
       "ORDER BY last_time DESC",
-      {since}, [&](const SqlRow& row) -> Result<bool> {
-        const std::string session(row.Bytes(0));
-        if (TRY(filter.AdmitsSession(session))) WarnOfUnrecorded(batch, session, row.Integer(1));
-        return batch.warnings_size() < kMaxIncompleteWarnings;
-      });
+      {since}, warn);
 }
 
 }  // namespace
@@ -150,9 +159,7 @@ Result<v1::DenialBatch> DenialsAfter(Database& database, const v1::DenialQuery& 
     if (!TRY(filter.AdmitsSession(key.first))) return true;
     const v1::RecordBody body = TRY(ParseRecordBody(row.Bytes(kBodyColumn)));
     const v1::Event& event = body.event();
-    if (event.has_dropped()) {
-      WarnOfUnrecorded(batch, key.first, static_cast<int64_t>(event.dropped().count()));
-    }
+    WarnOfUnrecorded(batch, key.first, event.dropped().system_code(), DroppedIn(event));
     if (!event.has_denial() || !filter.Admits(event.denial())) return true;
     const auto [position, is_first] = positions.emplace(key, batch.denials_size());
     if (is_first) AddFolded(batch, row, event.denial(), 0);

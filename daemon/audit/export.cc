@@ -40,6 +40,8 @@ RecordGist GistOf(const v1::RecordBody& body) {
     case RecordKind::kTraffic:
       return {event.traffic().host(), Cat(event.traffic().bytes_sent(), " bytes sent, ",
                                           event.traffic().bytes_received(), " received")};
+    case RecordKind::kDropped:
+      return {"", WhyDropped(event.dropped().system_code())};
     case RecordKind::kSessionEnded:
       return {"", event.ended().launch_failure()};
     case RecordKind::kRetention: {

@@ -27,7 +27,8 @@ class SessionFeed {
   virtual Result<v1::Policy> PolicyOf(const std::string& session) = 0;
 
   // Denial and DenialsDropped events, in one transaction, within the session's limit. A session
-  // that has just ended still takes them. Fails with ENOENT for an unknown session.
+  // that has just ended still takes them. Fails with ENOENT for an unknown session. After any
+  // other failure, they are counted.
   virtual Result<> Add(const std::string& session, const std::vector<v1::Event>& events) = 0;
 
   // `notify` is called, with no lock held, after a session has started or ended.

@@ -30,16 +30,6 @@ Result<> AddSummaries(Database& database, std::string_view clauses, const SqlVal
                        });
 }
 
-Result<> ForEachEvent(Database& database, const std::string& session, RecordKind kind,
-                      const std::function<void(const v1::Event&)>& visit) {
-  return database.Scan(
-      "SELECT body FROM records WHERE session = ? AND kind = ? AND fold IS NULL ORDER BY sequence",
-      {session, Stored(kind)}, [&](const SqlRow& row) -> Result<bool> {
-        visit(TRY(ParseRecordBody(row.Bytes(0))).event());
-        return true;
-      });
-}
-
 // The summary, the policy and the rules added to it.
 Result<v1::SessionDetails> ReadGoverningDetails(Database& database, std::string_view reference) {
   const std::string id = TRY(ResolveSession(database, reference));

@@ -40,7 +40,7 @@ Result<> SessionWriter::Add(const v1::Event& event) {
     const bool ran = event.ended().launch_failure().empty();
     return End(BodyOf(event), ran ? v1::SESSION_STATE_ENDED : v1::SESSION_STATE_FAILED);
   }
-  const auto dropped = static_cast<int64_t>(std::min(event.dropped().count(), uint64_t{1} << 40));
+  const int64_t dropped = DroppedIn(event);
   const int64_t denials = event.has_denial() ? RepeatsOf(event.denial()) : dropped;
   denials_ += denials;
   if (HasRoomFor(event)) {

@@ -15,6 +15,22 @@ namespace {
 constexpr std::string_view kSpoolHeader = "safehouse-spool 1\n";
 constexpr size_t kLengthBytes = 4;
 constexpr size_t kMaxRecordBytes = 64 * kMebibyte;
+constexpr size_t kReserveBytes = 32768;
+constexpr size_t kReserveForEndBytes = 4096;
+
+// Allocates disk space without changing the file's size. Returns errno, or 0.
+int AllocateSpace(int fd, [[maybe_unused]] size_t offset, size_t length) {
+#ifdef __APPLE__
+  fstore_t space{F_ALLOCATEALL, F_PEOFPOSMODE, 0, static_cast<off_t>(length), 0};
+  const int result = fcntl(fd, F_PREALLOCATE, &space);
+#else
+  const int result = RetryOnInterrupt([&] {
+    return fallocate(fd, FALLOC_FL_KEEP_SIZE, static_cast<off_t>(offset),
+                     static_cast<off_t>(length));
+  });
+#endif
+  return result == 0 ? 0 : errno;
+}
 
 // Messages that follow one another in a record are read as one.
 void AppendRecord(std::initializer_list<const google::protobuf::MessageLite*> parts,
@@ -87,25 +103,43 @@ Result<SpoolWriter> SpoolWriter::Create(std::string_view state_directory, const 
   v1::EncodedStart policy;
   if (!encoded_policy.empty()) policy.mutable_started()->set_policy(std::move(encoded_policy));
   AppendRecord({&started, &policy}, bytes);
-  if (flock(writer.file_.get(), LOCK_EX) != 0 || !WriteAll(writer.file_.get(), bytes) ||
+  const Result<> written = writer.Write(bytes, kReserveBytes);
+  if (!written || flock(writer.file_.get(), LOCK_EX) != 0 ||
       rename(unfinished.c_str(), path.c_str()) != 0) {
-    Failure failure = FailWithErrno("cannot record the session in", path, "free some disk space");
+    const int code = written ? errno : written.error().system_code;
     unlink(unfinished.c_str());
-    return failure;
+    return FailWithCode(code, Cat("cannot record the session in ", path), "free some disk space");
   }
-  writer.size_ = bytes.size();
   return writer;
 }
 
 Result<> SpoolWriter::Append(const std::vector<v1::Event>& events) {
   std::string bytes;
-  for (const v1::Event& event : events) AppendRecord({&event}, bytes);
+  size_t spare = 0;
+  for (const v1::Event& event : events) {
+    AppendRecord({&event}, bytes);
+    const bool vital = event.has_dropped() || event.rule().granted_by_user();
+    spare = event.has_ended() ? 0 : vital ? kReserveForEndBytes : kReserveBytes;
+  }
+  return Write(bytes, spare);
+}
+
+Result<> SpoolWriter::Write(std::string_view bytes, size_t spare) {
+  if (const size_t needed = size_ + bytes.size() + spare; spare > 0 && needed > allocated_) {
+    const size_t more = needed - allocated_ + 4096;  // so that few writes need this call
+    const int code = AllocateSpace(file_.get(), allocated_, more);
+    // Where the file system cannot allocate ahead, we go without a reserve.
+    if (code == ENOSPC || code == EDQUOT) return FailWithCode(code, "cannot write");
+    allocated_ += more;
+  }
   Result<> written = WriteAll(file_.get(), bytes);
   if (written) {
     size_ += bytes.size();
-  } else if (ftruncate(file_.get(), static_cast<off_t>(size_)) != 0) {
-    file_.Reset();  // anything after a torn record would be unreadable
+    return written;
   }
+  // Anything after a torn record would be unreadable. Cutting it off frees the reserve too.
+  if (ftruncate(file_.get(), static_cast<off_t>(size_)) != 0) file_.Reset();
+  allocated_ = size_;
   return written;
 }
 

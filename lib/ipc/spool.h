@@ -14,6 +14,9 @@
 //
 // A spool is the line "safehouse-spool 1", then records: four bytes of length, little-endian, and
 // a v1::Event. The warden holds an exclusive flock on it for as long as it lives.
+//
+// Some disk space past the spool's end is kept allocated. If the disk fills, that holds the count
+// of what could not be written, the user's grants, and last of all the session's end.
 namespace safehouse {
 
 std::string SessionsDirectory(std::string_view state_directory);
@@ -31,7 +34,7 @@ class SpoolWriter {
   static Result<SpoolWriter> Create(std::string_view state_directory, const v1::Event& started,
                                     std::string encoded_policy = {});
 
-  // All of `events` or, on a full disk, none.
+  // All of `events` or, on a full disk, none. The last decides how much of the reserve they get.
   Result<> Append(const std::vector<v1::Event>& events);
 
   // The caller ignores SIGPIPE.
@@ -40,10 +43,14 @@ class SpoolWriter {
   size_t size() const { return size_; }
 
  private:
+  // Fails unless `spare` more bytes can be written afterwards.
+  Result<> Write(std::string_view bytes, size_t spare);
+
   UniqueFd file_;
   std::string doorbell_;
   std::string session_;
   size_t size_ = 0;
+  size_t allocated_ = 0;
 };
 
 struct SpoolBatch {

@@ -18,10 +18,6 @@ v1::Event Stamped(v1::Event event = {}) {
   return event;
 }
 
-uint64_t DenialsIn(const v1::Event& event) {
-  return event.denial().count() + event.dropped().count();
-}
-
 }  // namespace
 
 Result<> Recorder::Open(std::string_view state_directory, const v1::Event& started,
@@ -47,18 +43,34 @@ bool Recorder::HasRoom(bool important) const {
 
 void Recorder::Write(const std::vector<v1::Event>& events) {
   if (closed_ || events.empty()) return;
-  if (spool_.Append(events)) {
+  const Result<> written = spool_.Append(events);
+  if (written) {
     records_ += events.size();
     return;
   }
-  for (const v1::Event& event : events) dropped_ += DenialsIn(event);
+  for (const v1::Event& event : events) Drop(event, written.error().system_code);
+}
+
+void Recorder::Drop(const v1::Event& event, int system_code) {
+  if (event.has_denial()) dropped_[system_code] += event.denial().count();
+  if (event.has_dropped()) dropped_[event.dropped().system_code()] += event.dropped().count();
+}
+
+std::vector<v1::Event> Recorder::TakeCounts() {
+  std::vector<v1::Event> events;
+  for (const auto& [system_code, count] : std::exchange(dropped_, {})) {
+    v1::DenialsDropped& dropped = *events.emplace_back(Stamped()).mutable_dropped();
+    dropped.set_count(count);
+    dropped.set_system_code(system_code);
+  }
+  return events;
 }
 
 void Recorder::Record(v1::Event event) {
   if (event.has_denial()) return RecordDenial(std::move(*event.mutable_denial()));
   const std::lock_guard lock(mutex_);
   if (!event.rule().granted_by_user() && !HasRoom(false)) {
-    dropped_ += DenialsIn(event);
+    Drop(event);
   } else {
     Write({Stamped(std::move(event))});
   }
@@ -76,10 +88,10 @@ void Recorder::RecordDenial(v1::Denial denial) {
   const std::lock_guard lock(mutex_);
   const bool is_repeat = seen_.contains(key);
   if (const auto pending = repeats_.find(key); pending != repeats_.end()) {
-    event.mutable_denial()->set_count(DenialsIn(event) + DenialsIn(pending->second));
+    event.mutable_denial()->set_count(event.denial().count() + pending->second.denial().count());
     pending->second = std::move(event);
   } else if (!HasRoom(important && !is_repeat)) {
-    dropped_ += DenialsIn(event);
+    Drop(event);
   } else if (is_repeat) {
     repeats_.emplace(key, std::move(event));
     if (repeats_.size() >= kMaxPendingRepeats) Flush();
@@ -109,7 +121,9 @@ void Recorder::FlushLoop() {
   for (;;) {
     wake_.wait(lock, [&] { return flush_wanted_; });
     // Slower as the spool fills, so that a denial repeated for days does not use it up.
-    const auto pause = std::chrono::milliseconds(30 + (repeats_.empty() ? 0 : records_ / 100));
+    // Counts are slow too, since on a full disk they use up the spool's reserve.
+    const auto pause = std::chrono::milliseconds(30 + (repeats_.empty() ? 0 : records_ / 100) +
+                                                 (dropped_.empty() ? 0 : 500));
     lock.unlock();
     std::this_thread::sleep_for(pause);
     lock.lock();
@@ -123,17 +137,16 @@ void Recorder::Flush() {
   std::vector<v1::Event> events;
   for (auto& [key, event] : repeats_) events.push_back(std::move(event));
   repeats_.clear();
-  if (dropped_ > 0) events.emplace_back(Stamped()).mutable_dropped()->set_count(dropped_);
-  dropped_ = 0;
   Write(events);
+  Write(TakeCounts());
 }
 
 void Recorder::Close(const std::string& launch_failure) {
   const std::lock_guard lock(mutex_);
   Flush();
-  v1::Event ended = Stamped();
-  ended.mutable_ended()->set_launch_failure(launch_failure);
-  Write({ended});
+  std::vector<v1::Event> last = TakeCounts();  // those that found no room may share the end's
+  last.emplace_back(Stamped()).mutable_ended()->set_launch_failure(launch_failure);
+  Write(last);
   closed_ = true;
   spool_.RingDoorbell();
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <map>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -12,7 +13,7 @@
 namespace safehouse {
 
 // Writes a session's events to its spool, from any thread. The first of each denial is written at
-// once and its repeats are folded. Past a limit, denials are only counted.
+// once and its repeats are folded. Past a limit, or on a full disk, denials are only counted.
 class Recorder {
  public:
   explicit Recorder(std::string session) : session_(std::move(session)) {}
@@ -31,6 +32,8 @@ class Recorder {
 
  private:
   void Write(const std::vector<v1::Event>& events);
+  void Drop(const v1::Event& event, int system_code = 0);
+  std::vector<v1::Event> TakeCounts();
   bool HasRoom(bool important) const;
   void Mirror(const v1::Event& event);
   void FlushSoon();
@@ -46,7 +49,7 @@ class Recorder {
   size_t records_ = 0;
   std::unordered_set<size_t> seen_;
   std::unordered_map<size_t, v1::Event> repeats_;
-  uint64_t dropped_ = 0;
+  std::map<int, uint64_t> dropped_;  // not yet in the spool, by errno; 0 is the limit
   bool flush_wanted_ = false;
   bool has_flusher_ = false;
   bool closed_ = false;
