@@ -1,4 +1,5 @@
 #include "client/copy_session.h"
+#include "lib/base/owner_access.h"
 #include "lib/base/platform.h"
 #include "lib/base/random.h"
 #include "lib/term/command.h"
@@ -28,6 +29,7 @@ int ReportUnrunnable(Error error, const std::string& name) {
 // Returns only if the program cannot be executed.
 int Execute(const std::string& program, Strings command, const Environment& environment) {
   const Strings entries = EnvironmentEntries(environment);
+  umask(KeepOwnerAccess());  // the command gets the one that we were given
   execve(program.c_str(), PointerArray(command).data(), PointerArray(entries).data());
   if (errno == ENOEXEC) {  // a script without a first line, as shells run it
     command[0] = program;
