@@ -6,10 +6,9 @@
 #include "lib/policy/secret_content.h"
 #include "lib/term/output.h"
 #include "sandbox/launch/copy_overlay.h"
-#include "sandbox/resolve/command_rules.h"
 #include "sandbox/resolve/copy_policy.h"
 #include "sandbox/resolve/git_layout.h"
-#include "sandbox/resolve/secret_rules.h"
+#include "sandbox/resolve/prepare.h"
 
 namespace safehouse {
 namespace {
@@ -18,8 +17,8 @@ v1::CopyRequest DescribeWantedCopy(const std::string& session_id,
                                    const ResolvedPolicy& resolution) {
   v1::CopyRequest request;
   request.set_session(session_id);
-  request.set_resume(resolution.options.copy.value_or(""));
-  for (std::string& word : RedactArguments(resolution.options.command))
+  request.set_resume(resolution.options().copy.value_or(""));
+  for (std::string& word : RedactArguments(resolution.options().command))
     request.add_command(std::move(word));
   // It is stored, and the values of variables may be secrets.
   v1::Policy policy = resolution.policy();
@@ -56,24 +55,6 @@ Result<Frame> AskCopyHelper(const v1::CopyRequest& request) {
   return Fail(Cat("no copy was made: safehouse-copy ended with status ", status));
 }
 
-void RedirectToCopy(const v1::CopyInfo& info, ResolvedPolicy& resolution) {
-  for (const v1::CopyRoot* root : {&info.project(), &info.shared_git()}) {
-    if (root->original().empty()) continue;
-    v1::Redirect& redirect = *resolution.redirects.Add();
-    redirect.set_path(root->original());
-    redirect.set_source(root->copy());
-  }
-}
-
-Result<> EnterCopy(const v1::CopyInfo& info, ResolvedPolicy& resolution) {
-  MovePolicyToCopy(info, resolution.Edit());
-  for (std::string& path : resolution.closed_in_project) path = PathInCopy(info, path);
-  const std::string place = PathInCopy(info, TRY(RealPath(".")));
-  if (chdir(place.c_str()) != 0) return FailWithErrno("cannot enter", place);
-  resolution.environment["PWD"] = place;
-  return {};
-}
-
 }  // namespace
 
 Result<UniqueFd> MoveLaunchToCopy(const std::string& session_id, ResolvedPolicy& resolution) {
@@ -95,14 +76,10 @@ Result<UniqueFd> MoveLaunchToCopy(const std::string& session_id, ResolvedPolicy&
                 "apply or discard it, which need none, and start a new one");
   }
   if (kIsDarwin) {
-    TRY(EnterCopy(response.info(), resolution));
-  } else {
-    RedirectToCopy(response.info(), resolution);
+    const std::string place = PathInCopy(response.info(), TRY(RealPath(".")));
+    if (chdir(place.c_str()) != 0) return FailWithErrno("cannot enter", place);
   }
-  resolution.ForgetProbes();
-  // The copy may hold programs and secrets that the project does not.
-  ResolveCommand(resolution);
-  if (!request.resume().empty()) ResolveSecrets(resolution);
+  resolution = OnCopy(std::move(resolution), response.info());
   return std::move(answer.descriptors[0]);
 }
 

@@ -86,7 +86,7 @@ Result<> WriteProfile(const std::string& path, std::string_view profile) {
 Result<> ShowPolicy(const Arguments& arguments, const ResolvedPolicy& resolution) {
   PrintWarnings(resolution);
   if (arguments.Has("explain")) TRY(WriteAll(STDERR_FILENO, Explain(resolution)));
-  const bool print_path = resolution.options.command.empty() && !arguments.Has("stdout");
+  const bool print_path = resolution.options().command.empty() && !arguments.Has("stdout");
   std::optional<std::string> path = arguments.Last("output");
   if (path && Trim(*path).empty()) return Fail("--output is empty", "give it a path");
   if (!path && print_path) {
@@ -123,27 +123,27 @@ Result<int> Run(const Arguments& arguments) {
   if (!warden) start_warden();
   WardenLink link = TRY(std::move(*warden));
   Launch launch{RandomHex(6), std::move(prepared), std::move(link)};
-  ResolvedPolicy& resolution = launch.resolution;
+  const ResolvedPolicy& resolution = launch.resolution;
   TRY(ShowPolicy(arguments, resolution));
   if (!runs) return 0;
   // A slip in the command's name should not cost a new copy, but an old one may have the command.
-  const auto& copy = resolution.options.copy;
-  if (resolution.program || (copy && !copy->empty())) {
+  const std::optional<std::string> copy = resolution.options().copy;
+  if (resolution.program() || (copy && !copy->empty())) {
     // First, since it may run a secret's command, which belongs in no namespace of ours.
     launch.network =
-        TRY(NetworkLaunch::Prepare(resolution.policy(), resolution.options.locations, launch.id));
+        TRY(NetworkLaunch::Prepare(resolution.policy(), resolution.options().locations, launch.id));
     if (copy) {
-      launch.copy_lock = TRY(MoveLaunchToCopy(launch.id, resolution));
+      launch.copy_lock = TRY(MoveLaunchToCopy(launch.id, launch.resolution));
       launch.warden = TRY(WardenLink::Start());
     }
   }
-  if (!resolution.program)
-    return ReportUnrunnable(resolution.program.error(), resolution.options.command[0]);
+  if (!resolution.program())
+    return ReportUnrunnable(resolution.program().error(), resolution.options().command[0]);
   if (const Result<> confined = Confine(launch); !confined) {
     launch.warden.Abandon(confined.error());
     return Failure(confined.error());
   }
-  return Execute(*resolution.program, resolution.options.command, resolution.environment);
+  return Execute(*resolution.program(), resolution.options().command, launch.environment);
 }
 
 const CommandHandler kRun("run", Run);

@@ -12,7 +12,6 @@
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/resolve/command_lookup.h"
 #include "sandbox/resolve/prepare.h"
-#include "sandbox/resolve/secret_rules.h"
 #include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
@@ -138,10 +137,10 @@ Result<v1::Policy> PolicyOfSession(const Arguments& arguments, Question& questio
 Result<v1::Policy> PolicyOfOptions(const Arguments& arguments, const Question& question) {
   const Strings command(arguments.operands.begin() + 2, arguments.operands.end());
   LaunchOptions options = TRY(ReadLaunchOptions(arguments, command, HomeAsWorkdir::kMeansNone));
-  ResolvedPolicy resolution = TRY(PreparePolicy(std::move(options)));
+  if (!question.is_host) options.path_in_question = question.target;
+  const ResolvedPolicy resolution = TRY(PreparePolicy(std::move(options)));
   PrintWarnings(resolution);
-  if (!question.is_host) ResolveOneFile(resolution, question.target);
-  return std::move(resolution.Edit());
+  return resolution.policy();
 }
 
 int ReportReply(const Arguments& arguments, const Question& question, const Reply& reply,

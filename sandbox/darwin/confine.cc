@@ -3,7 +3,6 @@
 #include <array>
 #include <climits>
 
-#include "lib/base/diagnostics.h"
 #include "lib/base/quoting.h"
 #include "lib/ipc/handover.h"
 #include "sandbox/darwin/guarantees.h"
@@ -32,24 +31,20 @@ Strings PathsBehind(const std::vector<int>& descriptors) {
 }  // namespace
 
 Result<> Confine(Launch& launch) {
-  ResolvedPolicy& resolution = launch.resolution;
-  if (!resolution.redirects.empty()) {
+  const ResolvedPolicy& resolution = launch.resolution;
+  if (!resolution.redirects().empty()) {
     return Fail("macOS cannot show a folder under another path",
                 "start the session in that folder");
   }
-  if (resolution.search_was_cut_short) {
-    PrintWarning("the project is too large to search in full, so deep key files may stay readable",
-                 "close them with --deny, or with a pattern under [files] deny");
-  }
   const std::vector<int> inherited = TRY(DropInheritedDirectories());
-  const std::vector<GuaranteeStatus> guarantees = SeatbeltGuarantees();
+  const Guarantees guarantees = SeatbeltGuarantees();
   TRY(CheckGuarantees(launch, guarantees));
   CreateGrantedDirectories(resolution, DirectoryCreation::kAllInUse);
   TRY(launch.network.OpenEntrances());
 
   v1::WardenSetup setup;
   TRY(MakeSessionDirectories(launch, setup));
-  TRY(SendPolicy(launch));
+  TRY(launch.warden.SendPolicy(resolution.policy()));
   DescribeSession(launch, guarantees, setup);
   TRY(launch.warden.Send(setup));
   const UniqueFd info = TRY(OpenFile(setup.info_directory(), O_RDONLY | O_DIRECTORY));
@@ -57,7 +52,7 @@ Result<> Confine(Launch& launch) {
 
   const SeatbeltOptions options{.session = launch.id,
                                 .loopback_ports = launch.network.LoopbackPorts(),
-                                .temporary_directory = resolution.environment["TMPDIR"],
+                                .temporary_directory = launch.environment["TMPDIR"],
                                 .terminal = TerminalPath(),
                                 .inherited_files = PathsBehind(inherited)};
   const std::string profile = TRY(CompileSeatbelt(resolution.policy(), options));

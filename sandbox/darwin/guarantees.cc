@@ -9,8 +9,6 @@
 namespace safehouse {
 namespace {
 
-constexpr std::string_view kDenialLog = "denial-log";
-
 // Asks the directory service, which is too slow for a launch.
 bool IsAdminUser() {
   const group* admin = getgrnam("admin");
@@ -34,27 +32,24 @@ bool SeatbeltClosesAFile() {
 
 }  // namespace
 
-std::vector<GuaranteeStatus> SeatbeltGuarantees() {
-  const std::vector<GuaranteeStatus> gaps{
-      {"by-name-rules", false, "Seatbelt cannot judge what is written to git's config",
-       "none on macOS: unsafe changes there are reported"},
-      {"live-grants", false, "a Seatbelt profile cannot change once it is applied",
-       "use `safehouse allow --save`, and start a new session"},
-      {std::string(kDenialLog), false, "macOS drops some of its denial reports",
-       "none on macOS: ask `safehouse why` about a path"},
-      {"nested-sockets", false, "Seatbelt cannot tell who made a socket in the project",
-       "name such a socket under [network] deny_sockets"}};
-  std::vector<GuaranteeStatus> all;
-  for (const GuaranteeInfo& guarantee : kGuarantees) {
-    const auto gap = std::find_if(gaps.begin(), gaps.end(), [&](const GuaranteeStatus& status) {
-      return status.name == guarantee.name;
-    });
-    all.push_back(gap == gaps.end() ? GuaranteeStatus{std::string(guarantee.name), true} : *gap);
-  }
+Guarantees SeatbeltGuarantees() {
+  Guarantees all = AllGuarantees();
+  Withdraw(all, Guarantee::kByNameRules,
+           {"Seatbelt cannot judge what is written to git's config",
+            "none on macOS: unsafe changes there are reported"});
+  Withdraw(all, Guarantee::kLiveGrants,
+           {"a Seatbelt profile cannot change once it is applied",
+            "use `safehouse allow --save`, and start a new session"});
+  Withdraw(all, Guarantee::kDenialLog,
+           {"macOS drops some of its denial reports",
+            "none on macOS: ask `safehouse why` about a path"});
+  Withdraw(all, Guarantee::kNestedSockets,
+           {"Seatbelt cannot tell who made a socket in the project",
+            "name such a socket under [network] deny_sockets"});
   return all;
 }
 
-Result<std::vector<GuaranteeStatus>> ProbeGuarantees() {
+Result<Guarantees> ProbeGuarantees() {
   const pid_t child = fork();
   if (child < 0) return FailWithErrno("cannot probe this machine");
   if (child == 0) _exit(SeatbeltClosesAFile() ? 0 : 1);
@@ -62,11 +57,11 @@ Result<std::vector<GuaranteeStatus>> ProbeGuarantees() {
     return Fail("macOS will not apply a sandbox here",
                 "sandboxes do not nest: run this outside any other");
   }
-  std::vector<GuaranteeStatus> all = SeatbeltGuarantees();
-  for (GuaranteeStatus& status : all) {
-    if (status.name != kDenialLog || IsAdminUser()) continue;
-    status.gap = "macOS shows its denial reports only to an admin user, so none is recorded";
-    status.fix = "use an admin account, or ask `safehouse why` about a path";
+  Guarantees all = SeatbeltGuarantees();
+  if (!IsAdminUser()) {
+    Withdraw(all, Guarantee::kDenialLog,
+             {"macOS shows its denial reports only to an admin user, so none is recorded",
+              "use an admin account, or ask `safehouse why` about a path"});
   }
   return all;
 }

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "sandbox/launch/launch.h"
 
 // The back end. The build picks linux/ or darwin/.
@@ -16,6 +13,6 @@ Result<> Confine(Launch& launch);
 bool IsConfined();
 
 // Which guarantees a default session would have here, found by trying. Fails if none could run.
-Result<std::vector<GuaranteeStatus>> ProbeGuarantees();
+Result<Guarantees> ProbeGuarantees();
 
 }  // namespace safehouse

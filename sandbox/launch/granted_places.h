@@ -11,10 +11,10 @@ enum class DirectoryCreation {
 };
 
 // Creates missing directories that the policy makes writable.
-void CreateGrantedDirectories(ResolvedPolicy& resolution, DirectoryCreation which);
+void CreateGrantedDirectories(const ResolvedPolicy& resolution, DirectoryCreation which);
 
 // For a back end that can grant only files that exist.
-void CreateInitialFiles(ResolvedPolicy& resolution);
+void CreateInitialFiles(const ResolvedPolicy& resolution);
 
 // For a back end with no private /tmp: makes the session's own temporary and info directories,
 // grants them, closes other sessions', sets TMPDIR, and notes both in `setup`.

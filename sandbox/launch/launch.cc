@@ -15,7 +15,7 @@ namespace {
 constexpr std::string_view kCopyLockName = "copy-lock";
 
 void SayOnceWhatIsLost(const Launch& launch, const Strings& lost) {
-  const std::string marker = Cat(launch.resolution.options.locations.state_directory, "/told-",
+  const std::string marker = Cat(launch.resolution.options().locations.state_directory, "/told-",
                                  StableDigest(Join(lost, ",")));
   if (lost.empty() || !OpenFile(marker, O_WRONLY | O_CREAT | O_EXCL)) return;
   PrintWarning(Cat("files outside the grants stay closed, but this machine lacks: ",
@@ -32,8 +32,18 @@ Result<> WriteInfoFile(int directory, std::string_view name, std::string_view co
 
 }  // namespace
 
-Result<> CheckRequirements(const v1::Policy& policy,
-                           const std::vector<GuaranteeStatus>& guarantees) {
+Guarantees AllGuarantees() {
+  Guarantees all;
+  for (const GuaranteeInfo& info : kGuarantees) all.push_back({std::string(info.name), true});
+  return all;
+}
+
+void Withdraw(Guarantees& all, Guarantee lost, const Gap& gap) {
+  all.at(static_cast<size_t>(lost)) = {std::string(NameOf(lost)), false, gap.what, gap.fix,
+                                       gap.waived};
+}
+
+Result<> CheckRequirements(const v1::Policy& policy, const Guarantees& guarantees) {
   for (const GuaranteeStatus& guarantee : guarantees) {
     for (const v1::Requirement& requirement : policy.requirements()) {
       if (guarantee.holds || requirement.guarantee() != guarantee.name) continue;
@@ -45,7 +55,7 @@ Result<> CheckRequirements(const v1::Policy& policy,
   return {};
 }
 
-Result<> CheckGuarantees(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees) {
+Result<> CheckGuarantees(const Launch& launch, const Guarantees& guarantees) {
   TRY(CheckRequirements(launch.resolution.policy(), guarantees));
   Strings lost;
   for (const GuaranteeStatus& guarantee : guarantees) {
@@ -55,27 +65,16 @@ Result<> CheckGuarantees(const Launch& launch, const std::vector<GuaranteeStatus
   return {};
 }
 
-Result<> SendPolicy(Launch& launch) {
-  v1::Policy& policy = launch.resolution.Amend();
-  // The environment has been built by now. Its values may be secrets, and the log keeps the names.
-  for (auto& entry : *policy.mutable_environment()->mutable_set()) {
-    const std::string assignment = Cat(entry.first, "=", entry.second);
-    if (RedactArguments({assignment})[0] != assignment) entry.second = "<redacted>";
-  }
-  return launch.warden.SendPolicy(policy);
-}
-
-void DescribeSession(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees,
-                     v1::WardenSetup& setup) {
+void DescribeSession(const Launch& launch, const Guarantees& guarantees, v1::WardenSetup& setup) {
   const ResolvedPolicy& resolution = launch.resolution;
-  setup.set_state_directory(resolution.options.locations.state_directory);
-  *setup.mutable_redirects() = resolution.redirects;
+  setup.set_state_directory(resolution.options().locations.state_directory);
+  *setup.mutable_redirects() = resolution.redirects();
   setup.set_terminal(TerminalPath());
   v1::SessionStarted& session = *setup.mutable_session();
   session.set_id(launch.id);
   session.set_pid(getpid());
   session.set_workdir(resolution.policy().workdir());
-  for (std::string& word : RedactArguments(resolution.options.command)) {
+  for (std::string& word : RedactArguments(resolution.options().command)) {
     session.add_command(std::move(word));
   }
   for (const GuaranteeStatus& guarantee : guarantees) {
@@ -86,17 +85,17 @@ void DescribeSession(const Launch& launch, const std::vector<GuaranteeStatus>& g
 }
 
 Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& path) {
-  ResolvedPolicy& resolution = launch.resolution;
+  Environment& environment = launch.environment = launch.resolution.environment();
   TRY(WriteInfoFile(directory, handover::kDenialsFile, ""));
-  resolution.environment["SAFEHOUSE_SESSION"] = launch.id;
-  resolution.environment["SAFEHOUSE_DENIALS"] = JoinPath(path, handover::kDenialsFile);
-  TRY(launch.network.FillInfoDirectory(directory, path, resolution.environment));
-  if (resolution.closed_in_project.empty() && !resolution.search_was_cut_short) return {};
-  TRY(WriteInfoFile(directory, handover::kGitExcludesFile, GitExcludes(resolution)));
-  SetGitOption(resolution.environment, "core.excludesFile",
-               JoinPath(path, handover::kGitExcludesFile));
+  environment["SAFEHOUSE_SESSION"] = launch.id;
+  environment["SAFEHOUSE_DENIALS"] = JoinPath(path, handover::kDenialsFile);
+  TRY(launch.network.FillInfoDirectory(directory, path, environment));
+  const std::string excludes = GitExcludes(launch.resolution);
+  if (excludes.empty()) return {};
+  TRY(WriteInfoFile(directory, handover::kGitExcludesFile, excludes));
+  SetGitOption(environment, "core.excludesFile", JoinPath(path, handover::kGitExcludesFile));
   // Where the warden cannot keep git off a closed file that is tracked, git still adds the rest.
-  SetGitOption(resolution.environment, "add.ignoreErrors", "true");
+  SetGitOption(environment, "add.ignoreErrors", "true");
   return {};
 }
 

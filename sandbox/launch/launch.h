@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/policy/guarantees.h"
 #include "sandbox/launch/network/network_launch.h"
 #include "sandbox/launch/warden_link.h"
 #include "sandbox/resolve/resolved_policy.h"
@@ -18,27 +19,36 @@ struct GuaranteeStatus {
   bool waived = false;  // the policy or the project is the cause, and not the machine
 };
 
+// One for each Guarantee, in order.
+using Guarantees = std::vector<GuaranteeStatus>;
+
+struct Gap {
+  std::string what;
+  std::string fix;
+  bool waived = false;
+};
+
+// A back end starts with all of them, and withdraws those that it cannot keep.
+Guarantees AllGuarantees();
+void Withdraw(Guarantees& all, Guarantee lost, const Gap& gap);
+
 struct Launch {
   std::string id;
   ResolvedPolicy resolution;
   WardenLink warden;
   NetworkLaunch network{};
-  UniqueFd copy_lock{};  // with --copy; the warden holds it for as long as the session lasts
+  Environment environment{};  // the command's, once FillInfoDirectory has run
+  UniqueFd copy_lock{};       // with --copy; the warden holds it for as long as the session lasts
 };
 
 // Refuses if a policy requires a guarantee that is missing.
-Result<> CheckRequirements(const v1::Policy& policy,
-                           const std::vector<GuaranteeStatus>& guarantees);
+Result<> CheckRequirements(const v1::Policy& policy, const Guarantees& guarantees);
 
 // The same, and otherwise says what is lost, the first time on this machine.
-Result<> CheckGuarantees(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees);
-
-// Sends the warden the policy, whose rules must be final. It reads them while we go on.
-Result<> SendPolicy(Launch& launch);
+Result<> CheckGuarantees(const Launch& launch, const Guarantees& guarantees);
 
 // Fills in the rest of `setup`, which follows the policy.
-void DescribeSession(const Launch& launch, const std::vector<GuaranteeStatus>& guarantees,
-                     v1::WardenSetup& setup);
+void DescribeSession(const Launch& launch, const Guarantees& guarantees, v1::WardenSetup& setup);
 
 // Writes the files that the session reads about itself into `directory`, which the session knows
 // as `path`, and points the environment at them.

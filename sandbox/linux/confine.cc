@@ -11,7 +11,6 @@
 #include "sandbox/linux/kernel_features.h"
 #include "sandbox/linux/landlock_rules.h"
 #include "sandbox/linux/letter_case.h"
-#include "sandbox/linux/namespaces.h"
 #include "sandbox/linux/pid_namespace.h"
 #include "sandbox/linux/proxy_parent.h"
 #include "sandbox/linux/root_builder.h"
@@ -22,11 +21,6 @@ namespace safehouse {
 namespace {
 
 using NamedDescriptors = std::vector<std::pair<std::string, int>>;
-
-Failure NothingToConfineWith() {
-  return Fail("this kernel offers neither user namespaces nor Landlock, so nothing can be confined",
-              "use Linux 5.19 or later with Landlock enabled, or allow user namespaces");
-}
 
 // Only the syscall handler keeps a name that is denied, and does not exist yet, from being created.
 const v1::FileRule* FindDenyAmongWrites(const v1::Policy& policy) {
@@ -46,7 +40,7 @@ const v1::FileRule* FindDenyAmongWrites(const v1::Policy& policy) {
 // Without FUSE the syscall handler is the only witness of any refusal, and makes granted files.
 Observation ObservationFor(const KernelFeatures& features, const v1::Policy& policy) {
   if (!features.listener) return Observation::kNone;
-  if (!features.fuse) return Observation::kReadsAndWrites;
+  if (features.tier != v1::TIER_FULL) return Observation::kReadsAndWrites;
   if (!HasFeature(policy, Feature::kFastWrites)) return Observation::kWrites;
   const v1::FileRule* deny = FindDenyAmongWrites(policy);
   if (deny == nullptr) return Observation::kRareCalls;
@@ -56,28 +50,21 @@ Observation ObservationFor(const KernelFeatures& features, const v1::Policy& pol
   return Observation::kWrites;
 }
 
-void WaiveDenialLog(std::vector<GuaranteeStatus>& guarantees) {
-  for (GuaranteeStatus& guarantee : guarantees) {
-    if (guarantee.name != "denial-log") continue;
-    guarantee = {guarantee.name, false,
-                 Cat(NameOf(Feature::kFastWrites), " leaves refused writes out of it"),
-                 "run without that feature", /*waived=*/true};
-  }
-}
-
 Result<> Announce(Launch& launch, const KernelFeatures& features, Observation observation,
                   v1::WardenSetup& setup, const std::vector<int>& descriptors) {
   const v1::Policy& policy = launch.resolution.policy();
-  std::vector<GuaranteeStatus> guarantees = GuaranteesOf(features, policy.network().mode());
-  if (observation == Observation::kRareCalls) WaiveDenialLog(guarantees);
+  Guarantees guarantees = GuaranteesOf(features, policy.network().mode());
+  if (observation == Observation::kRareCalls) {
+    Withdraw(guarantees, Guarantee::kDenialLog,
+             {Cat(NameOf(Feature::kFastWrites), " leaves refused writes out of it"),
+              "run without that feature", /*waived=*/true});
+  }
   TRY(AccountForLetterCase(launch.resolution, guarantees));
-  if (policy.exact() && !features.fuse) {
+  if (policy.exact() && features.tier != v1::TIER_FULL) {
     return Fail("--exact needs FUSE, which cannot be used here", "see `safehouse doctor`");
   }
   TRY(CheckGuarantees(launch, guarantees));
-  setup.set_tier(features.fuse         ? v1::TIER_FULL
-                 : features.namespaces ? v1::TIER_BINDS_ONLY
-                                       : v1::TIER_LANDLOCK_ONLY);
+  setup.set_tier(features.tier);
   DescribeSession(launch, guarantees, setup);
   return launch.warden.Send(setup, descriptors);
 }
@@ -103,22 +90,23 @@ Result<> Seal(Launch& launch, const LandlockRuleset* ruleset, const SeccompProgr
   return HandOver(launch, std::move(descriptors));
 }
 
-Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
+Result<> ConfineWithMounts(Launch& launch, const KernelFeatures& features, FuseMount fuse,
                            const std::vector<int>& inherited) {
-  ResolvedPolicy& resolution = launch.resolution;
-  TRY(SendPolicy(launch));
-  FuseMount fuse = features.fuse ? MountFuse().value_or(FuseMount()) : FuseMount();
-  features.fuse = static_cast<bool>(fuse.mount);
-  if (!features.fuse) TRY(CreateOwnDirectories(resolution));
-  if (!features.fuse) CreateInitialFiles(resolution);
-  const MountPlan plan = TRY(PlanMounts(resolution, features.fuse));
+  const ResolvedPolicy& resolution = launch.resolution;
+  // The warden reads it while we plan.
+  TRY(launch.warden.SendPolicy(resolution.policy()));
+  if (features.tier == v1::TIER_BINDS_ONLY) {
+    TRY(CreateOwnDirectories(resolution));
+    CreateInitialFiles(resolution);
+  }
+  const MountPlan plan = TRY(PlanMounts(resolution, features.tier));
 
   v1::WardenSetup setup;
   for (const auto& [path, mount] : plan.table.mounts()) *setup.add_mounts() = mount;
   setup.mutable_rename_guards()->Assign(plan.rename_guards.begin(), plan.rename_guards.end());
   const Observation observation = ObservationFor(features, resolution.policy());
   TRY(Announce(launch, features, observation, setup,
-               features.fuse ? std::vector{fuse.device.get()} : std::vector<int>()));
+               fuse.device ? std::vector{fuse.device.get()} : std::vector<int>()));
   // With our copy closed, a warden that dies fails our requests instead of leaving them waiting.
   fuse.device.Reset();
   // Now, since the first mount has to wait for the warden anyway.
@@ -141,27 +129,19 @@ Result<> ConfineWithMounts(Launch& launch, KernelFeatures features,
   return Seal(launch, ruleset ? &*ruleset : nullptr, filter, features.listener, descriptors);
 }
 
-Result<> ConfineWithLandlockAlone(Launch& launch, KernelFeatures features,
+Result<> ConfineWithLandlockAlone(Launch& launch, const KernelFeatures& features,
                                   const std::vector<int>& inherited) {
-  ResolvedPolicy& resolution = launch.resolution;
-  features.fuse = false;
-  if (features.landlock_abi == 0) return NothingToConfineWith();
-  if (!resolution.redirects.empty()) {
+  const ResolvedPolicy& resolution = launch.resolution;
+  if (!resolution.redirects().empty()) {
     return Fail("--copy needs user namespaces, which are not available", "see `safehouse doctor`");
   }
-  // No tree can be private. Shared memory has nowhere else to go; the rest moves to TMPDIR.
-  v1::Policy& policy = resolution.Edit();
-  for (int i = policy.files_size() - 1; i >= 0; --i) {
-    if (IsPrivateTreeRule(policy, policy.files(i)) && policy.files(i).path() != "/dev/shm") {
-      policy.mutable_files()->DeleteSubrange(i, 1);
-    }
-  }
   v1::WardenSetup setup;
+  TRY(MakeSessionDirectories(launch, setup));
   TRY(CreateOwnDirectories(resolution));
   CreateGrantedDirectories(resolution, DirectoryCreation::kAllInUse);
   CreateInitialFiles(resolution);
-  TRY(MakeSessionDirectories(launch, setup));
-  TRY(SendPolicy(launch));
+  const v1::Policy& policy = resolution.policy();
+  TRY(launch.warden.SendPolicy(policy));
   const Observation observation = ObservationFor(features, policy);
   TRY(Announce(launch, features, observation, setup, {}));
   const UniqueFd info = TRY(OpenFile(setup.info_directory(), O_PATH | O_DIRECTORY));
@@ -193,33 +173,28 @@ Result<> Confine(Launch& launch) {
   KernelFeatures features = TRY(ExpectedFeatures());
   const std::vector<int> inherited = TRY(DropInheritedDirectories());
   CreateGrantedDirectories(launch.resolution, DirectoryCreation::kWantedByName);
-  features.namespaces =
-      features.namespaces && TRY(EnterNamespaces(network > v1::NETWORK_MODE_OPEN));
-  if (network == v1::NETWORK_MODE_ALLOWLIST && !features.namespaces) {
+  FuseMount fuse = TRY(EnterTier(features, network > v1::NETWORK_MODE_OPEN));
+  if (network == v1::NETWORK_MODE_ALLOWLIST && !features.has_mounts()) {
     return Fail("an allowlist needs user namespaces, which are not available",
                 "see `safehouse doctor`, or use --net off");
   }
   TRY(launch.network.OpenEntrances());
-  return features.namespaces ? ConfineWithMounts(launch, features, inherited)
-                             : ConfineWithLandlockAlone(launch, features, inherited);
+  return features.has_mounts() ? ConfineWithMounts(launch, features, std::move(fuse), inherited)
+                               : ConfineWithLandlockAlone(launch, features, inherited);
 }
 
 bool IsConfined() { return IsUnderSessionFilter(); }
 
-Result<std::vector<GuaranteeStatus>> ProbeGuarantees() {
+Result<Guarantees> ProbeGuarantees() {
   KernelFeatures features = TRY(ExpectedFeatures());
-  constexpr int kHasNamespaces = 1;
-  constexpr int kHasFuseToo = 2;
   const pid_t child = fork();
-  if (child == 0) {
-    if (!features.namespaces || !EnterNamespaces(false).value_or(false)) _exit(0);
-    _exit(features.fuse && MountFuse() ? kHasFuseToo : kHasNamespaces);
-  }
+  if (child == 0) _exit(EnterTier(features, false) ? features.tier : v1::TIER_LANDLOCK_ONLY);
   if (child < 0) return FailWithErrno("cannot probe this machine");
   const int found = WaitForExit(child);
-  features.fuse = found == kHasFuseToo;
-  features.namespaces = features.fuse || found == kHasNamespaces;
-  if (!features.namespaces && features.landlock_abi == 0) return NothingToConfineWith();
+  features.tier =
+      found > 0 && v1::Tier_IsValid(found) ? static_cast<v1::Tier>(found) : v1::TIER_LANDLOCK_ONLY;
+  // This enters nothing, and fails as a launch would.
+  if (!features.has_mounts()) TRY(EnterTier(features, false));
   return GuaranteesOf(features, v1::NETWORK_MODE_OPEN);
 }
 

@@ -69,7 +69,7 @@ bool SucceedsInChild(const std::function<Result<>()>& attempt) {
 bool CanRunOnCopy() {
   // A mistake in SAFEHOUSE_WITHOUT is reported later.
   const Result<KernelFeatures> features = ExpectedFeatures();
-  return !features || (features->namespaces && SucceedsInChild(EnterOuterNamespaces));
+  return !features || (features->has_mounts() && SucceedsInChild(EnterOuterNamespaces));
 }
 
 bool OverlayWorksIn(const std::string& folder) {

@@ -61,15 +61,10 @@ void TryDoubtfulNamespaces(KernelFeatures& features, bool filtered) {
   if (!filtered && !apparmor && !doubtful_proc) return;
   const int outcome = InChild(doubtful_proc ? TryNamespacesAndProc : TryNamespaces);
   features.own_proc = outcome == kWorks;
-  features.namespaces = outcome == kWorks || outcome == kWorksWithoutProc;
+  if (outcome != kWorks && outcome != kWorksWithoutProc) features.tier = v1::TIER_LANDLOCK_ONLY;
   features.withheld_by_apparmor =
       apparmor && (outcome == kPowerless || (outcome == kRefused && !filtered));
 }
-
-struct Gap {
-  std::string what;
-  std::string fix;
-};
 
 Gap NamespaceGap(const KernelFeatures& features) {
   if (Sysctl("user/max_user_namespaces") == 0) {
@@ -99,27 +94,27 @@ Gap KernelGap(int abi, std::string_view version) {
 }  // namespace
 
 bool KernelFeatures::needs_pid_namespace() const {
-  return namespaces && own_proc && landlock_abi < landlock::kAbiWithScopes;
+  return has_mounts() && own_proc && landlock_abi < landlock::kAbiWithScopes;
 }
 
 MemoryAccess KernelFeatures::memory_access() const {
   const int64_t scope =
       std::max(least_ptrace_scope, Sysctl("kernel/yama/ptrace_scope").value_or(0));
   // Up to scope 2, Yama makes an exception for the owner of a process's user namespace.
-  if (scope == 0 || (namespaces && scope <= 2)) return MemoryAccess::kDirect;
+  if (scope == 0 || (has_mounts() && scope <= 2)) return MemoryAccess::kDirect;
   return scope == 1 ? MemoryAccess::kThroughAncestor : MemoryAccess::kNone;
 }
 
 Result<KernelFeatures> ExpectedFeatures() {
-  KernelFeatures features{LandlockAbi(), true, true, true};
+  KernelFeatures features{LandlockAbi()};
   for (const std::string& item : SplitList(GetVariable("SAFEHOUSE_WITHOUT"), ',')) {
     const auto abi = item.starts_with("landlock-") ? ParseInteger(item.substr(9)) : std::nullopt;
     if (abi && *abi >= 1) {
       features.landlock_abi = static_cast<int>(std::min<int64_t>(features.landlock_abi, *abi - 1));
     } else if (item == "namespaces") {
-      features.namespaces = false;
+      features.tier = v1::TIER_LANDLOCK_ONLY;
     } else if (item == "fuse") {
-      features.fuse = false;
+      features.tier = std::min(features.tier, v1::TIER_BINDS_ONLY);
     } else if (item == "listener") {
       features.listener = false;
     } else if (item == "tracing") {
@@ -131,40 +126,54 @@ Result<KernelFeatures> ExpectedFeatures() {
   }
   const bool filtered = prctl(PR_GET_SECCOMP) != 0;
   if (features.listener && filtered) features.listener = InChild(TryListener) == kWorks;
-  if (features.namespaces) TryDoubtfulNamespaces(features, filtered);
+  if (features.has_mounts()) TryDoubtfulNamespaces(features, filtered);
   return features;
 }
 
-std::vector<GuaranteeStatus> GuaranteesOf(const KernelFeatures& features, v1::NetworkMode network) {
-  const bool scoped = features.landlock_abi >= landlock::kAbiWithScopes;
-  const bool judges_sockets = features.landlock_abi >= landlock::kAbiWithSockets;
-  const bool spaces = features.namespaces;
-  const Gap no_namespaces = spaces ? Gap() : NamespaceGap(features);
-  const Gap no_fuse = spaces && !features.fuse ? FuseGap() : no_namespaces;
-  const Gap no_scopes = KernelGap(landlock::kAbiWithScopes, "6.12 or later");
-  const Gap no_listener{"WSL or an enclosing sandbox has taken the seccomp listener",
-                        "run outside that sandbox; on WSL, use networkingMode=nat"};
-  const Gap no_memory{"Yama forbids reading a process's memory",
-                      "set kernel.yama.ptrace_scope to 1"};
+Result<FuseMount> EnterTier(KernelFeatures& features, bool private_network) {
+  if (features.has_mounts() && !TRY(EnterNamespaces(private_network))) {
+    features.tier = v1::TIER_LANDLOCK_ONLY;
+  }
+  if (!features.has_mounts() && features.landlock_abi == 0) {
+    return Fail(
+        "this kernel offers neither user namespaces nor Landlock, so nothing can be confined",
+        "use Linux 5.19 or later with Landlock enabled, or allow user namespaces");
+  }
+  if (features.tier != v1::TIER_FULL) return FuseMount();
+  Result<FuseMount> fuse = MountFuse();
+  if (fuse) return fuse;
+  features.tier = v1::TIER_BINDS_ONLY;
+  return FuseMount();
+}
 
-  std::vector<GuaranteeStatus> all;
-  const auto add = [&](const char* name, bool holds, const Gap& gap) {
-    all.push_back({name, holds, holds ? "" : gap.what, holds ? "" : gap.fix});
+Guarantees GuaranteesOf(const KernelFeatures& features, v1::NetworkMode network) {
+  using enum Guarantee;
+  Guarantees all = AllGuarantees();
+  const auto lose = [&](std::initializer_list<Guarantee> lost, const Gap& gap) {
+    for (const Guarantee guarantee : lost) Withdraw(all, guarantee, gap);
   };
-  add("files", true, {});
-  add("file-metadata", spaces, no_namespaces);
-  add("nested-denies", spaces, no_namespaces);
-  add("by-name-rules", features.fuse, no_fuse);
-  add("live-grants", features.fuse, no_fuse);
-  add("denial-log", features.listener && features.memory_access() != MemoryAccess::kNone,
-      features.listener ? no_memory : no_listener);
-  add("processes", scoped || features.needs_pid_namespace(), no_scopes);
-  add("host-sockets", true, {});
-  add("nested-sockets", judges_sockets || !spaces,
-      KernelGap(landlock::kAbiWithSockets, "with Landlock ABI 9"));
-  add("abstract-sockets", scoped || !spaces || network > v1::NETWORK_MODE_OPEN, no_scopes);
-  add("network-off", true, {});
-  add("network-allowlist", spaces, no_namespaces);
+  if (features.tier == v1::TIER_LANDLOCK_ONLY) {
+    lose({kFileMetadata, kNestedDenies, kByNameRules, kLiveGrants, kNetworkAllowlist},
+         NamespaceGap(features));
+  } else if (features.tier == v1::TIER_BINDS_ONLY) {
+    lose({kByNameRules, kLiveGrants}, FuseGap());
+  }
+  if (!features.listener) {
+    lose({kDenialLog}, {"WSL or an enclosing sandbox has taken the seccomp listener",
+                        "run outside that sandbox; on WSL, use networkingMode=nat"});
+  } else if (features.memory_access() == MemoryAccess::kNone) {
+    lose({kDenialLog},
+         {"Yama forbids reading a process's memory", "set kernel.yama.ptrace_scope to 1"});
+  }
+  if (features.landlock_abi < landlock::kAbiWithScopes) {
+    const Gap no_scopes = KernelGap(landlock::kAbiWithScopes, "6.12 or later");
+    if (!features.needs_pid_namespace()) lose({kProcesses}, no_scopes);
+    if (features.has_mounts() && network <= v1::NETWORK_MODE_OPEN)
+      lose({kAbstractSockets}, no_scopes);
+  }
+  if (features.landlock_abi < landlock::kAbiWithSockets && features.has_mounts()) {
+    lose({kNestedSockets}, KernelGap(landlock::kAbiWithSockets, "with Landlock ABI 9"));
+  }
   return all;
 }
 

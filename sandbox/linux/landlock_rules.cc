@@ -4,6 +4,7 @@
 
 #include "lib/policy/agent_rules.h"
 #include "lib/policy/features.h"
+#include "sandbox/linux/rules_by_folder.h"
 #include "sandbox/resolve/self_rules.h"
 #include "sandbox/resolve/temporary_rules.h"
 
@@ -49,7 +50,7 @@ Result<> AllowCommands(const LandlockRuleset& ruleset, const v1::Policy& policy)
 
 class TreeGranter {
  public:
-  TreeGranter(ResolvedPolicy& resolution, const LandlockRuleset& ruleset, int abi)
+  TreeGranter(const ResolvedPolicy& resolution, const LandlockRuleset& ruleset, int abi)
       : resolution_(resolution), policy_(resolution.policy()), ruleset_(ruleset), abi_(abi) {}
 
   Result<> Grant(const std::string& path) {
@@ -87,26 +88,29 @@ class TreeGranter {
         !resolution_.evaluator().CanRead(policy_.home())) {
       return true;
     }
-    bool split = false;
-    for (const v1::FileRule& rule : policy_.files()) {
-      if (!Denies(rule, given) || rule.only_if_secret() || !MayStartBelow(rule, path)) continue;
-      if (IsAgentDeny(rule) && writable) continue;
+    Result<bool> split = false;
+    rules_.AnyStartsBelow(path, [&](const v1::FileRule& rule) {
+      if (!Denies(rule, given) || rule.only_if_secret()) return false;
+      if (IsAgentDeny(rule) && writable) return false;
       const bool is_default = IsBuiltIn(rule.origin()) && !IsOwnDirectoryRule(rule);
-      if (writable && is_repository && !is_default) {
-        return Fail(
-            Cat(DescribeRule(rule, policy_.home()),
-                " lies inside a granted tree, and without user namespaces cannot be enforced"),
-            "see `safehouse doctor`, or move that path out of the tree");
+      if (writable && is_repository) {
+        if (is_default) return false;
+        split =
+            Fail(Cat(DescribeRule(rule, policy_.home()),
+                     " lies inside a granted tree, and without user namespaces cannot be enforced"),
+                 "see `safehouse doctor`, or move that path out of the tree");
+        return true;
       }
-      const bool moot = is_default && rule.pattern().empty() && !writable &&
-                        (resolution_.Probe(rule.path()).type == 0 || HostForbids(rule.path()));
-      split = split || (!(writable && is_repository) && !moot);
-    }
+      split = !is_default || !rule.pattern().empty() || writable ||
+              (resolution_.Probe(rule.path()).type != 0 && !HostForbids(rule.path()));
+      return *split;
+    });
     return split;
   }
 
-  ResolvedPolicy& resolution_;
+  const ResolvedPolicy& resolution_;
   const v1::Policy& policy_;
+  const RulesByFolder rules_{policy_};
   const LandlockRuleset& ruleset_;
   const int abi_;
 };
@@ -139,12 +143,12 @@ Result<std::optional<LandlockRuleset>> RulesBesideMounts(const ResolvedPolicy& r
   return std::optional(std::move(ruleset));
 }
 
-Result<LandlockRuleset> RulesWithoutMounts(ResolvedPolicy& resolution, int abi,
+Result<LandlockRuleset> RulesWithoutMounts(const ResolvedPolicy& resolution, int abi,
                                            const std::vector<int>& inherited) {
   const v1::Policy& policy = resolution.policy();
   LandlockRuleset ruleset = TRY(
       LandlockRuleset::Create(FileRights(abi) | SocketRights(policy, abi), ScopesFor(policy, abi)));
-  std::set<std::string> roots(resolution.matches.begin(), resolution.matches.end());
+  std::set<std::string> roots = resolution.matches();
   for (const v1::FileRule& rule : policy.files()) {
     if (rule.effect() == v1::FileRule::ALLOW && rule.pattern().empty()) roots.insert(rule.path());
   }

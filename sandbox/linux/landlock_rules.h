@@ -18,7 +18,7 @@ Result<std::optional<LandlockRuleset>> RulesBesideMounts(const ResolvedPolicy& r
 // Without namespaces, where Landlock alone bounds the files. It can only grant whole trees, so a
 // tree with a deny inside is granted piece by piece. The project cannot be: there the default
 // denies are lost, and one that somebody wrote refuses the run.
-Result<LandlockRuleset> RulesWithoutMounts(ResolvedPolicy& resolution, int abi,
+Result<LandlockRuleset> RulesWithoutMounts(const ResolvedPolicy& resolution, int abi,
                                            const std::vector<int>& inherited);
 
 }  // namespace safehouse

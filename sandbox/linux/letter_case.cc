@@ -51,7 +51,7 @@ bool IgnoresLetterCase(const std::string& folder) {
 }
 
 // Of the granted trees, and of the granted folders on the way to a path that someone has denied.
-Strings FindLooseFolders(ResolvedPolicy& resolution) {
+Strings FindLooseFolders(const ResolvedPolicy& resolution) {
   std::set<std::string, std::less<>> folders;
   if (!resolution.policy().workdir().empty()) folders.insert(resolution.policy().workdir());
   for (const v1::FileRule& rule : resolution.policy().files()) {
@@ -70,7 +70,7 @@ Strings FindLooseFolders(ResolvedPolicy& resolution) {
   for (const std::string& folder : folders) {
     if (!resolution.LacksFolder(folder) && resolution.Probe(folder).type == S_IFDIR &&
         GrantsOnHost(resolution.evaluator(), v1::ACCESS_READ, folder) &&
-        IgnoresLetterCase(HostPath(resolution.redirects, folder))) {
+        IgnoresLetterCase(HostPath(resolution.redirects(), folder))) {
       loose.push_back(folder);
     }
   }
@@ -88,8 +88,7 @@ bool CanBePassed(const v1::FileRule& deny, const std::string& folder) {
 
 }  // namespace
 
-Result<> AccountForLetterCase(ResolvedPolicy& resolution,
-                              std::vector<GuaranteeStatus>& guarantees) {
+Result<> AccountForLetterCase(const ResolvedPolicy& resolution, Guarantees& guarantees) {
   const v1::Policy& policy = resolution.policy();
   std::string gap;
   for (const std::string& folder : FindLooseFolders(resolution)) {
@@ -102,9 +101,8 @@ Result<> AccountForLetterCase(ResolvedPolicy& resolution,
     }
   }
   if (gap.empty()) return {};
-  for (GuaranteeStatus& guarantee : guarantees) {
-    if (guarantee.name != "nested-denies" && guarantee.name != "by-name-rules") continue;
-    guarantee = {guarantee.name, false, gap, kMoveToExactNames, /*waived=*/true};
+  for (const Guarantee lost : {Guarantee::kNestedDenies, Guarantee::kByNameRules}) {
+    Withdraw(guarantees, lost, {gap, kMoveToExactNames, /*waived=*/true});
   }
   PrintWarning(Cat(gap, ", so the secrets and git's hooks there are within the session's reach"),
                kMoveToExactNames);

@@ -9,6 +9,6 @@ namespace safehouse {
 //
 // Refuses a deny that someone wrote for such a place. For a built-in one, takes away the guarantees
 // that rest on names, and warns.
-Result<> AccountForLetterCase(ResolvedPolicy& resolution, std::vector<GuaranteeStatus>& guarantees);
+Result<> AccountForLetterCase(const ResolvedPolicy& resolution, Guarantees& guarantees);
 
 }  // namespace safehouse

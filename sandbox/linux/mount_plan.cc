@@ -3,6 +3,7 @@
 #include "lib/policy/agent_rules.h"
 #include "lib/policy/features.h"
 #include "sandbox/guard/git_guard.h"
+#include "sandbox/linux/rules_by_folder.h"
 #include "sandbox/resolve/project_secrets.h"
 #include "sandbox/resolve/self_rules.h"
 #include "sandbox/resolve/temporary_rules.h"
@@ -13,6 +14,9 @@ namespace {
 
 // A folder on the policy file system with more subfolders than this is served by name throughout.
 constexpr size_t kMaxChildBinds = 32;
+// So is a folder of the project with more secrets than this. Their masks would slow the launch, and
+// every program that reads the mount table.
+constexpr size_t kMaxMaskedSecrets = 1000;
 
 enum class Level { kClosed, kRead, kWrite };
 
@@ -31,17 +35,19 @@ bool IsStandardDevice(std::string_view path) {
 
 class Planner {
  public:
-  Planner(ResolvedPolicy& resolution, bool has_fuse)
+  Planner(const ResolvedPolicy& resolution, v1::Tier tier)
       : resolution_(resolution),
         policy_(resolution.policy()),
         evaluator_(resolution.evaluator()),
-        has_fuse_(has_fuse) {}
+        rules_(policy_),
+        plan_{tier} {}
 
   MountPlan Plan() {
     for (const char* path : {"/proc", "/sys", "/dev"}) {
       plan_.table.Add(v1::Mount::SYSTEM, path, S_IFDIR);
     }
     CollectCandidates();
+    if (plan_.tier == v1::TIER_FULL) FindCrowdedFolders();
     // Placing a path may add those under it, which sort later.
     for (const std::string& path : candidates_) Place(path);
     for (const std::string& path : protected_) GuardAncestors(path);
@@ -91,7 +97,7 @@ class Planner {
       const bool gone = IsProjectSecretRule(rule) && resolution_.Probe(rule.path()).type == 0;
       if (!allows && rule.pattern().empty() && !gone) protected_.insert(rule.path());
       if (allows && rule.pattern().find("**") != std::string::npos &&
-          (!has_fuse_ || Allows(rule, v1::ACCESS_CONNECT))) {
+          (plan_.tier != v1::TIER_FULL || Allows(rule, v1::ACCESS_CONNECT))) {
         deep_grants.push_back(&rule);
       }
     }
@@ -99,16 +105,37 @@ class Planner {
       candidates_.insert(path);
       return false;
     };
-    TreeSearch search(deep_grants, resolution_.redirects, {nullptr, on_match});
+    TreeSearch search(deep_grants, resolution_.redirects(), {nullptr, on_match});
     search.AddRuleRoots();
     search.Run();
-    candidates_.insert(resolution_.matches.begin(), resolution_.matches.end());
+    candidates_.insert(resolution_.matches().begin(), resolution_.matches().end());
     candidates_.insert(policy_.git_directories().begin(), policy_.git_directories().end());
-    for (const v1::Redirect& redirect : resolution_.redirects) candidates_.insert(redirect.path());
+    for (const v1::Redirect& redirect : resolution_.redirects())
+      candidates_.insert(redirect.path());
     plan_.passages = {policy_.home(), RealPath(".").value_or("/")};
     for (const v1::Link& link : policy_.links()) {
+      plan_.links.emplace(link.path(), link.target());
       const ResolvedPath target = resolution_.Resolve(link.path());
       if (target.type == S_IFDIR) plan_.passages.push_back(target.path);
+    }
+  }
+
+  // The deepest folders that hold too many secrets, so that the rest of the project stays a bind.
+  void FindCrowdedFolders() {
+    std::map<std::string_view, size_t> secrets;
+    for (const v1::FileRule& rule : policy_.files()) {
+      if (rule.pattern().empty() && IsProjectSecretRule(rule) && protected_.contains(rule.path())) {
+        ++secrets[ParentOf(rule.path())];
+      }
+    }
+    while (!secrets.empty()) {
+      const auto [folder, count] = *secrets.rbegin();
+      secrets.erase(folder);
+      if (count > kMaxMaskedSecrets) {
+        candidates_.insert(*crowded_.emplace(folder).first);
+      } else if (IsStrictlyWithin(folder, policy_.workdir())) {
+        secrets[ParentOf(folder)] += count;
+      }
     }
   }
 
@@ -146,7 +173,8 @@ class Planner {
       plan_.rename_guards.insert(path);
       protected_.insert(path);
     } else if (ParentOf(path) == "/" && evaluator_.CanRead(path)) {
-      resolution_.KeepLinks(resolution_.Resolve(path));
+      for (const auto& hop : resolution_.Resolve(path).links)
+        plan_.links.emplace(hop.path, hop.target);
     }
   }
 
@@ -173,10 +201,10 @@ class Planner {
     }
     if (level == Level::kClosed) {
       if (NeedsMask(path, holder)) Add(v1::Mount::ROOT, path, type);
-    } else if (has_fuse_ && type == S_IFDIR && NeedsPolicyFs(path, level)) {
+    } else if (plan_.tier == v1::TIER_FULL && type == S_IFDIR && NeedsPolicyFs(path, level)) {
       if (!in_root) Add(v1::Mount::ROOT, path, type);
       AddFastPaths(path, level);
-    } else if (!same_as_holder && !(has_fuse_ && in_root && type == S_IFREG)) {
+    } else if (!same_as_holder && !(plan_.tier == v1::TIER_FULL && in_root && type == S_IFREG)) {
       if (holder.kind() == v1::Mount::SYSTEM && LevelOf(holder) < level && shows_host) return;
       if (holder.path() == "/dev" &&
           evaluator_.Decide(v1::ACCESS_READ, path).rule->path() == "/dev") {
@@ -197,7 +225,7 @@ class Planner {
   }
 
   bool IsRedirected(const std::string& path) const {
-    return std::any_of(resolution_.redirects.begin(), resolution_.redirects.end(),
+    return std::any_of(resolution_.redirects().begin(), resolution_.redirects().end(),
                        [&](const v1::Redirect& redirect) { return redirect.path() == path; });
   }
 
@@ -208,7 +236,7 @@ class Planner {
   // True if some verdict under `path` differs in a way that mounts made now would not keep up with.
   bool NeedsPolicyFs(const std::string& path, Level level) const {
     if (IsWithin(path, "/proc") || IsWithin(path, "/sys") || IsWithin(path, "/dev")) return false;
-    if (IsGuardedGit(path)) return true;
+    if (IsGuardedGit(path) || crowded_.contains(path)) return true;
     const bool in_project = IsWithin(path, policy_.workdir());
     if (in_project && policy_.exact()) return true;
     // Repositories are bound for speed, with masks that the warden keeps up.
@@ -217,25 +245,19 @@ class Planner {
     const bool is_system =
         level == Level::kRead && !IsWithin(path, policy_.home()) && !IsWithin(policy_.home(), path);
     const uint32_t given = level == Level::kWrite ? kGrantWrite : kGrantRead;
-    return std::any_of(
-        policy_.files().begin(), policy_.files().end(), [&](const v1::FileRule& rule) {
-          if (rule.effect() > v1::FileRule::DENY ||
-              (wants_speed && level == Level::kWrite && !rule.locked()) ||
-              !MayStartBelow(rule, path)) {
-            return false;
-          }
-          if (rule.effect() == v1::FileRule::ALLOW)
-            return level == Level::kRead && NeedsCreating(rule);
-          if (!Denies(rule, given & kDenyAll)) return false;
-          if (IsAgentDeny(rule) && level == Level::kWrite) return false;
-          if (IsOwnDirectoryRule(rule)) return true;
-          // One existing folder is better masked: the rest keeps its speed and shared memory maps.
-          if (!IsBuiltIn(rule.origin()) && rule.pattern().empty() &&
-              resolution_.Probe(rule.path()).type == S_IFDIR) {
-            return false;
-          }
-          return !wants_speed && !(is_system && IsBuiltIn(rule.origin()) && rule.pattern().empty());
-        });
+    return rules_.AnyStartsBelow(path, [&](const v1::FileRule& rule) {
+      if (wants_speed && level == Level::kWrite && !rule.locked()) return false;
+      if (rule.effect() == v1::FileRule::ALLOW) return level == Level::kRead && NeedsCreating(rule);
+      if (!Denies(rule, given & kDenyAll)) return false;
+      if (IsAgentDeny(rule) && level == Level::kWrite) return false;
+      if (IsOwnDirectoryRule(rule)) return true;
+      // One existing folder is better masked: the rest keeps its speed and shared memory maps.
+      if (!IsBuiltIn(rule.origin()) && rule.pattern().empty() &&
+          resolution_.Probe(rule.path()).type == S_IFDIR) {
+        return false;
+      }
+      return !wants_speed && !(is_system && IsBuiltIn(rule.origin()) && rule.pattern().empty());
+    });
   }
 
   // A writable name in a read-only bind could be neither made nor replaced. A missing directory is
@@ -250,13 +272,14 @@ class Planner {
       for (const char* bulk : {"objects", "refs", "logs", "lfs"}) {
         candidates_.insert(*fast_paths_.insert(JoinPath(path, bulk)).first);
       }
-    } else if (level == Level::kRead) {
+    } else if (level == Level::kRead && !rules_.AnyStartsBelow(path, IsProjectSecretRule)) {
+      // Not in another worktree, where every folder may hold a secret and none could be bound.
       AddChildren(path, kMaxChildBinds, S_IFDIR);
     }
   }
 
   void AddChildren(const std::string& path, size_t limit, mode_t only_type = 0) {
-    auto entries = ListDirectory(HostPath(resolution_.redirects, path));
+    auto entries = ListDirectory(HostPath(resolution_.redirects(), path));
     if (!entries) return;
     std::erase_if(*entries, [&](const DirectoryEntry& entry) {
       return only_type != 0 && entry.type != only_type;
@@ -267,13 +290,14 @@ class Planner {
 
   void Add(v1::Mount::Kind kind, const std::string& path, mode_t type) {
     struct stat status {};
-    lstat(HostPath(resolution_.redirects, path).c_str(), &status);
+    lstat(HostPath(resolution_.redirects(), path).c_str(), &status);
     if (plan_.table.Holding(path).kind() == v1::Mount::WRITABLE) protected_.insert(path);
     plan_.table.Add(kind, path, type, status.st_ino);
   }
 
   void GuardAncestors(const std::string& path) {
     for (std::string_view folder = ParentOf(path); folder != "/"; folder = ParentOf(folder)) {
+      if (!ancestors_.insert(folder).second) return;
       const v1::Mount& holder = plan_.table.Holding(folder);
       if (holder.kind() != v1::Mount::WRITABLE || holder.path() == folder) continue;
       const ResolvedPath node = resolution_.Resolve(folder, LastLink::kKeep);
@@ -281,20 +305,22 @@ class Planner {
     }
   }
 
-  ResolvedPolicy& resolution_;
+  const ResolvedPolicy& resolution_;
   const v1::Policy& policy_;
   const Evaluator& evaluator_;
-  const bool has_fuse_;
+  const RulesByFolder rules_;
   std::set<std::string> candidates_;  // where the verdict may differ from the parent's
   std::set<std::string, std::less<>> protected_;
+  std::set<std::string_view> ancestors_;  // of those, as far as they have been guarded
   std::set<std::string> private_trees_;
   std::set<std::string> fast_paths_;
+  std::set<std::string> crowded_;
   MountPlan plan_;
 };
 
 }  // namespace
 
-Result<MountPlan> PlanMounts(ResolvedPolicy& resolution, bool has_fuse) {
+Result<MountPlan> PlanMounts(const ResolvedPolicy& resolution, v1::Tier tier) {
   for (const v1::FileRule& rule : resolution.policy().files()) {
     if (rule.effect() != v1::FileRule::DENY || IsBuiltIn(rule.origin())) continue;
     const std::string_view parent = ParentOf(rule.path());
@@ -305,10 +331,10 @@ Result<MountPlan> PlanMounts(ResolvedPolicy& resolution, bool has_fuse) {
                   "remove it: every session has /proc, /sys and the plain devices");
     }
   }
-  return Planner(resolution, has_fuse).Plan();
+  return Planner(resolution, tier).Plan();
 }
 
-Result<> CreateOwnDirectories(ResolvedPolicy& resolution) {
+Result<> CreateOwnDirectories(const ResolvedPolicy& resolution) {
   for (const v1::FileRule& rule : resolution.policy().files()) {
     if (!IsOwnDirectoryRule(rule) || resolution.Resolve(rule.path()).type != 0) continue;
     std::string existing(ParentOf(rule.path()));

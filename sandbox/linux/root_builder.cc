@@ -27,10 +27,10 @@ class RootBuilder {
       if (mount.kind() == v1::Mount::WRITABLE) TRY(GuardNamesIn(path));
     }
     for (const std::string& path : plan_.passages) TRY(MakeRoomFor(path, S_IFDIR, true));
-    for (const v1::Link& link : resolution_.policy().links()) TRY(Replicate(link));
+    for (const auto& [path, target] : plan_.links) TRY(Replicate(path, target));
     for (const std::string& path : ForeignSshIncludes(resolution_.evaluator())) TRY(Adopt(path));
     TRY(MakeReadOnly(devices_.get()));
-    if (!has_fuse_) TRY(MakeReadOnly(root_.get()));
+    if (plan_.tier == v1::TIER_BINDS_ONLY) TRY(MakeReadOnly(root_.get()));
     TRY(Pivot(directory));
     return std::move(built_);
   }
@@ -46,14 +46,15 @@ class RootBuilder {
 
   // The new root is mounted over the old one, which stays reachable through `host_`.
   Result<> MakeRoot(UniqueFd fuse_mount) {
-    has_fuse_ = static_cast<bool>(fuse_mount);
     host_ = TRY(OpenFile("/", O_PATH | O_DIRECTORY));
-    root_ = has_fuse_ ? std::move(fuse_mount) : TRY(NewFileSystem("tmpfs", {{"mode", "111"}}));
+    root_ = plan_.tier == v1::TIER_FULL ? std::move(fuse_mount)
+                                        : TRY(NewFileSystem("tmpfs", {{"mode", "111"}}));
     TRY(AttachMount(root_.get(), host_.get()));
-    if (!has_fuse_) TRY(MakeMountPoint(root_.get(), "dev", S_IFDIR, 0111));
+    if (plan_.tier == v1::TIER_BINDS_ONLY) TRY(MakeMountPoint(root_.get(), "dev", S_IFDIR, 0111));
     UniqueFd hidden = TRY(NewFileSystem("tmpfs", {{"mode", "700"}}));
     TRY(AttachAt(hidden.get(), "/dev"));
-    built_.staging = TRY(StagingMount::Create(std::move(hidden), root_.get(), has_fuse_));
+    built_.staging =
+        TRY(StagingMount::Create(std::move(hidden), root_.get(), plan_.tier == v1::TIER_FULL));
     return {};
   }
 
@@ -72,7 +73,7 @@ class RootBuilder {
     if (path == "/proc") return PlaceProcesses();
     if (mount.kind() == v1::Mount::PRIVATE) return PlacePrivateTree(path);
     if (mount.kind() != v1::Mount::ROOT) {
-      return Bind(HostPath(resolution_.redirects, path), path,
+      return Bind(HostPath(resolution_.redirects(), path), path,
                   {.read_only = mount.kind() != v1::Mount::WRITABLE,
                    .recursive = true,
                    .devices = IsWithin(path, "/dev") && !IsWithin(path, "/dev/shm")});
@@ -157,17 +158,17 @@ class RootBuilder {
     return {};
   }
 
-  Result<> Replicate(const v1::Link& link) {
-    const std::string parent(ParentOf(link.path()));
+  Result<> Replicate(const std::string& path, const std::string& target) {
+    const std::string parent(ParentOf(path));
     const v1::Mount& holder = plan_.table.Holding(parent);
-    const bool in_skeleton = holder.kind() == v1::Mount::ROOT && !has_fuse_;
+    const bool in_skeleton = holder.kind() == v1::Mount::ROOT && plan_.tier == v1::TIER_BINDS_ONLY;
     if (!in_skeleton && holder.kind() != v1::Mount::PRIVATE) return {};
     TRY(MakeRoomFor(parent, S_IFDIR, true));
     const UniqueFd folder =
         in_skeleton ? OpenBeneath(built_.staging.root(), parent) : Inside(parent);
-    const std::string name(BaseName(link.path()));
-    if (symlinkat(link.target().c_str(), folder.get(), name.c_str()) != 0 && errno != EEXIST) {
-      return FailWithErrno("cannot link", link.path());
+    const std::string name(BaseName(path));
+    if (symlinkat(target.c_str(), folder.get(), name.c_str()) != 0 && errno != EEXIST) {
+      return FailWithErrno("cannot link", path);
     }
     return {};
   }
@@ -198,7 +199,6 @@ class RootBuilder {
   const ResolvedPolicy& resolution_;
   const MountPlan& plan_;
   const bool own_processes_;
-  bool has_fuse_ = false;
   UniqueFd host_;
   UniqueFd root_;
   UniqueFd devices_;

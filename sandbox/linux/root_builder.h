@@ -19,8 +19,8 @@ struct BuiltRoot {
 };
 
 // Builds the plan's tree and makes it this process's root, with nothing else of the host left
-// mounted. Without `fuse_mount` the root is a skeleton. With `own_processes` the caller is in a
-// new PID namespace, and gets a /proc for it.
+// mounted. The root is `fuse_mount`, or with binds only a skeleton. With `own_processes` the caller
+// is in a new PID namespace, and gets a /proc for it.
 Result<BuiltRoot> BuildRoot(const ResolvedPolicy& resolution, const MountPlan& plan,
                             UniqueFd fuse_mount, bool own_processes);
 

@@ -4,6 +4,7 @@
 #include "lib/ipc/copy_folder.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
+#include "sandbox/resolve/passes.h"
 
 namespace safehouse {
 
@@ -43,6 +44,24 @@ void MovePolicyToCopy(const v1::CopyInfo& info, v1::Policy& policy) {
   if (!policy.has_commands()) return;
   for (std::string& program : *policy.mutable_commands()->mutable_programs())
     program = PathInCopy(info, program);
+}
+
+void ResolveCopy(ResolutionDraft& draft, const v1::CopyInfo& info) {
+  if (draft.policy().platform() == v1::PLATFORM_DARWIN) {
+    MovePolicyToCopy(info, draft.mutable_policy());
+    draft.Reindex();
+    for (const std::string& path : std::exchange(draft.mutable_matches(), {})) {
+      draft.mutable_matches().insert(PathInCopy(info, path));
+    }
+    draft.mutable_environment()["PWD"] = RealPath(".").value_or("/");
+    return;
+  }
+  for (const v1::CopyRoot* root : {&info.project(), &info.shared_git()}) {
+    if (root->original().empty()) continue;
+    v1::Redirect& redirect = *draft.mutable_redirects().Add();
+    redirect.set_path(root->original());
+    redirect.set_source(root->copy());
+  }
 }
 
 }  // namespace safehouse

@@ -1,11 +1,10 @@
-#include "sandbox/resolve/drive_rules.h"
-
 #include "lib/base/paths.h"
 #include "lib/base/proc_text.h"
 #include "lib/base/quoting.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
 #include "lib/policy/windows_drives.h"
+#include "sandbox/resolve/passes.h"
 
 namespace safehouse {
 namespace {
@@ -26,17 +25,17 @@ bool IsNoProject(std::string_view path_in_drive) {
 
 }  // namespace
 
-Result<> ResolveWindowsDrives(ResolvedPolicy& resolution) {
-  if (resolution.policy().platform() != v1::PLATFORM_LINUX ||
-      (resolution.Probe("/run/WSL").type == 0 && resolution.Probe("/mnt/wsl").type == 0)) {
+Result<> ResolveWindowsDrives(ResolutionDraft& draft) {
+  if (draft.policy().platform() != v1::PLATFORM_LINUX ||
+      (draft.Probe("/run/WSL").type == 0 && draft.Probe("/mnt/wsl").type == 0)) {
     return {};
   }
-  const std::string workdir = resolution.policy().workdir();
+  const std::string workdir = draft.policy().workdir();
   const std::string table = TRY(ReadFile("/proc/self/mountinfo", 16 * kMebibyte));
   for (const ListedMount& mount : MountsIn(table)) {
     if (!IsWindowsDrive(mount)) continue;
     const bool is_whole = BaseName(mount.point).size() == 1;
-    if (is_whole && !workdir.empty() && !resolution.options.named_workdir &&
+    if (is_whole && !workdir.empty() && !draft.options().named_workdir &&
         IsWithin(workdir, mount.point) && IsNoProject(RelativeTo(workdir, mount.point))) {
       return Fail(
           Cat("started in ", workdir,
@@ -45,9 +44,8 @@ Result<> ResolveWindowsDrives(ResolvedPolicy& resolution) {
     }
     // A share that is mounted in the project belongs to it.
     if (!is_whole && !workdir.empty() && IsWithin(mount.point, workdir)) continue;
-    resolution.Add(
-        MakeRule(v1::FileRule::DENY, kDenyAll, mount.point, layer::kBase - 1,
-                 MakeOrigin(kWindowsDrivesSource, "Windows' keys, browsers and start-up")));
+    draft.Add(MakeRule(v1::FileRule::DENY, kDenyAll, mount.point, layer::kBase - 1,
+                       MakeOrigin(kWindowsDrivesSource, "Windows' keys, browsers and start-up")));
   }
   return {};
 }

@@ -10,12 +10,13 @@ namespace safehouse {
 namespace {
 
 // The path that `file` gives after `prefix`; empty if there is none.
-std::string ReadPointer(const std::string& file, std::string_view prefix) {
-  if (FileType(file) != S_IFREG) return {};
+std::string ReadPointer(const std::string& file, std::string_view prefix,
+                        const PathProbe& probe = ProbeHost) {
+  if (probe(file).type != S_IFREG) return {};
   // Git's own limit.
   const std::string text = ReadFile(file, kMebibyte).value_or("");
   const std::string_view path = GitPointerIn(text, prefix);
-  return path.empty() ? "" : ResolvePath(path, ProbeHost, LastLink::kFollow, ParentOf(file)).path;
+  return path.empty() ? "" : ResolvePath(path, probe, LastLink::kFollow, ParentOf(file)).path;
 }
 
 // The git directory that `worktree` and its entry in `<common>/worktrees` agree on.
@@ -42,19 +43,6 @@ std::string SubmoduleDirectoryOf(const std::string& checkout) {
   return points_back && FileType(JoinPath(directory, "objects")) != 0 ? directory : "";
 }
 
-Strings WorktreesOf(const std::string& common) {
-  Strings worktrees;
-  if (BaseName(common) == ".git") worktrees.emplace_back(ParentOf(common));
-  const std::string entries = JoinPath(common, "worktrees");
-  for (const DirectoryEntry& entry :
-       ListDirectory(entries).value_or(std::vector<DirectoryEntry>())) {
-    const std::string pointer = ReadPointer(Cat(entries, "/", entry.name, "/gitdir"), "");
-    const std::string worktree(ParentOf(pointer));
-    if (!pointer.empty() && CommonDirectoryOf(worktree) == common) worktrees.push_back(worktree);
-  }
-  return worktrees;
-}
-
 }  // namespace
 
 GitLayout FindGitLayout(const std::string& root) {
@@ -70,14 +58,27 @@ GitLayout FindGitLayout(const std::string& root) {
   if (layout.common_directory.empty()) {
     layout.unconfirmed_directory =
         type == S_IFLNK ? ResolvePath(dot_git).path : ReadPointer(dot_git, "gitdir: ");
-    return layout;
-  }
-  for (std::string& worktree : WorktreesOf(layout.common_directory)) {
-    if (worktree == root) continue;
-    (IsWithin(worktree, root) ? layout.inner_worktrees : layout.sibling_worktrees)
-        .push_back(std::move(worktree));
   }
   return layout;
+}
+
+Strings WorktreesOf(const GitLayout& layout) {
+  Strings worktrees;
+  const std::string& common = layout.common_directory;
+  if (common.empty()) return worktrees;
+  if (BaseName(common) == ".git") worktrees.emplace_back(ParentOf(common));
+  CachedHost host;
+  const PathProbe probe = std::ref(host);
+  for (const DirectoryEntry& listed :
+       ListDirectory(JoinPath(common, "worktrees")).value_or(std::vector<DirectoryEntry>())) {
+    const std::string entry = Cat(common, "/worktrees/", listed.name);
+    const std::string pointer = ReadPointer(entry + "/gitdir", "", probe);
+    if (BaseName(pointer) == ".git" && !IsWithin(entry, ParentOf(pointer)) &&
+        ReadPointer(pointer, "gitdir: ", probe) == entry) {
+      worktrees.emplace_back(ParentOf(pointer));
+    }
+  }
+  return worktrees;
 }
 
 Strings RemoteUrls(const GitLayout& layout) {

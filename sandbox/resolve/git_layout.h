@@ -11,15 +11,16 @@ namespace safehouse {
 // A session can write every file that says so, and so each pointer is believed only if what it
 // names points back.
 struct GitLayout {
-  std::string common_directory;  // objects, config and hooks; empty if this is no repository
-  Strings sibling_worktrees;
-  Strings inner_worktrees;        // below the root
+  std::string common_directory;   // objects, config and hooks; empty if this is no repository
   bool has_pointer_file = false;  // `.git` is a file or a link
   // Where it leads, if that does not point back. Never granted, and guarded if it is writable.
   std::string unconfirmed_directory;
 };
 
 GitLayout FindGitLayout(const std::string& root);
+
+// Every worktree of the repository, the main one included.
+Strings WorktreesOf(const GitLayout& layout);
 
 // The remotes' URLs as the configuration has them.
 Strings RemoteUrls(const GitLayout& layout);

@@ -1,9 +1,8 @@
-#include "sandbox/resolve/git_remotes.h"
-
 #include "lib/policy/host_rules.h"
 #include "sandbox/resolve/git_settings.h"
 #include "sandbox/resolve/launch_history.h"
 #include "sandbox/resolve/link_rules.h"
+#include "sandbox/resolve/passes.h"
 #include "sandbox/resolve/ssh_config.h"
 
 namespace safehouse {
@@ -16,7 +15,7 @@ std::string ReadUsersOwnFile(const ResolvedPolicy& resolution, const std::string
   const bool is_trusted =
       file.type == S_IFREG && evaluator.CanRead(file.path) && !evaluator.CanWrite(file.path) &&
       !MayBePlanted(resolution, file) &&
-      !SessionMayHaveWritten(resolution.options.locations.state_directory, file.path);
+      !SessionMayHaveWritten(resolution.options().locations.state_directory, file.path);
   return is_trusted ? ReadFile(file.path).value_or("") : "";
 }
 
@@ -46,12 +45,12 @@ Result<Endpoint> RealServerOf(const std::string& url, const std::string& home,
 
 }  // namespace
 
-void AllowRenamedRemotes(ResolvedPolicy& resolution, const Strings& approved) {
+void AllowRenamedRemotes(ResolutionDraft& draft, const Strings& approved) {
   if (approved.empty()) return;
-  const v1::Policy& policy = resolution.policy();
-  const auto read = [&](const std::string& path) { return ReadUsersOwnFile(resolution, path); };
+  const v1::Policy& policy = draft.policy();
+  const auto read = [&](const std::string& path) { return ReadUsersOwnFile(draft, path); };
   const GitConfig settings =
-      ReadGitSettings(UserGitConfigFiles(resolution.options.locations), policy, read);
+      ReadGitSettings(UserGitConfigFiles(draft.options().locations), policy, read);
   std::set<std::string> urls;
   for (const std::string& url : approved) {
     urls.insert(RewrittenUrl(url, settings, "insteadof"));
@@ -59,7 +58,7 @@ void AllowRenamedRemotes(ResolvedPolicy& resolution, const Strings& approved) {
   }
   for (const std::string& url : urls) {
     const Result<Endpoint> server = RealServerOf(url, policy.home(), read);
-    if (server) AllowGitServer(*server, *resolution.Amend().mutable_network());
+    if (server) AllowGitServer(*server, *draft.mutable_policy().mutable_network());
   }
 }
 

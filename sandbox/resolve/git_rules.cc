@@ -5,6 +5,7 @@
 #include "lib/policy/layers.h"
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/resolve/git_settings.h"
+#include "sandbox/resolve/passes.h"
 #include "sandbox/resolve/project_secrets.h"
 #include "sandbox/resolve/temporary_rules.h"
 
@@ -18,7 +19,7 @@ v1::FileRule GuardRule(v1::FileRule::Effect effect, std::string_view path,
   return MakeRule(effect, kDenyWrite, path, layer::kWorkdir, origin);
 }
 
-void AddPatternRule(ResolvedPolicy& resolution, v1::FileRule rule, std::string_view pattern) {
+void AddPatternRule(ResolutionDraft& draft, v1::FileRule rule, std::string_view pattern) {
   rule.set_pattern(std::string(pattern));
   for (const char* skipped :
        {"**/node_modules", "**/site-packages", "**/.git/objects", "objects", "**/hooks/*.sample"}) {
@@ -28,79 +29,83 @@ void AddPatternRule(ResolvedPolicy& resolution, v1::FileRule rule, std::string_v
   if (rule.effect() == v1::FileRule::DENY) {
     for (const char* refs : {"heads", "remotes", "tags"}) rule.add_except(Cat("**/refs/", refs));
   }
-  resolution.Add(std::move(rule));
+  draft.Add(std::move(rule));
 }
 
 // Whether a change to one of these matters depends on its content, which the warden reads.
-void WatchGitFiles(ResolvedPolicy& resolution, const std::string& root) {
+void WatchGitFiles(ResolutionDraft& draft, const std::string& root) {
   v1::FileRule rule = GuardRule(v1::FileRule::WATCH, root, "It tells git what to run");
   rule.set_only_itself(true);
   for (const char* name :
        {"config", "config.worktree", "commondir", "HEAD", ".git", "hooks", "git-rebase-todo"}) {
-    AddPatternRule(resolution, rule, Cat("**/", name));
+    AddPatternRule(draft, rule, Cat("**/", name));
   }
 }
 
 // These are usually tracked, and a checkout has to be able to change them.
-void WatchWhatGitRuns(ResolvedPolicy& resolution, const std::string& path,
-                      const std::string& worktree, std::string_view named_by) {
-  if (IsWithin(worktree, path) || !resolution.evaluator().CanWrite(path)) return;
+void WatchWhatGitRuns(ResolutionDraft& draft, const std::string& path, const std::string& worktree,
+                      std::string_view named_by) {
+  if (IsWithin(worktree, path) || !draft.evaluator().CanWrite(path)) return;
   v1::FileRule rule = GuardRule(v1::FileRule::WATCH, path, "Git runs it, or what it names");
   rule.mutable_origin()->set_source(Cat(kGitSource, " ", named_by));
-  resolution.Add(std::move(rule));
+  draft.Add(std::move(rule));
 }
 
 // Only a repository's root brings its git directory.
-void WarnIfBelowRepository(ResolvedPolicy& resolution) {
-  const v1::Policy& policy = resolution.policy();
+void WarnIfBelowRepository(ResolutionDraft& draft) {
+  const v1::Policy& policy = draft.policy();
   for (std::string_view folder = ParentOf(policy.workdir()); !IsWithin(policy.home(), folder);
        folder = ParentOf(folder)) {
     const std::string dot_git = JoinPath(folder, ".git");
-    if (resolution.Probe(dot_git).type == 0) continue;
-    if (GrantsOnHost(resolution.evaluator(), v1::ACCESS_READ, dot_git)) return;
-    return resolution.Warn(
+    if (draft.Probe(dot_git).type == 0) continue;
+    if (GrantsOnHost(draft.evaluator(), v1::ACCESS_READ, dot_git)) return;
+    return draft.Warn(
         Cat("git will not work here: its repository is ", folder, ", above the workdir"),
         Cat("to grant all of it, pass --workdir ", ShellQuote(folder)));
   }
 }
 
-void GuardGitDirectory(ResolvedPolicy& resolution, const std::string& directory,
+void GuardGitDirectory(ResolutionDraft& draft, const std::string& directory,
                        const std::string& worktree) {
-  resolution.Amend().add_git_directories(directory);
-  if (HasFeature(resolution.policy(), Feature::kGitHooks)) return;
-  resolution.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "hooks"), "Git runs these"));
-  resolution.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "commondir"),
-                           "It would send git to other hooks and configuration"));
-  AddPatternRule(resolution, GuardRule(v1::FileRule::DENY, directory, "Git runs these"),
+  draft.mutable_policy().add_git_directories(directory);
+  if (HasFeature(draft.policy(), Feature::kGitHooks)) return;
+  draft.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "hooks"), "Git runs these"));
+  draft.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "commondir"),
+                      "It would send git to other hooks and configuration"));
+  AddPatternRule(draft, GuardRule(v1::FileRule::DENY, directory, "Git runs these"),
                  "modules/**/hooks/*");
-  if (!IsWithin(directory, resolution.policy().workdir())) WatchGitFiles(resolution, directory);
+  if (!IsWithin(directory, draft.policy().workdir())) WatchGitFiles(draft, directory);
   for (const GitSetting& setting : ReadGitConfig(JoinPath(directory, "config"))) {
     const bool is_hooks = setting.Key() == "core.hookspath";
     if (!is_hooks && !(setting.section.starts_with("include") && setting.name == "path")) continue;
-    const std::string path = NormalizePath(ExpandHome(setting.value, resolution.policy().home()),
+    const std::string path = NormalizePath(ExpandHome(setting.value, draft.policy().home()),
                                            is_hooks ? worktree : directory);
-    WatchWhatGitRuns(resolution, path, worktree, setting.Key());
+    WatchWhatGitRuns(draft, path, worktree, setting.Key());
   }
   const std::string hooks = JoinPath(directory, "hooks");
   for (const DirectoryEntry& hook : ListDirectory(hooks).value_or(std::vector<DirectoryEntry>())) {
     if (hook.type != S_IFLNK) continue;
-    WatchWhatGitRuns(resolution, resolution.Resolve(JoinPath(hooks, hook.name)).path, worktree,
-                     "hook");
+    WatchWhatGitRuns(draft, draft.Resolve(JoinPath(hooks, hook.name)).path, worktree, "hook");
   }
 }
 
-void GrantSibling(ResolvedPolicy& resolution, const std::string& sibling) {
-  const v1::Policy& policy = resolution.policy();
-  if (IsWithin(policy.home(), sibling)) return;  // a dotfiles repository
-  resolution.Add(MakeRule(v1::FileRule::ALLOW, kGrantRead, sibling, layer::kBase,
-                          MakeOrigin(kGitSource, "Another worktree of this repository")));
-  // What is closed in this worktree is closed in that one.
-  for (int i = 0, count = policy.files_size(); i < count; ++i) {
-    const v1::FileRule& rule = policy.files(i);
-    if (!Denies(rule, v1::ACCESS_READ) || !IsWithin(rule.path(), policy.workdir())) continue;
-    v1::FileRule copy = rule;
-    copy.set_path(JoinPath(sibling, RelativeTo(rule.path(), policy.workdir())));
-    resolution.Add(std::move(copy));
+// What is closed in this worktree is closed in the others.
+void GrantSiblings(ResolutionDraft& draft, const Strings& siblings) {
+  const v1::Policy& policy = draft.policy();
+  std::vector<const v1::FileRule*> denies;
+  for (const v1::FileRule& rule : policy.files()) {
+    if (Denies(rule, v1::ACCESS_READ) && IsWithin(rule.path(), policy.workdir())) {
+      denies.push_back(&rule);
+    }
+  }
+  for (const std::string& sibling : siblings) {
+    draft.Add(MakeRule(v1::FileRule::ALLOW, kGrantRead, sibling, layer::kBase,
+                       MakeOrigin(kGitSource, "Another worktree of this repository")));
+    for (const v1::FileRule* deny : denies) {
+      v1::FileRule copy = *deny;
+      copy.set_path(JoinPath(sibling, RelativeTo(deny->path(), policy.workdir())));
+      draft.Add(std::move(copy));
+    }
   }
 }
 
@@ -112,63 +117,71 @@ std::string ReadIfOpen(const ResolvedPolicy& resolution, const std::string& path
 
 }  // namespace
 
-void ResolveGit(ResolvedPolicy& resolution, const GitLayout& layout) {
-  const std::string workdir = resolution.policy().workdir();
+void ResolveGit(ResolutionDraft& draft, const GitLayout& layout, const Strings& siblings) {
+  const std::string workdir = draft.policy().workdir();
   const std::string& common = layout.common_directory;
-  for (const std::string& sibling : layout.sibling_worktrees) GrantSibling(resolution, sibling);
+  GrantSiblings(draft, siblings);
   if (layout.has_pointer_file) {
     v1::FileRule pointer =
         GuardRule(v1::FileRule::DENY, JoinPath(workdir, ".git"), "It says where git is");
     pointer.set_only_itself(true);
-    resolution.Add(std::move(pointer));
+    draft.Add(std::move(pointer));
   }
   const std::string& unconfirmed = layout.unconfirmed_directory;
-  if (!unconfirmed.empty() && GrantsOnHost(resolution.evaluator(), v1::ACCESS_WRITE, unconfirmed) &&
-      resolution.Probe(JoinPath(unconfirmed, "HEAD")).type != 0) {
-    GuardGitDirectory(resolution, unconfirmed, workdir);
+  if (!unconfirmed.empty() && GrantsOnHost(draft.evaluator(), v1::ACCESS_WRITE, unconfirmed) &&
+      draft.Probe(JoinPath(unconfirmed, "HEAD")).type != 0) {
+    GuardGitDirectory(draft, unconfirmed, workdir);
   } else if (layout.has_pointer_file && common.empty()) {
-    resolution.Warn(".git names a directory that does not point back here, so it is not granted",
-                    "run `git worktree repair`, or grant that directory with --add-dirs");
+    draft.Warn(".git names a directory that does not point back here, so it is not granted",
+               "run `git worktree repair`, or grant that directory with --add-dirs");
   }
   if (!common.empty() && !IsWithin(common, workdir)) {
-    resolution.Add(MakeRule(v1::FileRule::ALLOW, kGrantWrite, common, layer::kBase,
-                            MakeOrigin(kGitSource, "The git directory of this checkout")));
+    draft.Add(MakeRule(v1::FileRule::ALLOW, kGrantWrite, common, layer::kBase,
+                       MakeOrigin(kGitSource, "The git directory of this checkout")));
   }
-  if (common.empty() && !layout.has_pointer_file && !workdir.empty())
-    WarnIfBelowRepository(resolution);
-  if (!common.empty()) GuardGitDirectory(resolution, common, workdir);
-  for (const v1::PathOption& added : resolution.options.request.paths()) {
+  if (common.empty() && !layout.has_pointer_file && !workdir.empty()) WarnIfBelowRepository(draft);
+  if (!common.empty()) GuardGitDirectory(draft, common, workdir);
+  for (const v1::PathOption& added : draft.options().request.paths()) {
     const std::string directory = JoinPath(added.path(), ".git");
-    if (added.kind() == v1::PathOption::WRITE && resolution.Probe(directory).type == S_IFDIR &&
-        !Contains(resolution.policy().git_directories(), directory)) {
-      GuardGitDirectory(resolution, directory, added.path());
+    if (added.kind() == v1::PathOption::WRITE && draft.Probe(directory).type == S_IFDIR &&
+        !Contains(draft.policy().git_directories(), directory)) {
+      GuardGitDirectory(draft, directory, added.path());
     }
   }
-  if (!workdir.empty() && !HasFeature(resolution.policy(), Feature::kGitHooks)) {
+  if (!workdir.empty() && !HasFeature(draft.policy(), Feature::kGitHooks)) {
     // Repositories made or cloned inside the project.
     v1::FileRule nested = GuardRule(v1::FileRule::DENY, workdir, "Git runs these");
     // The project's own has rules by name, and need not be searched.
     if (common == JoinPath(workdir, ".git")) nested.add_except(".git");
-    AddPatternRule(resolution, nested, "**/.git/hooks/*");
-    AddPatternRule(resolution, nested, "**/.git/commondir");
-    WatchGitFiles(resolution, workdir);
+    AddPatternRule(draft, nested, "**/.git/hooks/*");
+    AddPatternRule(draft, nested, "**/.git/commondir");
+    WatchGitFiles(draft, workdir);
   }
 }
 
 std::string GitExcludes(const ResolvedPolicy& resolution) {
   const v1::Policy& policy = resolution.policy();
-  const Locations& locations = resolution.options.locations;
+  std::set<std::string_view> named(resolution.matches().begin(), resolution.matches().end());
+  for (const v1::FileRule& rule : policy.files()) {
+    if (Denies(rule, v1::ACCESS_READ) && IsWithin(rule.path(), policy.workdir())) {
+      named.insert(rule.path());
+    }
+  }
+  std::string closed;
+  for (const std::string_view path : named) {
+    if (!resolution.evaluator().CanRead(path)) closed += GitExcludeLine(policy, path);
+  }
+  if (closed.empty() && !resolution.search_was_cut_short()) return {};
+  const Locations& locations = resolution.options().locations;
   Strings configs = UserGitConfigFiles(locations);
   if (!policy.git_directories().empty()) configs.push_back(policy.git_directories(0) + "/config");
   const GitConfig settings = ReadGitSettings(
       configs, policy, [&](const std::string& path) { return ReadIfOpen(resolution, path); });
-  const std::optional<std::string> named = FindGitSetting(settings, "core.excludesfile");
+  const std::optional<std::string> own = FindGitSetting(settings, "core.excludesfile");
   const std::string excludes =
-      named ? NormalizePath(ExpandHome(*named, policy.home()), policy.workdir())
-            : JoinPath(ParentOf(locations.config_directory), "git/ignore");
-  std::string text = ReadIfOpen(resolution, excludes) + "\n";
-  for (const std::string& path : resolution.closed_in_project) text += GitExcludeLine(policy, path);
-  return text;
+      own ? NormalizePath(ExpandHome(*own, policy.home()), policy.workdir())
+          : JoinPath(ParentOf(locations.config_directory), "git/ignore");
+  return Cat(ReadIfOpen(resolution, excludes), "\n", closed);
 }
 
 }  // namespace safehouse

@@ -19,6 +19,22 @@ std::string HistoryPath(std::string_view state_directory, std::string_view kind,
   return Cat(state_directory, "/projects-v1/", kind, "-", StableDigest(subject));
 }
 
+// A list is its paths with a null byte between them. Only Safehouse writes one, so it has no limit.
+std::optional<Strings> ReadPaths(const std::string& file) {
+  const Result<std::string> list = ReadFile(file, SIZE_MAX);
+  if (!list) return std::nullopt;
+  Strings paths;
+  for (const std::string_view path : Split(*list, '\0')) {
+    if (path.starts_with('/')) paths.push_back(NormalizePath(path));
+  }
+  return paths;
+}
+
+Result<> WritePaths(const std::string& file, const Strings& paths) {
+  TRY(MakeDirectories(std::string(ParentOf(file))));
+  return WriteFileAtomically(file, Join(paths, std::string_view("\0", 1)));
+}
+
 // In microseconds. A tree's file is an array of these.
 struct Period {
   int64_t start = 0;
@@ -104,29 +120,28 @@ bool SessionMayHaveWritten(std::string_view state_directory, const std::string& 
   }
 }
 
+std::optional<Strings> RecallSearch(std::string_view state_directory, std::string_view search) {
+  return ReadPaths(HistoryPath(state_directory, "searched", search));
+}
+
+Result<> RememberSearch(std::string_view state_directory, std::string_view search,
+                        const Strings& paths) {
+  return WritePaths(HistoryPath(state_directory, "searched", search), paths);
+}
+
 Strings RecallSecrets(std::string_view state_directory, std::string_view workdir) {
-  const std::string list = ReadFile(HistoryPath(state_directory, "secrets", workdir)).value_or("");
-  Strings paths;
-  for (const std::string_view path : Split(list, '\0')) {
-    if (IsStrictlyWithin(path, workdir)) paths.emplace_back(path);
-  }
+  Strings paths = ReadPaths(HistoryPath(state_directory, "secrets", workdir)).value_or(Strings());
+  std::erase_if(paths, [&](const std::string& path) { return !IsStrictlyWithin(path, workdir); });
   return paths;
 }
 
 Result<> RememberSecrets(std::string_view state_directory, std::string_view workdir,
                          const Strings& paths) {
-  return WriteFileAtomically(HistoryPath(state_directory, "secrets", workdir),
-                             Join(paths, std::string_view("\0", 1)));
+  return WritePaths(HistoryPath(state_directory, "secrets", workdir), paths);
 }
 
 Strings RecallRepositories(std::string_view state_directory) {
-  const std::string list =
-      ReadFile(HistoryPath(state_directory, "repositories", "all"), 64 * kMebibyte).value_or("");
-  Strings roots;
-  for (const std::string_view root : Split(list, '\0')) {
-    if (root.starts_with('/')) roots.push_back(NormalizePath(root));
-  }
-  return roots;
+  return ReadPaths(HistoryPath(state_directory, "repositories", "all")).value_or(Strings());
 }
 
 // By appending, so that launches at the same moment lose nothing of each other's.

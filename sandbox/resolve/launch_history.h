@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,7 +12,7 @@
 #include "lib/base/unique_fd.h"
 #include "safehouse/v1/policy.pb.h"
 
-// What wardens leave in the state directory for later launches. The client reads it as files,
+// What sessions leave in the state directory for later launches. The client reads it as files,
 // since asking the daemon would cost the launch a round trip.
 namespace safehouse {
 
@@ -33,7 +34,13 @@ class WritePeriods {
 // True if `path` last changed while a session could write there.
 bool SessionMayHaveWritten(std::string_view state_directory, const std::string& path);
 
-// Secrets that the background search found, so that the next launch closes them before the exec.
+// What a full search found; nothing if none is on record. `search` spells out its root and
+// patterns.
+std::optional<Strings> RecallSearch(std::string_view state_directory, std::string_view search);
+Result<> RememberSearch(std::string_view state_directory, std::string_view search,
+                        const Strings& paths);
+
+// Secrets that a warden has found since, so that the next launch closes them before the exec.
 Strings RecallSecrets(std::string_view state_directory, std::string_view workdir);
 Result<> RememberSecrets(std::string_view state_directory, std::string_view workdir,
                          const Strings& paths);

@@ -4,6 +4,7 @@
 #include "lib/base/quoting.h"
 #include "lib/policy/rules.h"
 #include "sandbox/resolve/launch_history.h"
+#include "sandbox/resolve/passes.h"
 #include "sandbox/resolve/temporary_rules.h"
 #include "sandbox/resolve/tree_search.h"
 
@@ -32,42 +33,40 @@ bool LiesInWritableFolder(const Evaluator& evaluator, const std::string& link) {
   return GrantsOnHost(evaluator, v1::ACCESS_WRITE, ParentOf(link));
 }
 
-void AddGrantTwin(ResolvedPolicy& resolution, const LinkedRule& linked, bool planted) {
-  const std::string& home = resolution.policy().home();
+void AddGrantTwin(ResolutionDraft& draft, const LinkedRule& linked, bool planted) {
+  const std::string& home = draft.policy().home();
   const std::string& target = linked.resolved.path;
   if (!planted && !(linked.twin.pattern().empty() && IsWithin(home, target))) {
-    resolution.KeepLinks(linked.resolved);
-    resolution.Add(linked.twin);
+    draft.KeepLinks(linked.resolved);
+    draft.Add(linked.twin);
   } else if (linked.resolved.type != 0 &&
-             !GrantsOnHost(resolution.evaluator(), v1::ACCESS_READ, target)) {
-    resolution.Warn(
-        Cat("not following the link ", AbbreviateHome(linked.resolved.links[0].path, home),
-            planted ? ": a session could have made it" : ": it leads to all of HOME"),
-        Cat("if you mean its target, grant that: ", ShellQuote(target)));
+             !GrantsOnHost(draft.evaluator(), v1::ACCESS_READ, target)) {
+    draft.Warn(Cat("not following the link ", AbbreviateHome(linked.resolved.links[0].path, home),
+                   planted ? ": a session could have made it" : ": it leads to all of HOME"),
+               Cat("if you mean its target, grant that: ", ShellQuote(target)));
   }
 }
 
 // A pattern such as ~/.gitconfig* may match a link too. Deeper ones are not looked for.
-void AddLinksMatchedByName(ResolvedPolicy& resolution, std::vector<LinkedRule>& grants) {
+void AddLinksMatchedByName(ResolutionDraft& draft, std::vector<LinkedRule>& grants) {
   std::vector<const v1::FileRule*> rules;
-  for (const v1::FileRule& rule : resolution.policy().files()) {
+  for (const v1::FileRule& rule : draft.policy().files()) {
     if (rule.effect() == v1::FileRule::ALLOW && !rule.pattern().empty() &&
-        rule.pattern().find("**") == std::string::npos &&
-        IsWorthResolving(resolution.policy(), rule)) {
+        rule.pattern().find("**") == std::string::npos && IsWorthResolving(draft.policy(), rule)) {
       rules.push_back(&rule);
     }
   }
   const auto on_match = [&](const std::string& path, mode_t type) {
-    resolution.matches.push_back(path);
+    draft.mutable_matches().insert(path);
     for (const v1::FileRule* rule : rules) {
       if (type != S_IFLNK || !Matches(*rule, path)) continue;
-      LinkedRule& linked = grants.emplace_back(LinkedRule{*rule, resolution.Resolve(path)});
+      LinkedRule& linked = grants.emplace_back(LinkedRule{*rule, draft.Resolve(path)});
       linked.twin.clear_pattern();
       linked.twin.clear_except();
     }
     return false;
   };
-  TreeSearch search(rules, resolution.redirects, {nullptr, on_match});
+  TreeSearch search(rules, draft.redirects(), {nullptr, on_match});
   search.AddRuleRoots();
   search.Run();
 }
@@ -77,17 +76,16 @@ void AddLinksMatchedByName(ResolvedPolicy& resolution, std::vector<LinkedRule>& 
 bool MayBePlanted(const ResolvedPolicy& resolution, const ResolvedPath& resolved) {
   return std::any_of(resolved.links.begin(), resolved.links.end(), [&](const auto& link) {
     return LiesInWritableFolder(resolution.evaluator(), link.path) ||
-           SessionMayHaveWritten(resolution.options.locations.state_directory, link.path);
+           SessionMayHaveWritten(resolution.options().locations.state_directory, link.path);
   });
 }
 
-void ResolveLinks(ResolvedPolicy& resolution) {
+void ResolveLinks(ResolutionDraft& draft) {
   std::vector<LinkedRule> grants;
-  for (int i = 0, count = resolution.policy().files_size(); i < count; ++i) {
-    const v1::FileRule& rule = resolution.policy().files(i);
-    if (!IsWorthResolving(resolution.policy(), rule) || resolution.LacksFolder(rule.path()))
-      continue;
-    const ResolvedPath& resolved = resolution.Followed(rule.path());
+  for (int i = 0, count = draft.policy().files_size(); i < count; ++i) {
+    const v1::FileRule& rule = draft.policy().files(i);
+    if (!IsWorthResolving(draft.policy(), rule) || draft.LacksFolder(rule.path())) continue;
+    const ResolvedPath& resolved = draft.Followed(rule.path());
     if (resolved.links.empty()) continue;
     if (rule.effect() == v1::FileRule::ALLOW) {
       grants.push_back({rule, resolved});
@@ -96,7 +94,7 @@ void ResolveLinks(ResolvedPolicy& resolution) {
     v1::FileRule twin = rule;
     twin.set_path(resolved.path);
     twin.set_via_link(true);
-    resolution.Add(std::move(twin));
+    draft.Add(std::move(twin));
     // The links themselves, so that none can be swapped for another.
     for (const ResolvedPath::Hop& link : resolved.links) {
       if (rule.effect() != v1::FileRule::DENY || link.path == rule.path()) continue;
@@ -104,32 +102,32 @@ void ResolveLinks(ResolvedPolicy& resolution) {
           MakeRule(v1::FileRule::DENY, kDenyWrite, link.path, rule.layer(), rule.origin());
       pin.set_only_itself(true);
       pin.set_locked(rule.locked());
-      const auto& files = resolution.policy().files();
+      const auto& files = draft.policy().files();
       const bool known = std::any_of(files.begin() + count, files.end(), [&](const auto& other) {
         return other.path() == link.path && other.locked() == rule.locked();
       });
-      if (!known) resolution.Add(std::move(pin));
+      if (!known) draft.Add(std::move(pin));
     }
   }
-  AddLinksMatchedByName(resolution, grants);
+  AddLinksMatchedByName(draft, grants);
 
   // A link may lie in a tree that is writable only through another link.
-  Evaluator with_all_twins(resolution.policy());
+  Evaluator with_all_twins(draft.policy());
   for (LinkedRule& linked : grants) {
     linked.twin.set_path(linked.resolved.path);
     linked.twin.set_via_link(true);
-    if (!MayBePlanted(resolution, linked.resolved)) with_all_twins.Add(linked.twin);
+    if (!MayBePlanted(draft, linked.resolved)) with_all_twins.Add(linked.twin);
   }
   for (const LinkedRule& linked : grants) {
     const auto& links = linked.resolved.links;
-    AddGrantTwin(resolution, linked,
-                 MayBePlanted(resolution, linked.resolved) ||
+    AddGrantTwin(draft, linked,
+                 MayBePlanted(draft, linked.resolved) ||
                      std::any_of(links.begin(), links.end(), [&](const ResolvedPath::Hop& link) {
                        return LiesInWritableFolder(with_all_twins, link.path);
                      }));
   }
-  for (const std::string& spelling : resolution.options.spellings) {
-    if (spelling.starts_with('/')) resolution.KeepLinks(resolution.Resolve(spelling));
+  for (const std::string& spelling : draft.options().spellings) {
+    if (spelling.starts_with('/')) draft.KeepLinks(draft.Resolve(spelling));
   }
 }
 

@@ -10,17 +10,9 @@
 #include "lib/policy/secret_content.h"
 #include "lib/policy/windows_drives.h"
 #include "sandbox/launch/network/network_launch.h"
-#include "sandbox/resolve/command_rules.h"
-#include "sandbox/resolve/drive_rules.h"
 #include "sandbox/resolve/environment.h"
-#include "sandbox/resolve/git_remotes.h"
-#include "sandbox/resolve/git_rules.h"
-#include "sandbox/resolve/link_rules.h"
+#include "sandbox/resolve/passes.h"
 #include "sandbox/resolve/repository_search.h"
-#include "sandbox/resolve/secret_rules.h"
-#include "sandbox/resolve/self_rules.h"
-#include "sandbox/resolve/team_rules.h"
-#include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
 namespace {
@@ -38,7 +30,7 @@ Result<> CheckWorkdir(const ResolvedPolicy& resolution) {
                     : "work in another directory, or change that rule");
   }
   for (const v1::FileRule& rule : policy.files()) {
-    if (resolution.options.named_workdir || !Denies(rule, v1::ACCESS_READ) ||
+    if (resolution.options().named_workdir || !Denies(rule, v1::ACCESS_READ) ||
         rule.only_if_secret() || rule.layer() >= layer::kWorkdir || !Matches(rule, workdir) ||
         rule.origin().source() == kWindowsDrivesSource) {
       continue;
@@ -50,33 +42,51 @@ Result<> CheckWorkdir(const ResolvedPolicy& resolution) {
   return {};
 }
 
-void WarnOfWaysOut(ResolvedPolicy& resolution, const Strings& remote_urls) {
+void WarnOfWaysOut(ResolutionDraft& draft, const Strings& remote_urls) {
   for (const char* name : {".bashrc", ".zshrc", ".profile"}) {
-    if (resolution.evaluator().CanWrite(JoinPath(resolution.policy().home(), name))) {
-      resolution.Warn(
-          "shell start-up files in HOME are writable, which is a way out of the sandbox",
-          "grant only the folders that the work needs");
+    if (draft.evaluator().CanWrite(JoinPath(draft.policy().home(), name))) {
+      draft.Warn("shell start-up files in HOME are writable, which is a way out of the sandbox",
+                 "grant only the folders that the work needs");
     }
   }
   for (const std::string& url : remote_urls) {
     if (WithoutCredentials(url) == url) continue;
-    resolution.Warn(Cat("the git remote ", WithoutCredentials(url),
-                        " has a token in its URL, which the session can read"),
-                    "take it out with `git remote set-url`, and use a credential helper");
+    draft.Warn(Cat("the git remote ", WithoutCredentials(url),
+                   " has a token in its URL, which the session can read"),
+               "take it out with `git remote set-url`, and use a credential helper");
   }
 }
 
-void WarnOfPolicyAbove(ResolvedPolicy& resolution, const GitLayout& git) {
-  const v1::CompileRequest& request = resolution.options.request;
+void WarnOfPolicyAbove(ResolutionDraft& draft, const GitLayout& git) {
+  const v1::CompileRequest& request = draft.options().request;
   if (!git.common_directory.empty()) return;  // the workdir is a project of its own
   for (const v1::EnclosingRepository& repository : request.enclosing_repositories()) {
     if (!IsWithin(request.workdir(), repository.root())) continue;
     const std::string file = JoinPath(repository.root(), kProjectPolicyName);
     if (FileType(file) == 0) continue;
-    resolution.Warn(
+    draft.Warn(
         Cat(AbbreviateHome(file, request.home()), " does not apply, since the workdir is below it"),
         Cat("start there, or pass --workdir ", ShellQuote(repository.root())));
   }
+}
+
+Result<> ResolveNetwork(ResolutionDraft& draft) {
+  const auto& secrets = draft.options().request.secrets();
+  const int rules = draft.policy().files_size();
+  TRY(CompleteNetworkPolicy(draft.mutable_policy(), {secrets.begin(), secrets.end()},
+                            draft.options().locations));
+  if (draft.policy().files_size() != rules) draft.Reindex();
+  return {};
+}
+
+Result<> ResolveEnvironment(ResolutionDraft& draft) {
+  draft.mutable_environment() = TRY(BuildEnvironment(draft.options(), draft.evaluator()));
+  // The policy goes on record, and these values may be secrets.
+  for (auto& entry : *draft.mutable_policy().mutable_environment()->mutable_set()) {
+    const std::string assignment = Cat(entry.first, "=", entry.second);
+    if (RedactArguments({assignment})[0] != assignment) entry.second = "<redacted>";
+  }
+  return {};
 }
 
 Result<CompiledPolicy> Compile(LaunchOptions& options, std::function<void()> meanwhile) {
@@ -100,37 +110,62 @@ Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()
   const Strings remote_urls = RemoteUrls(git);
   for (const std::string& url : remote_urls)
     options.request.add_remote_urls(WithoutCredentials(url));
-  ReportEnclosingRepositories(git, options.request);
+  // A worktree that holds HOME is a dotfiles repository, and no project.
+  Strings siblings = WorktreesOf(git);
+  std::erase_if(siblings, [&](const std::string& worktree) {
+    return IsWithin(worktree, workdir) || IsWithin(options.request.home(), worktree);
+  });
+  ReportEnclosingRepositories(siblings, options.request);
 
   CompiledPolicy compiled = TRY(Compile(options, std::move(meanwhile)));
   const Strings approved(compiled->approved_remotes().begin(), compiled->approved_remotes().end());
-  ResolvedPolicy resolution(std::move(options), std::move(compiled));
-  resolution.Amend().set_exact(resolution.options.exact);
+  ResolutionDraft draft(std::move(options), std::move(compiled));
 
-  KeepHomeClosed(resolution);
-  TRY(ResolveWindowsDrives(resolution));
-  ResolveGit(resolution, git);
-  LockGitGuards(resolution);
-  const auto& secrets = resolution.options.request.secrets();
-  TRY(CompleteNetworkPolicy(resolution.Amend(), {secrets.begin(), secrets.end()},
-                            resolution.options.locations));
-  TRY(ResolveSelf(resolution));
-  ResolveLinks(resolution);
-  TRY(RefuseLockedGrants(resolution));
-  AllowRenamedRemotes(resolution, approved);
-  KeepHomeClosed(resolution);  // /tmp may have been a link
-  resolution.environment = TRY(BuildEnvironment(resolution.options, resolution.evaluator()));
-  ResolveCommand(resolution);
-  ResolvePrivateTrees(resolution);
-  ResolveSecrets(resolution);
-  TRY(CheckWorkdir(resolution));
-  WarnOfWaysOut(resolution, remote_urls);
-  WarnOfPolicyAbove(resolution, git);
-  return resolution;
+  // 1. The rules that only the client can make.
+  KeepHomeClosed(draft);
+  TRY(ResolveWindowsDrives(draft));
+  ResolveGit(draft, git, siblings);
+  LockGitGuards(draft);
+  TRY(ResolveNetwork(draft));
+  TRY(ResolveSelf(draft));
+  // 2. Links, so that every rule so far has a twin where the kernel will judge it.
+  ResolveLinks(draft);
+  TRY(RefuseLockedGrants(draft));
+  AllowRenamedRemotes(draft, approved);
+  KeepHomeClosed(draft);  // /tmp may have been a link
+  // 3. The command and what it needs, which is found through its environment.
+  TRY(ResolveEnvironment(draft));
+  ResolveCommand(draft);
+  ResolvePrivateTrees(draft);
+  // 4. Secrets, which are looked for wherever any of the above grants something.
+  ResolveSecrets(draft);
+  // 5. Checks, which change no rule.
+  TRY(CheckWorkdir(draft));
+  WarnOfWaysOut(draft, remote_urls);
+  WarnOfPolicyAbove(draft, git);
+  return draft.Finish();
+}
+
+ResolvedPolicy OnCopy(ResolvedPolicy resolution, const v1::CopyInfo& info) {
+  ResolutionDraft draft(std::move(resolution));
+  ResolveCopy(draft, info);
+  draft.ForgetProbes();
+  // The copy may hold programs and secrets that the project does not.
+  ResolveCommand(draft);
+  if (!draft.options().copy.value_or("").empty()) ResolveSecrets(draft);
+  return draft.Finish();
+}
+
+ResolvedPolicy WithSessionFolder(ResolvedPolicy resolution, const SessionFolder& folder) {
+  ResolutionDraft draft(std::move(resolution));
+  ResolveSessionFolder(draft, folder);
+  draft.ForgetProbes();
+  return draft.Finish();
 }
 
 void PrintWarnings(const ResolvedPolicy& resolution) {
-  for (const v1::Notice& warning : resolution.warnings) PrintWarning(warning.text(), warning.fix());
+  for (const v1::Notice& warning : resolution.warnings())
+    PrintWarning(warning.text(), warning.fix());
 }
 
 }  // namespace safehouse

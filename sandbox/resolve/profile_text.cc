@@ -75,9 +75,9 @@ std::string Explain(const ResolvedPolicy& resolution) {
     add("team", Cat(team.name(), " v", team.version()));
   add("network", NetworkSummary(policy));
   Strings variables;
-  for (const auto& [name, value] : resolution.environment) variables.push_back(name);
+  for (const auto& [name, value] : resolution.environment()) variables.push_back(name);
   add("environment",
-      resolution.options.request.whole_environment() ? "all of it" : Join(variables, " "));
+      resolution.options().request.whole_environment() ? "all of it" : Join(variables, " "));
   if (policy.has_commands()) add("commands", Join(policy.commands().allow(), ", "));
   for (const v1::FileRule& rule : policy.files()) {
     if (IsParticular(rule)) add("rule", DescribeRule(rule, policy.home()));

@@ -1,8 +1,10 @@
 #include "sandbox/resolve/project_secrets.h"
 
 #include <map>
+#include <set>
 
 #include "lib/base/git_formats.h"
+#include "lib/base/path_resolution.h"
 #include "lib/base/quoting.h"
 #include "lib/policy/features.h"
 #include "lib/policy/layers.h"
@@ -13,14 +15,15 @@ namespace safehouse {
 namespace {
 
 constexpr std::string_view kExemptionSource = "builtin:not-a-secret";
+constexpr size_t kMaxAskedOneByOne = 100;
 constexpr std::string_view kSystemPath =
     "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/run/current-system/sw/bin";
 
 // The nearest folder with a `.git`, no higher than where the file's rule starts.
-std::string RepositoryOf(const SuspectFile& file, const Redirects& redirects) {
+std::string RepositoryOf(const SuspectFile& file, const Redirects& redirects, CachedHost& host) {
   for (std::string_view folder = ParentOf(file.path);
        IsWithin(folder, file.rule->path()) && folder != "/"; folder = ParentOf(folder)) {
-    if (FileType(HostPath(redirects, JoinPath(folder, ".git"))) != 0) return std::string(folder);
+    if (host(HostPath(redirects, JoinPath(folder, ".git"))).type != 0) return std::string(folder);
   }
   return {};
 }
@@ -28,7 +31,7 @@ std::string RepositoryOf(const SuspectFile& file, const Redirects& redirects) {
 // Git is shown the repository's own data and never the files, so whatever a session has done to
 // that data, git can print a file's bytes only if they were in there already.
 void ClearCommittedIn(const std::string& repository, const v1::Policy& policy,
-                      const Redirects& redirects, const std::vector<SuspectFile*>& files) {
+                      const Redirects& redirects, std::vector<SuspectFile*> files) {
   const std::string git_directory = HostPath(redirects, JoinPath(repository, ".git"));
   const auto git = FindProgram("git", kSystemPath);
   if (!git || FileType(git_directory) == S_IFLNK) return;
@@ -36,15 +39,28 @@ void ClearCommittedIn(const std::string& repository, const v1::Policy& policy,
   for (const std::string& shared : policy.git_directories()) {
     readable.push_back(HostPath(redirects, shared));
   }
-  CaptureOptions options{.timeout_seconds = 5};
-  for (const SuspectFile* file : files) {
-    options.input += Cat("HEAD:", RelativeTo(file->path, repository), "\n");
+  const auto ask = [&](Strings arguments, std::string input) {
+    arguments.insert(arguments.begin(), *git);
+    const Environment environment{
+        {"GIT_DIR", git_directory}, {"GIT_CONFIG_NOSYSTEM", "1"}, {"GIT_NO_LAZY_FETCH", "1"}};
+    return RunReadOnly({.arguments = arguments, .environment = environment, .directory = "/"},
+                       readable, {.input = std::move(input), .timeout_seconds = 5});
+  };
+  // Git reads its trees afresh for each name, so with many it is quicker to list them once.
+  const auto listing = files.size() > kMaxAskedOneByOne
+                           ? ask({"ls-tree", "-rz", "--name-only", "--full-tree", "HEAD"}, "")
+                           : Fail("not asked");
+  if (listing) {
+    const auto names = Split(listing->out, '\0');
+    const std::set<std::string_view> tracked(names.begin(), names.end());
+    std::erase_if(
+        files, [&](auto* file) { return !tracked.contains(RelativeTo(file->path, repository)); });
   }
-  const Environment environment{
-      {"GIT_DIR", git_directory}, {"GIT_CONFIG_NOSYSTEM", "1"}, {"GIT_NO_LAZY_FETCH", "1"}};
-  const auto result = RunReadOnly(
-      {.arguments = {*git, "cat-file", "--batch"}, .environment = environment, .directory = "/"},
-      readable, options);
+  std::string wanted;
+  for (const SuspectFile* file : files)
+    wanted += Cat("HEAD:", RelativeTo(file->path, repository), "\n");
+  if (files.empty()) return;
+  const auto result = ask({"cat-file", "--batch"}, wanted);
   if (!result) return;
   std::string_view output = result->out;
   for (SuspectFile* file : files) {
@@ -90,9 +106,10 @@ std::optional<SuspectFile> ExamineFile(const Evaluator& evaluator, const Redirec
 void ClearCommittedFiles(const v1::Policy& policy, const Redirects& redirects,
                          std::vector<SuspectFile>& files) {
   std::map<std::string, std::vector<SuspectFile*>> by_repository;
+  CachedHost host;
   for (SuspectFile& file : files) {
     if (file.is_secret && IsProjectSecretRule(*file.rule) && !HasControlCharacter(file.path)) {
-      by_repository[RepositoryOf(file, redirects)].push_back(&file);
+      by_repository[RepositoryOf(file, redirects, host)].push_back(&file);
     }
   }
   by_repository.erase("");
@@ -123,14 +140,20 @@ std::optional<v1::FileRule> RuleForFile(const Evaluator& evaluator, const Suspec
 std::optional<v1::FileRule> RuleForUnsearchable(const Evaluator& evaluator,
                                                 const Redirects& redirects,
                                                 const std::string& folder) {
+  const std::string host = HostPath(redirects, folder);
   struct stat status {};
-  if (!evaluator.CanRead(folder) || lstat(HostPath(redirects, folder).c_str(), &status) != 0 ||
-      status.st_uid != getuid()) {
+  if (!evaluator.CanRead(folder) || lstat(host.c_str(), &status) != 0) return std::nullopt;
+  // Another's folder in the project matters if a name in it can be guessed and opened.
+  const bool can_enter = access(host.c_str(), X_OK) == 0;
+  if (status.st_uid != getuid() &&
+      !(can_enter && IsStrictlyWithin(folder, evaluator.policy().workdir()))) {
     return std::nullopt;
   }
-  return MakeRule(
-      v1::FileRule::DENY, kDenyAll, folder, layer::kLiveGrants - 1,
-      MakeOrigin("builtin:unsearchable", "Its mode hides what it holds: chmod u+rx it"));
+  const char* reason = can_enter && access(host.c_str(), R_OK) == 0
+                           ? "It lies too deep to be searched for secrets: shorten its path"
+                           : "Its mode hides what it holds: chmod u+rx it";
+  return MakeRule(v1::FileRule::DENY, kDenyAll, folder, layer::kLiveGrants - 1,
+                  MakeOrigin("builtin:unsearchable", reason));
 }
 
 std::string GitExcludeLine(const v1::Policy& policy, std::string_view path) {

@@ -41,7 +41,7 @@ std::optional<v1::FileRule> RuleForFile(const Evaluator& evaluator, const Suspec
                                         uint32_t revision = 0);
 
 // A session can chmod a folder so that no search sees into it, and chmod it back later. Returns the
-// rule that closes such a folder, unless the session could not do that.
+// rule that closes a folder that cannot be searched, unless it is beyond the session anyway.
 std::optional<v1::FileRule> RuleForUnsearchable(const Evaluator& evaluator,
                                                 const Redirects& redirects,
                                                 const std::string& folder);

@@ -1,5 +1,6 @@
 #include "sandbox/resolve/repository_search.h"
 
+#include <map>
 #include <set>
 
 #include "lib/base/path_resolution.h"
@@ -10,6 +11,7 @@
 #include "lib/policy/secret_content.h"
 #include "sandbox/guard/git_config.h"
 #include "sandbox/resolve/launch_history.h"
+#include "sandbox/resolve/search_progress.h"
 
 namespace safehouse {
 namespace {
@@ -98,6 +100,7 @@ class RootSearch {
   }
 
   void VisitFolders(const std::string& directory, bool only_roots) {
+    progress_.CountFolder();
     const auto entries = ListDirectory(directory);
     struct stat status {};
     const bool hides =
@@ -116,7 +119,13 @@ class RootSearch {
   }
 
   void VisitParts(const std::string& root) {
-    Strings parts = FindGitLayout(root).inner_worktrees;
+    const GitLayout git = FindGitLayout(root);
+    const auto [worktrees, is_new] = worktrees_.try_emplace(git.common_directory);
+    if (is_new) worktrees->second = WorktreesOf(git);
+    Strings parts;
+    for (const std::string& worktree : worktrees->second) {
+      if (IsStrictlyWithin(worktree, root)) parts.push_back(worktree);
+    }
     for (const GitSetting& setting : ReadGitConfig(JoinPath(root, ".gitmodules"))) {
       if (setting.name != "path") continue;
       parts.push_back(ResolvePath(NormalizePath(setting.value, root)).path);
@@ -132,11 +141,13 @@ class RootSearch {
   std::string unlisted_;  // a folder whose mode a session could have changed
   RootSet& roots_;
   RootSet visited_;
+  std::map<std::string, Strings> worktrees_;  // by git directory
+  SearchProgress progress_{"repositories"};
 };
 
 }  // namespace
 
-void ReportEnclosingRepositories(const GitLayout& git, v1::CompileRequest& request) {
+void ReportEnclosingRepositories(const Strings& siblings, v1::CompileRequest& request) {
   RootSet roots;
   if (!request.workdir().empty()) {
     FindRootsAbove(ParentOf(request.workdir()), request.home(), roots);
@@ -145,11 +156,13 @@ void ReportEnclosingRepositories(const GitLayout& git, v1::CompileRequest& reque
     if (option.kind() == v1::PathOption::DENY) continue;
     FindRootsAbove(ResolvePath(option.path()).path, request.home(), roots);
   }
-  // A session may read the workdir's other worktrees.
-  for (const std::string& sibling : git.sibling_worktrees) {
-    if (!IsWithin(request.home(), sibling)) roots.insert(sibling);
-  }
   roots.erase(request.workdir());
+  for (const std::string& sibling : siblings) {
+    roots.erase(sibling);
+    v1::EnclosingRepository& repository = *request.add_enclosing_repositories();
+    repository.set_root(sibling);
+    *repository.mutable_remote_urls() = request.remote_urls();
+  }
   for (const std::string& root : roots) ReportRepository(root, request);
 }
 

@@ -7,7 +7,7 @@
 namespace safehouse {
 
 // Those that hold the workdir or a path from the options, and the workdir's other worktrees.
-void ReportEnclosingRepositories(const GitLayout& git, v1::CompileRequest& request);
+void ReportEnclosingRepositories(const Strings& siblings, v1::CompileRequest& request);
 
 // Those above and below whatever `policy` grants. Returns true if the request lacked one.
 Result<bool> ReportRepositoriesInReach(const v1::Policy& policy, LaunchOptions& options);

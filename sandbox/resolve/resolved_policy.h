@@ -15,61 +15,64 @@ namespace safehouse {
 
 using CompiledPolicy = OnArena<v1::CompileResponse>;
 
+// Where a back end with no private /tmp keeps one session's files.
+struct SessionFolder {
+  static constexpr std::string_view kPrefix = "safehouse-session-";
+  std::string path;
+  std::string temporary = path + "/tmp";
+  std::string info = path + "/info";
+};
+
 // The daemon's policy, tied to the file system as it is now: links resolved, the project's git
-// directories and secrets found, Safehouse's own files locked. `run`, `profile` and `why` all
-// start from one of these.
+// directories and secrets found, Safehouse's own files locked. It cannot be edited; prepare.h makes
+// it. `run`, `profile` and `why` all start from one of these.
 class ResolvedPolicy {
  public:
-  // Takes the daemon's policy and warnings.
-  ResolvedPolicy(LaunchOptions launch_options, CompiledPolicy compiled);
+  const v1::Policy& policy() const { return compiled_->policy(); }
+  const Evaluator& evaluator() const { return *evaluator_; }
+  const LaunchOptions& options() const { return options_; }
+  const auto& warnings() const { return compiled_->warnings(); }
+  const Redirects& redirects() const { return redirects_; }
+  const Environment& environment() const { return environment_; }
+  std::string search_path() const {
+    return environment_.contains("PATH") ? environment_.at("PATH") : "";
+  }
+  // The file to execute, or why there is none.
+  const Result<std::string>& program() const { return program_; }
+  // Existing paths that pattern rules name.
+  const std::set<std::string>& matches() const { return matches_; }
+  // True if part of a tree was not searched for secrets this time.
+  bool search_was_cut_short() const { return search_was_cut_short_; }
 
-  const v1::Policy& policy() const { return *policy_; }
-  const Evaluator& evaluator() const;
-
-  // For removing rules or changing their paths. The evaluator is rebuilt when it is next wanted.
-  v1::Policy& Edit();
-  // For any other change.
-  v1::Policy& Amend() { return *policy_; }
-  void Add(v1::FileRule rule);
-  void Warn(std::string_view text, std::string_view fix = {});
-
-  // What the session will find at `path`.
-  const PathNode& Probe(const std::string& path);
-  ResolvedPath Resolve(std::string_view path, LastLink last = LastLink::kFollow);
-  // As Resolve, remembered until ForgetProbes.
-  const ResolvedPath& Followed(std::string_view path);
+  // What the session will find at `path`. These three remember the disk until ForgetProbes.
+  const PathNode& Probe(const std::string& path) const;
+  ResolvedPath Resolve(std::string_view path, LastLink last = LastLink::kFollow) const;
+  const ResolvedPath& Followed(std::string_view path) const;
   // True if the folder that would hold `path` is missing, with no link on the way. That is so of
   // most rules, and quick to tell.
-  bool LacksFolder(std::string_view path);
+  bool LacksFolder(std::string_view path) const;
   // After creating or removing files.
-  void ForgetProbes();
-
-  // Makes the links on the way to a granted path work inside.
-  void KeepLinks(const ResolvedPath& resolved);
-
-  LaunchOptions options;
-  std::vector<v1::Notice> warnings;
-  Redirects redirects;
-  Environment environment;
-  // The file to execute, or why there is none.
-  Result<std::string> program;
-  // Existing paths that pattern rules name.
-  Strings matches;
-  // Closed files in the project, which git inside should leave alone.
-  Strings closed_in_project;
-  // Folders whose permissions kept us from looking inside.
-  std::set<std::string> unsearchable;
-  bool search_was_cut_short = false;
+  void ForgetProbes() const;
 
  private:
+  friend class ResolutionDraft;
+  ResolvedPolicy() = default;
+
   CompiledPolicy compiled_;
-  v1::Policy* policy_;  // in `compiled_`
-  mutable std::unique_ptr<Evaluator> evaluator_;
-  CachedHost host_;
+  std::unique_ptr<Evaluator> evaluator_;
+  LaunchOptions options_;
+  Redirects redirects_;
+  Environment environment_;
+  Result<std::string> program_;
+  std::set<std::string> matches_;
+  bool search_was_cut_short_ = false;
+
   struct TextHash : std::hash<std::string_view> {
     using is_transparent = void;
   };
-  std::unordered_map<std::string, ResolvedPath, TextHash, std::equal_to<>> followed_;
+  mutable CachedHost host_;
+  mutable std::unordered_map<std::string, ResolvedPath, TextHash, std::equal_to<>> followed_;
+  mutable std::set<std::string> unsearchable_;
 };
 
 }  // namespace safehouse

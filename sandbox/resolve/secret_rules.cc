@@ -1,133 +1,172 @@
-#include "sandbox/resolve/secret_rules.h"
-
+#include <map>
 #include <set>
 
 #include "lib/policy/rules.h"
 #include "sandbox/resolve/launch_history.h"
+#include "sandbox/resolve/passes.h"
 #include "sandbox/resolve/project_secrets.h"
+#include "sandbox/resolve/search_progress.h"
 #include "sandbox/resolve/tree_search.h"
 
 namespace safehouse {
 namespace {
 
+using Rules = std::vector<const v1::FileRule*>;
+using Paths = std::set<std::string>;
+
 // About two milliseconds.
-constexpr SearchBudget kLaunchBudget{.directories = 80, .entries = 1500};
-// On macOS nothing can be closed after the exec.
-constexpr SearchBudget kOnlyLookBudget{.directories = 20'000, .entries = 300'000};
+constexpr SearchBudget kQuickLook{.directories = 80, .entries = 1500};
 
 // A link's own name closes nothing, so its target is closed in its place.
-void AddLinkTarget(ResolvedPolicy& resolution, const std::string& link, const v1::FileRule& rule,
+void AddLinkTarget(ResolutionDraft& draft, const std::string& link, const v1::FileRule& rule,
                    std::vector<SuspectFile>& suspects) {
-  const ResolvedPath target = resolution.Resolve(link);
-  if (target.type == 0 || IsWithin(resolution.policy().workdir(), target.path)) return;
+  const ResolvedPath target = draft.Resolve(link);
+  if (target.type == 0 || IsWithin(draft.policy().workdir(), target.path)) return;
   if (!IsProjectSecretRule(rule)) {
     v1::FileRule twin =
         MakeRule(v1::FileRule::DENY, rule.access(), target.path, rule.layer(), rule.origin());
     twin.set_locked(rule.locked());
     twin.set_via_link(true);
-    resolution.Add(std::move(twin));
+    draft.Add(std::move(twin));
   } else if (target.type == S_IFREG && IsWithin(target.path, rule.path()) &&
-             resolution.evaluator().CanRead(target.path)) {
+             draft.evaluator().CanRead(target.path)) {
     suspects.push_back({target.path, &rule, true});
   }
 }
 
-void Settle(ResolvedPolicy& resolution, const std::set<std::string>& paths) {
+void Settle(ResolutionDraft& draft, const Paths& paths) {
   std::vector<SuspectFile> suspects;
   for (const std::string& path : paths) {
-    const mode_t type = resolution.Probe(path).type;
+    const mode_t type = draft.Probe(path).type;
     if (type == 0) continue;
-    const Verdict verdict = resolution.evaluator().Decide(v1::ACCESS_READ, path);
-    if (type == S_IFLNK && !verdict.allowed && verdict.rule != nullptr) {
-      AddLinkTarget(resolution, path, *verdict.rule, suspects);
-    }
-    const auto suspect = ExamineFile(resolution.evaluator(), resolution.redirects, path, type);
+    const Verdict link =
+        type == S_IFLNK ? draft.evaluator().Decide(v1::ACCESS_READ, path) : Verdict();
+    if (!link.allowed && link.rule != nullptr) AddLinkTarget(draft, path, *link.rule, suspects);
+    const auto suspect = ExamineFile(draft.evaluator(), draft.redirects(), path, type);
     if (suspect) suspects.push_back(*suspect);
-    resolution.matches.push_back(path);
+    draft.mutable_matches().insert(path);
   }
-  ClearCommittedFiles(resolution.policy(), resolution.redirects, suspects);
+  ClearCommittedFiles(draft.policy(), draft.redirects(), suspects);
   for (const SuspectFile& suspect : suspects) {
-    if (auto rule = RuleForFile(resolution.evaluator(), suspect)) resolution.Add(std::move(*rule));
+    if (auto rule = RuleForFile(draft.evaluator(), suspect)) draft.Add(std::move(*rule));
   }
-}
-
-bool Search(ResolvedPolicy& resolution, const std::vector<const v1::FileRule*>& rules,
-            SearchBudget budget, std::set<std::string>& found) {
-  const auto on_match = [&](const std::string& path, mode_t /*type*/) {
-    found.insert(path);
-    return false;
-  };
-  const auto on_forbidden = [&](const std::string& folder) {
-    resolution.unsearchable.insert(folder);
-  };
-  TreeSearch search(rules, resolution.redirects, {nullptr, on_match, on_forbidden});
-  search.AddRuleRoots();
-  return search.Run(budget);
 }
 
 // Only where something is granted: a pattern over a closed HOME has nothing to close.
-bool NeedsSearch(const Evaluator& evaluator, const v1::FileRule& deny) {
-  return evaluator.CanRead(deny.path()) ||
-         std::any_of(evaluator.rules().begin(), evaluator.rules().end(), [&](const auto* rule) {
-           return Allows(*rule, v1::ACCESS_READ) && IsWithin(rule->path(), deny.path()) &&
-                  (MayStartBelow(deny, rule->path()) || Matches(deny, rule->path()));
-         });
+void DropDeniesOfNothing(const Evaluator& evaluator, std::string_view root, Rules& denies) {
+  if (evaluator.CanRead(root)) return;
+  std::erase_if(denies, [&](const v1::FileRule* deny) {
+    return std::none_of(evaluator.rules().begin(), evaluator.rules().end(), [&](const auto* rule) {
+      return Allows(*rule, v1::ACCESS_READ) && IsWithin(rule->path(), root) &&
+             (MayStartBelow(*deny, rule->path()) || Matches(*deny, rule->path()));
+    });
+  });
 }
 
-void ListClosedInProject(ResolvedPolicy& resolution) {
-  std::set<std::string> closed(resolution.matches.begin(), resolution.matches.end());
-  const std::string& workdir = resolution.policy().workdir();
-  for (const v1::FileRule& rule : resolution.policy().files()) {
-    if (Denies(rule, v1::ACCESS_READ) && IsStrictlyWithin(rule.path(), workdir)) {
-      closed.insert(rule.path());
+// Each search takes rules that start at one root.
+class SecretSearch {
+ public:
+  explicit SecretSearch(ResolutionDraft& draft) : draft_(draft) {}
+
+  // Returns true if the budget was enough.
+  bool Run(const Rules& rules, Paths& found, SearchBudget budget = {}) {
+    const auto on_directory = [&](const std::string& /*folder*/) {
+      progress_.CountFolder();
+      return true;
+    };
+    const auto on_match = [&](const std::string& path, mode_t /*type*/) {
+      found.insert(path);
+      return false;
+    };
+    const auto on_forbidden = [&](const std::string& folder) {
+      if (!RuleForUnsearchable(draft_.evaluator(), draft_.redirects(), folder)) return;
+      draft_.unsearchable().insert(folder);
+      saw_everything_ = false;
+    };
+    TreeSearch search(rules, draft_.redirects(), {on_directory, on_match, on_forbidden});
+    search.AddRuleRoots();
+    return search.Run(budget);
+  }
+
+  // A tree that is too large for `budget` is searched in full by its first launch. Later ones start
+  // from what that found, and leave the rest to the warden.
+  void RunWithHistory(const Rules& rules, Paths& found, SearchBudget budget) {
+    if (Run(rules, found, budget)) return;
+    const std::string& state = draft_.options().locations.state_directory;
+    std::string search = rules[0]->path();
+    for (const v1::FileRule* rule : rules) {
+      search.append("\n").append(rule->pattern());
+      for (const std::string& skipped : rule->except()) search.append("\t").append(skipped);
+    }
+    const std::optional<Strings> first = RecallSearch(state, search);
+    if (!first && draft_.options().request.for_launch()) {
+      Paths all;
+      saw_everything_ = true;
+      Run(rules, all);
+      // If it is not remembered, the next launch searches again.
+      if (saw_everything_) (void)RememberSearch(state, search, {all.begin(), all.end()});
+      return found.merge(all);
+    }
+    draft_.set_search_was_cut_short();
+    for (const Strings& paths :
+         {first.value_or(Strings()), RecallSecrets(state, rules[0]->path())}) {
+      for (const std::string& path : paths) {
+        if (draft_.Resolve(path, LastLink::kKeep).links.empty()) found.insert(path);
+      }
     }
   }
-  for (const std::string& path : closed) {
-    if (IsStrictlyWithin(path, workdir) && !resolution.evaluator().CanRead(path)) {
-      resolution.closed_in_project.push_back(path);
+
+ private:
+  ResolutionDraft& draft_;
+  SearchProgress progress_{"secrets"};
+  bool saw_everything_ = true;
+};
+
+Paths FindNamedFiles(ResolutionDraft& draft) {
+  const v1::Policy& policy = draft.policy();
+  // A secret could not be taken out of a copy again, nor closed after the exec on macOS.
+  const bool in_full = draft.options().copy || policy.platform() == v1::PLATFORM_DARWIN;
+  std::map<std::string_view, Rules> always;
+  std::map<std::string_view, Rules> once;
+  Paths found;
+  for (const v1::FileRule& rule : policy.files()) {
+    if (rule.effect() != v1::FileRule::DENY) continue;
+    if (!rule.pattern().empty()) {
+      const bool is_default =
+          IsBuiltIn(rule.origin()) && rule.pattern().find("**") != std::string::npos;
+      (is_default && !in_full ? once : always)[rule.path()].push_back(&rule);
+    } else if (rule.only_if_secret()) {
+      found.insert(rule.path());
     }
   }
+  SecretSearch search(draft);
+  for (auto& [root, rules] : always) {
+    DropDeniesOfNothing(draft.evaluator(), root, rules);
+    search.Run(rules, found);
+  }
+  for (auto& [root, rules] : once) {
+    DropDeniesOfNothing(draft.evaluator(), root, rules);
+    // The other trees, which are mostly other worktrees, share one more look.
+    const size_t shares = root == policy.workdir() ? 1 : once.size();
+    search.RunWithHistory(
+        rules, found,
+        {std::max<size_t>(kQuickLook.directories / shares, 1), kQuickLook.entries / shares});
+  }
+  return found;
 }
 
 }  // namespace
 
-void ResolveSecrets(ResolvedPolicy& resolution) {
-  std::vector<const v1::FileRule*> defaults;
-  std::vector<const v1::FileRule*> written;
-  std::set<std::string> found;
-  for (const v1::FileRule& rule : resolution.policy().files()) {
-    if (rule.effect() != v1::FileRule::DENY) continue;
-    if (rule.pattern().empty()) {
-      if (rule.only_if_secret()) found.insert(rule.path());
-    } else if (NeedsSearch(resolution.evaluator(), rule)) {
-      const bool unbounded = rule.pattern().find("**") != std::string::npos;
-      (IsBuiltIn(rule.origin()) && unbounded ? defaults : written).push_back(&rule);
+void ResolveSecrets(ResolutionDraft& draft) {
+  Paths found = FindNamedFiles(draft);
+  if (const std::string& asked = draft.options().path_in_question; !asked.empty())
+    found.insert(asked);
+  Settle(draft, found);
+  for (const std::string& folder : draft.unsearchable()) {
+    if (auto rule = RuleForUnsearchable(draft.evaluator(), draft.redirects(), folder)) {
+      draft.Add(std::move(*rule));
     }
   }
-  Search(resolution, written, {}, found);
-  // A secret that got into a copy could not be taken out again.
-  const SearchBudget budget = resolution.options.copy ? SearchBudget()
-                              : resolution.policy().platform() == v1::PLATFORM_DARWIN
-                                  ? kOnlyLookBudget
-                                  : kLaunchBudget;
-  resolution.search_was_cut_short = !Search(resolution, defaults, budget, found);
-  if (resolution.search_was_cut_short) {
-    for (const std::string& path : RecallSecrets(resolution.options.locations.state_directory,
-                                                 resolution.policy().workdir())) {
-      if (resolution.Resolve(path, LastLink::kKeep).links.empty()) found.insert(path);
-    }
-  }
-  Settle(resolution, found);
-  for (const std::string& folder : resolution.unsearchable) {
-    if (auto rule = RuleForUnsearchable(resolution.evaluator(), resolution.redirects, folder)) {
-      resolution.Add(std::move(*rule));
-    }
-  }
-  ListClosedInProject(resolution);
-}
-
-void ResolveOneFile(ResolvedPolicy& resolution, const std::string& path) {
-  if (!Contains(resolution.matches, path)) Settle(resolution, {path});
 }
 
 }  // namespace safehouse

@@ -3,17 +3,18 @@
 #include "lib/ipc/copy_folder.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
+#include "sandbox/resolve/passes.h"
 
 namespace safehouse {
 namespace {
 
-void Lock(ResolvedPolicy& resolution, uint32_t access, std::string_view path, bool is_directory,
+void Lock(ResolutionDraft& draft, uint32_t access, std::string_view path, bool is_directory,
           std::string_view reason) {
   v1::FileRule rule =
       MakeRule(v1::FileRule::DENY, access, path, layer::kLocked, MakeOrigin(kSelfSource, reason));
   rule.set_locked(true);
   rule.set_is_directory(is_directory);
-  resolution.Add(std::move(rule));
+  draft.Add(std::move(rule));
 }
 
 Strings Distinct(Strings paths) {
@@ -32,9 +33,9 @@ Strings ServiceDirectories(const Locations& locations, v1::Platform platform) {
 
 }  // namespace
 
-Result<> ResolveSelf(ResolvedPolicy& resolution) {
-  const Locations& locations = resolution.options.locations;
-  const v1::Platform platform = resolution.policy().platform();
+Result<> ResolveSelf(ResolutionDraft& draft) {
+  const Locations& locations = draft.options().locations;
+  const v1::Platform platform = draft.policy().platform();
   Strings closed = KnownStateDirectories(locations);
   if (platform == v1::PLATFORM_DARWIN) {
     closed.push_back(JoinPath(locations.home, "Library/Application Support/safehouse"));
@@ -43,29 +44,28 @@ Result<> ResolveSelf(ResolvedPolicy& resolution) {
   closed.push_back(locations.config_directory);
   closed.push_back(JoinPath(locations.home, ".config/safehouse"));
   for (const std::string& directory : Distinct(closed)) {
-    Lock(resolution, kDenyAll, directory, true, "Safehouse's state and configuration");
+    Lock(draft, kDenyAll, directory, true, "Safehouse's state and configuration");
   }
   for (const std::string& directory : ServiceDirectories(locations, platform)) {
-    Lock(resolution, kDenyWrite, directory, true, "What is in here starts at login, unconfined");
+    Lock(draft, kDenyWrite, directory, true, "What is in here starts at login, unconfined");
   }
-  Lock(resolution, kDenyWrite, MachineConfigDirectory(), false, "This machine's team enrolment");
+  Lock(draft, kDenyWrite, MachineConfigDirectory(), false, "This machine's team enrolment");
 
   const std::string prefix = TRY(InstallPrefix());
   for (const char* program : {"bin/safehouse", "bin/safehoused", "libexec/safehouse"}) {
-    Lock(resolution, kDenyWrite, JoinPath(prefix, program), false, "Safehouse's own programs");
+    Lock(draft, kDenyWrite, JoinPath(prefix, program), false, "Safehouse's own programs");
   }
   // A wrapped MCP server starts the client inside the session.
   for (const std::string& program :
        {std::string("bin/safehouse"), Cat("libexec/safehouse/", kCommandsProgram)}) {
-    resolution.Add(MakeRule(v1::FileRule::ALLOW, kGrantRead, JoinPath(prefix, program),
-                            layer::kBase, MakeOrigin(kSelfSource, "Wrapped commands start it")));
+    draft.Add(MakeRule(v1::FileRule::ALLOW, kGrantRead, JoinPath(prefix, program), layer::kBase,
+                       MakeOrigin(kSelfSource, "Wrapped commands start it")));
   }
 
-  Strings files = resolution.options.governing_files;
-  files.insert(files.end(), resolution.policy().sources().begin(),
-               resolution.policy().sources().end());
+  Strings files = draft.options().governing_files;
+  files.insert(files.end(), draft.policy().sources().begin(), draft.policy().sources().end());
   for (const std::string& file : Distinct(files)) {
-    Lock(resolution, kDenyWrite, file, false, "A launch reads it as policy or environment");
+    Lock(draft, kDenyWrite, file, false, "A launch reads it as policy or environment");
   }
   return {};
 }

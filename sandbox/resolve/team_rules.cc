@@ -1,10 +1,9 @@
-#include "sandbox/resolve/team_rules.h"
-
 #include "lib/policy/features.h"
 #include "lib/policy/host_rules.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/team_locks.h"
 #include "sandbox/guard/git_guard.h"
+#include "sandbox/resolve/passes.h"
 
 namespace safehouse {
 namespace {
@@ -38,7 +37,7 @@ Result<> JudgeGitGrant(const v1::Policy& policy, const v1::FileRule& grant, cons
   return {};
 }
 
-Result<> JudgeResolvedGrant(ResolvedPolicy& resolution, v1::FileRule grant) {
+Result<> JudgeResolvedGrant(const ResolvedPolicy& resolution, v1::FileRule grant) {
   const v1::Policy& policy = resolution.policy();
   const ResolvedPath& resolved = resolution.Followed(grant.path());
   grant.set_path(resolved.path);
@@ -65,10 +64,10 @@ Result<> JudgeSecret(const v1::Policy& policy, const v1::SecretBinding& secret) 
 
 }  // namespace
 
-void LockGitGuards(ResolvedPolicy& resolution) {
-  const v1::Origin* ban = FindHooksBan(resolution.policy());
+void LockGitGuards(ResolutionDraft& draft) {
+  const v1::Origin* ban = FindHooksBan(draft.policy());
   if (ban == nullptr) return;
-  for (v1::FileRule& rule : *resolution.Edit().mutable_files()) {
+  for (v1::FileRule& rule : *draft.mutable_policy().mutable_files()) {
     if (!IsGitGuard(rule)) continue;
     rule.set_locked(true);
     rule.mutable_origin()->set_team(ban->team());
@@ -76,7 +75,7 @@ void LockGitGuards(ResolvedPolicy& resolution) {
   }
 }
 
-Result<> RefuseLockedGrants(ResolvedPolicy& resolution) {
+Result<> RefuseLockedGrants(const ResolvedPolicy& resolution) {
   const v1::Policy& policy = resolution.policy();
   if (policy.teams().empty()) return {};
   for (const v1::FileRule& rule : policy.files()) {

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 
+#include <array>
 #include <memory>
 #include <set>
 
@@ -65,14 +66,18 @@ void TreeSearch::Judge(const std::string& path, mode_t type, bool matched) {
 
 bool TreeSearch::List(const Pending& pending, size_t& entries_left) {
   if (visitor_.on_directory && !visitor_.on_directory(pending.directory)) return true;
-  auto opened =
-      OpenFile(HostPath(redirects_, pending.directory), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
-  if (!opened && opened.error().system_code == EACCES && visitor_.on_forbidden) {
-    visitor_.on_forbidden(pending.directory);
+  const std::string host = HostPath(redirects_, pending.directory);
+  const bool too_deep = std::max(host.size(), pending.directory.size()) > kLongestFolderPath;
+  auto opened = too_deep ? FailWithCode(ENAMETOOLONG, "cannot list")
+                         : OpenFile(host, O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opened ? fdopendir(opened->get()) : nullptr,
+                                                   closedir);
+  if (!stream) {
+    const bool is_gone =
+        !opened && Contains(std::array{ENOENT, ENOTDIR, ELOOP}, opened.error().system_code);
+    if (!is_gone && visitor_.on_forbidden) visitor_.on_forbidden(pending.directory);
+    return true;
   }
-  if (!opened) return true;
-  const std::unique_ptr<DIR, int (*)(DIR*)> stream(fdopendir(opened->get()), closedir);
-  if (!stream) return true;
   const int fd = opened->Release();
   while (const dirent* entry = readdir(stream.get())) {
     const std::string_view name = entry->d_name;

@@ -2,15 +2,21 @@
 
 #include <sys/stat.h>
 
+#include <climits>
 #include <deque>
 #include <functional>
 #include <string>
 #include <vector>
 
+#include "lib/base/platform.h"
 #include "lib/policy/rule_index.h"
 #include "sandbox/resolve/redirects.h"
 
 namespace safehouse {
+
+// A longer folder is closed unsearched. The margin keeps the folder itself short enough to name,
+// and on Linux each name in it too, so that its refusals can be recorded.
+inline constexpr size_t kLongestFolderPath = PATH_MAX - (kIsDarwin ? 1 : 2) * (NAME_MAX + 1) - 1;
 
 struct SearchBudget {
   size_t directories = SIZE_MAX;
@@ -26,7 +32,7 @@ class TreeSearch {
     std::function<bool(const std::string& directory)> on_directory;
     // Returning true enters a matched directory, and matches everything in it.
     std::function<bool(const std::string& path, mode_t type)> on_match;
-    // Its permissions forbid listing it.
+    // It cannot be listed, or lies too deep for the names in it to be used.
     std::function<void(const std::string& directory)> on_forbidden{};
   };
 

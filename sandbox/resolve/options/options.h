@@ -25,6 +25,8 @@ struct LaunchOptions {
   Strings governing_files;
   // Paths as the user spelled them, whose links have to work inside.
   Strings spellings;
+  // What `why` asks about, which is examined wherever the search for secrets stops.
+  std::string path_in_question;
 };
 
 // [NAME=VALUE...] CMD...

@@ -163,7 +163,8 @@ TEST_P(Project, OnlyCommittedBytesAreNoSecret) {
 }
 
 TEST_P(Project, SecretsPastTheSearchBudgetAreFoundAndRemembered) {
-  world.Setup("mkdir -p $(seq -f 'd%g/e' 200) d200/e/f; echo secret > d200/e/f/.env");
+  world.Setup("mkdir -p $(seq -f 'd%g/e' 200) d200/e/f; safehouse run -- true");
+  world.Write("d200/e/f/.env", "secret");
   world.environment["SAFEHOUSE_WITHOUT"] = "listener";
   EXPECT_TRUE(
       Succeeded(world.Host(Interleaved(kClosed + "eventually closed d200/e/f/.env && pause", ""))));

@@ -48,7 +48,7 @@ Strings GapsIn(const ResolvedPolicy& resolution) {
   for (const v1::Module& module : policy.modules()) {
     if (module.leaves_sandbox()) gaps.push_back(Cat(module.name(), " leads out of the sandbox"));
   }
-  if (resolution.options.request.whole_environment() ||
+  if (resolution.options().request.whole_environment() ||
       Contains(policy.environment().pass(), "*")) {
     gaps.emplace_back("it gets every variable");
   }
@@ -59,7 +59,7 @@ Strings GapsIn(const ResolvedPolicy& resolution) {
   }
   for (const v1::FileRule& rule : policy.files()) {
     const bool is_chosen = !IsBuiltIn(rule.origin()) ||
-                           (rule.path() == policy.workdir() && resolution.options.named_workdir);
+                           (rule.path() == policy.workdir() && resolution.options().named_workdir);
     if (rule.effect() != v1::FileRule::ALLOW || !is_chosen) continue;
     if (Allows(rule, v1::ACCESS_CONNECT)) {
       gaps.push_back(Cat("it can use a program outside: ", DescribeRule(rule, policy.home())));
