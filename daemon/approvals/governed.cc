@@ -2,6 +2,7 @@
 
 #include <pwd.h>
 
+#include <deque>
 #include <set>
 
 #include "daemon/approvals/approvals.h"
@@ -11,6 +12,7 @@
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
 #include "lib/compiler/project_versions.h"
+#include "lib/ipc/canonical.h"
 #include "lib/ipc/locations.h"
 
 namespace safehouse {
@@ -18,6 +20,8 @@ namespace {
 
 constexpr size_t kMaxHeldVersions = 32;
 constexpr size_t kMaxSeenRemotes = 1000;
+constexpr size_t kCachedResults = 4;
+constexpr size_t kMaxCachedRequestBytes = 65536;
 
 struct Recalled {
   Governance governance;
@@ -130,6 +134,32 @@ Result<> LockAccountHome(const v1::CompileRequest& request, const Governance& go
   return {};
 }
 
+// Compiling is a function of the request and the governance alone, and launches in one project
+// repeat both. So the latest few results are remembered.
+Result<SharedCompilation> CompileOrReuse(const v1::CompileRequest& request,
+                                         const Governance& governance) {
+  static std::mutex mutex;
+  static auto& cache = *new std::deque<std::tuple<std::string, Governance, SharedCompilation>>;
+  std::string key = CanonicalBytes(request);
+  std::unique_lock lock(mutex);
+  for (const auto& [cached_key, cached_governance, response] : cache) {
+    if (cached_key == key && cached_governance == governance) return response;
+  }
+  lock.unlock();
+  const auto response =
+      std::make_shared<v1::CompileResponse>(TRY(CompilePolicy(request, governance)));
+  TRY(LockAccountHome(request, governance, *response->mutable_policy()));
+  // A policy given by name may be read from a file, which can change.
+  const bool reads_files =
+      std::any_of(request.policies().begin(), request.policies().end(),
+                  [](const v1::PolicyOption& option) { return !option.has_file(); });
+  if (reads_files || key.size() > kMaxCachedRequestBytes) return response;
+  lock.lock();
+  if (cache.size() == kCachedResults) cache.pop_back();
+  cache.emplace_front(std::move(key), governance, response);
+  return response;
+}
+
 // Decides again under the write lock, since another launch may have come first.
 Result<> RememberLaunch(Database& database, const v1::CompileRequest& request,
                         const RemotesByRoot& unseen) {
@@ -165,16 +195,10 @@ Result<> NoteLaunch(Store& store, const v1::CompileRequest& request, Recalled& r
 
 }  // namespace
 
-Result<CompileCache::Shared> CompileGoverned(Store& store, Teams& teams,
-                                             const v1::CompileRequest& request) {
-  static CompileCache& cache = *new CompileCache;
+Result<SharedCompilation> CompileGoverned(Store& store, Teams& teams,
+                                          const v1::CompileRequest& request) {
   Recalled recalled = TRY(Recall(store, teams, request));
-  const auto compile = [&]() -> Result<v1::CompileResponse> {
-    v1::CompileResponse response = TRY(CompilePolicy(request, recalled.governance));
-    TRY(LockAccountHome(request, recalled.governance, *response.mutable_policy()));
-    return response;
-  };
-  CompileCache::Shared compiled = TRY(cache.Get(request, recalled.governance, compile));
+  SharedCompilation compiled = TRY(CompileOrReuse(request, recalled.governance));
   if (request.for_launch()) TRY(NoteLaunch(store, request, recalled));
   if (recalled.warnings.empty()) return compiled;
   const auto warned = std::make_shared<v1::CompileResponse>(*compiled);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "daemon/approvals/compile_cache.h"
 #include "daemon/teams/teams.h"
 #include "lib/compiler/compiler.h"
 #include "safehouse/v1/policies.pb.h"
@@ -8,9 +7,11 @@
 // Compiling and approving, with what the daemon has stored.
 namespace safehouse {
 
+using SharedCompilation = std::shared_ptr<const v1::CompileResponse>;
+
 // For a launch, also records the project's remotes and restrictions where they are new.
-Result<CompileCache::Shared> CompileGoverned(Store& store, Teams& teams,
-                                             const v1::CompileRequest& request);
+Result<SharedCompilation> CompileGoverned(Store& store, Teams& teams,
+                                          const v1::CompileRequest& request);
 
 Result<v1::ReviewResponse> ReviewGoverned(Store& store, Teams& teams,
                                           const v1::CompileRequest& request);

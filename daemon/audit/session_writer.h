@@ -6,10 +6,16 @@
 
 #include "daemon/audit/chain.h"
 #include "daemon/audit/limits.h"
-#include "daemon/audit/policy_digest.h"
 #include "safehouse/v1/sessions.pb.h"
 
 namespace safehouse {
+
+// A session's policy as the database keeps it.
+struct DigestedPolicy {
+  std::string encoded;  // as it came
+  std::string canonical;
+  std::string sha256;  // of `canonical`, in hex
+};
 
 // Adds to one session's records and totals, within one transaction.
 class SessionWriter {

@@ -3,10 +3,11 @@
 #include <cstdio>
 
 #include "daemon/audit/notes.h"
-#include "daemon/audit/session_writer.h"
 #include "daemon/server/log.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
+#include "lib/base/sha256.h"
+#include "lib/ipc/canonical.h"
 #include "lib/ipc/spool.h"
 
 namespace safehouse {
@@ -15,6 +16,7 @@ namespace {
 // Shared among the spools of a round, which bounds both its memory and how long others wait.
 constexpr size_t kEventsPerRound = 4000;
 constexpr size_t kSpoolsPerRound = 32;
+constexpr size_t kMaxRememberedPolicyBytes = 1 << 19;
 
 std::string DamagedSpoolPath(const std::string& spool) { return spool + ".damaged"; }
 
@@ -49,6 +51,20 @@ Result<std::map<std::string, uint64_t>> SpoolIngest::FindGoals() {
   return goals;
 }
 
+// Null if `encoded` is no policy. The latest is remembered, since one launch after another has the
+// same policy, and reading it is most of the cost of storing a session.
+std::shared_ptr<const DigestedPolicy> SpoolIngest::Digest(std::string encoded) {
+  if (latest_policy_ && latest_policy_->encoded == encoded) return latest_policy_;
+  v1::Policy policy;
+  if (!policy.ParseFromString(encoded)) return nullptr;
+  const auto digested = std::make_shared<DigestedPolicy>();
+  digested->encoded = std::move(encoded);
+  digested->canonical = CanonicalBytes(policy);
+  digested->sha256 = Sha256Hex(digested->canonical);
+  if (digested->encoded.size() <= kMaxRememberedPolicyBytes) latest_policy_ = digested;
+  return digested;
+}
+
 Result<SpoolIngest::Intake> SpoolIngest::ReadNext(const std::string& session, size_t max_events) {
   Intake intake{.session = session, .is_new = true};
   TRY(store_.Query([&](Database& database) {
@@ -70,9 +86,7 @@ Result<SpoolIngest::Intake> SpoolIngest::ReadNext(const std::string& session, si
   Result<SpoolBatch> batch = ReadSpool(spool->get(), intake.batch.next_offset, max_events);
   if (!batch && batch.error().system_code != EBADMSG) return intake;  // as for a newer format
   const bool starts = batch && !batch->events.empty() && batch->events[0].started().id() == session;
-  if (starts && intake.is_new) {
-    intake.policy = DigestPolicy(std::move(batch->encoded_policy)).value_or(nullptr);
-  }
+  if (starts && intake.is_new) intake.policy = Digest(std::move(batch->encoded_policy));
   if (!batch || (intake.is_new && !intake.policy)) {
     intake.is_last = intake.is_damaged = abandoned;
     return intake;

@@ -5,7 +5,7 @@
 #include <mutex>
 #include <string>
 
-#include "daemon/audit/limits.h"
+#include "daemon/audit/session_writer.h"
 #include "daemon/store/store.h"
 
 namespace safehouse {
@@ -30,13 +30,15 @@ class SpoolIngest {
   Result<std::map<std::string, uint64_t>> FindGoals();
   Result<bool> TakeRound(std::deque<Goal>& goals);
   Result<Intake> ReadNext(const std::string& session, size_t max_events);
+  std::shared_ptr<const DigestedPolicy> Digest(std::string encoded);
   Result<> Keep(Database& database, const Intake& intake) const;
   void Retire(const Intake& intake) const;
 
   Store& store_;
   AuditLimits limits_;
   std::string state_directory_;
-  std::mutex round_mutex_;
+  std::mutex round_mutex_;  // guards what follows, too
+  std::shared_ptr<const DigestedPolicy> latest_policy_;
 };
 
 }  // namespace safehouse

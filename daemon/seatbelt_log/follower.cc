@@ -1,9 +1,9 @@
 #include "daemon/seatbelt_log/follower.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <array>
-#include <atomic>
 
 #include "daemon/seatbelt_log/log_stream.h"
 #include "daemon/seatbelt_log/recorder.h"
@@ -97,41 +97,28 @@ class FollowLoop {
 
 }  // namespace
 
-struct SeatbeltLogFollower::Doorbell {
-  // A full socket has been rung enough.
-  void Ring() const { (void)!write(ends.first.get(), "", 1); }
-
-  void Answer() const {
-    std::array<char, 256> rings{};
-    (void)!read(ends.second.get(), rings.data(), rings.size());
-  }
-
-  std::pair<UniqueFd, UniqueFd> ends;
-  std::atomic<bool> stopping = false;
-};
-
 Result<std::unique_ptr<SeatbeltLogFollower>> SeatbeltLogFollower::Start(
     SessionFeed& feed, SeatbeltLogOptions options) {
-  const auto doorbell = std::make_shared<Doorbell>();
-  doorbell->ends = TRY(MakeSocketPair());
-  fcntl(doorbell->ends.first.get(), F_SETFL, O_NONBLOCK);
+  std::pair<UniqueFd, UniqueFd> ends = TRY(MakeSocketPair());
+  const auto doorbell = std::make_shared<UniqueFd>(std::move(ends.first));
+  fcntl(doorbell->get(), F_SETFL, O_NONBLOCK);  // a full socket has been rung enough
   feed.SetCaveat(std::string(kLossyCaveat));
-  feed.OnSessionsChanged([doorbell] { doorbell->Ring(); });
+  feed.OnSessionsChanged([doorbell] { (void)send(doorbell->get(), "", 1, MSG_NOSIGNAL); });
   std::unique_ptr<SeatbeltLogFollower> follower(new SeatbeltLogFollower);
   follower->doorbell_ = doorbell;
-  follower->thread_ = std::thread([&feed, options = std::move(options), doorbell] {
-    FollowLoop loop(feed, options);
-    while (!doorbell->stopping) {
-      loop.RunUntilRung(doorbell->ends.second.get());
-      doorbell->Answer();
-    }
-  });
+  follower->thread_ =
+      std::thread([&feed, options = std::move(options), rung = std::move(ends.second)] {
+        FollowLoop loop(feed, options);
+        std::array<char, 256> rings{};
+        do {
+          loop.RunUntilRung(rung.get());
+        } while (read(rung.get(), rings.data(), rings.size()) != 0);
+      });
   return follower;
 }
 
 SeatbeltLogFollower::~SeatbeltLogFollower() {
-  doorbell_->stopping = true;
-  doorbell_->Ring();
+  shutdown(doorbell_->get(), SHUT_WR);
   thread_.join();
 }
 

@@ -26,11 +26,9 @@ class SeatbeltLogFollower {
   ~SeatbeltLogFollower();
 
  private:
-  struct Doorbell;
-
   SeatbeltLogFollower() = default;
 
-  std::shared_ptr<Doorbell> doorbell_;  // the feed keeps it too, and may outlive us
+  std::shared_ptr<UniqueFd> doorbell_;  // the feed keeps it too, and may outlive us
   std::thread thread_;
 };
 

@@ -59,16 +59,9 @@ Result<TeamStanding> Teams::Stand(Database& database, Membership membership) {
 }
 
 Result<std::vector<TeamStanding>> Teams::Survey() {
-  std::vector<Membership> memberships = TRY(ListMemberships(state_directory_));
   std::vector<TeamStanding> teams;
-  if (memberships.empty()) return teams;
-  const Result<> read = store_.Query([&](Database& database) -> Result<> {
-    for (Membership& membership : memberships) {
-      teams.push_back(TRY(Stand(database, std::move(membership))));
-    }
-    return {};
-  });
-  TRY(read);
+  for (const Membership& membership : TRY(ListMemberships(state_directory_)))
+    teams.push_back(TRY(store_.Query(std::bind_front(&Teams::Stand, this), membership)));
   return teams;
 }
 
@@ -81,8 +74,7 @@ Result<std::vector<TeamStanding>> Teams::InForce() {
       return Fail(Cat(why, ": ", synced.error().cause),
                   "run `safehouse team sync` where its source can be reached");
     }
-    const auto stand_again = [&](Database& database) { return Stand(database, team.membership); };
-    team = TRY(store_.Query(stand_again));
+    team = TRY(store_.Query(std::bind_front(&Teams::Stand, this), team.membership));
     if (!WhyUnusable(team).empty()) return Fail(why, "run `safehouse team sync`");
   }
   return teams;

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <thread>
 
-#include "lib/base/files.h"
+#include "lib/base/file_edits.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/base/random.h"
@@ -16,16 +16,11 @@ namespace {
 
 constexpr size_t kTokenBytes = 32;
 
-// The link makes the token appear whole, and lets the first of several creators win.
+// The first of several creators wins.
 Result<> CreateToken(const std::string& path) {
-  const std::string draft = Cat(path, ".", RandomHex(8));
-  TRY(WriteFileAtomically(draft, RandomHex(kTokenBytes) + "\n"));
-  Result<> linked;
-  if (link(draft.c_str(), path.c_str()) != 0 && errno != EEXIST) {
-    linked = FailWithErrno("cannot create", path);
-  }
-  unlink(draft.c_str());
-  return linked;
+  const UniqueFd turn = TRY(LockDirectory(ParentOf(path)));
+  if (FileType(path) != 0) return {};
+  return WriteFileAtomically(path, RandomHex(kTokenBytes) + "\n");
 }
 
 Result<bool> LetsGoWithin(std::string_view state_directory, pid_t pid, std::chrono::seconds time) {

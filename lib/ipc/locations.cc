@@ -1,7 +1,6 @@
 #include "lib/ipc/locations.h"
 
-#include <sys/file.h>
-
+#include "lib/base/file_edits.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
 #include "lib/base/platform.h"
@@ -66,10 +65,8 @@ Result<std::string> FindOwnProgram(std::string_view name) {
 Result<> RegisterStateDirectory(const Locations& locations) {
   if (locations.state_directory == locations.default_state_directory) return {};
   const std::string registry = RegistryDirectory(locations);
-  TRY(MakeDirectories(registry));
   // Or one daemon could remove, as stale, the link that another has just found in place.
-  const UniqueFd turn = TRY(OpenFile(registry, O_RDONLY | O_DIRECTORY));
-  RetryOnInterrupt([&] { return flock(turn.get(), LOCK_EX); });
+  const UniqueFd turn = TRY(LockDirectory(registry));
   for (const DirectoryEntry& entry : TRY(ListDirectory(registry))) {
     const std::string link = JoinPath(registry, entry.name);
     if (access(link.c_str(), F_OK) != 0 && errno == ENOENT) unlink(link.c_str());

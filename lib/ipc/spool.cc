@@ -1,5 +1,7 @@
 #include "lib/ipc/spool.h"
 
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <sys/file.h>
 
 #include <cstdio>
@@ -42,35 +44,12 @@ void AppendRecord(std::initializer_list<const google::protobuf::MessageLite*> pa
   for (size_t i = 0; i < kLengthBytes; ++i) out[start + i] = static_cast<char>(length >> (8 * i));
 }
 
-bool ParseFirstRecord(std::string_view bytes, v1::Event& event, std::string& encoded_policy) {
+bool ParseFirstRecord(const std::string& bytes, v1::Event& event, std::string& encoded_policy) {
   v1::EncodedStart start;
-  if (!start.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return false;
+  if (!start.ParseFromString(bytes)) return false;
   if (start.has_started()) encoded_policy.swap(*start.mutable_started()->mutable_policy());
   return event.ParseFromString(start.SerializeAsString());
 }
-
-// Reads ahead, so that small records do not cost a system call each.
-class SpoolWindow {
- public:
-  explicit SpoolWindow(int fd) : fd_(fd) {}
-
-  // Shorter than `size` at the end of the file.
-  Result<std::string_view> Read(uint64_t offset, size_t size) {
-    if (offset < start_ || offset + size > start_ + bytes_.size()) {
-      bytes_.resize(std::max<size_t>(size, 65536));
-      const ssize_t count = pread(fd_, bytes_.data(), bytes_.size(), static_cast<off_t>(offset));
-      if (count < 0) return FailWithErrno("cannot read a spool");
-      bytes_.resize(static_cast<size_t>(count));
-      start_ = offset;
-    }
-    return std::string_view(bytes_).substr(offset - start_, size);
-  }
-
- private:
-  int fd_;
-  uint64_t start_ = 0;
-  std::string bytes_;
-};
 
 }  // namespace
 
@@ -150,39 +129,33 @@ void SpoolWriter::RingDoorbell() const {
 }
 
 Result<SpoolBatch> ReadSpool(int fd, uint64_t offset, size_t max_events) {
-  SpoolWindow window(fd);
-  if (offset == 0) {
-    const std::string_view header = TRY(window.Read(0, kSpoolHeader.size()));
-    if (header != kSpoolHeader) {
-      const bool newer = IsNewerFormat(header, "safehouse-spool", 1);
-      return FailWithCode(newer ? EPROTONOSUPPORT : EBADMSG, "cannot read a spool's header");
-    }
-    offset = kSpoolHeader.size();
-  }
+  if (lseek(fd, static_cast<off_t>(offset), SEEK_SET) < 0)
+    return FailWithErrno("cannot read a spool");
+  google::protobuf::io::FileInputStream file(fd, 65536);
+  google::protobuf::io::CodedInputStream input(&file);
   SpoolBatch batch;
-  batch.next_offset = offset;
-  while (batch.events.size() < max_events) {
-    const std::string_view prefix = TRY(window.Read(batch.next_offset, kLengthBytes));
-    if (prefix.size() < kLengthBytes) return batch;
-    size_t length = 0;
-    for (size_t i = 0; i < kLengthBytes; ++i) {
-      length |= size_t{static_cast<unsigned char>(prefix[i])} << (8 * i);
-    }
-    v1::Event event;
-    bool intact = length != 0 && length <= kMaxRecordBytes;
-    if (intact) {
-      const std::string_view bytes = TRY(window.Read(batch.next_offset + kLengthBytes, length));
-      if (bytes.size() < length) return batch;
-      intact = batch.next_offset == kSpoolHeader.size()
-                   ? ParseFirstRecord(bytes, event, batch.encoded_policy)
-                   : event.ParseFromArray(bytes.data(), static_cast<int>(length));
-    }
-    if (!intact && batch.events.empty()) return FailWithCode(EBADMSG, "cannot read a spool record");
-    if (!intact) break;
-    batch.events.push_back(std::move(event));
-    batch.next_offset += kLengthBytes + length;
+  batch.next_offset = offset == 0 ? kSpoolHeader.size() : offset;
+  std::string bytes;
+  if (offset == 0 && (!input.ReadString(&bytes, kSpoolHeader.size()) || bytes != kSpoolHeader)) {
+    const int code = IsNewerFormat(bytes, "safehouse-spool", 1) ? EPROTONOSUPPORT : EBADMSG;
+    return FailWithCode(file.GetErrno() != 0 ? file.GetErrno() : code,
+                        "cannot read a spool's header");
   }
-  batch.more = true;
+  for (uint32_t length = 0; !batch.more && input.ReadLittleEndian32(&length);) {
+    const bool plausible = length != 0 && length <= kMaxRecordBytes;
+    if (plausible && !input.ReadString(&bytes, static_cast<int>(length))) break;
+    v1::Event event;
+    const bool intact = plausible && (batch.next_offset == kSpoolHeader.size()
+                                          ? ParseFirstRecord(bytes, event, batch.encoded_policy)
+                                          : event.ParseFromString(bytes));
+    if (intact) {
+      batch.events.push_back(std::move(event));
+      batch.next_offset += kLengthBytes + length;
+    }
+    if (batch.events.empty()) return FailWithCode(EBADMSG, "cannot read a spool record");
+    batch.more = !intact || batch.events.size() == max_events;
+  }
+  if (file.GetErrno() != 0) return FailWithCode(file.GetErrno(), "cannot read a spool");
   return batch;
 }
 

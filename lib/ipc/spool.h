@@ -60,8 +60,9 @@ struct SpoolBatch {
   bool more = false;  // stopped at `max_events`
 };
 
-// Reads whole records from `offset`, which is 0 or an earlier batch's next_offset. Fails with
-// EPROTONOSUPPORT for a newer format, and with EBADMSG if the first record to read is damaged.
+// Reads whole records from `offset`, which is 0 or an earlier batch's next_offset, and moves
+// `fd`'s position. Fails with EPROTONOSUPPORT for a newer format, and with EBADMSG if the first
+// record to read is damaged.
 Result<SpoolBatch> ReadSpool(int fd, uint64_t offset, size_t max_events);
 
 // Ask before reading: if the warden was gone by then, the read has seen everything.
