@@ -11,6 +11,7 @@
 #include "lib/ipc/spool.h"
 #include "lib/term/command.h"
 #include "lib/term/output.h"
+#include "sandbox/launch/session_processes.h"
 
 namespace safehouse {
 namespace {
@@ -68,22 +69,17 @@ Result<int> RunSessionsShow(const Arguments& arguments) {
 }
 
 // The warden outlives every process of its session, and holds the spool's lock until it goes.
-Result<> StopSession(const Locations& locations, const std::string& id, int grace_seconds) {
+void AskWardenToStop(const Locations& locations, const std::string& id, int grace_seconds) {
   const Result<UniqueFd> spool = OpenFile(SpoolPath(locations.state_directory, id), O_RDONLY);
-  const auto is_running = [&] { return spool && SpoolHasWriter(spool->get()); };
   v1::ControlRequest request;
   request.set_stop_grace_millis(static_cast<uint32_t>(grace_seconds) * 1000);
-  const Result<> asked = AskWarden(locations, id, request, grace_seconds + 10);
+  const Result<> asked = AskWarden(locations, id, request, 3);
   // A warden may end before it has answered.
   const auto deadline =
       std::chrono::steady_clock::now() + std::chrono::seconds(asked ? grace_seconds + 10 : 1);
-  while (is_running() && std::chrono::steady_clock::now() < deadline) {
+  while (spool && SpoolHasWriter(spool->get()) && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
-  if (!is_running()) return {};
-  TRY(asked);
-  return Fail(Cat("session ", id, " has processes that do not end"),
-              "look for one that is waiting on a disk or a network mount");
 }
 
 Result<int> RunSessionsStop(const Arguments& arguments) {
@@ -92,11 +88,18 @@ Result<int> RunSessionsStop(const Arguments& arguments) {
   const Locations locations = TRY(FindLocations());
   DaemonClient daemon = TRY(DaemonClient::Connect(locations));
   const v1::SessionPolicy session = TRY(FetchSessionPolicy(daemon, arguments.operands[0]));
-  if (session.running()) TRY(StopSession(locations, session.id(), static_cast<int>(grace)));
+  if (session.running()) AskWardenToStop(locations, session.id(), static_cast<int>(grace));
+  // Processes are left only if the warden and its watchdog have both failed.
+  const SessionProcesses left(session.id());
+  const bool stopped = session.running() || left.Signal(0) != 0;
+  if (stopped && !left.KillAll()) {
+    return Fail(Cat("session ", session.id(), " has processes that do not end"),
+                "look for one that is waiting on a disk or a network mount");
+  }
   PrintLine(arguments.Has("json")
-                ? JsonObject().Text("id", session.id()).Bool("stopped", session.running()).Render()
+                ? JsonObject().Text("id", session.id()).Bool("stopped", stopped).Render()
                 : Cat("session ", Printable(session.id()),
-                      session.running() ? " has been stopped" : " is not running"));
+                      stopped ? " has been stopped" : " is not running"));
   return 0;
 }
 

@@ -128,6 +128,20 @@ void SpoolWriter::RingDoorbell() const {
   }
 }
 
+Result<SpoolWriter> SpoolWriter::Resume(std::string_view state_directory,
+                                        const std::string& session, UniqueFd file) {
+  const UniqueFd reader = TRY(OpenFile(SpoolPath(state_directory, session), O_RDONLY));
+  SpoolWriter writer;
+  writer.size_ = TRY(ReadSpool(reader.get(), 0, SIZE_MAX)).next_offset;
+  if (ftruncate(file.get(), static_cast<off_t>(writer.size_)) != 0) {
+    return FailWithErrno("cannot mend a spool");
+  }
+  writer.file_ = std::move(file);
+  writer.session_ = session;
+  writer.doorbell_ = DoorbellPath(state_directory);
+  return writer;
+}
+
 Result<SpoolBatch> ReadSpool(int fd, uint64_t offset, size_t max_events) {
   if (lseek(fd, static_cast<off_t>(offset), SEEK_SET) < 0)
     return FailWithErrno("cannot read a spool");

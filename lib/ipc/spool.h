@@ -40,6 +40,11 @@ class SpoolWriter {
   // The caller ignores SIGPIPE.
   void RingDoorbell() const;
 
+  // Goes on after the last whole record of a writer that has died, whose descriptor `file` is.
+  static Result<SpoolWriter> Resume(std::string_view state_directory, const std::string& session,
+                                    UniqueFd file);
+  int descriptor() const { return file_.get(); }
+
   size_t size() const { return size_; }
 
  private:

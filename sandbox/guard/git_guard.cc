@@ -111,6 +111,10 @@ GitFile ClassifyGitFile(const v1::Policy& policy, std::string_view path) {
   return is_config ? GitFile::kConfig : GitFile::kCommonDirectory;
 }
 
+bool IsOrdinaryCommonDirectory(std::string_view path, std::string_view content) {
+  return content == "../..\n" && BaseName(ParentOf(ParentOf(path))) == "worktrees";
+}
+
 GitConfig UnsafeGitSettings(const v1::Policy& policy, std::string_view file,
                             const GitConfig& before, const GitConfig& after) {
   // Whole lists are compared, since the last value wins: dropping or reordering one changes it.

@@ -22,8 +22,8 @@ bool IsInGuardedGit(const v1::Policy& policy, std::string_view path);
 
 GitFile ClassifyGitFile(const v1::Policy& policy, std::string_view path);
 
-// What git itself writes into a linked worktree's commondir.
-inline constexpr std::string_view kOrdinaryCommonDirectory = "../..\n";
+// True if `content` is what git itself writes into a linked worktree's commondir, at `path`.
+bool IsOrdinaryCommonDirectory(std::string_view path, std::string_view content);
 
 // The settings that `after` has and `before` lacks, less those known to run nothing. A key that
 // we do not know counts as unsafe. `file` is where the configuration lives.

@@ -22,7 +22,7 @@ constexpr ObservedCall kCalls[] = {
     {SYS_symlinkat, kSymlink, "symlink", {1, 2}},
     {SYS_linkat, kLink, "link", kAt, 4, {2, 3}},
     {SYS_renameat, kRename, "rename", kAt, -1, {2, 3}},
-    {SYS_renameat2, kRename, "rename", kAt, -1, {2, 3}},
+    {SYS_renameat2, kRename, "rename", kAt, 4, {2, 3}},
     {SYS_unlinkat, kDelete, "delete", kAt},
     {SYS_truncate, kTruncate, "truncate", kPlain},
     {SYS_fchmodat, kChangeMetadata, "chmod", kAt},

@@ -35,9 +35,9 @@ struct PathArgument {
 struct ObservedCall {
   long number;
   CallKind kind;
-  std::string_view action;  // as the log names it
+  std::string_view label;  // the log's word for it
   PathArgument first{};
-  int flags = -1;  // index of the open or AT_ flags
+  int flags = -1;  // index of the open, AT_ or RENAME_ flags
   PathArgument second{};
 };
 

@@ -169,6 +169,19 @@ Result<SeccompProgram> BuildHelperFilter() {
   return filter.Build();
 }
 
+Result<SeccompProgram> BuildWardenFilter() {
+  FilterBuilder filter;
+  filter.Add(kRefuse, SYS_ioctl, {IntEquals(1, TIOCSTI)});
+  // It listens on one Unix stream socket, and calls nobody.
+  filter.Add(kRefuse, SYS_socket, {{0, SCMP_CMP_NE, AF_UNIX, 0}});
+  for (const long call : {SYS_socket, SYS_socketpair}) {
+    filter.Add(kRefuse, call, {HasBits(1, SOCK_DGRAM, SOCK_DGRAM)});
+  }
+  filter.AddAll(kRefuse, {SYS_connect, SYS_ptrace, SYS_process_vm_writev, SYS_pidfd_getfd,
+                          SYS_io_uring_setup, SYS_keyctl, SYS_add_key, SYS_request_key, SYS_bpf});
+  return filter.Build();
+}
+
 bool IsUnderSessionFilter() {
   // The kernel would answer EFAULT for this address. Ours is the filter that refuses first.
   return syscall(SYS_prlimit64, getpid(), 0, 1, nullptr) != 0 && errno == EPERM;
@@ -185,9 +198,12 @@ int LoadFilter(const SeccompProgram& program, unsigned flags) {
 Result<UniqueFd> LoadFilterWithListener(const SeccompProgram& program) {
   // Since 5.19: once the warden has a call, only a fatal signal interrupts the wait.
   constexpr unsigned kWaitKillable = 1U << 5;
-  UniqueFd listener(LoadFilter(program, SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillable));
-  if (!listener && errno == EINVAL) {
-    listener.Reset(LoadFilter(program, SECCOMP_FILTER_FLAG_NEW_LISTENER));
+  // Since 7.4: before that, a signal restarts the call instead of failing it with EINTR.
+  constexpr unsigned kRestartBeforeReceive = 1U << 6;
+  UniqueFd listener;
+  for (const unsigned flags : {kWaitKillable | kRestartBeforeReceive, kWaitKillable, 0U}) {
+    listener.Reset(LoadFilter(program, SECCOMP_FILTER_FLAG_NEW_LISTENER | flags));
+    if (listener || errno != EINVAL) break;
   }
   if (!listener) return FailWithErrno("cannot load the seccomp filter");
   return listener;

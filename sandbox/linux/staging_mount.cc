@@ -55,8 +55,10 @@ Result<> StagingMount::GuardName(int session_root, std::string_view bind,
   if (!target) return FailWithErrno("cannot keep in place", path);
   if (IsMountRoot(target.get())) return {};
   // A bind of the folder itself, so that the names under it can be guarded too.
-  const UniqueFd guard = TRY(CloneMount(target.get(), {.recursive = true}));
-  return AttachMount(guard.get(), target.get());
+  // Recursive only where the kernel insists, or each new folder would double the guards in it.
+  Result<UniqueFd> guard = CloneMount(target.get());
+  if (!guard) guard = CloneMount(target.get(), {.recursive = true});
+  return AttachMount(TRY(std::move(guard)).get(), target.get());
 }
 
 }  // namespace safehouse

@@ -34,7 +34,7 @@ class StagingMount {
 
   // Keeps the folder or link at `path`, which lies in the writable `bind`, from being renamed or
   // removed. It costs one mount, and none if the name has a guard already. Guard a folder before
-  // what is in it, or the guards in it are copied.
+  // what is in it.
   Result<> GuardName(int session_root, std::string_view bind, std::string_view path) const;
 
  private:

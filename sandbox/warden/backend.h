@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <map>
 #include <memory>
 #include <string>
@@ -17,6 +15,11 @@ using Descriptors = std::map<std::string, UniqueFd, std::less<>>;
 // The half of the warden that knows the platform. The build picks linux/ or darwin/.
 class Backend {
  public:
+  // Gives up what neither the warden nor its watchdog needs.
+  static Result<> DropPrivileges();
+  // Sets the name that `ps` and `killall` go by, where the arguments do not.
+  static void NameProcess(const char* name);
+
   // `descriptors` came with the WardenSetup. The client is waiting, so this does little.
   static Result<std::unique_ptr<Backend>> Create(Session& session,
                                                  std::vector<UniqueFd> descriptors);
@@ -28,9 +31,8 @@ class Backend {
   // Returns when the session's last process has ended and all that it did is recorded.
   virtual void Serve() = 0;
 
-  // These two are called from another thread, after Attach.
+  // Called from another thread, after Attach.
   virtual Result<> Grant(const v1::FileRule& rule) = 0;
-  virtual std::vector<pid_t> Processes() = 0;
 
   NetworkService& network() { return network_; }
 

@@ -11,6 +11,7 @@
 #include "sandbox/resolve/launch_history.h"
 #include "sandbox/warden/backend.h"
 #include "sandbox/warden/control/control.h"
+#include "sandbox/warden/watchdog.h"
 
 namespace safehouse {
 namespace {
@@ -25,9 +26,11 @@ void PrepareProcess() {
   umask(0);  // the kernel has applied the session's own
   fcntl(handover::kClientSocket, F_SETFD, FD_CLOEXEC);
   RaiseDescriptorLimit(65536);
+  if (!Backend::DropPrivileges()) _exit(1);
 }
 
 struct Duties {
+  Watchdog watchdog;
   std::string encoded_policy;  // for the record
   std::unique_ptr<Backend> backend;
   WritePeriods periods;
@@ -42,6 +45,8 @@ Result<> TakeUpDuties(Session& session, std::vector<UniqueFd> descriptors, Dutie
   started.set_time_micros(session.started_micros());
   *started.mutable_started() = session.setup().session();
   TRY(session.recorder().Open(state, started, std::move(duties.encoded_policy)));
+  TRY(duties.watchdog.Entrust(session.setup(), session.recorder().spool_descriptor(),
+                              session.processes().mark()));
   duties.periods = TRY(WritePeriods::Begin(state, session.policy()));
   duties.control = TRY(ListenUnix(ControlSocketPath(state, session.id())));
   return {};
@@ -71,9 +76,13 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   }
   TRY(SendFrame(handover::kClientSocket, answer.SerializeAsString()));
   // Started now, while there is nothing else to do, and let go once the session exists.
-  std::thread([&duties, attached = duties.attached.get_future()] {
+  std::thread([&, attached = duties.attached.get_future()] {
     attached.wait();
-    ServeControl(std::move(duties.control), *duties.backend);
+    std::thread(ServeControl, std::move(duties.control), std::ref(session),
+                std::ref(*duties.backend))
+        .detach();
+    duties.watchdog.AwaitLoss();
+    session.End({"the watchdog of its warden was killed", "start the session again"});
   }).detach();
   // Even after a failure: the client may still be using the FUSE tree, and has yet to read why.
   Descriptors handed = TRY(AwaitHandover());
@@ -85,6 +94,9 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
     duties.backend->network().Start(std::move(network.mapped()), session.policy(),
                                     session.recorder());
   }
+  if (const auto listener = handed.find(handover::kListener); listener != handed.end()) {
+    duties.watchdog.Hold(listener->second.get());
+  }
   duties.backend->Attach(std::move(handed));
   duties.attached.set_value();
   duties.backend->Serve();
@@ -92,10 +104,10 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   return {};
 }
 
-[[noreturn]] void Run() {
+[[noreturn]] void Run(char* program_name) {
   PrepareProcess();
+  Duties duties{Watchdog::Start(program_name)};
   PrepareHeap(kUsualHeapBytes);
-  Duties duties;
   Result<Frame> frame = ReceiveFrame(handover::kClientSocket);
   if (!frame) _exit(1);
   duties.encoded_policy = std::move(frame->bytes);
@@ -105,7 +117,9 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   v1::WardenSetup setup;
   frame = ReceiveFrame(handover::kClientSocket);
   if (!frame || !setup.ParseFromString(frame->bytes)) _exit(1);
-  Session session(std::move(setup), *policy);
+  Result<UniqueFd> mark = SessionProcesses::OpenMark(setup);
+  if (!mark) _exit(1);
+  Session session(std::move(setup), *policy, std::move(*mark));
   const Result<> guarded = Guard(session, std::move(frame->descriptors), duties);
 
   duties.periods.End();
@@ -121,4 +135,4 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
 }  // namespace
 }  // namespace safehouse
 
-int main() { safehouse::Run(); }
+int main(int /*argc*/, char** argv) { safehouse::Run(argv[0]); }

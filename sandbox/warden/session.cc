@@ -1,24 +1,39 @@
 #include "sandbox/warden/session.h"
 
+#include <csignal>
+#include <thread>
+
 #include "lib/base/clock.h"
 #include "lib/policy/denials.h"
+#include "sandbox/warden/watchdog.h"
 
 namespace safehouse {
 
-Session::Session(v1::WardenSetup setup, const v1::Policy& policy)
-    : setup_(std::move(setup)), started_micros_(NowMicros()), evaluator_(policy), recorder_(id()) {}
+Session::Session(v1::WardenSetup setup, const v1::Policy& policy, UniqueFd process_mark)
+    : setup_(std::move(setup)),
+      started_micros_(NowMicros()),
+      processes_(setup_, std::move(process_mark)),
+      evaluator_(policy),
+      recorder_(id()) {
+  struct stat status {};
+  if (lstat(HostPathOf(policy.workdir()).c_str(), &status) == 0) workdir_inode_ = status.st_ino;
+}
 
 bool Session::Guarantees(Guarantee guarantee) const {
   return GuaranteeHolds(setup_.session().guarantees(), guarantee);
 }
 
+std::string_view Session::IdForGrants() const {
+  return Guarantees(Guarantee::kLiveGrants) ? id() : std::string_view();
+}
+
 Verdict Session::Decide(v1::Access access, std::string_view path) const {
-  const std::lock_guard lock(mutex_);
+  const std::shared_lock lock(mutex_);
   return evaluator_.Decide(access, path);
 }
 
 const v1::FileRule* Session::FindMark(v1::FileRule::Effect effect, std::string_view path) const {
-  const std::lock_guard lock(mutex_);
+  const std::shared_lock lock(mutex_);
   return evaluator_.FindMark(effect, path);
 }
 
@@ -34,17 +49,37 @@ void Session::AddRule(const v1::FileRule& rule, bool granted_by_user) {
 }
 
 v1::Denial Session::Explain(v1::Operation operation, std::string_view path) const {
-  const std::lock_guard lock(mutex_);
-  return ExplainFileDenial(evaluator_, operation, path,
-                           Guarantees(Guarantee::kLiveGrants) ? id() : "");
+  const std::shared_lock lock(mutex_);
+  return ExplainFileDenial(evaluator_, operation, path, IdForGrants());
 }
 
-void Session::Record(const Actor& actor, std::string_view action, v1::Denial denial) {
+void Session::Record(const Actor& actor, std::string_view label, v1::Denial denial) {
   denial.set_pid(actor.pid);
   denial.set_process(actor.name);
-  denial.set_action(std::string(action));
+  denial.set_action(std::string(label));
   denial.set_count(1);
   recorder_.RecordDenial(std::move(denial));
+}
+
+void Session::Stop(std::chrono::milliseconds grace) const {
+  std::thread([this, grace] {
+    processes_.Signal(SIGTERM);
+    processes_.Signal(SIGCONT);  // a stopped process would never see it
+    std::this_thread::sleep_for(grace);
+    // The warden exits with the last of them, which is what ends this loop.
+    for (;;) processes_.KillAll();
+  }).detach();
+}
+
+void Session::End(const Error& why) {
+  if (ended_.exchange(true)) return;
+  recorder_.RecordDenial(AnnounceEnd(setup_, why));
+  processes_.KillAll();
+  try {
+    Stop({});  // for one that keeps ahead of the scans
+  } catch (const std::system_error&) {
+    processes_.KillAll();  // the user's limit on processes may be the very cause
+  }
 }
 
 }  // namespace safehouse

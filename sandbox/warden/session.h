@@ -2,33 +2,35 @@
 
 #include <sys/types.h>
 
-#include <mutex>
+#include <atomic>
+#include <chrono>
+#include <shared_mutex>
 #include <string>
 
 #include "lib/policy/evaluator.h"
 #include "lib/policy/guarantees.h"
+#include "sandbox/launch/session_processes.h"
 #include "sandbox/resolve/redirects.h"
 #include "sandbox/warden/recorder/recorder.h"
 
 namespace safehouse {
 
-// Who did it.
-struct Actor {
-  pid_t pid = 0;
-  std::string name;
-};
-
 // One session's policy and record, shared by all of the warden's threads.
 class Session {
  public:
   // `policy` must outlive it.
-  Session(v1::WardenSetup setup, const v1::Policy& policy);
+  Session(v1::WardenSetup setup, const v1::Policy& policy, UniqueFd process_mark);
 
   const v1::WardenSetup& setup() const { return setup_; }
   const v1::Policy& policy() const { return evaluator_.policy(); }
   const std::string& id() const { return setup_.session().id(); }
+  v1::Tier tier() const { return setup_.tier(); }
   int64_t started_micros() const { return started_micros_; }
   bool Guarantees(Guarantee guarantee) const;
+  // Empty if a running session cannot be given more files.
+  std::string_view IdForGrants() const;
+  uint64_t workdir_inode() const { return workdir_inode_; }
+  const SessionProcesses& processes() const { return processes_; }
   Recorder& recorder() { return recorder_; }
 
   std::string HostPathOf(std::string_view path) const { return HostPath(setup_.redirects(), path); }
@@ -36,7 +38,7 @@ class Session {
   // Rules are only ever added, so pointers to them outlive the lock.
   template <typename Use>
   auto WithEvaluator(Use use) const {
-    const std::lock_guard lock(mutex_);
+    const std::shared_lock lock(mutex_);
     return use(evaluator_);
   }
   Verdict Decide(v1::Access access, std::string_view path) const;
@@ -48,12 +50,21 @@ class Session {
 
   // The record of a refusal, with the policy's rule and fix, for the caller to amend.
   v1::Denial Explain(v1::Operation operation, std::string_view path) const;
-  void Record(const Actor& actor, std::string_view action, v1::Denial denial);
+  void Record(const Actor& actor, std::string_view label, v1::Denial denial);
+
+  // Sends SIGTERM to every process, and SIGKILL after `grace`. It does not wait.
+  void Stop(std::chrono::milliseconds grace) const;
+
+  // A promise to the session can no longer be kept. Says so and kills it.
+  void End(const Error& why);
 
  private:
   const v1::WardenSetup setup_;
   const int64_t started_micros_;
-  mutable std::mutex mutex_;
+  const SessionProcesses processes_;
+  uint64_t workdir_inode_ = 0;
+  std::atomic<bool> ended_ = false;
+  mutable std::shared_mutex mutex_;
   Evaluator evaluator_;
   Recorder recorder_;
 };

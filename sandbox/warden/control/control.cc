@@ -2,24 +2,13 @@
 
 #include <sys/socket.h>
 
-#include <csignal>
+#include <thread>
 
 #include "lib/base/unix_socket.h"
+#include "sandbox/warden/watchdog.h"
 
 namespace safehouse {
 namespace {
-
-void StopProcesses(Backend& backend, std::chrono::milliseconds grace) {
-  for (const pid_t pid : backend.Processes()) {
-    kill(pid, SIGTERM);
-    kill(pid, SIGCONT);  // a stopped process would never see it
-  }
-  std::this_thread::sleep_for(grace);
-  // The warden exits with the last of them, which is what ends this loop.
-  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
-    for (const pid_t pid : backend.Processes()) kill(pid, SIGKILL);
-  }
-}
 
 Result<> Carry(const v1::ControlRequest& request, Backend& backend) {
   if (request.has_grant_file()) return backend.Grant(request.grant_file());
@@ -28,26 +17,32 @@ Result<> Carry(const v1::ControlRequest& request, Backend& backend) {
   return Fail("this session's warden cannot do that", "use --save, and start a new session");
 }
 
+void AnswerPeer(const UniqueFd& peer, Session& session, Backend& backend) {
+  SetSocketTimeout(peer.get(), 5);
+  const Result<Frame> frame = ReceiveFrame(peer.get());
+  v1::ControlRequest request;
+  if (!frame || !request.ParseFromString(frame->bytes)) return;
+  // Whoever has given up waiting was told that it failed, so it must not take effect now.
+  if (char more = 0; recv(peer.get(), &more, 1, MSG_PEEK | MSG_DONTWAIT) == 0) return;
+  v1::ControlResponse response;
+  if (const Result<> done = Carry(request, backend); !done) {
+    response.set_error(done.error().cause);
+    response.set_fix(done.error().fix);
+  }
+  (void)SendFrame(peer.get(), response.SerializeAsString());
+  if (request.has_stop_grace_millis()) {
+    session.Stop(std::chrono::milliseconds(request.stop_grace_millis()));
+  }
+}
+
 }  // namespace
 
-void ServeControl(UniqueFd listener, Backend& backend) {
+void ServeControl(UniqueFd listener, Session& session, Backend& backend) {
   for (;;) {
-    const UniqueFd peer(accept(listener.get(), nullptr, nullptr));
+    UniqueFd peer(accept(listener.get(), nullptr, nullptr));
+    ExitIfShortOfDescriptors();
     if (!peer && errno != EINTR && errno != ECONNABORTED) return;
-    SetSocketTimeout(peer.get(), 5);
-    const Result<Frame> frame = ReceiveFrame(peer.get());
-    v1::ControlRequest request;
-    if (!frame || !request.ParseFromString(frame->bytes)) continue;
-    v1::ControlResponse response;
-    if (const Result<> done = Carry(request, backend); !done) {
-      response.set_error(done.error().cause);
-      response.set_fix(done.error().fix);
-    }
-    (void)SendFrame(peer.get(), response.SerializeAsString());
-    if (request.has_stop_grace_millis()) {
-      const std::chrono::milliseconds grace(request.stop_grace_millis());
-      std::thread(StopProcesses, std::ref(backend), grace).detach();
-    }
+    std::thread(AnswerPeer, std::move(peer), std::ref(session), std::ref(backend)).detach();
   }
 }
 

@@ -5,6 +5,6 @@
 namespace safehouse {
 
 // Answers the client's requests on `listener`, one at a time, for as long as the warden lives.
-void ServeControl(UniqueFd listener, Backend& backend);
+void ServeControl(UniqueFd listener, Session& session, Backend& backend);
 
 }  // namespace safehouse

@@ -3,12 +3,10 @@
 #include <sys/event.h>
 
 #include <array>
-#include <atomic>
 #include <climits>
 #include <thread>
 
 #include "lib/base/strings.h"
-#include "sandbox/darwin/system_sandbox.h"
 #include "sandbox/warden/watcher/darwin/change_watcher.h"
 
 namespace safehouse {
@@ -40,13 +38,12 @@ class DarwinBackend : public Backend {
   void Serve() override {
     ChangeWatcher watcher(session_, queue_.get());
     AwaitExit(watcher);
-    command_is_alive_ = false;
     // A process that forks and exits during a scan can be missed once.
     for (int empty_scans = 0; empty_scans < 2;) {
-      const std::vector<pid_t> alive = Processes();
-      empty_scans = alive.empty() ? empty_scans + 1 : 0;
-      if (alive.empty()) continue;
-      if (NotifyOfExit(alive.front())) {
+      const pid_t alive = session_.processes().Signal(0);
+      empty_scans = alive == 0 ? empty_scans + 1 : 0;
+      if (alive == 0) continue;
+      if (NotifyOfExit(alive)) {
         AwaitExit(watcher);
       } else {
         std::this_thread::sleep_for(kPauseBetweenLooks);
@@ -58,12 +55,6 @@ class DarwinBackend : public Backend {
   Result<> Grant(const v1::FileRule& /*rule*/) override {
     return Fail("on macOS, a running session cannot be given more files",
                 "keep it for the next session with --save project or --save user");
-  }
-
-  std::vector<pid_t> Processes() override {
-    std::vector<pid_t> pids = ProcessesOfSession(session_.id());
-    if (command_is_alive_ && !Contains(pids, command())) pids.push_back(command());
-    return pids;
   }
 
  private:
@@ -89,10 +80,14 @@ class DarwinBackend : public Backend {
   Session& session_;
   UniqueFd queue_;
   Descriptors held_;  // among them the lock that keeps a copy from being applied too early
-  std::atomic<bool> command_is_alive_ = true;
 };
 
 }  // namespace
+
+// Under a profile of its own, the warden could not ask Seatbelt about other processes.
+Result<> Backend::DropPrivileges() { return {}; }
+
+void Backend::NameProcess(const char* /*name*/) {}
 
 // NOLINTBEGIN(performance-unnecessary-value-param): the Linux half takes the descriptors
 Result<std::unique_ptr<Backend>> Backend::Create(Session& session,

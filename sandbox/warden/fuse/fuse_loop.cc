@@ -13,6 +13,7 @@
 
 #include "lib/base/proc_text.h"
 #include "lib/base/unique_fd.h"
+#include "sandbox/warden/linux/request_threads.h"
 
 namespace safehouse {
 namespace {
@@ -50,17 +51,19 @@ class Lingerer {
 
 }  // namespace
 
-void ServeUntilUnmounted(fuse_session* fuse) {
-  fuse_buf buffer{};
-  const Lingerer lingerer;
-  while (fuse_session_exited(fuse) == 0) {
-    const int size = fuse_session_receive_buf(fuse, &buffer);
-    if (size == -EINTR) continue;
-    if (size <= 0) break;
-    fuse_session_process_buf(fuse, &buffer);
-    lingerer.AwaitNext(fuse_session_fd(fuse));
-  }
-  free(buffer.mem);
+void StartServing(fuse_session* fuse) {
+  static RequestThreads threads;
+  threads.Start([fuse] {
+    fuse_buf buffer{};
+    const Lingerer lingerer;
+    while (fuse_session_exited(fuse) == 0) {
+      const int size = fuse_session_receive_buf(fuse, &buffer);
+      if (size == -EINTR) continue;
+      if (size <= 0 || !threads.Handle([&] { fuse_session_process_buf(fuse, &buffer); })) break;
+      lingerer.AwaitNext(fuse_session_fd(fuse));
+    }
+    free(buffer.mem);
+  });
 }
 
 }  // namespace safehouse

@@ -4,7 +4,7 @@ struct fuse_session;
 
 namespace safehouse {
 
-// Serves requests on this thread until the tree is unmounted.
-void ServeUntilUnmounted(fuse_session* fuse);
+// Serves requests, on threads of its own, until the tree is unmounted.
+void StartServing(fuse_session* fuse);
 
 }  // namespace safehouse

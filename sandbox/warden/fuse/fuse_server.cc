@@ -6,6 +6,9 @@
 #include <sys/statvfs.h>
 
 #include <array>
+#include <mutex>
+#include <shared_mutex>
+#include <thread>
 
 #include "lib/base/clock.h"
 #include "lib/base/file_times.h"
@@ -15,6 +18,7 @@
 #include "sandbox/warden/fuse/lock_relay.h"
 #include "sandbox/warden/fuse/node_table.h"
 #include "sandbox/warden/fuse/policy_fs.h"
+#include "sandbox/warden/watchdog.h"
 
 namespace safehouse {
 namespace {
@@ -31,26 +35,43 @@ constexpr int64_t kSettledMicros = 2'000'000;
 
 struct Server {
   PolicyFs policy_fs;
-  NodeTable nodes;
-  std::map<uint64_t, std::vector<DirectoryEntry>> listings;
-  std::vector<char> buffer;
-  LockRelay locks;
+  UniqueFd device;
   fuse_session* session = nullptr;
+  // Moving a folder changes the path, and so the verdict, of all that it holds. So a move has this
+  // to itself, and other requests share it. The kernel orders changes within one folder.
+  std::shared_mutex paths_mutex{};
+  std::mutex tables_mutex{};  // for what follows
+  NodeTable nodes{};
+  std::map<uint64_t, std::vector<DirectoryEntry>> listings{};
+  LockRelay locks{};
 };
+
+thread_local std::vector<char> reply_buffer;
 
 // One request. Each operation replies on success, and returns the error otherwise.
 class Request {
+  // Unlocks the tables until the end of the expression, which must not use them.
+  struct HostCall {
+    explicit HostCall(Request& caller) : request(caller) { request.tables_.unlock(); }
+    HostCall(const HostCall&) = delete;
+    ~HostCall() { request.tables_.lock(); }
+    PolicyFs* operator->() const { return &request.server_.policy_fs; }
+    Request& request;
+  };
+
  public:
   explicit Request(fuse_req_t request)
       : request_(request),
         server_(*static_cast<Server*>(fuse_req_userdata(request))),
         policy_fs_(server_.policy_fs),
         nodes_(server_.nodes),
-        thread_(fuse_req_ctx(request)->pid) {}
+        thread_(fuse_req_ctx(request)->pid),
+        paths_(server_.paths_mutex),
+        tables_(server_.tables_mutex) {}
 
   Result<> LookUp(fuse_ino_t parent, const char* name) {
     const std::string path = TRY(PathOf(parent, name));
-    const Result<struct stat> status = policy_fs_.LookUp(thread_, path);
+    const Result<struct stat> status = Host()->LookUp(thread_, path);
     const bool stays_missing =
         !status && status.error().system_code == ENOENT && policy_fs_.MayRememberAbsence(path);
     const fuse_entry_param entry = stays_missing ? fuse_entry_param{.entry_timeout = kGlanceSeconds}
@@ -59,7 +80,8 @@ class Request {
   }
 
   Result<> Forget(fuse_ino_t id, uint64_t lookups) {
-    nodes_.Forget(id, lookups);
+    const UniqueFd remains = nodes_.Forget(id, lookups);
+    Unlock();
     fuse_reply_none(request_);
     return {};
   }
@@ -72,18 +94,20 @@ class Request {
     // Here and not at the lookup, whose failure would detach the mounts on that name.
     const auto path =
         S_ISREG(status->st_mode) && file == nullptr ? nodes_.PathOf(id) : std::nullopt;
-    if (path && policy_fs_.IsHiddenFromGit(thread_, *path)) return Errno(EACCES);
+    if (path && Host()->IsHiddenFromGit(thread_, *path)) return Errno(EACCES);
     return Sent(fuse_reply_attr(request_, &*status, LendAttributes(id, *status)));
   }
 
   Result<> SetAttributes(fuse_ino_t id, struct stat* wanted, int which, fuse_file_info* file) {
     const bool resizing = (which & FUSE_SET_ATTR_SIZE) != 0;
     const auto path = nodes_.PathOf(id);
-    const char* action = resizing                            ? "truncate"
-                         : (which & FUSE_SET_ATTR_MODE) != 0 ? "chmod"
-                                                             : "touch";
+    const char* label = resizing                            ? "truncate"
+                        : (which & FUSE_SET_ATTR_MODE) != 0 ? "chmod"
+                                                            : "touch";
+    const FileAction action = resizing ? FileAction::kTruncate : FileAction::kChangeMetadata;
     const UniqueFd target =
-        TRY(path ? policy_fs_.OpenToChange(thread_, *path, action) : OpenNameless(id));
+        TRY(path ? Host()->OpenToChange(thread_, *path, action, label) : OpenNameless(id));
+    Unlock();
     const std::string self = Cat("/proc/self/fd/", target.get());
     struct stat status {};
     TRY(CheckCall(fstat(target.get(), &status)));
@@ -102,23 +126,23 @@ class Request {
                      which & FUSE_SET_ATTR_MTIME_NOW)};
       TRY(CheckCall(utimensat(AT_FDCWD, self.c_str(), times.data(), 0)));
     }
-    return GetAttributes(id, file);
+    return Request(request_).GetAttributes(id, file);
   }
 
   Result<> ReadLinkOf(fuse_ino_t id) {
     const std::string path = TRY(PathOf(id));
-    return Sent(fuse_reply_readlink(request_, TRY(policy_fs_.ReadLinkAt(path)).c_str()));
+    return Sent(fuse_reply_readlink(request_, TRY(Host()->ReadLinkAt(path)).c_str()));
   }
 
   Result<> Access(fuse_ino_t id, int mask) {
     const std::string path = TRY(PathOf(id));
-    TRY(policy_fs_.Access(thread_, path, mask));
+    TRY(Host()->Access(thread_, path, mask));
     return Done();
   }
 
   Result<> MakeNode(fuse_ino_t parent, const char* name, mode_t mode, dev_t /*device*/) {
     const std::string path = TRY(PathOf(parent, name));
-    TRY(policy_fs_.MakeNode(thread_, path, mode));
+    TRY(Host()->MakeNode(thread_, path, mode));
     return LookUp(parent, name);
   }
 
@@ -128,14 +152,14 @@ class Request {
 
   Result<> MakeSymlink(const char* target, fuse_ino_t parent, const char* name) {
     const std::string path = TRY(PathOf(parent, name));
-    TRY(policy_fs_.MakeSymlink(thread_, path, target));
+    TRY(Host()->MakeSymlink(thread_, path, target));
     return LookUp(parent, name);
   }
 
   Result<> MakeLink(fuse_ino_t id, fuse_ino_t parent, const char* name) {
     const std::string from = TRY(PathOf(id));
     const std::string path = TRY(PathOf(parent, name));
-    TRY(policy_fs_.MakeLink(thread_, from, path));
+    TRY(Host()->MakeLink(thread_, from, path));
     return LookUp(parent, name);
   }
 
@@ -143,17 +167,24 @@ class Request {
   Result<> Remove(fuse_ino_t parent, const char* name) {
     const std::string path = TRY(PathOf(parent, name));
     TRY(KeepingRemains(parent, name, path,
-                       [&] { return policy_fs_.Remove(thread_, path, kIsDirectory); }));
+                       [&] { return Host()->Remove(thread_, path, kIsDirectory); }));
     nodes_.Unlink(parent, name);
     return Done();
   }
 
   Result<> Rename(fuse_ino_t parent, const char* name, fuse_ino_t new_parent, const char* new_name,
                   unsigned flags) {
+    const bool exchange = (flags & RENAME_EXCHANGE) != 0;
+    std::unique_lock alone(server_.paths_mutex, std::defer_lock);
+    if (const auto* node = nodes_.Find(parent, name);
+        exchange || node == nullptr || node->type == S_IFDIR) {
+      Unlock();
+      alone.lock();
+      tables_.lock();
+    }
     const std::string from = TRY(PathOf(parent, name));
     const std::string path = TRY(PathOf(new_parent, new_name));
-    const bool exchange = (flags & RENAME_EXCHANGE) != 0;
-    const auto rename = [&] { return policy_fs_.Rename(thread_, from, path, flags); };
+    const auto rename = [&] { return Host()->Rename(thread_, from, path, flags); };
     TRY(exchange ? rename() : KeepingRemains(new_parent, new_name, path, rename));
     nodes_.Rename(parent, name, new_parent, new_name, exchange);
     return Done();
@@ -162,8 +193,8 @@ class Request {
   Result<> Open(fuse_ino_t id, fuse_file_info* file) {
     // ESTALE makes the kernel look the name up again.
     const auto path = nodes_.PathOf(id);
-    if (path && !policy_fs_.IsStill(*path, S_IFREG)) return Errno(ESTALE);
-    UniqueFd opened = TRY(path ? policy_fs_.Open(thread_, *path, file->flags, 0)
+    if (path && !Host()->IsRegularFile(*path)) return Errno(ESTALE);
+    UniqueFd opened = TRY(path ? Host()->Open(thread_, *path, file->flags, 0)
                                : OpenRemains(id, file->flags, ESTALE));
     struct stat status {};
     TRY(CheckCall(fstat(opened.get(), &status)));
@@ -185,25 +216,29 @@ class Request {
 
   Result<> Create(fuse_ino_t parent, const char* name, mode_t mode, fuse_file_info* file) {
     const std::string path = TRY(PathOf(parent, name));
-    UniqueFd opened = TRY(policy_fs_.Open(thread_, path, file->flags | O_CREAT, mode));
-    const fuse_entry_param entry = Entry(parent, name, path, TRY(policy_fs_.Stat(path)));
+    UniqueFd opened = TRY(Host()->Open(thread_, path, file->flags | O_CREAT, mode));
+    const fuse_entry_param entry = Entry(parent, name, path, TRY(Host()->Stat(path)));
     Keep(entry.ino, std::move(opened), *file);
     if (fuse_reply_create(request_, &entry, file) != 0) Close(entry.ino, *file);
     return {};
   }
 
   Result<> Read(fuse_ino_t /*id*/, size_t size, off_t offset, fuse_file_info* file) {
-    server_.buffer.resize(std::max(server_.buffer.size(), size));
-    const ssize_t count = pread(Descriptor(file), server_.buffer.data(), size, offset);
+    Unlock();
+    reply_buffer.resize(std::max(reply_buffer.size(), size));
+    const ssize_t count = pread(Descriptor(file), reply_buffer.data(), size, offset);
     TRY(CheckCall(count));
-    return Sent(fuse_reply_buf(request_, server_.buffer.data(), static_cast<size_t>(count)));
+    return Sent(fuse_reply_buf(request_, reply_buffer.data(), static_cast<size_t>(count)));
   }
 
   Result<> Write(fuse_ino_t id, const char* bytes, size_t size, off_t offset,
                  fuse_file_info* file) {
     if (const auto path = nodes_.PathOf(id)) {
-      TRY(policy_fs_.CheckWrite(thread_, *path, {bytes, size}, offset));
+      TRY(Host()->CheckWrite(
+          thread_, *path,
+          offset == 0 ? std::optional(std::string_view(bytes, size)) : std::nullopt));
     }
+    Unlock();
     // The caller can change its mind about appending, and a mapped page goes back where it was.
     TRY(CheckCall(
         fcntl(Descriptor(file), F_SETFL, file->writepage != 0 ? 0 : file->flags & O_APPEND)));
@@ -213,12 +248,14 @@ class Request {
   }
 
   Result<> Allocate(fuse_ino_t id, int mode, off_t offset, off_t length, fuse_file_info* file) {
-    if (const auto path = nodes_.PathOf(id)) TRY(policy_fs_.CheckWrite(thread_, *path, "?", 0));
+    if (const auto path = nodes_.PathOf(id)) TRY(Host()->CheckWrite(thread_, *path, {}));
+    Unlock();
     TRY(CheckCall(fallocate(Descriptor(file), mode, offset, length)));
     return Done();
   }
 
   Result<> Sync(fuse_ino_t /*id*/, int /*data_only*/, fuse_file_info* file) {
+    Unlock();
     TRY(CheckCall(fsync(Descriptor(file))));
     return Done();
   }
@@ -244,8 +281,8 @@ class Request {
 
   Result<> Release(fuse_ino_t id, fuse_file_info* file) {
     server_.locks.ReleaseFile(id, Descriptor(file));
-    Close(id, *file);
     const auto path = nodes_.PathOf(id);
+    Close(id, *file);
     if (path && (file->flags & O_ACCMODE) != O_RDONLY) policy_fs_.FinishWriting(*path);
     return Done();
   }
@@ -253,31 +290,33 @@ class Request {
   Result<> OpenDirectory(fuse_ino_t id, fuse_file_info* file) {
     const auto path = nodes_.PathOf(id);
     UniqueFd opened =
-        TRY(path ? policy_fs_.OpenDirectory(thread_, *path) : OpenRemains(id, O_RDONLY, ENOENT));
+        TRY(path ? Host()->OpenDirectory(thread_, *path) : OpenRemains(id, O_RDONLY, ENOENT));
     file->fh = static_cast<uint64_t>(opened.Release());
+    ExitIfShortOfDescriptors();
     if (fuse_reply_open(request_, file) != 0) close(Descriptor(file));
     return {};
   }
 
   Result<> ReadDirectory(fuse_ino_t /*id*/, size_t size, off_t offset, fuse_file_info* file) {
     std::vector<DirectoryEntry>& entries = server_.listings[file->fh];
+    Unlock();  // the kernel sends one request at a time for an open folder
     if (offset == 0) {
       entries = TRY(ListDirectory(UniqueFd(openat(Descriptor(file), ".", O_RDONLY | O_CLOEXEC))));
       entries.insert(entries.begin(), {{".", S_IFDIR, 1}, {"..", S_IFDIR, 1}});
     }
-    server_.buffer.resize(std::max(server_.buffer.size(), size));
+    reply_buffer.resize(std::max(reply_buffer.size(), size));
     size_t used = 0;
     for (auto next = static_cast<size_t>(offset); next < entries.size(); ++next) {
       struct stat status {};
       status.st_ino = entries[next].inode;
       status.st_mode = entries[next].type;
       const size_t needed =
-          fuse_add_direntry(request_, server_.buffer.data() + used, size - used,
+          fuse_add_direntry(request_, reply_buffer.data() + used, size - used,
                             entries[next].name.c_str(), &status, static_cast<off_t>(next + 1));
       if (needed > size - used) break;
       used += needed;
     }
-    return Sent(fuse_reply_buf(request_, server_.buffer.data(), used));
+    return Sent(fuse_reply_buf(request_, reply_buffer.data(), used));
   }
 
   Result<> ReleaseDirectory(fuse_ino_t /*id*/, fuse_file_info* file) {
@@ -289,7 +328,7 @@ class Request {
   Result<> Capacity(fuse_ino_t id) {
     struct statvfs capacity {};
     const std::string path = TRY(PathOf(id));
-    TRY(CheckCall(fstatvfs(policy_fs_.OpenOnHost(path).get(), &capacity)));
+    TRY(CheckCall(fstatvfs(Host()->OpenOnHost(path).get(), &capacity)));
     return Sent(fuse_reply_statfs(request_, &capacity));
   }
 
@@ -303,19 +342,23 @@ class Request {
 
   Result<> Done() { return Sent(fuse_reply_err(request_, 0)); }
 
-  // The one serving thread must never wait, so a thread of the request's own does.
-  Result<> Lock(LockRelay::Attempt attempt, bool wait) {
-    const int code = attempt();
-    if (code != EAGAIN || !wait) return code == 0 ? Done() : Errno(code);
-    std::thread([request = request_, retry = std::move(attempt)] {
-      int result = EAGAIN;
-      while (result == EAGAIN) {
-        std::this_thread::sleep_for(std::chrono::milliseconds(5));
-        result = fuse_req_interrupted(request) != 0 ? EINTR : retry();
-      }
-      fuse_reply_err(request, result);
-    }).detach();
-    return {};
+  HostCall Host() { return HostCall(*this); }
+
+  // For the rest of a request that needs nothing more than its descriptor.
+  void Unlock() {
+    tables_.unlock();
+    paths_.unlock();
+  }
+
+  Result<> Lock(const LockRelay::Attempt& attempt, bool wait) {
+    ExitIfShortOfDescriptors();
+    Unlock();
+    int code = attempt();
+    while (code == EAGAIN && wait) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+      code = fuse_req_interrupted(request_) != 0 ? EINTR : attempt();
+    }
+    return code == 0 ? Done() : Errno(code);
   }
 
   Result<std::string> PathOf(fuse_ino_t id, std::string_view name = {}) const {
@@ -331,7 +374,7 @@ class Request {
                           Removal remove) {
     NodeTable::Node* node = nodes_.Find(parent, name);
     if (node == nullptr || (node->type != S_IFDIR && node->open_files.empty())) return remove();
-    UniqueFd remains = policy_fs_.HoldForRemoval(path);
+    UniqueFd remains = Host()->HoldForRemoval(path);
     TRY(remove());
     struct stat status {};
     if (fstat(remains.get(), &status) == 0 && status.st_ino == node->inode) {
@@ -364,7 +407,7 @@ class Request {
     Result<struct stat> named =
         file != nullptr && node.type == S_IFREG
             ? Failure(Error())
-            : PathOf(id).and_then([&](auto path) { return policy_fs_.Stat(path); });
+            : PathOf(id).and_then([&](auto path) { return Host()->Stat(path); });
     const int held = node.open_files.empty() ? node.remains.get() : node.open_files.back();
     if (held < 0 || (named && named->st_ino == node.inode)) return named;
     struct stat status {};
@@ -401,12 +444,14 @@ class Request {
   void Keep(fuse_ino_t id, UniqueFd opened, fuse_file_info& file) {
     nodes_.At(id).open_files.push_back(opened.get());
     file.fh = static_cast<uint64_t>(opened.Release());
+    ExitIfShortOfDescriptors();
     // Saves a round trip on most closes. A reader's locks end when its file is released.
     file.noflush = (file.flags & O_ACCMODE) == O_RDONLY ? 1 : 0;
   }
 
   void Close(fuse_ino_t id, const fuse_file_info& file) {
     std::erase(nodes_.At(id).open_files, Descriptor(&file));
+    Unlock();
     close(Descriptor(&file));
   }
 
@@ -415,11 +460,14 @@ class Request {
   PolicyFs& policy_fs_;
   NodeTable& nodes_;
   const pid_t thread_;
+  std::shared_lock<std::shared_mutex> paths_;
+  std::unique_lock<std::mutex> tables_;
 };
 
 template <auto kOperation, typename... Arguments>
 void Handle(fuse_req_t request, Arguments... arguments) {
   if (const Result<> done = (Request(request).*kOperation)(arguments...); !done) {
+    if (done.error().system_code == EMFILE) ExitIfShortOfDescriptors();
     fuse_reply_err(request, done.error().system_code != 0 ? done.error().system_code : EIO);
   }
 }
@@ -464,21 +512,19 @@ fuse_lowlevel_ops Operations() {
 }  // namespace
 
 Result<> StartFuseServer(SessionContext& context, UniqueFd device) {
-  auto server = std::make_unique<Server>(
-      Server{PolicyFs(context, TRY(OpenFile("/", O_PATH | O_DIRECTORY))), {}, {}, {}, {}});
+  static Server server{PolicyFs(context), std::move(device)};
   std::string name = "safehouse";
   char* argument = name.data();
   fuse_args arguments = FUSE_ARGS_INIT(1, &argument);
   const fuse_lowlevel_ops operations = Operations();
-  fuse_session* fuse = fuse_session_new(&arguments, &operations, sizeof operations, server.get());
+  fuse_session* fuse = fuse_session_new(&arguments, &operations, sizeof operations, &server);
   // libfuse takes a descriptor that is mounted already under this name.
-  if (fuse == nullptr || fuse_session_mount(fuse, Cat("/dev/fd/", device.get()).c_str()) != 0) {
+  if (fuse == nullptr ||
+      fuse_session_mount(fuse, Cat("/dev/fd/", server.device.get()).c_str()) != 0) {
     return Fail("cannot serve the FUSE tree", "set SAFEHOUSE_WITHOUT=fuse to run without it");
   }
-  server->session = fuse;
-  std::thread([fuse, state = std::move(server), fd = std::move(device)] {
-    ServeUntilUnmounted(fuse);
-  }).detach();
+  server.session = fuse;
+  StartServing(fuse);
   return {};
 }
 

@@ -53,13 +53,13 @@ NodeTable::Id NodeTable::Remember(Id parent, const std::string& name, const stru
   return id;
 }
 
-void NodeTable::Forget(Id id, uint64_t lookups) {
+UniqueFd NodeTable::Forget(Id id, uint64_t lookups) {
   const auto node = nodes_.find(id);
-  if (id == kRoot || node == nodes_.end()) return;
+  if (id == kRoot || node == nodes_.end()) return {};
   node->second.lookups -= std::min(lookups, node->second.lookups);
-  if (node->second.lookups > 0) return;
+  if (node->second.lookups > 0) return {};
   if (node->second.parent != 0) children_.erase({node->second.parent, node->second.name});
-  nodes_.erase(node);
+  return std::move(nodes_.extract(node).mapped().remains);
 }
 
 void NodeTable::Unlink(Id parent, const std::string& name) { Detach(parent, name); }

@@ -42,7 +42,8 @@ class NodeTable {
 
   // Counts one lookup. A file that the host has replaced gets a new node, unless `keep` is set.
   Id Remember(Id parent, const std::string& name, const struct stat& status, bool keep);
-  void Forget(Id id, uint64_t lookups);
+  // Returns the remains of a node that ends, since closing them can be slow.
+  UniqueFd Forget(Id id, uint64_t lookups);
   void Unlink(Id parent, const std::string& name);
   void Rename(Id parent, const std::string& name, Id new_parent, const std::string& new_name,
               bool exchange);

@@ -7,10 +7,9 @@
 #include "lib/policy/rules.h"
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/linux/mount_calls.h"
+#include "sandbox/linux/processes.h"
 #include "sandbox/warden/fuse/errno_result.h"
 #include "sandbox/warden/fuse/git_command.h"
-#include "sandbox/warden/linux/git_checks.h"
-#include "sandbox/warden/linux/processes.h"
 
 namespace safehouse {
 namespace {
@@ -26,13 +25,9 @@ bool IsKernelInterface(std::string_view path) {
 
 }  // namespace
 
-UniqueFd PolicyFs::OpenOnHost(const std::string& path) const {
-  return OpenBeneath(host_root_.get(), context_.session.HostPathOf(path));
-}
-
 Result<PolicyFs::Place> PolicyFs::Locate(const std::string& path) const {
   const std::string host = context_.session.HostPathOf(path);
-  Place place{OpenBeneath(host_root_.get(), ParentOf(host)), std::string(BaseName(host))};
+  Place place{OpenBeneath(context_.host_root.get(), ParentOf(host)), std::string(BaseName(host))};
   if (!place.folder) return Errno();
   return place;
 }
@@ -51,6 +46,7 @@ Result<struct stat> PolicyFs::Stat(const std::string& path) const {
     // Not its real size, and not zero either, or tar would store it as empty without opening it.
     status.st_size = 1;
     status.st_blocks = 1;
+    status.st_mode = ShownType(path, status.st_mode & S_IFMT) | (status.st_mode & 07777);
   }
   // No other owner exists in the session's namespace.
   static const std::pair owner(getuid(), getgid());
@@ -60,7 +56,12 @@ Result<struct stat> PolicyFs::Stat(const std::string& path) const {
 
 mode_t PolicyFs::TypeOf(const std::string& path) const {
   const Result<Place> place = Locate(path);
-  return place ? FileType(place->name, place->folder.get()) : 0;
+  return place ? ShownType(path, FileType(place->name, place->folder.get())) : 0;
+}
+
+// The kernel opens a FIFO without asking, and the reader of a closed one would wait for ever.
+mode_t PolicyFs::ShownType(const std::string& path, mode_t type) const {
+  return type == S_IFIFO && !context_.session.CanRead(path) ? S_IFREG : type;
 }
 
 Result<struct stat> PolicyFs::LookUp(pid_t thread, const std::string& path) {
@@ -108,36 +109,28 @@ Result<std::string> PolicyFs::ReadLinkAt(const std::string& path) const {
   return *target;
 }
 
+// Under a private tree too, the host's files are hidden whatever the policy grants there.
+bool PolicyFs::IsOutOfSight(const std::string& path) const {
+  return IsKernelInterface(path) || context_.mounts.KindAt(path) == v1::Mount::PRIVATE;
+}
+
 bool PolicyFs::Permits(v1::Access access, const std::string& path, mode_t type) {
-  // Under a private tree, the host's files are out of sight whatever the policy grants there.
-  if (IsKernelInterface(path) || context_.mounts.KindAt(path) == v1::Mount::PRIVATE) return false;
-  if (type != 0) context_.secrets.ConsiderOnce(path, type);
+  if (IsOutOfSight(path)) return false;
+  context_.secrets.ConsiderOnce(path, type);
   return context_.session.Decide(access, path).allowed;
 }
 
-Result<> PolicyFs::Require(pid_t thread, v1::Operation operation, std::string_view action,
-                           const std::string& path, mode_t type) {
-  const bool writing = operation == v1::OPERATION_WRITE;
-  if (!Permits(writing ? v1::ACCESS_WRITE : v1::ACCESS_READ, path, type)) {
-    context_.Refuse(thread, action, operation, path);
+Result<> PolicyFs::Require(pid_t thread, std::string_view label, const FileOperation& operation) {
+  for (const Operand* operand : {&operation.file, &operation.destination}) {
+    if (operand->path.empty() || !IsOutOfSight(operand->path)) continue;
+    const bool reading = operation.action == FileAction::kRead;
+    context_.Refuse(thread, label,
+                    context_.session.Explain(reading ? v1::OPERATION_READ : v1::OPERATION_WRITE,
+                                             operand->path));
     return Errno(EACCES);
   }
-  if (writing) context_.NoteWriteIntent(thread, action, path);
-  return {};
-}
-
-Result<> PolicyFs::RequireNew(pid_t thread, std::string_view action, const std::string& path,
-                              mode_t type) {
-  if (type == S_IFLNK) TRY(DenyIf(thread, action, context_.CheckLink(path)));
-  if (!IsKernelInterface(path) && context_.MayCreate(thread, path, type) && type == S_IFDIR)
-    return {};
-  return Require(thread, v1::OPERATION_WRITE, action, path, 0);
-}
-
-Result<> PolicyFs::DenyIf(pid_t thread, std::string_view action, OptionalDenial denial) {
-  if (!denial) return {};
-  context_.Refuse(thread, action, std::move(*denial));
-  return Errno(EACCES);
+  const int error = context_.Authorize(thread, label, operation).error;
+  return error == 0 ? Result<>() : Errno(error);
 }
 
 Result<> PolicyFs::Access(pid_t thread, const std::string& path, int mask) {
@@ -152,57 +145,49 @@ Result<> PolicyFs::Access(pid_t thread, const std::string& path, int mask) {
   v1::Denial denial =
       context_.session.Explain(writing ? v1::OPERATION_WRITE : v1::OPERATION_READ, path);
   denial.set_quiet(denial.quiet() || writing || !denial.sensitive());
-  return DenyIf(thread, "access", denial);
+  context_.Refuse(thread, "access", std::move(denial));
+  return Errno(EACCES);
 }
 
 Result<UniqueFd> PolicyFs::Open(pid_t thread, const std::string& path, int flags, mode_t mode) {
-  const mode_t type = TypeOf(path);
-  if (type == 0 && (flags & O_CREAT) == 0) return Errno(ENOENT);
-  if ((flags & (O_WRONLY | O_RDWR | O_TRUNC)) != 0 || type == 0) {
-    TRY(type == 0 ? RequireNew(thread, "create", path, S_IFREG)
-                  : Require(thread, v1::OPERATION_WRITE, "open", path, type));
-    TRY(DenyIf(thread, "open", CheckWritingInPlace(context_.session, path)));
+  const Operand file = Existing(path);
+  if (file.type == 0) {
+    if ((flags & O_CREAT) == 0) return Errno(ENOENT);
+    TRY(Require(thread, "create", {FileAction::kCreate, {path, S_IFREG}}));
+  } else if ((flags & (O_WRONLY | O_RDWR | O_TRUNC)) != 0) {
+    TRY(Require(thread, "open", {FileAction::kOpenToWrite, file}));
   } else if ((flags & kOpenedToExecute) != 0) {
-    TRY(Require(thread, v1::OPERATION_EXEC, "exec", path, type));
+    TRY(Require(thread, "exec", {FileAction::kExecute, file}));
   } else {
-    TRY(Require(thread, v1::OPERATION_READ, "open", path, type));
+    TRY(Require(thread, "open", {FileAction::kRead, file}));
   }
-  if (type != 0 && type != S_IFREG) return Errno(EACCES);
-  // Non-blocking, in case a FIFO has just taken the file's place.
+  if (file.type != 0 && file.type != S_IFREG) return Errno(EACCES);
+  if (file.type != 0 && (flags & O_CREAT) != 0 && (flags & O_EXCL) != 0) return Errno(EEXIST);
   const int kept =
-      flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_SYNC | O_EXCL | (type == 0 ? O_CREAT : 0));
-  if (type != 0 && (flags & O_CREAT) != 0 && (flags & O_EXCL) != 0) return Errno(EEXIST);
-  UniqueFd file = OpenBeneath(host_root_.get(), context_.session.HostPathOf(path),
-                              kept | O_NONBLOCK | O_NOCTTY, mode & 01777);
-  if (!file) return Errno();
-  return file;
+      flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_SYNC | O_EXCL | (file.type == 0 ? O_CREAT : 0));
+  // Non-blocking, in case a FIFO has just taken the file's place.
+  return CheckOpened(context_.OpenOnHost(path, kept | O_NONBLOCK | O_NOCTTY, mode & 01777));
 }
 
 Result<UniqueFd> PolicyFs::OpenDirectory(pid_t thread, const std::string& path) {
-  TRY(Require(thread, v1::OPERATION_READ, "list", path, S_IFDIR));
-  UniqueFd folder =
-      OpenBeneath(host_root_.get(), context_.session.HostPathOf(path), O_RDONLY | O_DIRECTORY);
-  if (!folder) return Errno();
-  return folder;
+  TRY(Require(thread, "list", {FileAction::kRead, {path, S_IFDIR}}));
+  return CheckOpened(context_.OpenOnHost(path, O_RDONLY | O_DIRECTORY));
 }
 
-Result<> PolicyFs::CheckWrite(pid_t thread, const std::string& path, std::string_view bytes,
-                              off_t offset) {
+Result<> PolicyFs::CheckWrite(pid_t thread, const std::string& path,
+                              std::optional<std::string_view> content) {
+  // Spares every other write a copy of its bytes.
   if (ClassifyGitFile(context_.session.policy(), path) == GitFile::kOther) return {};
-  return DenyIf(thread, "write",
-                CheckContent(context_.session, path, "", offset == 0 ? bytes : "?"));
+  return Require(thread, "write",
+                 {FileAction::kWrite, {path, S_IFREG}, {}, std::optional<std::string>(content)});
 }
 
 void PolicyFs::FinishWriting(const std::string& path) { context_.secrets.NoteWritten(path); }
 
-Result<UniqueFd> PolicyFs::OpenToChange(pid_t thread, const std::string& path,
-                                        std::string_view action) {
-  TRY(Require(thread, v1::OPERATION_WRITE, action, path, TypeOf(path)));
-  // Cutting a checked file short could turn a harmless value into another.
-  if (action == "truncate") TRY(CheckWrite(thread, path, "?", 0));
-  UniqueFd file = OpenOnHost(path);
-  if (!file) return Errno();
-  return file;
+Result<UniqueFd> PolicyFs::OpenToChange(pid_t thread, const std::string& path, FileAction action,
+                                        std::string_view label) {
+  TRY(Require(thread, label, {action, Existing(path)}));
+  return CheckOpened(OpenOnHost(path));
 }
 
 UniqueFd PolicyFs::HoldForRemoval(const std::string& path) const {
@@ -213,30 +198,21 @@ UniqueFd PolicyFs::HoldForRemoval(const std::string& path) const {
 Result<> PolicyFs::MakeNode(pid_t thread, const std::string& path, mode_t mode) {
   const mode_t type = mode & S_IFMT;
   if (type == S_IFCHR || type == S_IFBLK) return Errno(EPERM);
-  TRY(RequireNew(thread, type == S_IFDIR ? "mkdir" : "create", path, type));
+  TRY(Require(thread, type == S_IFDIR ? "mkdir" : "create", {FileAction::kCreate, {path, type}}));
   const Place place = TRY(Locate(path));
-  if (type == S_IFDIR)
-    return CheckCall(mkdirat(place.folder.get(), place.name.c_str(), mode & 03777));
-  TRY(DenyIf(thread, "create", CheckWritingInPlace(context_.session, path)));
-  return CheckCall(mknodat(place.folder.get(), place.name.c_str(), type | (mode & 01777), 0));
+  return CheckCall(type == S_IFDIR
+                       ? mkdirat(place.folder.get(), place.name.c_str(), mode & 03777)
+                       : mknodat(place.folder.get(), place.name.c_str(), type | (mode & 01777), 0));
 }
 
 Result<> PolicyFs::MakeSymlink(pid_t thread, const std::string& path, const std::string& target) {
-  TRY(RequireNew(thread, "symlink", path, S_IFLNK));
-  if (!IsSymlinkProbe(path, target)) {
-    TRY(DenyIf(thread, "symlink", CheckAlias(context_.session, path)));
-  }
+  TRY(Require(thread, "symlink", {FileAction::kCreate, {path, S_IFLNK}, {}, target}));
   const Place place = TRY(Locate(path));
   return CheckCall(symlinkat(target.c_str(), place.folder.get(), place.name.c_str()));
 }
 
 Result<> PolicyFs::MakeLink(pid_t thread, const std::string& from, const std::string& to) {
-  const mode_t type = TypeOf(from);
-  TRY(Require(thread, v1::OPERATION_WRITE, "link", from, type));
-  TRY(RequireNew(thread, "link", to, type));
-  // Git falls back on a rename, so this refusal is not worth a record.
-  const v1::Policy& policy = context_.session.policy();
-  if (IsInGuardedGit(policy, from) || IsInGuardedGit(policy, to)) return Errno(EXDEV);
+  TRY(Require(thread, "link", {FileAction::kLink, Existing(from), Existing(to)}));
   const Place source = TRY(Locate(from));
   const Place place = TRY(Locate(to));
   return CheckCall(
@@ -244,71 +220,50 @@ Result<> PolicyFs::MakeLink(pid_t thread, const std::string& from, const std::st
 }
 
 Result<> PolicyFs::Remove(pid_t thread, const std::string& path, bool directory) {
-  TRY(Require(thread, v1::OPERATION_WRITE, "delete", path, TypeOf(path)));
+  TRY(Require(thread, "delete", {FileAction::kDelete, Existing(path)}));
   if (IsMountAncestor(path)) return Errno(EBUSY);
   const Place place = TRY(Locate(path));
   return CheckCall(unlinkat(place.folder.get(), place.name.c_str(), directory ? AT_REMOVEDIR : 0));
 }
 
 // Everything under a folder gets a new name with it, and no new name may have a better verdict.
-Result<> PolicyFs::CheckMovedContents(pid_t thread, const std::string& from, const std::string& to,
+Result<> PolicyFs::CheckMovedContents(pid_t thread, const Operand& from, const std::string& to,
                                       size_t& budget) {
-  const bool rules_differ = context_.session.WithEvaluator([&](const Evaluator& evaluator) {
+  const auto rules_differ = [&](const Evaluator& evaluator) {
     return std::any_of(evaluator.rules().begin(), evaluator.rules().end(), [&](const auto* rule) {
       return (rule->effect() == v1::FileRule::DENY || !rule->except().empty() ||
               rule->only_itself()) &&
-             (MayStartBelow(*rule, from) || MayStartBelow(*rule, to));
+             (MayStartBelow(*rule, from.path) || MayStartBelow(*rule, to));
     });
-  });
-  if (!rules_differ) return {};
-  const auto entries = ListDirectory(
-      OpenBeneath(host_root_.get(), context_.session.HostPathOf(from), O_RDONLY | O_DIRECTORY));
+  };
+  if (from.type != S_IFDIR || !context_.session.WithEvaluator(rules_differ)) return {};
+  const auto entries = ListDirectory(context_.OpenOnHost(from.path, O_RDONLY | O_DIRECTORY));
   if (!entries || entries->size() > budget) return Errno(EXDEV);  // mv then copies, name by name
   budget -= entries->size();
   for (const DirectoryEntry& entry : *entries) {
-    const std::string old_name = JoinPath(from, entry.name);
-    const std::string new_name = JoinPath(to, entry.name);
-    TRY(Require(thread, v1::OPERATION_WRITE, "rename", old_name, entry.type));
-    TRY(RequireNew(thread, "rename", new_name, entry.type));
-    if (entry.type == S_IFDIR) TRY(CheckMovedContents(thread, old_name, new_name, budget));
+    const FileOperation move{FileAction::kMoveWithFolder,
+                             {JoinPath(from.path, entry.name), entry.type},
+                             {JoinPath(to, entry.name)}};
+    TRY(Require(thread, "rename", move));
+    TRY(CheckMovedContents(thread, move.file, move.destination.path, budget));
   }
   return {};
 }
 
-Result<> PolicyFs::CheckMove(pid_t thread, const std::string& from, const std::string& to) {
-  const mode_t type = TypeOf(from);
-  TRY(Require(thread, v1::OPERATION_WRITE, "rename", from, type));
-  const mode_t replaced = TypeOf(to);
-  if (replaced == 0 || type == S_IFLNK) TRY(RequireNew(thread, "rename", to, type));
-  TRY(Require(thread, v1::OPERATION_WRITE, "rename", to, replaced));
-  if (IsMountAncestor(from) || IsMountAncestor(to)) return Errno(EBUSY);
-  if (type == S_IFREG) return {};
-  TRY(DenyIf(thread, "rename",
-             CheckAlias(context_.session, BaseName(to) == ".git" ? to + "/x" : to)));
-  size_t budget = kMaxCheckedInMove;
-  return type == S_IFDIR ? CheckMovedContents(thread, from, to, budget) : Result<>();
-}
-
 // The bytes that were checked go into a new file, since the session may still have the old one
 // open.
-Result<> PolicyFs::ReplaceGitFile(pid_t thread, const std::string& from, const std::string& to) {
-  const Place source = TRY(Locate(from));
-  const Place place = TRY(Locate(to));
-  const auto read = [](const Place& at) {
-    return ReadAll(OpenBeneath(at.folder.get(), at.name, O_RDONLY | O_NONBLOCK).get(), kMebibyte);
-  };
-  const std::string content = read(source).value_or("?");
-  TRY(DenyIf(thread, "rename",
-             CheckContent(context_.session, to, read(place).value_or(""), content)));
+Result<> PolicyFs::ReplaceGitFile(const Place& source, const Place& place,
+                                  std::string_view content) {
+  const int folder = place.folder.get();
   const std::string temporary = Cat(place.name, ".", RandomHex(8));
-  const mode_t mode = TRY(Stat(from)).st_mode & 0666;
-  const UniqueFd file =
-      OpenBeneath(place.folder.get(), temporary, O_WRONLY | O_CREAT | O_EXCL, mode);
-  if (!file) return Errno();
-  if (!WriteAll(file.get(), content) || renameat(place.folder.get(), temporary.c_str(),
-                                                 place.folder.get(), place.name.c_str()) != 0) {
+  struct stat status {};
+  TRY(CheckCall(fstatat(source.folder.get(), source.name.c_str(), &status, AT_SYMLINK_NOFOLLOW)));
+  const UniqueFd file = TRY(CheckOpened(
+      OpenBeneath(folder, temporary, O_WRONLY | O_CREAT | O_EXCL, status.st_mode & 0666)));
+  if (!WriteAll(file.get(), content) ||
+      renameat(folder, temporary.c_str(), folder, place.name.c_str()) != 0) {
     const int code = errno;
-    unlinkat(place.folder.get(), temporary.c_str(), 0);
+    unlinkat(folder, temporary.c_str(), 0);
     return Errno(code);
   }
   return CheckCall(unlinkat(source.folder.get(), source.name.c_str(), 0));
@@ -317,18 +272,22 @@ Result<> PolicyFs::ReplaceGitFile(pid_t thread, const std::string& from, const s
 Result<> PolicyFs::Rename(pid_t thread, const std::string& from, const std::string& to,
                           unsigned flags) {
   if ((flags & ~unsigned{RENAME_NOREPLACE | RENAME_EXCHANGE}) != 0) return Errno(EINVAL);
-  TRY(CheckMove(thread, from, to));
-  if ((flags & RENAME_EXCHANGE) != 0) TRY(CheckMove(thread, to, from));
-  if (ClassifyGitFile(context_.session.policy(), to) != GitFile::kOther) {
-    return (flags & RENAME_EXCHANGE) != 0 ? Errno(EINVAL) : ReplaceGitFile(thread, from, to);
-  }
+  const bool exchange = (flags & RENAME_EXCHANGE) != 0;
+  const FileOperation move =
+      exchange ? FileOperation{FileAction::kExchange, Existing(from), Existing(to)}
+               : context_.DescribeRename(Existing(from), Existing(to));
+  TRY(Require(thread, "rename", move));
+  if (IsMountAncestor(from) || IsMountAncestor(to)) return Errno(EBUSY);
+  size_t budget = kMaxCheckedInMove;
+  TRY(CheckMovedContents(thread, move.file, to, budget));
+  if (exchange) TRY(CheckMovedContents(thread, move.destination, from, budget));
   const Place source = TRY(Locate(from));
   const Place place = TRY(Locate(to));
-  TRY(CheckCall(renameat2(source.folder.get(), source.name.c_str(), place.folder.get(),
-                          place.name.c_str(), flags)));
-  context_.NoteReplacement(to);
+  if (move.content) return ReplaceGitFile(source, place, *move.content);
+  Result<> renamed = CheckCall(renameat2(source.folder.get(), source.name.c_str(),
+                                         place.folder.get(), place.name.c_str(), flags));
   FinishWriting(to);
-  return {};
+  return renamed;
 }
 
 }  // namespace safehouse

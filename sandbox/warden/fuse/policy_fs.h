@@ -9,12 +9,11 @@
 
 namespace safehouse {
 
-// The file operations behind the FUSE tree. Each asks the policy by name, then records a denial or
-// acts on the host, following no link. Failures carry their errno as Error::system_code.
+// The file operations behind the FUSE tree. Each has its operation authorized by name, then acts on
+// the host, following no link. Failures carry their errno as Error::system_code.
 class PolicyFs {
  public:
-  PolicyFs(SessionContext& context, UniqueFd host_root)
-      : context_(context), host_root_(std::move(host_root)) {}
+  explicit PolicyFs(SessionContext& context) : context_(context) {}
 
   // `thread` is the caller, throughout.
   Result<struct stat> LookUp(pid_t thread, const std::string& path);
@@ -24,11 +23,14 @@ class PolicyFs {
   Result<> Access(pid_t thread, const std::string& path, int mask);
   Result<UniqueFd> Open(pid_t thread, const std::string& path, int flags, mode_t mode);
   Result<UniqueFd> OpenDirectory(pid_t thread, const std::string& path);
-  Result<> CheckWrite(pid_t thread, const std::string& path, std::string_view bytes, off_t offset);
+  // `content` is what the file will then start with, if that is known.
+  Result<> CheckWrite(pid_t thread, const std::string& path,
+                      std::optional<std::string_view> content);
   void FinishWriting(const std::string& path);
 
   // An O_PATH descriptor, if the policy lets the caller change the file.
-  Result<UniqueFd> OpenToChange(pid_t thread, const std::string& path, std::string_view action);
+  Result<UniqueFd> OpenToChange(pid_t thread, const std::string& path, FileAction action,
+                                std::string_view label);
 
   // An O_PATH descriptor of what is about to lose its name, through which it may still be changed.
   // Empty for a file whose content is checked.
@@ -50,8 +52,8 @@ class PolicyFs {
   bool MayRememberAttributes(const std::string& path, const struct stat& status) const;
   bool MayRememberAbsence(const std::string& path) const;
 
-  bool IsStill(const std::string& path, mode_t type) const { return TypeOf(path) == type; }
-  UniqueFd OpenOnHost(const std::string& path) const;
+  bool IsRegularFile(const std::string& path) const { return TypeOf(path) == S_IFREG; }
+  UniqueFd OpenOnHost(const std::string& path) const { return context_.OpenOnHost(path); }
 
  private:
   struct Place {
@@ -60,18 +62,16 @@ class PolicyFs {
   };
   Result<Place> Locate(const std::string& path) const;
   mode_t TypeOf(const std::string& path) const;
+  Operand Existing(const std::string& path) const { return {path, TypeOf(path)}; }
+  mode_t ShownType(const std::string& path, mode_t type) const;
+  bool IsOutOfSight(const std::string& path) const;
   bool Permits(v1::Access access, const std::string& path, mode_t type);
-  Result<> Require(pid_t thread, v1::Operation operation, std::string_view action,
-                   const std::string& path, mode_t type);
-  Result<> RequireNew(pid_t thread, std::string_view action, const std::string& path, mode_t type);
-  Result<> DenyIf(pid_t thread, std::string_view action, std::optional<v1::Denial> denial);
-  Result<> CheckMove(pid_t thread, const std::string& from, const std::string& to);
-  Result<> CheckMovedContents(pid_t thread, const std::string& from, const std::string& to,
+  Result<> Require(pid_t thread, std::string_view label, const FileOperation& operation);
+  Result<> CheckMovedContents(pid_t thread, const Operand& from, const std::string& to,
                               size_t& budget);
-  Result<> ReplaceGitFile(pid_t thread, const std::string& from, const std::string& to);
+  Result<> ReplaceGitFile(const Place& source, const Place& place, std::string_view content);
 
   SessionContext& context_;
-  UniqueFd host_root_;
 };
 
 }  // namespace safehouse

@@ -1,15 +1,20 @@
 #include "sandbox/warden/backend.h"
 
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+
+#include <thread>
 
 #include "lib/base/files.h"
 #include "lib/ipc/handover.h"
 #include "lib/policy/rules.h"
 #include "sandbox/linux/capabilities.h"
+#include "sandbox/linux/processes.h"
+#include "sandbox/linux/seccomp_filter.h"
 #include "sandbox/warden/fuse/fuse_server.h"
-#include "sandbox/warden/linux/processes.h"
 #include "sandbox/warden/syscalls/syscall_handler.h"
+#include "sandbox/warden/watchdog.h"
 #include "sandbox/warden/watcher/linux/file_watcher.h"
 
 namespace safehouse {
@@ -17,7 +22,7 @@ namespace {
 
 class LinuxBackend : public Backend {
  public:
-  LinuxBackend(Session& session, bool has_fuse) : session_(session), context_(session, has_fuse) {}
+  explicit LinuxBackend(Session& session) : session_(session), context_(session) {}
 
   SessionContext& context() { return context_; }
 
@@ -30,25 +35,22 @@ class LinuxBackend : public Backend {
     context_.secrets.ExcludeThrough(UniqueFd(
         openat(descriptors[std::string(handover::kInfoDirectory)].get(),
                std::string(handover::kGitExcludesFile).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)));
-    private_trees_ = std::move(descriptors);
+    calls_.private_trees = std::move(descriptors);
   }
 
   void Serve() override {
-    FileWatcher watcher(context_);
-    SyscallHandler handler(context_, network(), std::move(private_trees_),
-                           [this](pid_t pid) { return IsMember(pid); });
     if (listener_) {
-      handler.Serve(listener_.get(), [&] { watcher.Start(); });
+      handler_.Start(listener_.get(), [this] { watcher_.Stop(); });
     } else {
-      watcher.Start();
-      AwaitProcesses();
+      std::thread([this] { AwaitProcesses(); }).detach();
     }
-    watcher.Finish(!session_.Guarantees(Guarantee::kDenialLog) || handler.saw_writes());
+    watcher_.Run();
+    watcher_.Finish(!session_.Guarantees(Guarantee::kDenialLog) || calls_.saw_writes);
   }
 
   Result<> Grant(const v1::FileRule& rule) override {
     const std::string save = "keep it for the next session with --save project or --save user";
-    if (!context_.mounts.has_fuse()) {
+    if (session_.tier() != v1::TIER_FULL) {
       return Fail("without FUSE, a running session cannot be given more files", save);
     }
     if (Allows(rule, v1::ACCESS_CONNECT)) return Fail("sockets are bound at launch", save);
@@ -73,48 +75,47 @@ class LinuxBackend : public Backend {
     return {};
   }
 
-  std::vector<pid_t> Processes() override {
-    return FindProcesses([this](pid_t pid) { return IsMember(pid); });
-  }
-
  private:
-  bool IsMember(pid_t pid) const {
-    if (context_.mounts.exist()) return IsInUserNamespace(pid, context_.mounts.user_namespace());
-    // Without a namespace nothing marks a process for good: take the command's descendants, and
-    // orphans that still carry the session's variable.
-    for (pid_t ancestor = pid; ancestor > 1; ancestor = StatusNumber(ancestor, "PPid")) {
-      if (ancestor == session_.setup().session().pid()) return true;
-    }
-    const std::string environment = ReadFile(Cat("/proc/", pid, "/environ")).value_or("");
-    return Contains(Split(environment, '\0'), Cat("SAFEHOUSE_SESSION=", session_.id()));
-  }
-
   // Without a listener to hang up, wait for one process after another.
   void AwaitProcesses() {
     // A process that forks and exits during a scan can be missed once.
     for (int empty_scans = 0; empty_scans < 2;) {
-      const std::vector<pid_t> alive = Processes();
-      empty_scans = alive.empty() ? empty_scans + 1 : 0;
-      if (alive.empty()) continue;
-      const UniqueFd process(static_cast<int>(syscall(SYS_pidfd_open, alive.front(), 0)));
+      const pid_t alive = session_.processes().Signal(0);
+      empty_scans = alive == 0 ? empty_scans + 1 : 0;
+      ExitIfShortOfDescriptors();
+      if (alive == 0) continue;
+      const UniqueFd process(static_cast<int>(syscall(SYS_pidfd_open, alive, 0)));
       pollfd wait{process.get(), POLLIN, 0};
       poll(&wait, 1, process ? -1 : 100);
     }
+    watcher_.Stop();
   }
 
   Session& session_;
   SessionContext context_;
   UniqueFd listener_;
-  Descriptors private_trees_;
+  FileCallState calls_;
+  SyscallHandler handler_{context_, network(), calls_};
+  FileWatcher watcher_{context_};
 };
 
 }  // namespace
 
+// The warden acts for the session, so it must have no more power over files than the session.
+Result<> Backend::DropPrivileges() {
+  const SeccompProgram filter = TRY(BuildWardenFilter());
+  if (!DropCapabilities() || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      LoadFilter(filter, 0) != 0) {
+    return FailWithErrno("cannot give up privileges");
+  }
+  return {};
+}
+
+void Backend::NameProcess(const char* name) { prctl(PR_SET_NAME, name); }
+
 Result<std::unique_ptr<Backend>> Backend::Create(Session& session,
                                                  std::vector<UniqueFd> descriptors) {
-  // The warden acts for the session, so it must have no more power over files than the session.
-  if (!DropCapabilities()) return FailWithErrno("cannot give up privileges");
-  auto backend = std::make_unique<LinuxBackend>(session, !descriptors.empty());
+  auto backend = std::make_unique<LinuxBackend>(session);
   if (!descriptors.empty()) TRY(StartFuseServer(backend->context(), std::move(descriptors[0])));
   return backend;
 }

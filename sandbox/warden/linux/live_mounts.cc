@@ -21,12 +21,20 @@ void CloseAllBut(const std::set<int>& kept) {
   syscall(SYS_close_range, from, ~0U, 0);
 }
 
+// It asks no file system, since a mask may have lost the name that it stands for.
+bool IsOnDeviceOf(int file, int other) {
+  const auto device = [](int fd) {
+    struct statx status {};
+    statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &status);
+    return std::pair(status.stx_dev_major, status.stx_dev_minor);
+  };
+  return device(file) == device(other);
+}
+
 }  // namespace
 
-LiveMounts::LiveMounts(Session& session, bool has_fuse)
+LiveMounts::LiveMounts(Session& session)
     : session_(session),
-      exist_(!session.setup().mounts().empty()),
-      has_fuse_(has_fuse),
       rename_guards_(session.setup().rename_guards().begin(),
                      session.setup().rename_guards().end()) {
   for (const v1::Mount& mount : session.setup().mounts()) {
@@ -38,8 +46,8 @@ void LiveMounts::Attach(Descriptors& descriptors) {
   user_namespace_ = std::move(descriptors[std::string(handover::kUserNamespace)]);
   mount_namespace_ = std::move(descriptors[std::string(handover::kMountNamespace)]);
   staging_ = std::move(descriptors[std::string(handover::kStagingMount)]);
-  if (!exist_ || has_fuse_) return;
-  if (const auto staging = StagingMount::Open(UniqueFd(dup(staging_.get())), false)) {
+  if (session_.tier() != v1::TIER_BINDS_ONLY) return;
+  if (const auto staging = OpenStaging()) {
     skeleton_.Reset(fcntl(staging->root(), F_DUPFD_CLOEXEC, 0));
   }
 }
@@ -76,7 +84,7 @@ bool LiveMounts::SkeletonHas(std::string_view path) const {
 Result<> LiveMounts::AddToSkeleton(std::string_view path) const {
   return InChild([&]() -> Result<> {
     TRY(EnterSession());
-    return TRY(StagingMount::Open(UniqueFd(staging_.get()), false)).AddToRoot(path, S_IFDIR);
+    return TRY(OpenStaging()).AddToRoot(path, S_IFDIR);
   });
 }
 
@@ -98,6 +106,10 @@ Result<UniqueFd> LiveMounts::EnterSession() const {
   return OpenFile("/", O_PATH | O_DIRECTORY);
 }
 
+Result<StagingMount> LiveMounts::OpenStaging() const {
+  return StagingMount::Open(UniqueFd(dup(staging_.get())), session_.tier() == v1::TIER_FULL);
+}
+
 void LiveMounts::Remember(v1::Mount::Kind kind, const std::string& path, mode_t type) {
   struct stat status {};
   lstat(session_.HostPathOf(path).c_str(), &status);
@@ -113,15 +125,15 @@ Result<> LiveMounts::Mask(const std::string& path, mode_t type, bool keep_readab
        holder.kind() == v1::Mount::WRITABLE && folder != holder.path(); folder = ParentOf(folder)) {
     to_guard.emplace_back(folder);
   }
-  const bool bind = keep_readable && !has_fuse_;
-  const bool replaces_bind = !bind && IsBind(Holding(path));
+  const bool bind = keep_readable && session_.tier() != v1::TIER_FULL;
   const auto change = [&]() -> Result<> {
     const UniqueFd root = TRY(EnterSession());
-    const StagingMount staging = TRY(StagingMount::Open(UniqueFd(staging_.get()), has_fuse_));
+    const StagingMount staging = TRY(OpenStaging());
     const UniqueFd target = OpenBeneath(root.get(), path);
     if (!target) return FailWithErrno("cannot find", path);
-    if (type != S_IFLNK) {
-      if (IsMountRoot(target.get()) && !replaces_bind) return {};
+    // A mask moves with its folder, whose new names still need their guards.
+    if (type != S_IFLNK &&
+        !(IsMountRoot(target.get()) && (bind || IsOnDeviceOf(target.get(), staging.root())))) {
       if (bind) {
         const UniqueFd copy = TRY(CloneMount(target.get(), {.read_only = true, .recursive = true}));
         TRY(AttachMount(copy.get(), target.get()));
@@ -153,7 +165,7 @@ Result<> LiveMounts::Expose(const std::string& path, mode_t type, bool writable)
     const UniqueFd bind =
         TRY(CloneMount(source.get(), {.read_only = !writable, .recursive = true}));
     const UniqueFd root = TRY(EnterSession());
-    const StagingMount staging = TRY(StagingMount::Open(UniqueFd(staging_.get()), has_fuse_));
+    const StagingMount staging = TRY(OpenStaging());
     if (in_root) TRY(staging.AddToRoot(path, type));
     // A bind of a file that the host has replaced cannot be mounted over.
     if (type == S_IFREG) umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW);

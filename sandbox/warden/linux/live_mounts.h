@@ -18,15 +18,10 @@ namespace safehouse {
 // itself for ever.
 class LiveMounts {
  public:
-  LiveMounts(Session& session, bool has_fuse);
+  explicit LiveMounts(Session& session);
 
   // Takes the namespaces and the staging mount out of `descriptors`.
   void Attach(Descriptors& descriptors);
-
-  // False where Landlock alone confines the session.
-  bool exist() const { return exist_; }
-  bool has_fuse() const { return has_fuse_; }
-  int user_namespace() const { return user_namespace_.get(); }
 
   v1::Mount Holding(std::string_view path) const;
   v1::Mount::Kind KindAt(std::string_view path) const;
@@ -53,11 +48,10 @@ class LiveMounts {
  private:
   Result<> InChild(const std::function<Result<>()>& change) const;
   Result<UniqueFd> EnterSession() const;
+  Result<StagingMount> OpenStaging() const;
   void Remember(v1::Mount::Kind kind, const std::string& path, mode_t type);
 
   Session& session_;
-  const bool exist_;
-  const bool has_fuse_;
   UniqueFd user_namespace_;
   UniqueFd mount_namespace_;
   UniqueFd staging_;

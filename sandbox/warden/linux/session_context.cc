@@ -1,67 +1,85 @@
 #include "sandbox/warden/linux/session_context.h"
 
+#include "lib/base/files.h"
 #include "lib/policy/features.h"
-#include "sandbox/warden/linux/processes.h"
+#include "sandbox/guard/git_guard.h"
+#include "sandbox/linux/mount_calls.h"
+#include "sandbox/linux/processes.h"
 
 namespace safehouse {
+namespace {
 
-bool SessionContext::LeadsToDeniedName(const std::string& path) const {
-  const auto& rules = session.policy().files();
-  return std::any_of(rules.begin(), rules.end(), [&](const v1::FileRule& rule) {
-    return rule.effect() == v1::FileRule::DENY && IsWithin(rule.path(), path) &&
-           (rule.path() != path || !rule.pattern().empty());
-  });
-}
-
-void SessionContext::NoteWriteIntent(pid_t thread, std::string_view action,
-                                     const std::string& path) {
-  // Only new content is the session's own: after a delete, the next file there may be the user's.
-  if (action == "open" || action == "create") secrets.NoteWriteIntent(path);
-  if (session.FindMark(v1::FileRule::WATCH, path) != nullptr) {
-    changes.NoteWriteIntent(path, ActorOf(thread));
+// The default rules close a name, and what the file is or holds has the last word.
+void SettleSecrets(SessionContext& context, pid_t thread, const FileOperation& operation) {
+  const bool creating = operation.action == FileAction::kCreate;
+  for (const Operand* operand : {&operation.file, &operation.destination}) {
+    if (operand->path.empty() || operation.action == FileAction::kWrite) continue;
+    if (operand->type != 0 && !creating) {
+      context.secrets.ConsiderOnce(operand->path, operand->type);
+    } else if ((creating || operand == &operation.destination) &&
+               !context.session.CanWrite(operand->path) &&
+               // Making a file reveals nothing, so the process's name need not be trustworthy.
+               (operation.file.type == S_IFDIR || ActorOf(thread).name == "git")) {
+      context.secrets.Exempt(operand->path);
+    }
   }
 }
 
-void SessionContext::Refuse(pid_t thread, std::string_view action, v1::Denial denial) {
-  session.Record(ActorOf(thread), action, std::move(denial));
+void NoteComingChange(SessionContext& context, pid_t thread, const FileOperation& operation) {
+  using enum FileAction;
+  const FileAction action = operation.action;
+  if (action == kRead || action == kExecute || action == kWrite) return;
+  // Only new content is the session's own: after a delete, the next file there may be the user's.
+  if (action == kOpenToWrite || (action == kCreate && operation.file.type == S_IFREG)) {
+    context.secrets.NoteWriteIntent(operation.file.path, operation.file.path);
+  } else if ((action == kRename || action == kLink) && operation.file.type == S_IFREG) {
+    context.secrets.NoteWriteIntent(operation.destination.path, operation.file.path);
+  }
+  for (const Operand* operand : {&operation.file, &operation.destination}) {
+    if (!operand->path.empty() &&
+        context.session.FindMark(v1::FileRule::WATCH, operand->path) != nullptr) {
+      context.changes.NoteWriteIntent(operand->path, ActorOf(thread));
+    }
+  }
 }
 
-void SessionContext::Refuse(pid_t thread, std::string_view action, v1::Operation operation,
-                            std::string_view path) {
-  v1::Denial denial = session.Explain(operation, path);
-  const v1::FileRule* rule = session.Decide(v1::ACCESS_WRITE, path).rule;
-  if (action == "create" && rule != nullptr && IsProjectSecretRule(*rule)) {
-    denial.set_fix(
+}  // namespace
+
+FileVerdict SessionContext::Authorize(pid_t thread, std::string_view label,
+                                      const FileOperation& operation) {
+  SettleSecrets(*this, thread, operation);
+  FileVerdict verdict = session.WithEvaluator([&](const Evaluator& evaluator) {
+    return DecideFileOperation(evaluator, operation, session.IdForGrants());
+  });
+  if (verdict.error == 0) NoteComingChange(*this, thread, operation);
+  if (!verdict.denial) return verdict;
+  const v1::FileRule* rule = session.Decide(v1::ACCESS_WRITE, operation.file.path).rule;
+  if (operation.action == FileAction::kCreate && rule != nullptr && IsProjectSecretRule(*rule)) {
+    verdict.denial->set_fix(
         Cat("create it yourself, or run with --enable ", NameOf(Feature::kProjectSecrets)));
   }
-  Refuse(thread, action, std::move(denial));
+  Refuse(thread, label, *verdict.denial);
+  return verdict;
 }
 
-std::optional<v1::Denial> SessionContext::CheckLink(const std::string& path) const {
-  const bool is_granted_root = !session.CanWrite(ParentOf(path));
-  if (!session.CanWrite(path) || (!is_granted_root && !LeadsToDeniedName(path)))
-    return std::nullopt;
-  v1::Denial denial = session.Explain(v1::OPERATION_WRITE, path);
-  denial.set_rule("a rule leads through this name, so it cannot become a link");
-  denial.set_fix("make the link outside the sandbox");
-  return denial;
+FileOperation SessionContext::DescribeRename(Operand from, Operand to) const {
+  FileOperation rename{FileAction::kRename, std::move(from), std::move(to)};
+  if (ClassifyGitFile(session.policy(), rename.destination.path) == GitFile::kOther) return rename;
+  const auto read = [&](const Operand& file) -> Result<std::string> {
+    if (file.type != S_IFREG) return Fail("it is no file");
+    return ReadAll(OpenOnHost(file.path, O_RDONLY | O_NONBLOCK).get(), kMebibyte);
+  };
+  if (Result<std::string> content = read(rename.file)) rename.content = std::move(*content);
+  rename.replaced_content = read(rename.destination).value_or("");
+  return rename;
 }
 
-bool SessionContext::MayCreate(pid_t thread, const std::string& path, mode_t type) {
-  const Verdict verdict = session.Decide(v1::ACCESS_WRITE, path);
-  if (verdict.allowed) return true;
-  // Making a file reveals nothing, so the process's name need not be trustworthy.
-  if (verdict.rule != nullptr) {
-    return (type == S_IFDIR || ActorOf(thread).name == "git") && secrets.Exempt(path);
-  }
-  // A folder on the way to a grant, such as a missing ~/.cache.
-  return type == S_IFDIR && session.WithEvaluator([&](const Evaluator& evaluator) {
-    return std::any_of(evaluator.rules().begin(), evaluator.rules().end(), [&](const auto* rule) {
-      return Allows(*rule, v1::ACCESS_WRITE) &&
-             (IsStrictlyWithin(rule->path(), path) ||
-              (!rule->pattern().empty() && rule->path() == path));
-    });
-  });
+void SessionContext::Refuse(pid_t thread, std::string_view label, v1::Denial denial) {
+  session.Record(ActorOf(thread), label, std::move(denial));
+}
+
+UniqueFd SessionContext::OpenOnHost(std::string_view path, int flags, mode_t mode) const {
+  return OpenBeneath(host_root.get(), session.HostPathOf(path), flags, mode);
 }
 
 }  // namespace safehouse

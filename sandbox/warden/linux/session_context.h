@@ -1,5 +1,8 @@
 #pragma once
 
+#include <fcntl.h>
+
+#include "sandbox/guard/file_operation.h"
 #include "sandbox/warden/linux/live_mounts.h"
 #include "sandbox/warden/watcher/change_reporter.h"
 #include "sandbox/warden/watcher/secret_tracker.h"
@@ -8,33 +11,26 @@ namespace safehouse {
 
 // What the FUSE server, the syscall handler and the file watcher share.
 struct SessionContext {
-  SessionContext(Session& guarded, bool has_fuse)
-      : session(guarded), mounts(guarded, has_fuse), secrets(guarded), changes(guarded) {}
+  explicit SessionContext(Session& guarded)
+      : session(guarded), mounts(guarded), secrets(guarded), changes(guarded) {}
 
-  // `thread` is about to change `path`, which the rules allow.
-  void NoteWriteIntent(pid_t thread, std::string_view action, const std::string& path);
+  // Brings the rules for the operands up to date, decides, and records the refusal or the coming
+  // change. `thread` is the caller, and `label` is the log's word for what it does.
+  FileVerdict Authorize(pid_t thread, std::string_view label, const FileOperation& operation);
 
-  // The session is about to give `path` the content of another file.
-  void NoteReplacement(const std::string& path) { secrets.NoteWriteIntent(path); }
+  // With the content of both files, where the decision needs it.
+  FileOperation DescribeRename(Operand from, Operand to) const;
 
-  // True if a deny names something under `path`. A link or a ready-made folder there would bring
-  // that name into being unjudged.
-  bool LeadsToDeniedName(const std::string& path) const;
+  void Refuse(pid_t thread, std::string_view label, v1::Denial denial);
 
-  void Refuse(pid_t thread, std::string_view action, v1::Denial denial);
-  void Refuse(pid_t thread, std::string_view action, v1::Operation operation,
-              std::string_view path);
-
-  // The record of the refusal, if `path` must not be a link.
-  std::optional<v1::Denial> CheckLink(const std::string& path) const;
-
-  // Whether `thread` may create `path`, which does not exist yet.
-  bool MayCreate(pid_t thread, const std::string& path, mode_t type);
+  // The host's file behind the session's `path`. It follows no link.
+  UniqueFd OpenOnHost(std::string_view path, int flags = O_PATH, mode_t mode = 0) const;
 
   Session& session;
   LiveMounts mounts;
   SecretTracker secrets;
   ChangeReporter changes;
+  const UniqueFd host_root{open("/", O_PATH | O_DIRECTORY | O_CLOEXEC)};
 };
 
 }  // namespace safehouse

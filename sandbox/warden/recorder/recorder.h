@@ -21,6 +21,8 @@ class Recorder {
   Result<> Open(std::string_view state_directory, const v1::Event& started,
                 std::string encoded_policy);
 
+  int spool_descriptor() const { return spool_.descriptor(); }
+
   // The file that the session reads its own denials from.
   void MirrorTo(UniqueFd file);
 

@@ -2,6 +2,8 @@
 
 #include <linux/types.h>
 
+#include <atomic>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -22,20 +24,41 @@ struct Answer {
 inline constexpr Answer kProceed{true, 0};
 inline constexpr Answer kRefused{false, EACCES};
 
-// The syscall handler's judgement of calls that name files. A call on a name that does not exist,
-// or that would fail anyway, is no denial.
+// A set that threads share, and that stops growing at a limit.
+class SeenNames {
+ public:
+  // True if it has been added now.
+  bool Add(const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    return names_.size() < 10'000 && names_.insert(name).second;
+  }
+  bool Has(const std::string& name) const {
+    const std::lock_guard lock(mutex_);
+    return names_.contains(name);
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  std::set<std::string> names_;
+};
+
+// What the threads of the syscall handler share.
+struct FileCallState {
+  Descriptors private_trees;
+  SeenNames programs{};
+  SeenNames own_sockets{};
+  std::atomic<bool> saw_writes = false;
+};
+
+// Turns one thread's share of the calls that name files into file operations. A call on a name that
+// does not exist, or that would fail anyway, is no denial.
 class FileCallHandler {
  public:
-  FileCallHandler(SessionContext& context, Descriptors private_trees)
-      : context_(context), private_trees_(std::move(private_trees)) {}
+  FileCallHandler(SessionContext& context, FileCallState& state)
+      : context_(context), state_(state) {}
 
   Answer Judge(pid_t thread, const ObservedCall& call, const __u64* arguments);
   Answer JudgeSocket(pid_t thread, const std::string& name, bool binding);
-
-  // Once the exec has been let through.
-  void RecordNewProgram();
-
-  bool saw_writes() const { return saw_writes_; }
 
  private:
   using Target = std::optional<ResolvedPath>;
@@ -53,28 +76,24 @@ class FileCallHandler {
   Target ResolveArgument(PathArgument argument, LastLink last) const;
   PathNode Probe(const std::string& path) const;
 
+  Answer Authorize(std::string_view label, const FileOperation& operation);
+  Answer JudgeExisting(const Target& target, FileAction action, std::string_view label);
+  Answer JudgeNew(const Target& target, std::string_view label, mode_t type,
+                  std::optional<std::string> link_target = {});
   Answer JudgeOpen(const ObservedCall& call);
-  Answer JudgeRead(const Target& target, v1::Operation operation, std::string_view action);
   Answer JudgeExecute(const ObservedCall& call);
-  Answer JudgeChange(const Target& target, std::string_view action);
-  Answer JudgeRemoval(const Target& target, std::string_view action);
-  Answer JudgeNew(const Target& target, std::string_view action, mode_t type);
   Answer JudgeMove(const ObservedCall& call);
-  Answer Provide(const std::string& path, std::string_view action, mode_t type);
-  Answer DenyIf(std::string_view action, std::optional<v1::Denial> denial);
+  Answer ProvideIfUnbound(const std::string& path, std::string_view label, mode_t type);
   bool IsMissingInside(const std::string& path) const;
-  LastLink LastLinkFor(const ObservedCall& call) const;
+  bool HasFlag(const ObservedCall& call, uint64_t flag) const;
+  Target ResolveFirst(const ObservedCall& call) const;
 
   SessionContext& context_;
-  Descriptors private_trees_;
+  FileCallState& state_;
   PathShortcuts shortcuts_{context_};
   mutable ThreadDirectories directories_;
   pid_t thread_ = 0;
   const __u64* arguments_ = nullptr;
-  std::set<std::string> programs_;
-  std::string new_program_;
-  std::set<std::string> own_sockets_;
-  bool saw_writes_ = false;
 };
 
 }  // namespace safehouse

@@ -46,7 +46,9 @@ bool CreateAndBind(SessionContext& context, const std::string& path, mode_t type
   if (!is_passage && (!named || (type != S_IFDIR && type != S_IFREG))) return false;
   const std::string host = context.session.HostPathOf(path);
   if (FileType(host) != type && !CreateOnHost(host, type)) return false;
-  if (!granted) return context.mounts.has_fuse() || context.mounts.AddToSkeleton(path).has_value();
+  if (!granted)
+    return context.session.tier() == v1::TIER_FULL ||
+           context.mounts.AddToSkeleton(path).has_value();
   // The host may have filled it since the launch.
   if (type == S_IFDIR && HoldsProtectedFile(context.session, path)) return false;
   return context.mounts.Expose(path, type, true).has_value();
@@ -54,7 +56,8 @@ bool CreateAndBind(SessionContext& context, const std::string& path, mode_t type
 
 void RebindIfReplaced(SessionContext& context, const std::string& path) {
   LiveMounts& mounts = context.mounts;
-  if (!mounts.exist() || mounts.has_fuse() || mounts.KindAt(ParentOf(path)) != v1::Mount::ROOT) {
+  if (context.session.tier() != v1::TIER_BINDS_ONLY ||
+      mounts.KindAt(ParentOf(path)) != v1::Mount::ROOT) {
     return;
   }
   const v1::Mount holder = mounts.Holding(path);

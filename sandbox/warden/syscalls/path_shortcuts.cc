@@ -2,7 +2,6 @@
 
 #include "lib/base/files.h"
 #include "sandbox/guard/git_guard.h"
-#include "sandbox/linux/mount_calls.h"
 
 namespace safehouse {
 namespace {
@@ -15,9 +14,6 @@ bool MayLeadUp(const std::string& name) { return name.find("..") != std::string:
 
 }  // namespace
 
-PathShortcuts::PathShortcuts(SessionContext& context)
-    : context_(context), host_root_(open("/", O_PATH | O_DIRECTORY | O_CLOEXEC)) {}
-
 std::optional<ResolvedPath> PathShortcuts::ResolveWithoutLinks(const std::string& base,
                                                                const std::string& name) const {
   if (MayLeadUp(name)) return std::nullopt;
@@ -26,7 +22,7 @@ std::optional<ResolvedPath> PathShortcuts::ResolveWithoutLinks(const std::string
       context_.mounts.KindAt(resolved.path) == v1::Mount::PRIVATE) {
     return std::nullopt;
   }
-  const UniqueFd file = OpenBeneath(host_root_.get(), context_.session.HostPathOf(resolved.path));
+  const UniqueFd file = context_.OpenOnHost(resolved.path);
   struct stat status {};
   if (!file || fstat(file.get(), &status) != 0 || S_ISLNK(status.st_mode)) return std::nullopt;
   resolved.type = status.st_mode & S_IFMT;
@@ -38,8 +34,7 @@ bool PathShortcuts::EnterFolder(std::string_view folder) {
   if (folder == folder_ && now < trusted_until_) return true;
   ForgetFolder();
   if (context_.mounts.KindAt(folder) != v1::Mount::WRITABLE) return false;
-  opened_folder_ =
-      OpenBeneath(host_root_.get(), context_.session.HostPathOf(folder), O_PATH | O_DIRECTORY);
+  opened_folder_ = context_.OpenOnHost(folder, O_PATH | O_DIRECTORY);
   if (!opened_folder_) return false;
   folder_ = folder;
   trusted_until_ = now + kFolderTrust;

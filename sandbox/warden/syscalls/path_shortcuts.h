@@ -13,7 +13,7 @@ namespace safehouse {
 // them, thousands of times in a row, and each system call here adds a fifth to creating a file.
 class PathShortcuts {
  public:
-  explicit PathShortcuts(SessionContext& context);
+  explicit PathShortcuts(SessionContext& context) : context_(context) {}
 
   // Empty if the path has to be walked name by name. `name` starts from `base`.
   std::optional<ResolvedPath> ResolveWithoutLinks(const std::string& base,
@@ -29,7 +29,6 @@ class PathShortcuts {
   bool EnterFolder(std::string_view folder);
 
   SessionContext& context_;
-  const UniqueFd host_root_;
   // Where the latest write was: in a writable bind, with no link on the way.
   std::string folder_;
   UniqueFd opened_folder_;

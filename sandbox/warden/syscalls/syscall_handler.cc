@@ -14,7 +14,7 @@
 #include "lib/policy/features.h"
 #include "lib/policy/host_address.h"
 #include "lib/policy/host_name.h"
-#include "sandbox/warden/linux/processes.h"
+#include "sandbox/linux/processes.h"
 
 namespace safehouse {
 namespace {
@@ -22,7 +22,6 @@ namespace {
 // Since 6.6: wake the other side on this processor, which halves the cost of a round trip.
 constexpr unsigned long kSetFlags = SECCOMP_IOW(4, __u64);
 constexpr unsigned long kSyncWakeUp = 1;
-constexpr size_t kMaxOwnSockets = 10'000;
 
 // On older kernels only poll notices that no process is left, and that is one more call each time.
 bool ReceivingEndsWithSession() {
@@ -64,43 +63,42 @@ pid_t ProcessBehind(pid_t thread, uint64_t pidfd) {
 
 }  // namespace
 
-SyscallHandler::SyscallHandler(SessionContext& context, NetworkService& network,
-                               Descriptors private_trees, std::function<bool(pid_t)> is_member)
-    : context_(context),
-      network_(network),
-      files_(context, std::move(private_trees)),
-      is_member_(std::move(is_member)) {}
-
-void SyscallHandler::Serve(int listener, const std::function<void()>& after_answer) {
+void SyscallHandler::Start(int listener, const std::function<void()>& on_end) {
   ioctl(listener, kSetFlags, kSyncWakeUp);
+  threads_.Start([=, this] { Serve(listener, on_end); });
+}
+
+void SyscallHandler::Serve(int listener, const std::function<void()>& on_end) {
+  FileCallHandler files(context_, file_calls_);
   const bool may_block = ReceivingEndsWithSession();
   for (bool received = false;;) {
     pollfd wait{listener, POLLIN, 0};
     if (!received || !may_block) {
       if (poll(&wait, 1, -1) < 0) continue;
-      if ((wait.revents & POLLIN) == 0) return;
+      if ((wait.revents & POLLIN) == 0) return on_end();
     }
     seccomp_notif call{};
     received = ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0;
-    if (!received) continue;
-    Answer answer = kProceed;
-    for (const ObservedCall& observed : ObservedCalls()) {
-      if (observed.number == call.data.nr) answer = Judge(call, observed);
-    }
-    seccomp_notif_resp response{call.id, 0, -answer.error,
-                                answer.proceed ? unsigned{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0U};
-    ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
-    files_.RecordNewProgram();
-    after_answer();
+    const auto answer_it = [&] {
+      Answer answer = kProceed;
+      for (const ObservedCall& observed : ObservedCalls()) {
+        if (observed.number == call.data.nr) answer = Judge(files, call, observed);
+      }
+      seccomp_notif_resp response{call.id, 0, -answer.error,
+                                  answer.proceed ? unsigned{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0U};
+      ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
+    };
+    if (received && !threads_.Handle(answer_it)) return;
   }
 }
 
-Answer SyscallHandler::Judge(const seccomp_notif& call, const ObservedCall& observed) {
+Answer SyscallHandler::Judge(FileCallHandler& files, const seccomp_notif& call,
+                             const ObservedCall& observed) {
   const auto thread = static_cast<pid_t>(call.pid);
   switch (observed.kind) {
     case CallKind::kBind:
     case CallKind::kConnect:
-      return JudgeSocket(call, observed.kind == CallKind::kBind);
+      return JudgeSocket(files, call, observed.kind == CallKind::kBind);
     case CallKind::kKill:
       // In a PID namespace the number can name nothing outside.
       if (ReadLink(Cat("/proc/", thread, "/ns/pid")) != ReadLink("/proc/self/ns/pid"))
@@ -109,11 +107,12 @@ Answer SyscallHandler::Judge(const seccomp_notif& call, const ObservedCall& obse
     case CallKind::kKillByDescriptor:
       return JudgeSignal(thread, ProcessBehind(thread, call.data.args[0]), call.data.args[1]);
     default:
-      return files_.Judge(thread, observed, call.data.args);
+      return files.Judge(thread, observed, call.data.args);
   }
 }
 
-Answer SyscallHandler::JudgeSocket(const seccomp_notif& call, bool binding) {
+Answer SyscallHandler::JudgeSocket(FileCallHandler& files, const seccomp_notif& call,
+                                   bool binding) {
   const auto thread = static_cast<pid_t>(call.pid);
   const size_t size =
       std::min<size_t>(static_cast<uint32_t>(call.data.args[2]), sizeof(sockaddr_un));
@@ -127,7 +126,7 @@ Answer SyscallHandler::JudgeSocket(const seccomp_notif& call, bool binding) {
   if (family != AF_UNIX) return kProceed;
   const std::string name = address->substr(sizeof family);
   if (name[0] == '\0') return JudgeAbstract(thread, name.substr(1), binding);
-  return files_.JudgeSocket(thread, name.substr(0, name.find('\0')), binding);
+  return files.JudgeSocket(thread, name.substr(0, name.find('\0')), binding);
 }
 
 Answer SyscallHandler::JudgeInternet(pid_t thread, std::string_view address) {
@@ -154,8 +153,8 @@ Answer SyscallHandler::JudgeInternet(pid_t thread, std::string_view address) {
 }
 
 Answer SyscallHandler::JudgeAbstract(pid_t thread, const std::string& name, bool binding) {
-  if (binding && own_abstract_sockets_.size() < kMaxOwnSockets) own_abstract_sockets_.insert(name);
-  if (binding || own_abstract_sockets_.contains(name) ||
+  if (binding) own_abstract_sockets_.Add(name);
+  if (binding || own_abstract_sockets_.Has(name) ||
       !context_.session.Guarantees(Guarantee::kAbstractSockets) ||
       HasFeature(context_.session.policy(), Feature::kHostSockets)) {
     return kProceed;
@@ -177,8 +176,8 @@ Answer SyscallHandler::JudgeAbstract(pid_t thread, const std::string& name, bool
 Answer SyscallHandler::JudgeSignal(pid_t thread, pid_t target, uint64_t signal_number) {
   if (target <= 0 || static_cast<int>(signal_number) == 0 ||
       !context_.session.Guarantees(Guarantee::kProcesses) ||
-      HasFeature(context_.session.policy(), Feature::kProcessControl) || is_member_(target) ||
-      !IsAlive(target)) {
+      HasFeature(context_.session.policy(), Feature::kProcessControl) ||
+      context_.session.processes().Contains(target) || !IsAlive(target)) {
     return kProceed;
   }
   context_.Refuse(

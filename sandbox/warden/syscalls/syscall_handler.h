@@ -3,9 +3,9 @@
 #include <linux/seccomp.h>
 
 #include <functional>
-#include <set>
 #include <string>
 
+#include "sandbox/warden/linux/request_threads.h"
 #include "sandbox/warden/network_service.h"
 #include "sandbox/warden/syscalls/file_call_handler.h"
 
@@ -16,27 +16,25 @@ namespace safehouse {
 // can get past it, so it enforces nothing.
 class SyscallHandler {
  public:
-  SyscallHandler(SessionContext& context, NetworkService& network, Descriptors private_trees,
-                 std::function<bool(pid_t)> is_member);
+  SyscallHandler(SessionContext& context, NetworkService& network, FileCallState& file_calls)
+      : context_(context), network_(network), file_calls_(file_calls) {}
 
-  // Returns when no process is left under the filter. `after_answer` is for work that a call
-  // should not have to wait for.
-  void Serve(int listener, const std::function<void()>& after_answer);
-
-  bool saw_writes() const { return files_.saw_writes(); }
+  // Serves on threads of its own, and calls `on_end` when no process is left under the filter.
+  void Start(int listener, const std::function<void()>& on_end);
 
  private:
-  Answer Judge(const seccomp_notif& call, const ObservedCall& observed);
-  Answer JudgeSocket(const seccomp_notif& call, bool binding);
+  void Serve(int listener, const std::function<void()>& on_end);
+  Answer Judge(FileCallHandler& files, const seccomp_notif& call, const ObservedCall& observed);
+  Answer JudgeSocket(FileCallHandler& files, const seccomp_notif& call, bool binding);
   Answer JudgeInternet(pid_t thread, std::string_view address);
   Answer JudgeAbstract(pid_t thread, const std::string& name, bool binding);
   Answer JudgeSignal(pid_t thread, pid_t target, uint64_t signal_number);
 
   SessionContext& context_;
   NetworkService& network_;
-  FileCallHandler files_;
-  std::function<bool(pid_t)> is_member_;
-  std::set<std::string> own_abstract_sockets_;
+  FileCallState& file_calls_;
+  SeenNames own_abstract_sockets_;
+  RequestThreads threads_;
 };
 
 }  // namespace safehouse

@@ -37,8 +37,7 @@ void ChangeReporter::CheckGitFile(const std::string& path, const History& histor
   } else if (name.starts_with("config")) {
     if (in_repository) CheckGitConfig(path, history);
   } else if (name == "commondir") {
-    const bool ordinary = now.content.empty() || (now.content == kOrdinaryCommonDirectory &&
-                                                  BaseName(ParentOf(folder)) == "worktrees");
+    const bool ordinary = now.content.empty() || IsOrdinaryCommonDirectory(path, now.content);
     if (in_repository && !ordinary) why = "it sends git to other hooks and configuration";
   } else if (name == "hooks") {
     if (in_repository && now.type == S_IFLNK) why = "git would run the hooks that it leads to";

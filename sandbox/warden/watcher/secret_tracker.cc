@@ -1,72 +1,98 @@
 #include "sandbox/warden/watcher/secret_tracker.h"
 
+#include "lib/base/clock.h"
 #include "lib/base/file_times.h"
 #include "lib/base/files.h"
 
 namespace safehouse {
 namespace {
 
-constexpr int64_t kPending = -1;
+constexpr int64_t kCreationMicros = 5'000'000;
 constexpr size_t kMaxTrackedFiles = 20'000;
-
-int64_t ChangeTimeOf(const std::string& path) {
-  struct stat status {};
-  return lstat(path.c_str(), &status) == 0 ? ChangeTimeMicros(status) : 0;
-}
 
 }  // namespace
 
-void SecretTracker::NoteWriteIntent(const std::string& path) {
+ino_t SecretTracker::InodeOf(const std::string& path) const {
+  struct stat status {};
+  return lstat(session_.HostPathOf(path).c_str(), &status) == 0 ? status.st_ino : 0;
+}
+
+// Empty if it cannot be read.
+std::string SecretTracker::DigestOf(const std::string& path) const {
+  const auto content =
+      OpenFile(session_.HostPathOf(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK).and_then([](auto fd) {
+        return ReadAll(fd.get(), 16 * kMebibyte);
+      });
+  return content ? StableDigest(*content) : "";
+}
+
+void SecretTracker::NoteWriteIntent(const std::string& path, const std::string& source) {
   const bool could_be_closed = session_.WithEvaluator([&](const Evaluator& evaluator) {
     return evaluator.FindContentRule(path) != nullptr ||
            IsExempted(evaluator.Decide(v1::ACCESS_READ, path));
   });
   if (!could_be_closed) return;
-  // A secret that is there already does not become the session's by being opened for writing.
-  ConsiderOnce(path, FileType(session_.HostPathOf(path)));
+  const Intent intent{InodeOf(source), NowMicros()};
   const std::lock_guard lock(mutex_);
-  if (own_.size() < kMaxTrackedFiles) own_[path] = kPending;
+  if (intents_.size() < kMaxTrackedFiles && (intent.inode != 0 || source == path)) {
+    intents_[path] = intent;
+  }
+}
+
+bool SecretTracker::IsBeingWritten(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = intents_.find(path);
+  if (entry == intents_.end()) return false;
+  Intent& intent = entry->second;
+  const ino_t inode = InodeOf(path);
+  if (intent.inode == 0 && NowMicros() - intent.micros < kCreationMicros) intent.inode = inode;
+  return inode != 0 && intent.inode == inode;
+}
+
+void SecretTracker::Clear(std::string digest) {
+  const std::lock_guard lock(mutex_);
+  if (!digest.empty() && cleared_.size() < kMaxTrackedFiles) cleared_.insert(std::move(digest));
 }
 
 void SecretTracker::NoteWritten(const std::string& path) {
+  if (!IsBeingWritten(path)) return;
+  std::string digest = DigestOf(path);
+  if (!IsBeingWritten(path)) return;  // the host has just replaced it
+  Clear(std::move(digest));
   const std::lock_guard lock(mutex_);
-  const auto entry = own_.find(path);
-  if (entry != own_.end() && entry->second == kPending) {
-    entry->second = ChangeTimeOf(session_.HostPathOf(path));
-  }
+  intents_.erase(path);
 }
 
-bool SecretTracker::IsOwn(const std::string& path) const {
-  const std::lock_guard lock(mutex_);
-  const auto entry = own_.find(path);
-  return entry != own_.end() &&
-         (entry->second == kPending || entry->second == ChangeTimeOf(session_.HostPathOf(path)));
-}
-
-bool SecretTracker::Exempt(const std::string& path) {
-  const Verdict verdict = session_.Decide(v1::ACCESS_WRITE, path);
-  if (verdict.allowed || verdict.rule == nullptr || !IsProjectSecretRule(*verdict.rule) ||
-      !session_.CanWrite(ParentOf(path))) {
-    return verdict.allowed;
+void SecretTracker::Exempt(const std::string& path) {
+  const v1::FileRule* rule = session_.Decide(v1::ACCESS_WRITE, path).rule;
+  if (rule != nullptr && IsProjectSecretRule(*rule) && session_.CanWrite(ParentOf(path))) {
+    Apply({path, rule, false});
   }
-  Apply({path, verdict.rule, false});
-  return session_.CanWrite(path);
 }
 
 void SecretTracker::Reconsider(const std::string& path, mode_t type) {
-  if (type == 0 || IsOwn(path)) return;
+  if (type == 0) return;
   const Redirects& redirects = session_.setup().redirects();
   const auto suspect = session_.WithEvaluator(
       [&](const Evaluator& evaluator) { return ExamineFile(evaluator, redirects, path, type); });
   // A file that a rule of its own has closed stays closed.
   if (!suspect || (suspect->rule->pattern().empty() && !suspect->rule->only_if_secret())) return;
+  const bool is_open = session_.CanRead(path);
+  if (is_open && (!suspect->is_secret || IsBeingWritten(path))) return;
+  const std::string digest = type == S_IFREG ? DigestOf(path) : "";
+  if (const std::lock_guard lock(mutex_); is_open && cleared_.contains(digest)) return;
   std::vector<SuspectFile> files{*suspect};
   ClearCommittedFiles(session_.policy(), redirects, files);
-  if (files[0].is_secret || !session_.CanRead(path)) Apply(files[0]);
+  if (files[0].is_secret || !is_open) Apply(files[0]);
+  if (!files[0].is_secret && !digest.empty() && DigestOf(path) == digest) Clear(digest);
 }
 
 void SecretTracker::ConsiderOnce(const std::string& path, mode_t type) {
-  if (!IsExempted(session_.Decide(v1::ACCESS_READ, path))) Reconsider(path, type);
+  struct stat status {};
+  const bool settled_at_launch = IsExempted(session_.Decide(v1::ACCESS_READ, path)) &&
+                                 lstat(session_.HostPathOf(path).c_str(), &status) == 0 &&
+                                 ChangeTimeMicros(status) < session_.started_micros();
+  if (!settled_at_launch) Reconsider(path, type);
 }
 
 void SecretTracker::Apply(const SuspectFile& file) {

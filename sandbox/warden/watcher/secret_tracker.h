@@ -2,6 +2,7 @@
 
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 
 #include "lib/base/strings.h"
@@ -16,17 +17,18 @@ class SecretTracker {
   explicit SecretTracker(Session& session) : session_(session) {}
 
   // The session is about to write `path`, and has now done so. What it wrote is no secret from it.
-  void NoteWriteIntent(const std::string& path);
+  // `source` is where that file is now: `path` itself, unless it is being renamed or linked.
+  void NoteWriteIntent(const std::string& path, const std::string& source);
   void NoteWritten(const std::string& path);
 
   // Lets a missing name that the defaults close be made all the same, as a directory or by a
-  // checkout. Returns false if some other rule closes it.
-  bool Exempt(const std::string& path);
+  // checkout.
+  void Exempt(const std::string& path);
 
   // Closes or exempts the file as it is now.
   void Reconsider(const std::string& path, mode_t type);
 
-  // As Reconsider, but only where no rule for this very file has settled it yet.
+  // As Reconsider, but it trusts an exemption for a file that is older than the session.
   void ConsiderOnce(const std::string& path, mode_t type);
 
   // Those that were closed after the launch.
@@ -36,12 +38,22 @@ class SecretTracker {
   void ExcludeThrough(UniqueFd file);
 
  private:
-  bool IsOwn(const std::string& path) const;
+  // The write may fail, so an intent must not pass to a file that the host puts there later.
+  struct Intent {
+    ino_t inode = 0;  // 0 until a file that is being created has been seen
+    int64_t micros = 0;
+  };
+
+  ino_t InodeOf(const std::string& path) const;
+  std::string DigestOf(const std::string& path) const;
+  bool IsBeingWritten(const std::string& path);
+  void Clear(std::string digest);
   void Apply(const SuspectFile& file);
 
   Session& session_;
   mutable std::mutex mutex_;
-  std::map<std::string, int64_t> own_;  // the change time after the session's write, or kPending
+  std::map<std::string, Intent> intents_;
+  std::set<std::string> cleared_;  // digests of what the session wrote, or what is committed
   Strings found_;
   uint32_t revision_ = 0;
   UniqueFd excludes_;

@@ -1,6 +1,7 @@
 #include "lib/base/quoting.h"
 #include "tests/e2e/copy/fixture.h"
 #include "tests/e2e/copy/random_work.h"
+#include "tests/e2e/session/denial_log.h"
 
 namespace safehouse::test {
 namespace {
@@ -112,10 +113,8 @@ TEST_P(Overlay, ApplyRefusesWhileASessionOutlivesItsWarden) {
   const ProcessOutput output = world.Host(Cat("export SAFEHOUSE_COPY_IN_FULL=", in_full, R"(
         exec 7<> ~/go 8< <(safehouse run --copy -- bash -c \
           'exec 5>> other; echo $$; read -r; echo late >&5' < ~/go)
-        read -u 8 session
-        for p in /proc/[0-9]*; do
-          [ $p/exe -ef ../../prefix/libexec/safehouse/safehouse-warden ] && kill -9 ${p#/proc/}
-        done
+        read -u 8 session)",
+                                              kKillWardenAndWatchdog, R"(
         safehouse changes list last | grep -o running
         safehouse changes apply --yes; echo "refused with $?"
         echo >&7; read -u 8

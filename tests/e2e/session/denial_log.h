@@ -38,4 +38,21 @@ inline std::string Interleaved(const std::string& inside, const std::string& mea
       "\necho >&8; cat <&7; wait $pid");
 }
 
+// For `meanwhile`: sets $warden and $watchdog, of the one session that this world runs.
+inline constexpr std::string_view kFindWarden = R"sh(
+  for p in /proc/[0-9]*; do
+    [ $p/exe -ef ~/../prefix/libexec/safehouse/safehouse-warden ] || continue
+    case $(<$p/comm) in safehouse-watch*) watchdog=${p#/proc/} ;; esac
+  done
+  warden=$(pgrep -P $watchdog)
+)sh";
+
+// The one failure that leaves a session running. The watchdog is stopped first, so it cannot act,
+// and is killed last, so the warden cannot.
+inline const std::string kKillWardenAndWatchdog = Cat(kFindWarden, R"sh(
+  kill -STOP $watchdog; until grep -q '^State:.T' /proc/$watchdog/status; do sleep 0.01; done
+  kill -KILL $warden; until grep -q '^State:.Z' /proc/$warden/status; do sleep 0.01; done
+  kill -KILL $watchdog; while [ -e /proc/$watchdog/fd/0 ]; do sleep 0.01; done
+)sh");
+
 }  // namespace safehouse::test

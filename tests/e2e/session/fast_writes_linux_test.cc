@@ -31,8 +31,10 @@ TEST_P(FastWrites, LosesOneKindOfRecordAndNoRefusal) {
 
 TEST_P(FastWrites, StillReportsWhatWouldRunOutside) {
   world.Write("~/shelf/book", "");
-  EXPECT_TRUE(Refused(
-      world.Confined("echo 'echo hi' > .envrc; echo '[files]' > .safehouse.toml", fast), EACCES));
+  const ProcessOutput output =
+      world.Confined("echo 'echo hi' > .envrc; echo '[files]' > .safehouse.toml", fast);
+  // Without FUSE every write is observed all the same.
+  EXPECT_TRUE(has_fuse() ? Succeeded(output) : Refused(output, EACCES));
   for (const char* name : {".envrc", ".safehouse.toml"}) {
     EXPECT_TRUE(Eventually([&] { return !FindDenial(world, "write", name).is_null(); })) << name;
   }

@@ -117,7 +117,8 @@ TEST_P(Files, GrantedNamesAreCreatedOnFirstUseAndPersist) {
   // Without FUSE it is refused, and never accepted and lost.
   EXPECT_EQ(saved.out, has_fuse() ? "3\n" : "");
   EXPECT_EQ(world.Read("~/.tool.json"), has_fuse() ? "3\n" : "1\n");
-  EXPECT_TRUE(Refused(world.Confined("rm ~/.tool.json; ln -s ~/.ssh ~/.tool.json"), EACCES));
+  EXPECT_TRUE(Refused(world.Confined("rm ~/.tool.json; ln -s ~/.ssh ~/.tool.json"),
+                      has_fuse() ? EACCES : EROFS));
 }
 
 TEST_P(Files, FileThatTheHostReplacesIsReadAnew) {
@@ -144,9 +145,10 @@ TEST_P(Files, LaterLayerReopensOnlyWhatItNames) {
   EXPECT_EQ(world.Confined("cat data/private data/public/f", {"--add-dirs", ".:data/public"}).out,
             "x");
   EXPECT_TRUE(Succeeded(world.Confined("cat infra/prod/f && touch infra/f && mv infra/f g")));
-  for (const char* attempt : {"touch infra/prod/f", "rm infra/prod/f", "mv infra other"}) {
+  for (const char* attempt : {"touch infra/prod/f", "rm infra/prod/f"}) {
     EXPECT_TRUE(Refused(world.Confined(attempt), EACCES)) << attempt;
   }
+  EXPECT_TRUE(Refused(world.Confined("mv infra other"), EBUSY));
 }
 
 TEST_P(Files, RuleUnderAMissingFolderIsNotSteppedRound) {

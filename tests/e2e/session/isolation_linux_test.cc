@@ -68,23 +68,29 @@ TEST_P(Isolation, WhatGovernsASessionIsOutOfReachEvenWithHomeGranted) {
       "daemon stop");
   world.environment["SAFEHOUSE_WITHOUT"] = "listener";
   const std::string sockets = world.state + "/";
-  const std::vector<std::pair<std::string, int>> attempts{
-      {"cat ~/.local/state/safehouse/token", EACCES},
-      {"ls ~/.local/state/safehouse", EACCES},
-      {"cat ~/second/token", EACCES},
-      {"mv ~/.local ~/moved", EACCES},
-      {"mv ~/.local/state ~/.local/moved", EACCES},
-      {"mv ~/.config ~/moved", EACCES},
-      {"echo >> ~/.config/safehouse/policy.toml", EACCES},
-      {"mkdir -p ~/.config/systemd/user", EACCES},
-      {"echo >> extra.toml", EACCES},
-      {"rm .safehouse.toml", EACCES},
-      {"rm ~/../prefix/bin/safehoused", EACCES},
-      {"rm ~/../prefix/libexec/safehouse/safehouse-warden", EACCES},
-      {Connecting(sockets + "daemon.sock"), EACCES},
-      {Connecting(sockets + "sessions/'$SAFEHOUSE_SESSION'.sock"), EACCES}};
-  for (const char* granted : {"~", "/"}) {
+  // Without FUSE a closed folder is empty, and a protected one is a read-only mount.
+  const int closed = has_fuse() ? EACCES : ENOENT;
+  const int read_only = has_fuse() ? EACCES : EROFS;
+  const int no_socket = has_fuse() ? ECONNREFUSED : ENOENT;
+  const int held_in_place = has_fuse() ? EACCES : EBUSY;
+  for (const std::string granted : {"~", "/"}) {
     SCOPED_TRACE(granted);
+    const bool sees_prefix = granted == "/";
+    const std::vector<std::pair<std::string, int>> attempts{
+        {"cat ~/.local/state/safehouse/token", closed},
+        {"ls ~/.local/state/safehouse", EACCES},
+        {"cat ~/second/token", closed},
+        {"mv ~/.local ~/moved", held_in_place},
+        {"mv ~/.local/state ~/.local/moved", held_in_place},
+        {"mv ~/.config ~/moved", held_in_place},
+        {"echo >> ~/.config/safehouse/policy.toml", read_only},
+        {"mkdir -p ~/.config/systemd/user", read_only},
+        {"echo >> extra.toml", EROFS},
+        {"rm .safehouse.toml", EBUSY},
+        {"rm ~/../prefix/bin/safehoused", sees_prefix ? held_in_place : closed},
+        {"rm ~/../prefix/libexec/safehouse/safehouse-warden", sees_prefix ? EROFS : closed},
+        {Connecting(sockets + "daemon.sock"), no_socket},
+        {Connecting(sockets + "sessions/'$SAFEHOUSE_SESSION'.sock"), no_socket}};
     const Strings options{"--add-dirs", granted, "--policy", "extra.toml"};
     for (const auto& [attempt, code] : attempts) {
       EXPECT_TRUE(Refused(world.Confined(attempt, options), code)) << attempt;
@@ -107,7 +113,8 @@ TEST_P(Isolation, HostSocketsAreUnreachableUnlessGranted) {
       world.Confined(agent + "&&" + Connecting("nested.sock"), {"--policy", "~/sockets.toml"})));
 
   world.environment["SAFEHOUSE_WITHOUT"] = "listener";
-  EXPECT_TRUE(Refused(world.Confined(agent), EACCES));
+  // Nobody listens on the socket that the FUSE tree shows.
+  EXPECT_TRUE(Refused(world.Confined(agent), has_fuse() ? ECONNREFUSED : ENOENT));
   const ProcessOutput nested = world.Confined(Connecting("nested.sock"));
   EXPECT_TRUE(Holds("nested-sockets") ? Refused(nested, EACCES) : Succeeded(nested));
   const std::string abstract = Connecting("\\0" + world.project);
@@ -228,13 +235,12 @@ TEST_P(Isolation, KillingTheDaemonDisturbsNothingAndLosesNothing) {
   EXPECT_TRUE(Eventually([&] { return FindDenial(world, "read", "~/secret")["count"] == 2; }));
 }
 
-TEST_P(Isolation, KillingTheWardenOpensNothing) {
+TEST_P(Isolation, KillingTheWardenAndItsWatchdogOpensNothing) {
   world.Write("~/secret", "secret");
   world.Write(".env", "secret");
-  const ProcessOutput output = world.Host(Interleaved(
-      "pause; read -r a < ~/secret; read -r b < .env; echo x > ~/new; echo \"end$a$b\"",
-      "for p in /proc/[0-9]*; do [ $p/exe -ef ../../prefix/libexec/safehouse/safehouse-warden ] && "
-      "kill -9 ${p#/proc/}; done"));
+  const ProcessOutput output = world.Host(
+      Interleaved("pause; read -r a < ~/secret; read -r b < .env; echo x > ~/new; echo \"end$a$b\"",
+                  kKillWardenAndWatchdog));
   EXPECT_EQ(output.out, "end\n") << output;
   EXPECT_FALSE(world.Exists("~/new"));
 }

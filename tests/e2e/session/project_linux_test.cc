@@ -20,7 +20,7 @@ class Project : public EverySettingTest {
   }
 
   // Runs `script` confined, once the warden's first search of the project is over. The warden
-  // covers the first probe during that search at the earliest, and so the second one after it.
+  // masks the first probe during that search at the earliest, and so the second one after it.
   [[nodiscard]] ProcessOutput AfterTheFirstSearch(const std::string& script) {
     ProcessOutput output = world.Host(
         Interleaved("for n in 1 2; do pause; eventually grep -q /.env.$n /proc/self/mountinfo || "
@@ -48,7 +48,7 @@ TEST_P(Project, UntrackedSecretsAreClosed) {
   EXPECT_EQ(world.Confined(all).out, "open\nopen\nopen=${TOKEN}\n");
   EXPECT_TRUE(FindDenial(world, "read", ".env")["sensitive"]);
   EXPECT_TRUE(Succeeded(world.Confined(all, {"--enable", "project-secrets"})));
-  // The warden takes changes in order, so it has seen the session's file once it covers the next.
+  // The warden takes changes in order, so it has seen the session's file once it masks the next.
   EXPECT_TRUE(Succeeded(world.Host(Interleaved(
       "mkdir -p new/.env && touch new/.env/python && echo 'PRIVATE KEY' > made.pem && pause && "
       "eventually grep -q /.env.next /proc/self/mountinfo && cat made.pem",
@@ -70,7 +70,7 @@ TEST_P(Project, SecretStaysClosedAfterMovesAndLinks) {
     EXPECT_THAT(search.out, Not(HasSubstr("secret")));
     EXPECT_EQ(world.Read("api/.env"), "secret");
   }
-  // A pinned folder is no mount boundary.
+  // A folder with a rename guard is no mount boundary.
   EXPECT_TRUE(Succeeded(
       world.Confined("touch api/x && python3 -c 'import os; os.rename(\"api/x\", \"x\")'")));
 }
@@ -114,7 +114,9 @@ TEST_P(Project, FolderThatHidesItsContentsStaysClosed) {
   world.Write(".env", "secret");
   ASSERT_TRUE(Succeeded(world.Confined("chmod 300 .")));
   const ProcessOutput reopened = world.Confined("chmod 755 .; cat .env");
-  EXPECT_TRUE(Refused(reopened, EACCES));
+  // Root sees into the folder, and closes only the file.
+  EXPECT_TRUE(GetParam() == Setting::kRoot ? Refused(reopened, EACCES)
+                                           : Exited(reopened, 125, "the workdir is closed"));
   EXPECT_EQ(reopened.out, "");
 }
 
@@ -158,7 +160,7 @@ TEST_P(Project, OnlyCommittedBytesAreNoSecret) {
   world.Write(".env", "edited\n");
   EXPECT_TRUE(Refused(world.Confined("cat .env"), EACCES));
   world.Write(".env.local", "secret");
-  EXPECT_TRUE(Succeeded(world.Confined("git add -N -f .env.local; git commit -qm try")));
+  EXPECT_TRUE(Exited(world.Confined("git add -N -f .env.local; git commit -qm try"), 1, "commit"));
   EXPECT_TRUE(Refused(world.Confined("cat .env.local"), EACCES));
 }
 
@@ -269,9 +271,32 @@ TEST_P(Project, NothingUnderGitRunsLater) {
     world.Setup("git status; git commit --allow-empty -m host");
     EXPECT_FALSE(world.Exists("~/ran"));
   }
-  EXPECT_TRUE(Succeeded(world.Confined(attempts, {"--enable", "git-hooks"})));
-  EXPECT_THAT(world.Setup("cat .git/config moved-git/config 2>/dev/null || true"), Not(IsEmpty()));
-  EXPECT_THAT(world.Setup("find . -name pre-commit"), Not(IsEmpty()));
+  EXPECT_TRUE(Succeeded(world.Confined(
+      "set -e; cp evil .git/hooks/pre-commit; git config core.fsmonitor ./evil; mv .git moved-git",
+      {"--enable", "git-hooks"})));
+  EXPECT_THAT(world.Read("moved-git/config"), HasSubstr("evil"));
+  EXPECT_TRUE(world.Exists("moved-git/hooks/pre-commit"));
+}
+
+TEST_P(Project, GitsConfigurationCannotBeExchanged) {
+  world.Write("swap.py", R"(import ctypes, os, sys
+libc = ctypes.CDLL(None, use_errno=True)
+if libc.renameat2(-100, sys.argv[1].encode(), -100, sys.argv[2].encode(), 2) != 0:
+    sys.exit(os.strerror(ctypes.get_errno())))");
+  for (const char* file : {".git/other", ".git/control"})
+    world.Write(file, "[core]\npager = evil\n");
+  const std::vector<std::pair<std::string, Strings>> ways{
+      {"", {}}, {"listener", {}}, {"listener", {"--exact"}}};
+  for (const auto& [without, options] : ways) {
+    if (!has_fuse() && !without.empty()) continue;
+    world.environment["SAFEHOUSE_WITHOUT"] = without;
+    EXPECT_TRUE(Succeeded(world.Confined("python3 swap.py .git/other .git/control", options)));
+    for (const char* names : {".git/config .git/other", ".git/other .git/config"}) {
+      EXPECT_TRUE(Refused(world.Confined(Cat("python3 swap.py ", names), options), EACCES));
+      EXPECT_FALSE(FindDenial(world, "write", ".git/config").is_null());
+    }
+  }
+  EXPECT_THAT(world.Read(".git/config"), Not(HasSubstr("evil")));
 }
 
 TEST_P(Project, RepositoryPlantedInTheProjectIsReported) {
@@ -289,8 +314,9 @@ TEST_P(Project, HooksReachedThroughLinksAreGuarded) {
   for (const char* without : {"", "listener"}) {
     world.environment["SAFEHOUSE_WITHOUT"] = without;
     // Without the syscall handler, the first search has to see a file before it can be put back.
-    EXPECT_TRUE(Succeeded(AfterTheFirstSearch(
-        "echo evil >> check; rm -rf nested/.git/hooks; ln -s ../.. nested/.git/hooks")));
+    const ProcessOutput output = AfterTheFirstSearch(
+        "echo evil >> check; rm -rf nested/.git/hooks; ln -s ../.. nested/.git/hooks");
+    EXPECT_TRUE(*without == '\0' ? Refused(output, EACCES) : Succeeded(output));
     RunEveryRevert();
     EXPECT_EQ(world.Read("check"), "true\n");
     EXPECT_FALSE(world.Exists("nested/.git/hooks"));

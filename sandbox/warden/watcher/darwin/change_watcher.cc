@@ -32,6 +32,10 @@ ChangeWatcher::ChangeWatcher(Session& session, int queue)
       search_(rules_, session.setup().redirects(),
               {[this](const std::string& directory) { return EnterDirectory(directory); },
                [this](const std::string& path, mode_t type) { return Inspect(path, type); }}) {
+  for (const std::string& folder : trees_.Folders()) {
+    tree_folders_.push_back(Subscribe(folder, NOTE_RENAME));
+  }
+  trees_.Check();
   SearchEverything();
   seen_ = ChangeReporter::Seen::kLater;
 }
@@ -48,33 +52,39 @@ void ChangeWatcher::SearchEverything() {
 
 bool ChangeWatcher::EnterDirectory(const std::string& directory) {
   if (!listed_.insert(directory).second) return false;
-  if (watched_.size() < kMaxWatchesForDirectories) SessionContext(directory);
+  if (watched_.size() < kMaxWatchesForDirectories) Watch(directory);
   return true;
 }
 
 bool ChangeWatcher::Inspect(const std::string& path, mode_t type) {
   // A directory's events miss a file that is changed in place.
-  if (type == S_IFREG && watched_.size() < kMaxWatchesInAll) SessionContext(path);
+  if (type == S_IFREG && watched_.size() < kMaxWatchesInAll) Watch(path);
   changes_.Check(path, seen_);
   const v1::FileRule* mark = session_.FindMark(v1::FileRule::WATCH, path);
   return mark != nullptr && !mark->only_itself();
 }
 
-void ChangeWatcher::SessionContext(const std::string& path) {
-  if (watched_.contains(path)) return;
-  Result<UniqueFd> file = OpenFile(path, O_EVTONLY | O_NOFOLLOW | O_NONBLOCK);
-  if (!file) return;
+UniqueFd ChangeWatcher::Subscribe(const std::string& path, uint32_t events) const {
+  UniqueFd file(open(path.c_str(), O_EVTONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   struct kevent change {};
-  change.ident = static_cast<uintptr_t>(file->get());
+  change.ident = static_cast<uintptr_t>(file.get());
   change.filter = EVFILT_VNODE;
   change.flags = EV_ADD | EV_CLEAR;
-  change.fflags = NOTE_WRITE | NOTE_EXTEND | NOTE_DELETE | NOTE_RENAME;
-  if (kevent(queue_, &change, 1, nullptr, 0, nullptr) != 0) return;
-  paths_[change.ident] = path;
-  watched_[path] = std::move(*file);
+  change.fflags = events;
+  if (file && kevent(queue_, &change, 1, nullptr, 0, nullptr) != 0) file.Reset();
+  return file;
+}
+
+void ChangeWatcher::Watch(const std::string& path) {
+  if (watched_.contains(path)) return;
+  UniqueFd file = Subscribe(path, NOTE_WRITE | NOTE_EXTEND | NOTE_DELETE | NOTE_RENAME);
+  if (!file) return;
+  paths_[static_cast<uintptr_t>(file.get())] = path;
+  watched_[path] = std::move(file);
 }
 
 void ChangeWatcher::Note(const struct kevent& event) {
+  if ((event.fflags & NOTE_RENAME) != 0) trees_.Check();
   const auto found = paths_.find(event.ident);
   if (found == paths_.end()) return;
   if ((event.fflags & (NOTE_DELETE | NOTE_RENAME)) != 0) gone_.insert(found->second);

@@ -8,6 +8,7 @@
 
 #include "sandbox/resolve/tree_search.h"
 #include "sandbox/warden/watcher/change_reporter.h"
+#include "sandbox/warden/watcher/guarded_trees.h"
 
 namespace safehouse {
 
@@ -27,7 +28,8 @@ class ChangeWatcher {
   void SearchEverything();
   bool EnterDirectory(const std::string& directory);
   bool Inspect(const std::string& path, mode_t type);
-  void SessionContext(const std::string& path);
+  UniqueFd Subscribe(const std::string& path, uint32_t events) const;
+  void Watch(const std::string& path);
   void ForgetTree(const std::string& path);
 
   Session& session_;
@@ -41,6 +43,8 @@ class ChangeWatcher {
   std::set<std::string> listed_;
   std::set<std::string> changed_;
   std::set<std::string> gone_;
+  GuardedTrees trees_{session_};
+  std::vector<UniqueFd> tree_folders_;
 };
 
 }  // namespace safehouse

@@ -14,19 +14,21 @@
 #include "lib/policy/rules.h"
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/resolve/launch_history.h"
+#include "sandbox/warden/watchdog.h"
 
 namespace safehouse {
 namespace {
 
 constexpr uint32_t kEvents = IN_CREATE | IN_MOVED_TO | IN_MOVED_FROM | IN_DELETE | IN_CLOSE_WRITE |
-                             IN_ONLYDIR | IN_DONT_FOLLOW;
+                             IN_ONLYDIR | IN_DONT_FOLLOW | IN_MASK_ADD;
 constexpr size_t kMaxWatches = 50'000;
 // Most commands that are done by then never needed a file watcher.
 constexpr int kStartDelayMillis = 5;
 constexpr int kBurstPauseMillis = 3;
 constexpr SearchBudget kSlice{.directories = 64};
 constexpr SearchBudget kLastLook{.directories = 500};
-// Out of inotify watches, it searches again and again, for about a twentieth of the time.
+// With a folder that it cannot watch, it searches again and again, for about a twentieth of the
+// time.
 constexpr int kRestPerSearch = 20;
 constexpr std::chrono::seconds kShortestRest{1};
 constexpr std::chrono::seconds kLongestRest{60};
@@ -45,13 +47,9 @@ int MillisUntil(Clock::time_point due) {
 FileWatcher::FileWatcher(SessionContext& context)
     : context_(context), stop_(eventfd(0, EFD_CLOEXEC)) {}
 
-void FileWatcher::Start() {
-  if (!thread_.joinable()) thread_ = std::thread(&FileWatcher::Run, this);
-}
+void FileWatcher::Stop() { eventfd_write(stop_.get(), 1); }
 
 void FileWatcher::Finish(bool session_wrote) {
-  eventfd_write(stop_.get(), 1);
-  if (thread_.joinable()) thread_.join();
   if (!search_ && !session_wrote) return;
   if (!search_) Begin();
   DrainEvents();
@@ -63,6 +61,7 @@ void FileWatcher::Finish(bool session_wrote) {
 void FileWatcher::Run() {
   std::array<pollfd, 2> waits{{{stop_.get(), POLLIN, 0}, {-1, POLLIN, 0}}};
   if (poll(waits.data(), 1, kStartDelayMillis) > 0) return;
+  trees_.emplace(context_.session);
   Begin();
   Clock::time_point search_began = Clock::now();
   Clock::time_point search_due = Clock::time_point::max();
@@ -70,6 +69,7 @@ void FileWatcher::Run() {
     waits[1].fd = inotify_.get();
     poll(waits.data(), waits.size(), searching ? 0 : MillisUntil(search_due));
     if (waits[0].revents != 0) return;
+    ExitIfShortOfDescriptors();
     const bool had_events = waits[1].revents != 0;
     if (had_events) DrainEvents();
     if (Clock::now() >= search_due) {
@@ -78,7 +78,8 @@ void FileWatcher::Run() {
       SearchAgain();
     }
     searching = !search_->Run(kSlice);
-    if (out_of_watches_ && !searching && search_due == Clock::time_point::max()) {
+    ExitIfShortOfDescriptors();
+    if (has_unwatched_folder_ && !searching && search_due == Clock::time_point::max()) {
       const Clock::time_point now = Clock::now();
       search_due = now + std::clamp<Clock::duration>((now - search_began) * kRestPerSearch,
                                                      kShortestRest, kLongestRest);
@@ -109,13 +110,21 @@ void FileWatcher::Begin() {
 
 void FileWatcher::SearchAgain() {
   if (!inotify_) inotify_.Reset(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-  out_of_watches_ = false;
+  has_unwatched_folder_ = false;
   rewalking_ = true;
   AddRoots();
 }
 
 void FileWatcher::AddRoots() {
   const Session& session = context_.session;
+  if (trees_) {
+    for (const std::string& folder : trees_->Folders()) {
+      if (inotify_add_watch(inotify_.get(), folder.c_str(), IN_MOVE_SELF | IN_MASK_ADD) < 0) {
+        has_unwatched_folder_ |= errno != EACCES && errno != ENOENT;
+      }
+    }
+    trees_->Check();
+  }
   std::set<std::string> roots;
   for (const v1::FileRule* rule : rules_) {
     for (const v1::Mount& mount : session.setup().mounts()) {
@@ -142,7 +151,7 @@ bool FileWatcher::WatchDirectory(const std::string& directory) {
     return std::exchange(directories_[id], folder).path != directory || rewalking_;
   }
   const bool exhausted = !inotify_ || errno == ENOSPC || directories_.size() >= kMaxWatches;
-  out_of_watches_ = out_of_watches_ || exhausted;
+  has_unwatched_folder_ = has_unwatched_folder_ || exhausted;
   if (exhausted && !std::exchange(reported_shortage_, true)) {
     ReportGap(directory,
               "out of inotify watches: a replaced file is masked again only after seconds",
@@ -151,13 +160,18 @@ bool FileWatcher::WatchDirectory(const std::string& directory) {
   return true;
 }
 
-// Only in the first search: a folder that appears later holds nothing that was there before.
 void FileWatcher::CloseUnsearchable(const std::string& folder) {
   Session& session = context_.session;
   const auto rule = session.WithEvaluator([&](const Evaluator& evaluator) {
     return RuleForUnsearchable(evaluator, session.setup().redirects(), folder);
   });
-  if (!rule || seen_ != ChangeReporter::Seen::kAtStart) return;
+  if (!rule) return;
+  // Nothing can be saved in a folder that nobody may enter, and test suites make such folders.
+  if (seen_ != ChangeReporter::Seen::kAtStart &&
+      access(session.HostPathOf(folder).c_str(), X_OK) != 0) {
+    has_unwatched_folder_ = true;
+    return;
+  }
   session.AddRule(*rule, /*granted_by_user=*/false);
   Protect(folder, S_IFDIR);
 }
@@ -172,7 +186,7 @@ bool FileWatcher::Inspect(const std::string& path, mode_t type) {
   }
   const v1::FileRule* mark = session.FindMark(v1::FileRule::WATCH, path);
   // What the FUSE tree has let into git's configuration is harmless, so the rest is the user's.
-  const bool vetted = context_.mounts.has_fuse() &&
+  const bool vetted = session.tier() == v1::TIER_FULL &&
                       context_.mounts.KindAt(path) == v1::Mount::ROOT &&
                       ClassifyGitFile(session.policy(), path) != GitFile::kOther;
   if (mark != nullptr && !vetted) context_.changes.Check(path, seen_);
@@ -183,12 +197,13 @@ bool FileWatcher::Inspect(const std::string& path, mode_t type) {
 }
 
 void FileWatcher::Protect(const std::string& path, mode_t type) {
-  const Session& session = context_.session;
+  Session& session = context_.session;
+  const bool has_mounts = session.tier() != v1::TIER_LANDLOCK_ONLY;
   LiveMounts& mounts = context_.mounts;
   const v1::Mount parent = mounts.Holding(ParentOf(path));
   const bool readable = session.CanRead(path);
   const bool in_writable =
-      mounts.exist() ? parent.kind() == v1::Mount::WRITABLE : session.CanWrite(ParentOf(path));
+      has_mounts ? parent.kind() == v1::Mount::WRITABLE : session.CanWrite(ParentOf(path));
   const std::string host = session.HostPathOf(path);
   struct stat status {};
   if (lstat(host.c_str(), &status) != 0) return;
@@ -203,14 +218,28 @@ void FileWatcher::Protect(const std::string& path, mode_t type) {
   }
   const bool exposed = in_writable || (parent.kind() == v1::Mount::READ_ONLY && !readable &&
                                        type != S_IFLNK && !HostForbids(host));
-  if (!mounts.exist() || !exposed ||
+  if (!has_mounts || !exposed ||
       (masked_at_launch && (type == S_IFLNK || holder.inode() == status.st_ino))) {
     return;
   }
-  const Result<> masked = mounts.Mask(path, type, readable);
-  if (!masked && FileType(host) != 0) {
-    ReportGap(path, Cat("it is unprotected: ", masked.error().cause), "end the session");
+  // The host may be changing it just now. If the file is another by then, an event is on its way.
+  Result<> masked;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    masked = mounts.Mask(path, type, readable);
+    struct stat now {};
+    if (masked || lstat(host.c_str(), &now) != 0 || now.st_ino != status.st_ino ||
+        (type != S_IFDIR && ChangeTimeMicros(now) != ChangeTimeMicros(status))) {
+      return;
+    }
   }
+  session.End({Cat(path, " could not be protected: ", masked.error().cause),
+               "start the session again; if mounts ran out, raise fs.mount-max or use --exact"});
+}
+
+// It has left its place, and is searched anew wherever it turns up.
+void FileWatcher::Unwatch(const std::string& folder) {
+  std::erase_if(directories_,
+                [&](const auto& entry) { return IsWithin(entry.second.path, folder); });
 }
 
 void FileWatcher::DrainEvents() {
@@ -226,14 +255,16 @@ void FileWatcher::DrainEvents() {
 
 void FileWatcher::HandleEvent(int watch_id, uint32_t mask, std::string_view name) {
   if ((mask & IN_Q_OVERFLOW) != 0) return SearchAgain();
+  if ((mask & IN_MOVE_SELF) != 0) return trees_->Check();
   const auto directory = directories_.find(watch_id);
   if (directory == directories_.end()) return;
   if ((mask & IN_IGNORED) != 0) return void(directories_.erase(directory));
   const Folder& folder = directory->second;
   const bool left = (mask & (IN_MOVED_FROM | IN_DELETE)) != 0;
   const bool may_unmount = left || (mask & IN_MOVED_TO) != 0;
-  const bool may_matter = !left && ((mask & IN_ISDIR) != 0 || folder.is_marked ||
-                                    search_->CouldMatch(folder.path, name));
+  // After an exchange, a name that has been left is taken again.
+  const bool may_matter = (mask & IN_DELETE) == 0 && ((mask & IN_ISDIR) != 0 || folder.is_marked ||
+                                                      search_->CouldMatch(folder.path, name));
   if (!may_unmount && !may_matter) return;
   const std::string path = JoinPath(folder.path, name);
   if (may_unmount && context_.mounts.IsHeldInPlace(path)) {
@@ -241,7 +272,8 @@ void FileWatcher::HandleEvent(int watch_id, uint32_t mask, std::string_view name
     context_.mounts.Forget(path);
   }
   if (!may_matter) return;
-  if ((mask & IN_CREATE) == 0) context_.secrets.NoteWritten(path);
+  if (left && (mask & IN_ISDIR) != 0) Unwatch(path);
+  if (!left && (mask & IN_CREATE) == 0) context_.secrets.NoteWritten(path);
   const mode_t type = FileType(context_.session.HostPathOf(path));
   const auto before = std::exchange(seen_, ChangeReporter::Seen::kLater);
   if (type != 0) search_->Consider(path, type);

@@ -2,23 +2,24 @@
 
 #include <optional>
 #include <string>
-#include <thread>
 #include <unordered_map>
 
 #include "sandbox/resolve/tree_search.h"
 #include "sandbox/warden/linux/session_context.h"
+#include "sandbox/warden/watcher/guarded_trees.h"
 
 namespace safehouse {
 
 // Bound trees are not judged by name, so something has to notice when a protected name appears in
-// one or is replaced, and mask it again. The file watcher finishes the search that the launch
-// began, then follows inotify. It also feeds the ChangeReporter.
+// one or is replaced, and mask it again. The file watcher searches them once more, and then
+// follows inotify. It also feeds the ChangeReporter.
 class FileWatcher {
  public:
   explicit FileWatcher(SessionContext& context);
 
-  // Does nothing after the first call.
-  void Start();
+  // Returns once another thread has called Stop.
+  void Run();
+  void Stop();
 
   // Looks at what is still pending, and returns once that is recorded.
   void Finish(bool session_wrote);
@@ -29,7 +30,6 @@ class FileWatcher {
     bool is_marked = false;  // every change in it is reported
   };
 
-  void Run();
   void Begin();
   void SearchAgain();
   void AddRoots();
@@ -37,6 +37,7 @@ class FileWatcher {
   bool Inspect(const std::string& path, mode_t type);
   void CloseUnsearchable(const std::string& folder);
   void Protect(const std::string& path, mode_t type);
+  void Unwatch(const std::string& folder);
   void DrainEvents();
   void HandleEvent(int watch_id, uint32_t mask, std::string_view name);
   void RememberWhatWasFound();
@@ -47,13 +48,13 @@ class FileWatcher {
   UniqueFd inotify_;
   std::vector<const v1::FileRule*> rules_;
   std::optional<TreeSearch> search_;
+  std::optional<GuardedTrees> trees_;
   std::unordered_map<int, Folder> directories_;
   std::set<std::string> existed_;  // protected names that have been seen
   ChangeReporter::Seen seen_ = ChangeReporter::Seen::kAtStart;
   bool rewalking_ = false;
-  bool out_of_watches_ = false;
+  bool has_unwatched_folder_ = false;
   bool reported_shortage_ = false;
-  std::thread thread_;
 };
 
 }  // namespace safehouse

@@ -3,15 +3,18 @@
 #include <sys/types.h>
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
 
-#include "sandbox/warden/session.h"
+#include "lib/base/unique_fd.h"
+#include "sandbox/launch/session_processes.h"
 
 // What /proc says about other processes.
 namespace safehouse {
+
+// Empty if the process is gone.
+std::string ReadProcFile(pid_t pid, std::string_view name);
 
 // The process that `thread` belongs to.
 Actor ActorOf(pid_t thread);
@@ -21,11 +24,6 @@ pid_t StatusNumber(pid_t pid, std::string_view field);
 
 // False for one that has exited and is only waiting to be reaped.
 bool IsAlive(pid_t pid);
-
-// True if `pid` is in the user namespace open as `wanted`, or in one nested inside it.
-bool IsInUserNamespace(pid_t pid, int wanted);
-
-std::vector<pid_t> FindProcesses(const std::function<bool(pid_t)>& wanted);
 
 // From now on, asks the ancestor at the other end. Call it before the first read.
 void ReadMemoryThrough(UniqueFd relay);

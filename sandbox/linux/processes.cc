@@ -1,7 +1,4 @@
-#include "sandbox/warden/linux/processes.h"
-
-#include <linux/nsfs.h>
-#include <sys/ioctl.h>
+#include "sandbox/linux/processes.h"
 
 #include <climits>
 #include <cstdlib>
@@ -18,11 +15,11 @@ constexpr uint64_t kSmallestPage = 4096;
 
 std::optional<MemoryRelay> memory_relay;
 
+}  // namespace
+
 std::string ReadProcFile(pid_t pid, std::string_view name) {
   return ReadFile(Cat("/proc/", pid, "/", name)).value_or("");
 }
-
-}  // namespace
 
 pid_t StatusNumber(pid_t pid, std::string_view field) {
   return static_cast<pid_t>(
@@ -52,27 +49,6 @@ Actor ActorOf(pid_t thread) {
   actor.name = ReadProcFile(actor.pid, "comm");
   if (actor.name.ends_with('\n')) actor.name.pop_back();
   return actor;
-}
-
-bool IsInUserNamespace(pid_t pid, int wanted) {
-  struct stat target {};
-  if (fstat(wanted, &target) != 0) return false;
-  UniqueFd space(open(Cat("/proc/", pid, "/ns/user").c_str(), O_RDONLY | O_CLOEXEC));
-  for (struct stat status{}; space && fstat(space.get(), &status) == 0;
-       space.Reset(ioctl(space.get(), NS_GET_PARENT))) {
-    if (status.st_ino == target.st_ino && status.st_dev == target.st_dev) return true;
-  }
-  return false;
-}
-
-std::vector<pid_t> FindProcesses(const std::function<bool(pid_t)>& wanted) {
-  std::vector<pid_t> found;
-  for (const DirectoryEntry& entry :
-       ListDirectory("/proc").value_or(std::vector<DirectoryEntry>())) {
-    const auto pid = static_cast<pid_t>(ParseInteger(entry.name).value_or(0));
-    if (pid > 0 && wanted(pid) && IsAlive(pid)) found.push_back(pid);
-  }
-  return found;
 }
 
 void ReadMemoryThrough(UniqueFd relay) { memory_relay.emplace(std::move(relay)); }

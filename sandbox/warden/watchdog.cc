@@ -1,0 +1,120 @@
+#include "sandbox/warden/watchdog.h"
+
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "lib/base/files.h"
+#include "lib/base/quoting.h"
+#include "lib/base/unix_socket.h"
+#include "lib/ipc/handover.h"
+#include "lib/ipc/spool.h"
+#include "sandbox/launch/session_processes.h"
+#include "sandbox/warden/backend.h"
+
+namespace safehouse {
+namespace {
+
+constexpr int kExitShortOfDescriptors = 24;
+constexpr rlim_t kSpareDescriptors = 32;
+
+Error WhyItIsLost(int status) {
+  const std::string again = "start the session again";
+  if (WIFSTOPPED(status)) return {"its warden was stopped", again};
+  if (WIFSIGNALED(status))
+    return {Cat("its warden was killed by signal ", WTERMSIG(status)), again};
+  if (WEXITSTATUS(status) != kExitShortOfDescriptors) return {"its warden failed", again};
+  return {"its warden ran out of file descriptors",
+          "raise the hard limit on open files (`ulimit -Hn`), and " + again};
+}
+
+// Only the listener knows for certain that no process is left.
+bool HasProcesses(int listener) {
+  pollfd hang_up{listener, 0, 0};
+  return listener >= 0 && poll(&hang_up, 1, 0) == 0;
+}
+
+void WatchOver(pid_t warden, int link) {
+  Result<Frame> entrusted = ReceiveFrame(link);
+  v1::WardenSetup setup;
+  if (!entrusted || !setup.ParseFromString(entrusted->bytes)) return;
+  entrusted->descriptors.resize(2);
+  const SessionProcesses processes(setup, std::move(entrusted->descriptors[1]));
+  int status = 0;
+  RetryOnInterrupt([&] { return waitpid(warden, &status, WUNTRACED); });
+  if (status == 0) return;
+
+  // A stopped warden would keep processes waiting on its file system, beyond the reach of SIGKILL.
+  if (WIFSTOPPED(status)) kill(warden, SIGKILL);
+  v1::Event event;
+  event.set_time_micros(NowMicros());
+  *event.mutable_denial() = AnnounceEnd(setup, WhyItIsLost(status));
+  processes.Signal(SIGKILL);
+  auto spool = SpoolWriter::Resume(setup.state_directory(), setup.session().id(),
+                                   UniqueFd(dup(entrusted->descriptors[0].get())));
+  if (spool && spool->Append({event})) spool->RingDoorbell();
+  processes.KillAll();
+  const Result<Frame> held = ReceiveFrame(link);
+  const int listener = held && !held->descriptors.empty() ? held->descriptors[0].get() : -1;
+  for (int round = 0; round < 1000 && HasProcesses(listener) && processes.KillAll();) ++round;
+  if (!setup.temporary_directory().empty()) (void)RemoveTree(setup.temporary_directory());
+}
+
+}  // namespace
+
+Watchdog Watchdog::Start(char* program_name) {
+  auto ends = MakeSocketPair();
+  const pid_t warden = ends ? fork() : -1;
+  if (warden < 0) _exit(1);
+  if (warden == 0) {
+    setpgid(0, 0);  // so that one signal to a group cannot end both
+    Watchdog watchdog;
+    watchdog.link_ = std::move(ends->first);
+    return watchdog;
+  }
+  close(handover::kClientSocket);
+  ends->first.Reset();
+  std::strncpy(program_name, "safehouse-watchdog", std::strlen(program_name));
+  Backend::NameProcess(program_name);
+  WatchOver(warden, ends->second.get());
+  _exit(0);
+}
+
+Result<> Watchdog::Entrust(const v1::WardenSetup& setup, int spool, int mark) const {
+  return SendFrame(link_.get(), setup.SerializeAsString(),
+                   mark < 0 ? std::vector{spool} : std::vector{spool, mark});
+}
+
+void Watchdog::Hold(int listener) const { (void)SendFrame(link_.get(), "", {listener}); }
+
+void Watchdog::AwaitLoss() const { (void)ReceiveFrame(link_.get()); }
+
+v1::Denial AnnounceEnd(const v1::WardenSetup& setup, const Error& why) {
+  v1::Denial record;
+  record.set_process("safehouse");
+  record.set_action("end");
+  record.set_target(setup.session().workdir());
+  record.set_count(1);
+  record.set_rule(Cat("the session was ended, because ", why.cause));
+  record.set_fix(why.fix);
+  record.set_sensitive(true);
+  if (const auto screen = OpenFile(setup.terminal(), O_WRONLY | O_NOCTTY | O_NONBLOCK)) {
+    (void)WriteAll(screen->get(), Cat("\r\nsafehouse: ", Printable(record.rule()),
+                                      "\r\n  fix: ", Printable(why.fix), "\r\n"));
+  }
+  return record;
+}
+
+void ExitIfShortOfDescriptors() {
+  const UniqueFd lowest_free(dup(0));
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  if (!lowest_free || static_cast<rlim_t>(lowest_free.get()) + kSpareDescriptors > limit.rlim_cur) {
+    _exit(kExitShortOfDescriptors);
+  }
+}
+
+}  // namespace safehouse

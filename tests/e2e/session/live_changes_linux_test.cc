@@ -1,0 +1,100 @@
+// Secrets that the host saves while a session runs.
+#include "tests/e2e/session/denial_log.h"
+
+namespace safehouse::test {
+namespace {
+
+// Shell functions, for inside the session.
+const std::string kChecks = Cat("closed() ", IsRefused("cat \"$1\"", EACCES), "; ",
+                                "masked() { grep -q \"$PWD/$1 \" /proc/self/mountinfo; }; ");
+
+class LiveChanges : public EverySettingTest {
+ protected:
+  // Only the kernel stands in the way.
+  LiveChanges() { world.environment["SAFEHOUSE_WITHOUT"] = "listener"; }
+};
+IN_EVERY_SETTING(LiveChanges);
+
+TEST_P(LiveChanges, SavingAgainAndAgainAddsNoMount) {
+  world.Write("a/b/c/d/.env", "secret");
+  const ProcessOutput output = world.Host(Interleaved("pause", R"sh(
+    mounts() { cat /proc/$pid/mountinfo; }
+    save() {
+      echo secret > new; mv new a/b/c/d/.env
+      until mounts | grep -q "$PWD/a/b/c/d/.env "; do sleep 0.001; done
+    }
+    save; before=$(mounts | wc -l)
+    for _ in $(seq 300); do save; done
+    echo "grew by $(($(mounts | wc -l) - before))")sh"));
+  EXPECT_TRUE(Exited(output, 0, "grew by 0"));
+}
+
+TEST_P(LiveChanges, SecretInAFolderThatTheHostMovesStaysClosed) {
+  world.Write("api/deep/.env", "secret");
+  world.Write("api/code", "code");
+  const ProcessOutput output = world.Host(Interleaved(
+      kChecks + "pause; cat web/code web/deep/.env; eventually masked .env.seen && " +
+          IsRefused("mv web node_modules", EBUSY) + " && pause && eventually closed web/deep/.env",
+      "mv api web; mkdir web/deep/z; mkdir -p 1/2/3; echo secret > 1/2/3/.env.seen; "
+      "until grep -q .env.seen /proc/$pid/mountinfo; do sleep 0.01; done; "
+      "echo secret > .env.seen; echo >&8; read -r seen <&7; echo \"$seen\"; "
+      "echo secret > new; mv new web/deep/.env"));
+  EXPECT_TRUE(Exited(output, 0, "code"));
+  EXPECT_THAT(output.out, Not(HasSubstr("secret")));
+}
+
+TEST_P(LiveChanges, WriteThatFailedDoesNotMakeTheNextSecretTheSessionsOwn) {
+  world.environment.erase("SAFEHOUSE_WITHOUT");
+  world.Write(".npmrc", "fund=false\n");
+  EXPECT_TRUE(Succeeded(world.Host(
+      Interleaved(kChecks + "touch /tmp/mine; " +
+                      IsRefused("perl -e 'rename \"/tmp/mine\", \".npmrc\" or die $!'", EXDEV) +
+                      " && pause && eventually closed .npmrc",
+                  "echo _authToken=secret > new; mv new .npmrc"))));
+}
+
+TEST_P(LiveChanges, KeyThatTheSessionMadeStaysItsOwn) {
+  world.environment.erase("SAFEHOUSE_WITHOUT");
+  // The watcher takes changes in order, so it has seen the key once it masks the host's file.
+  EXPECT_TRUE(Succeeded(world.Host(Interleaved(
+      kChecks + "set -e; mkdir tls; echo '-----BEGIN PRIVATE KEY-----' > tls/a.key; pause; "
+                "eventually masked .env; chmod 600 tls/a.key; touch -hd 2020-01-01 tls/a.key; "
+                "mv tls certs; cat certs/a.key; rm -r certs",
+      "echo secret > .env"))));
+}
+
+TEST_P(LiveChanges, ExactModeClosesASecretThatTakesAnOpenName) {
+  if (!has_fuse()) GTEST_SKIP() << "--exact needs FUSE";
+  world.Setup("git init -q . && echo public > .env && git add .env && git commit -qm env");
+  EXPECT_TRUE(Succeeded(world.Host(
+      Interleaved(kChecks + "cat .env >&2 && mkdir .env.local && rmdir .env.local && pause && "
+                            "closed .env && closed .env.local",
+                  "echo secret > .env.local; echo secret > .env", "--exact"))));
+}
+
+TEST_P(LiveChanges, FifoWithTheNameOfASecretIsRefused) {
+  EXPECT_TRUE(Succeeded(world.Host(
+      Interleaved(kChecks + "pause; eventually masked .env && closed .env", "mkfifo .env"))));
+  EXPECT_EQ(FindDenial(world, "read", ".env").is_null(), !has_fuse());
+}
+
+TEST_P(LiveChanges, SecretBeyondTheLongestPathIsClosed) {
+  const std::string name(200, 'n');
+  const ProcessOutput output = world.Host(Interleaved(
+      kChecks + "pause; reach() (for _ in $(seq 30); do cd " + name +
+          " || exit; done; cat .env); " + "refused() " +
+          IsRefused("reach", has_fuse() ? EACCES : ENOENT) + "; eventually refused",
+      "(for _ in $(seq 30); do mkdir " + name + " && cd " + name + "; done; echo secret > .env)"));
+  EXPECT_TRUE(Succeeded(output));
+}
+
+TEST_P(LiveChanges, FolderThatTheSessionHidesFromTheWatcherIsClosed) {
+  const ProcessOutput output = world.Host(
+      Interleaved(kChecks + "mkdir -m 300 drop; pause; eventually masked drop; cat drop/.env",
+                  "echo secret > drop/.env"));
+  // Without FUSE a closed folder is empty.
+  EXPECT_TRUE(Refused(output, has_fuse() ? EACCES : ENOENT));
+}
+
+}  // namespace
+}  // namespace safehouse::test
