@@ -133,7 +133,10 @@ Result<SpoolWriter> SpoolWriter::Resume(std::string_view state_directory,
   const UniqueFd reader = TRY(OpenFile(SpoolPath(state_directory, session), O_RDONLY));
   SpoolWriter writer;
   writer.size_ = TRY(ReadSpool(reader.get(), 0, SIZE_MAX)).next_offset;
-  if (ftruncate(file.get(), static_cast<off_t>(writer.size_)) != 0) {
+  // Only if the last record is torn, since it frees the reserve. This record may use all of that.
+  const auto whole = static_cast<off_t>(writer.size_);
+  writer.allocated_ = SIZE_MAX;
+  if (lseek(reader.get(), 0, SEEK_END) != whole && ftruncate(file.get(), whole) != 0) {
     return FailWithErrno("cannot mend a spool");
   }
   writer.file_ = std::move(file);

@@ -169,16 +169,18 @@ Result<SeccompProgram> BuildHelperFilter() {
   return filter.Build();
 }
 
-Result<SeccompProgram> BuildWardenFilter() {
+Result<SeccompProgram> BuildWardenFilter(bool starts_gateway) {
   FilterBuilder filter;
   filter.Add(kRefuse, SYS_ioctl, {IntEquals(1, TIOCSTI)});
+  filter.AddAll(kRefuse, {SYS_ptrace, SYS_process_vm_writev, SYS_pidfd_getfd, SYS_io_uring_setup,
+                          SYS_keyctl, SYS_add_key, SYS_request_key, SYS_bpf});
+  if (starts_gateway) return filter.Build();
   // It listens on one Unix stream socket, and calls nobody.
+  filter.Add(kRefuse, SYS_connect);
   filter.Add(kRefuse, SYS_socket, {{0, SCMP_CMP_NE, AF_UNIX, 0}});
   for (const long call : {SYS_socket, SYS_socketpair}) {
     filter.Add(kRefuse, call, {HasBits(1, SOCK_DGRAM, SOCK_DGRAM)});
   }
-  filter.AddAll(kRefuse, {SYS_connect, SYS_ptrace, SYS_process_vm_writev, SYS_pidfd_getfd,
-                          SYS_io_uring_setup, SYS_keyctl, SYS_add_key, SYS_request_key, SYS_bpf});
   return filter.Build();
 }
 

@@ -33,8 +33,9 @@ Result<SeccompProgram> BuildSessionFilter(const SessionFilterOptions& options);
 // For RunReadOnly: also refuses what Landlock leaves open.
 Result<SeccompProgram> BuildHelperFilter();
 
-// For the warden: no network, and no hold on other processes beyond reading and signalling them.
-Result<SeccompProgram> BuildWardenFilter();
+// For the warden: no hold on other processes beyond reading and signalling them. No network either,
+// unless it starts a gateway, which inherits the filter.
+Result<SeccompProgram> BuildWardenFilter(bool starts_gateway);
 
 // Tells our filter from a container's or a service manager's.
 bool IsUnderSessionFilter();

@@ -15,8 +15,8 @@ using Descriptors = std::map<std::string, UniqueFd, std::less<>>;
 // The half of the warden that knows the platform. The build picks linux/ or darwin/.
 class Backend {
  public:
-  // Gives up what neither the warden nor its watchdog needs.
-  static Result<> DropPrivileges();
+  // Gives up what the warden does not need.
+  static Result<> DropPrivileges(const v1::Policy& policy);
   // Sets the name that `ps` and `killall` go by, where the arguments do not.
   static void NameProcess(const char* name);
 

@@ -26,7 +26,6 @@ void PrepareProcess() {
   umask(0);  // the kernel has applied the session's own
   fcntl(handover::kClientSocket, F_SETFD, FD_CLOEXEC);
   RaiseDescriptorLimit(65536);
-  if (!Backend::DropPrivileges()) _exit(1);
 }
 
 struct Duties {
@@ -114,6 +113,7 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   PrepareHeap(duties.encoded_policy.size() * kHeapPerPolicyByte);
   const OnArena<v1::Policy> policy;
   if (!policy->ParseFromString(duties.encoded_policy)) _exit(1);
+  if (!Backend::DropPrivileges(*policy)) _exit(1);
   v1::WardenSetup setup;
   frame = ReceiveFrame(handover::kClientSocket);
   if (!frame || !setup.ParseFromString(frame->bytes)) _exit(1);

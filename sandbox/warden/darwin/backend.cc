@@ -85,7 +85,7 @@ class DarwinBackend : public Backend {
 }  // namespace
 
 // Under a profile of its own, the warden could not ask Seatbelt about other processes.
-Result<> Backend::DropPrivileges() { return {}; }
+Result<> Backend::DropPrivileges(const v1::Policy& /*policy*/) { return {}; }
 
 void Backend::NameProcess(const char* /*name*/) {}
 

@@ -1,5 +1,6 @@
 #include "sandbox/warden/fuse/policy_fs.h"
 
+#include <climits>
 #include <cstdio>
 
 #include "lib/base/files.h"
@@ -65,6 +66,8 @@ mode_t PolicyFs::ShownType(const std::string& path, mode_t type) const {
 }
 
 Result<struct stat> PolicyFs::LookUp(pid_t thread, const std::string& path) {
+  // The host cannot be asked about such a path, but the reader must hear that it is closed.
+  if (path.size() >= PATH_MAX) TRY(Require(thread, "look", {FileAction::kRead, {path}}));
   const struct stat status = TRY(Stat(path));
   // Programs take a missing ~/.bashrc calmly, and complain of an unreadable one.
   if (S_ISREG(status.st_mode) && !context_.session.CanRead(path) && !IsMountAncestor(path)) {

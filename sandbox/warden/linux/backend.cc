@@ -102,8 +102,10 @@ class LinuxBackend : public Backend {
 }  // namespace
 
 // The warden acts for the session, so it must have no more power over files than the session.
-Result<> Backend::DropPrivileges() {
-  const SeccompProgram filter = TRY(BuildWardenFilter());
+Result<> Backend::DropPrivileges(const v1::Policy& policy) {
+  const bool starts_gateway =
+      policy.network().mode() == v1::NETWORK_MODE_ALLOWLIST || !policy.network().secrets().empty();
+  const SeccompProgram filter = TRY(BuildWardenFilter(starts_gateway));
   if (!DropCapabilities() || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
       LoadFilter(filter, 0) != 0) {
     return FailWithErrno("cannot give up privileges");

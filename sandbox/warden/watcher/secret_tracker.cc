@@ -78,8 +78,9 @@ void SecretTracker::Reconsider(const std::string& path, mode_t type) {
   // A file that a rule of its own has closed stays closed.
   if (!suspect || (suspect->rule->pattern().empty() && !suspect->rule->only_if_secret())) return;
   const bool is_open = session_.CanRead(path);
-  if (is_open && (!suspect->is_secret || IsBeingWritten(path))) return;
+  if (is_open && !suspect->is_secret) return;
   const std::string digest = type == S_IFREG ? DigestOf(path) : "";
+  if (is_open && IsBeingWritten(path)) return Clear(digest);
   if (const std::lock_guard lock(mutex_); is_open && cleared_.contains(digest)) return;
   std::vector<SuspectFile> files{*suspect};
   ClearCommittedFiles(session_.policy(), redirects, files);

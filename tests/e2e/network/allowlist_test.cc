@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "tests/e2e/network/online_world.h"
+#include "tests/e2e/session/denial_log.h"
 
 namespace safehouse::test {
 namespace {
@@ -158,7 +159,7 @@ TEST_F(Allowlist, AGrantTakesEffectInTheRunningSession) {
             "hello from api.example.test:8080\nhello from localhost:5432\n.\n");
 }
 
-TEST_F(Allowlist, WithTheWardenKilledNothingGetsOut) {
+TEST_F(Allowlist, WithTheWardenAndItsWatchdogKilledNothingGetsOut) {
   // Builtins alone from here on, since the warden also serves the file system.
   StartSession(R"(exec 5>log 6<>/dev/tcp/api.example.test/2525; read -u 6 line; echo $line >&5
       read -u 6 line; echo cut >&5
@@ -167,14 +168,7 @@ TEST_F(Allowlist, WithTheWardenKilledNothingGetsOut) {
       done; echo done >&5)",
                {"--allow-host=api.example.test:2525"});
   AwaitFile("log");
-  const std::string warden = world.prefix + "/libexec/safehouse/safehouse-warden";
-  int killed = 0;
-  for (const DirectoryEntry& entry : Must(ListDirectory("/proc"))) {
-    // This world's own copy of the program.
-    if (ReadLink(Cat("/proc/", entry.name, "/exe")) != warden) continue;
-    killed += kill(std::stoi(entry.name), SIGKILL) == 0 ? 1 : 0;
-  }
-  ASSERT_GT(killed, 0);
+  world.Setup(kKillWardenAndWatchdog);
   EXPECT_TRUE(Eventually([&] { return world.Read("log").ends_with("done\n"); }));
   EXPECT_EQ(world.Read("log"), "220 ready\ncut\ndone\n");
 }

@@ -81,11 +81,18 @@ TEST_P(LiveChanges, FifoWithTheNameOfASecretIsRefused) {
 TEST_P(LiveChanges, SecretBeyondTheLongestPathIsClosed) {
   const std::string name(200, 'n');
   const ProcessOutput output = world.Host(Interleaved(
-      kChecks + "pause; reach() (for _ in $(seq 30); do cd " + name +
+      kChecks + "pause; reach() (for _ in $(seq 30); do cd -P " + name +
           " || exit; done; cat .env); " + "refused() " +
           IsRefused("reach", has_fuse() ? EACCES : ENOENT) + "; eventually refused",
       "(for _ in $(seq 30); do mkdir " + name + " && cd " + name + "; done; echo secret > .env)"));
   EXPECT_TRUE(Succeeded(output));
+  // The next launch closes it by itself, and the refusal is on record.
+  world.environment.erase("SAFEHOUSE_WITHOUT");
+  EXPECT_TRUE(
+      Refused(world.Confined("for _ in $(seq 30); do cd -P " + name + " || exit; done; cat .env"),
+              has_fuse() ? EACCES : ENOENT));
+  EXPECT_THAT(world.Safehouse({"denials", "--session", "last"}).out,
+              HasSubstr("builtin:unsearchable"));
 }
 
 TEST_P(LiveChanges, FolderThatTheSessionHidesFromTheWatcherIsClosed) {
