@@ -155,6 +155,7 @@ class Planner {
     const v1::Mount& holder = plan_.table.Holding(path);
     if (holder.path() == path || IsStandardDevice(path)) return;
     const ResolvedPath node = resolution_.Resolve(path, LastLink::kKeep);
+    const bool by_name = plan_.tier == v1::TIER_FULL && holder.kind() == v1::Mount::ROOT;
     if (!node.links.empty()) return;
     if (private_trees_.contains(path) &&
         (IsBind(holder) ? node.type == S_IFDIR : node.type != S_IFLNK)) {
@@ -163,7 +164,7 @@ class Planner {
       PlaceLink(path, holder);
     } else if (node.type == S_IFSOCK) {
       PlaceSocket(path, holder);
-    } else if (node.type != 0) {
+    } else if (node.type != 0 && !(by_name && node.type == S_IFREG)) {
       PlaceFileOrFolder(path, node.type, holder);
     }
   }
@@ -191,7 +192,6 @@ class Planner {
 
   void PlaceFileOrFolder(const std::string& path, mode_t type, const v1::Mount& holder) {
     const Level level = LevelAt(path, type);
-    const bool in_root = holder.kind() == v1::Mount::ROOT;
     const bool shows_host =
         IsBind(holder) || (holder.kind() == v1::Mount::SYSTEM && holder.path() != "/dev");
     const bool same_as_holder = shows_host && LevelOf(holder) == level && !IsRedirected(path);
@@ -202,9 +202,9 @@ class Planner {
     if (level == Level::kClosed) {
       if (NeedsMask(path, holder)) Add(v1::Mount::ROOT, path, type);
     } else if (plan_.tier == v1::TIER_FULL && type == S_IFDIR && NeedsPolicyFs(path, level)) {
-      if (!in_root) Add(v1::Mount::ROOT, path, type);
+      if (holder.kind() != v1::Mount::ROOT) Add(v1::Mount::ROOT, path, type);
       AddFastPaths(path, level);
-    } else if (!same_as_holder && !(plan_.tier == v1::TIER_FULL && in_root && type == S_IFREG)) {
+    } else if (!same_as_holder) {
       if (holder.kind() == v1::Mount::SYSTEM && LevelOf(holder) < level && shows_host) return;
       if (holder.path() == "/dev" &&
           evaluator_.Decide(v1::ACCESS_READ, path).rule->path() == "/dev") {
