@@ -53,8 +53,7 @@ class RootBuilder {
     if (plan_.tier == v1::TIER_BINDS_ONLY) TRY(MakeMountPoint(root_.get(), "dev", S_IFDIR, 0111));
     UniqueFd hidden = TRY(NewFileSystem("tmpfs", {{"mode", "700"}}));
     TRY(AttachAt(hidden.get(), "/dev"));
-    built_.staging =
-        TRY(StagingMount::Create(std::move(hidden), root_.get(), plan_.tier == v1::TIER_FULL));
+    built_.staging = TRY(StagingMount::Create(std::move(hidden), root_.get(), plan_.tier));
     return {};
   }
 

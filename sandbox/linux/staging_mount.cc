@@ -14,31 +14,31 @@ constexpr mode_t kPassThroughOnly = 0111;
 
 }  // namespace
 
-Result<StagingMount> StagingMount::Create(UniqueFd directory, int root, bool root_is_fuse) {
+Result<StagingMount> StagingMount::Create(UniqueFd directory, int root, v1::Tier tier) {
   TRY(MakeMountPoint(directory.get(), kRootName, S_IFDIR, 0700));
   const UniqueFd second = TRY(CloneMount(root));
   TRY(AttachMount(second.get(), OpenBeneath(directory.get(), kRootName).get()));
-  return Open(std::move(directory), root_is_fuse);
+  return Open(std::move(directory), tier);
 }
 
-Result<StagingMount> StagingMount::Open(UniqueFd directory, bool root_is_fuse) {
+Result<StagingMount> StagingMount::Open(UniqueFd directory, v1::Tier tier) {
   StagingMount staging;
   staging.root_ = OpenBeneath(directory.get(), kRootName);
   if (!staging.root_) return FailWithErrno("cannot open the session's root");
   staging.directory_ = std::move(directory);
-  staging.root_is_fuse_ = root_is_fuse;
+  staging.tier_ = tier;
   return staging;
 }
 
 Result<> StagingMount::AddToRoot(std::string_view path, mode_t type) const {
-  return root_is_fuse_ ? Result<>() : MakeMountPoint(root(), path, type, kPassThroughOnly);
+  return tier_ == v1::TIER_FULL ? Result<>() : MakeMountPoint(root(), path, type, kPassThroughOnly);
 }
 
 Result<> StagingMount::Mask(std::string_view path, mode_t type, int target) const {
   TRY(AddToRoot(path, type));
   const UniqueFd source = OpenBeneath(root(), path);
   if (!source) return FailWithErrno("cannot mask", path);
-  const UniqueFd mask = TRY(CloneMount(source.get(), {.read_only = !root_is_fuse_}));
+  const UniqueFd mask = TRY(CloneMount(source.get(), {.read_only = tier_ != v1::TIER_FULL}));
   return AttachMount(mask.get(), target);
 }
 

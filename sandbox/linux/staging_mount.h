@@ -6,6 +6,7 @@
 
 #include "lib/base/result.h"
 #include "lib/base/unique_fd.h"
+#include "safehouse/v1/launch.pb.h"
 
 namespace safehouse {
 
@@ -18,8 +19,8 @@ namespace safehouse {
 class StagingMount {
  public:
   // `directory` is the attached, empty tmpfs, and `root` an attached mount of the root.
-  static Result<StagingMount> Create(UniqueFd directory, int root, bool root_is_fuse);
-  static Result<StagingMount> Open(UniqueFd directory, bool root_is_fuse);
+  static Result<StagingMount> Create(UniqueFd directory, int root, v1::Tier tier);
+  static Result<StagingMount> Open(UniqueFd directory, v1::Tier tier);
 
   int fd() const { return directory_.get(); }
 
@@ -40,7 +41,7 @@ class StagingMount {
  private:
   UniqueFd directory_;
   UniqueFd root_;
-  bool root_is_fuse_ = false;
+  v1::Tier tier_ = v1::TIER_FULL;
 };
 
 }  // namespace safehouse

@@ -107,7 +107,7 @@ Result<UniqueFd> LiveMounts::EnterSession() const {
 }
 
 Result<StagingMount> LiveMounts::OpenStaging() const {
-  return StagingMount::Open(UniqueFd(dup(staging_.get())), session_.tier() == v1::TIER_FULL);
+  return StagingMount::Open(UniqueFd(dup(staging_.get())), session_.tier());
 }
 
 void LiveMounts::Remember(v1::Mount::Kind kind, const std::string& path, mode_t type) {
