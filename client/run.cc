@@ -127,7 +127,7 @@ Result<int> Run(const Arguments& arguments) {
   TRY(ShowPolicy(arguments, resolution));
   if (!runs) return 0;
   // A slip in the command's name should not cost a new copy, but an old one may have the command.
-  const std::optional<std::string> copy = resolution.options().copy;
+  const auto& copy = resolution.options().copy;
   if (resolution.program() || (copy && !copy->empty())) {
     // First, since it may run a secret's command, which belongs in no namespace of ours.
     launch.network =

@@ -84,6 +84,24 @@ TEST_P(FirstLaunch, AmongManySecretsACommittedOneIsOpen) {
   EXPECT_EQ(world.Confined("grep -l . d*/.env").out, "d1/.env\n");
 }
 
+TEST_P(FirstLaunch, ASecretTooDeepToNameIsClosedWithItsFolder) {
+  const std::string descend = "name=$(printf %0199d 0); for _ in $(seq 30); do ";
+  world.Setup(descend + "mkdir $name; cd $name; done; echo secret > .env");
+  world.Write(std::string(199, '0') + "/open", "open\n");
+  const std::string read =
+      Cat("cat 0*/open; exec python3 -c 'import os\n",
+          "for _ in range(30): os.chdir(\"0\" * 199)\n", "print(open(\".env\").read())'");
+  for (const char* launch : {"first", "second"}) {
+    const ProcessOutput output = world.Confined(read);
+    // Without FUSE a closed folder is empty.
+    EXPECT_TRUE(Refused(output, has_fuse() ? EACCES : ENOENT)) << launch;
+    EXPECT_EQ(output.out, "open\n");
+    EXPECT_THAT(world.Safehouse({"denials", "--session", "last"}).out,
+                HasSubstr("builtin:unsearchable"));
+  }
+  EXPECT_EQ(world.Confined(read, {"--enable=project-secrets,git-hooks"}).out, "open\nsecret\n\n");
+}
+
 TEST_P(FirstLaunch, AFolderThatCannotBeListedIsClosedByEveryLaunch) {
   if (GetParam() == Setting::kRoot) GTEST_SKIP() << "root can list any folder";
   world.Setup(Cat(kLargeTree, "; echo secret > d1000/e/f/.env; chmod 300 d1000/e/f"));
@@ -99,6 +117,13 @@ TEST_P(FirstLaunch, AnothersFolderThatCanOnlyBeEnteredIsClosed) {
   ASSERT_EQ(chmod(world.Path("theirs").c_str(), 0711), 0);
   EXPECT_EQ(world.Setup("cat theirs/.env"), "secret");
   EXPECT_TRUE(Refused(world.Safehouse({"cat", "theirs/.env"}), EACCES));
+}
+
+TEST_P(FirstLaunch, AFifoWithASecretsNameIsRefused) {
+  world.Setup("mkfifo .env pipe");
+  EXPECT_TRUE(Refused(world.Confined("timeout 60 cat .env"), EACCES));
+  EXPECT_FALSE(FindDenial(world, "read", ".env").is_null());
+  EXPECT_EQ(world.Confined("echo through > pipe & cat pipe").out, "through\n");
 }
 
 TEST_P(FirstLaunch, ClosesASecretDeepInAnotherWorktree) {
