@@ -214,10 +214,10 @@ class Host:
         self.counts["saved"] += 1
 
     def end_session(self):
-        state = os.environ.get("SAFEHOUSE_STATE_DIR", os.path.expanduser("~/.local/state/safehouse"))
+        state = os.environ.get("SAFEHOUSE_STATE_DIR", "~/.local/state/safehouse")
         with socket.socket(socket.AF_UNIX) as control:
-            control.connect(f"{state}/sessions/{self.id}.sock")
-            warden = struct.unpack("3i", control.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+            control.connect(os.path.expanduser(f"{state}/sessions/{self.id}.sock"))
+            peer = control.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
         project = os.getcwd()
         way = self.dice.choice([signal.SIGKILL, signal.SIGSTOP, "move", "stop"])
         if way == "move":
@@ -226,7 +226,7 @@ class Host:
             stop = ["safehouse", "sessions", "stop", self.id]
             subprocess.run(stop, check=True, stdout=subprocess.DEVNULL)
         else:
-            os.kill(warden[0], way)
+            os.kill(struct.unpack("3i", peer)[0], way)  # the warden
         self.session.stdout.read()  # until its last process has gone
         if self.session.wait() == 0:
             sys.exit(f"the session did not end after {way}")

@@ -1,4 +1,4 @@
-"""Drives an interactive shell on a real pty. The arguments are the wrapper to put before a program."""
+"""Drives an interactive shell on a real pty. The arguments are the wrapper for each program."""
 
 import fcntl
 import os

@@ -59,7 +59,8 @@ class Handler(BaseHTTPRequestHandler):
                 fields = json.loads(record.body.string_value)
                 for pair in [*logs.resource.attributes, *record.attributes]:
                     fields[pair.key] = getattr(pair.value, pair.value.WhichOneof("value"))
-                fields.update(path=self.path, token=self.headers["X-Token"], event=record.event_name)
+                fields.update(path=self.path, token=self.headers["X-Token"])
+                fields.update(event=record.event_name)
                 append("received", json.dumps(fields))
         self.answer(200)
 

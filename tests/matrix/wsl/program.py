@@ -1,7 +1,7 @@
 MZ = "The first bytes of a Windows program. The kernel hands such a file to /init, here Python."
 
-import os
-import socket
+import os  # noqa: E402
+import socket  # noqa: E402
 
 print("/init is running", flush=True)
 interop = socket.socket(socket.AF_UNIX)
