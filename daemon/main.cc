@@ -1,11 +1,12 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "daemon/audit/audit_log.h"
 #include "daemon/seatbelt_log/follower.h"
-#include "daemon/server/accept_loop.h"
-#include "daemon/server/activation.h"
+#include "daemon/server/instance.h"
 #include "daemon/server/log.h"
 #include "daemon/services.h"
+#include "daemon/teams/teams.h"
 #include "lib/base/files.h"
 #include "lib/base/platform.h"
 #include "lib/base/process.h"
@@ -80,12 +81,15 @@ T OrExit(Result<T> result) {
   RpcServer server({OrExit(LoadToken(state)), OrExit(InstalledDaemonBuild()), activated});
   const std::unique_ptr<Store> store = OrExit(OpenStoreAndReport(state));
 
-  const DaemonContext context{locations, *store, server};
+  Teams teams(*store, state);
+  AuditLog log(*store, OrExit(ReadAuditLimits(locations.config_directory)), state);
+  const DaemonContext context{locations, *store, server, teams, log};
   StartStatusServices(context);
-  StartPolicyServices(context, StartTeamService(context));
+  StartTeamService(context);
+  StartPolicyServices(context);
   StartGrantService(context);
-  SessionFeed& sessions = *OrExit(StartAuditServices(context));
-  const auto follower = kIsDarwin ? OrExit(SeatbeltLogFollower::Start(sessions)) : nullptr;
+  OrExit(StartAuditServices(context));
+  const auto follower = kIsDarwin ? OrExit(SeatbeltLogFollower::Start(log)) : nullptr;
   OrExit(server.Start());
   if (!activated) listener = OrExit(instance.Listen());
 

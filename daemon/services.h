@@ -6,8 +6,8 @@
 // Each area of the daemon adds its gRPC services to the server, and starts its own threads.
 namespace safehouse {
 
+class AuditLog;
 class RpcServer;
-class SessionFeed;
 class Teams;
 
 // These, and all that the functions below make, last until the process ends. It ends without
@@ -16,12 +16,14 @@ struct DaemonContext {
   const Locations& locations;
   Store& store;
   RpcServer& server;
+  Teams& teams;
+  AuditLog& log;
 };
 
 void StartStatusServices(const DaemonContext& context);
-Teams& StartTeamService(const DaemonContext& context);
-void StartPolicyServices(const DaemonContext& context, Teams& teams);
+void StartTeamService(const DaemonContext& context);
+void StartPolicyServices(const DaemonContext& context);
 void StartGrantService(const DaemonContext& context);
-Result<SessionFeed*> StartAuditServices(const DaemonContext& context);
+Result<> StartAuditServices(const DaemonContext& context);
 
 }  // namespace safehouse

@@ -1,4 +1,4 @@
-#include "cli/allow/grant_saving.h"
+#include "cli/allow/grant.h"
 #include "cli/common/query_options.h"
 #include "cli/common/session_calls.h"
 #include "lib/base/json.h"

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "lib/base/path_resolution.h"
-#include "lib/ipc/locations.h"
+#include "lib/ipc/daemon_client.h"
 #include "safehouse/v1/events.pb.h"
 
 namespace safehouse {
@@ -40,5 +40,13 @@ Failure RefuseLink(const Grant& grant);
 
 // Warns if the grant exposes secrets or code that runs outside the sandbox.
 void WarnIfSensitive(const Grant& grant, const v1::Policy& policy);
+
+enum class GrantScope { kUser, kProject };
+
+// Adds the grant to the user's policy file or the project's. The project is `workdir`, by default
+// the one that `run` would choose. Returns the file, or nothing if the policy already allows it.
+Result<std::optional<std::string>> SaveGrantTo(GrantScope scope, const Grant& grant,
+                                               const std::optional<std::string>& workdir,
+                                               DaemonClient& daemon);
 
 }  // namespace safehouse

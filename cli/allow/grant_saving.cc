@@ -1,5 +1,5 @@
-#include "cli/allow/grant_saving.h"
 
+#include "cli/allow/grant.h"
 #include "lib/base/file_edits.h"
 #include "lib/base/paths.h"
 #include "lib/policy/host_rules.h"

@@ -47,16 +47,9 @@ std::string Elided(const std::string& text, size_t width) {
 }
 
 std::string_view StateName(v1::SessionState state) {
-  switch (state) {
-    case v1::SESSION_STATE_RUNNING:
-      return "running";
-    case v1::SESSION_STATE_ENDED:
-      return "ended";
-    case v1::SESSION_STATE_FAILED:
-      return "failed";
-    default:
-      return "lost";
-  }
+  constexpr std::array kNames{"lost", "running", "ended", "failed", "lost"};
+  static_assert(kNames.size() == v1::SessionState_ARRAYSIZE);
+  return kNames.at(v1::SessionState_IsValid(state) ? static_cast<size_t>(state) : 0);
 }
 
 DenialPrinter::DenialPrinter(std::string home, std::string current_session)

@@ -1,7 +1,6 @@
 #include <set>
 
 #include "cli/doctor/probes.h"
-#include "cli/doctor/surroundings.h"
 #include "cli/doctor/trials.h"
 #include "lib/base/json.h"
 #include "lib/base/quoting.h"
@@ -88,13 +87,8 @@ Result<Diagnosis> Diagnose() {
   return diagnosis;
 }
 
-std::vector<JsonObject> NoticesAsJson(const std::vector<Error>& notices) {
-  std::vector<JsonObject> objects;
-  objects.reserve(notices.size());
-  for (const Error& notice : notices) {
-    objects.push_back(JsonObject().Text("text", notice.cause).Text("fix", notice.fix));
-  }
-  return objects;
+JsonObject NoticeAsJson(const Error& notice) {
+  return JsonObject().Text("text", notice.cause).Text("fix", notice.fix);
 }
 
 void PrintJson(const Diagnosis& diagnosis) {
@@ -112,8 +106,8 @@ void PrintJson(const Diagnosis& diagnosis) {
                 .Bool("ok", diagnosis.problems.empty())
                 .Bool("daemon_running", diagnosis.daemon.has_value())
                 .Objects("guarantees", guarantees)
-                .Objects("problems", NoticesAsJson(diagnosis.problems))
-                .Objects("warnings", NoticesAsJson(diagnosis.warnings))
+                .Objects("problems", Mapped(diagnosis.problems, NoticeAsJson))
+                .Objects("warnings", Mapped(diagnosis.warnings, NoticeAsJson))
                 .Render());
 }
 

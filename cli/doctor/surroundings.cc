@@ -1,7 +1,7 @@
-#include "cli/doctor/surroundings.h"
 
 #include <cstdlib>
 
+#include "cli/doctor/trials.h"
 #include "lib/base/container.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"

@@ -6,7 +6,6 @@
 
 #include "cli/doctor/probes.h"
 #include "lib/base/loopback.h"
-#include "lib/base/paths.h"
 #include "lib/base/platform.h"
 #include "lib/base/process.h"
 #include "lib/base/random.h"
@@ -26,23 +25,19 @@ class Trials {
   Result<TrialResults> Run(const Strings& expected) {
     TRY(SetUp());
     TRY(RunSession("files", {}));
-    const auto try_too = [&](const char* guarantee, const Result<>& ran) {
-      if (ran) return;
-      results_.failed_to_run.push_back(
-          {Cat(guarantee, " could not be tried: ", ran.error().cause), ran.error().fix});
+    const auto try_too = [&](const char* guarantee, std::string_view trial, const Strings& options,
+                             const std::function<Result<>()>& meanwhile) {
+      if (!Contains(expected, guarantee)) return;
+      const Result<> ran =
+          Explained(RunSession(trial, options, meanwhile), guarantee, " could not be tried");
+      if (!ran) results_.failed_to_run.push_back(ran.error());
     };
-    if (Contains(expected, "network-off")) {
-      try_too("network-off", RunSession("network-off", {"--net", "off"}));
-    }
-    if (Contains(expected, "network-allowlist")) {
-      try_too("network-allowlist",
-              RunSession("network-allowlist", {"--allow-host", Cat("localhost:", listed_.port)},
-                         [&] { return AwaitListedConnection(); }));
-    }
-    if (Contains(expected, "live-grants")) {
-      try_too("live-grants", RunSession("changes", {"--add-dirs-ro", home_ + "/granted"},
-                                        [&] { return ChangeUnderSession(); }));
-    }
+    try_too("network-off", "network-off", {"--net", "off"}, {});
+    try_too("network-allowlist", "network-allowlist",
+            {"--allow-host", Cat("localhost:", listed_.port)},
+            [&] { return AwaitListedConnection(); });
+    try_too("live-grants", "changes", {"--add-dirs-ro", home_ + "/granted"},
+            [&] { return ChangeUnderSession(); });
     return results_;
   }
 

@@ -19,4 +19,7 @@ struct TrialResults {
 // stays free of these denials.
 Result<TrialResults> TryGuarantees(const Strings& expected);
 
+// What weakens a container that we are running in. Empty outside one.
+std::vector<Error> ContainerWarnings(const std::string& home);
+
 }  // namespace safehouse

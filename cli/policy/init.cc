@@ -9,8 +9,7 @@ namespace safehouse {
 namespace {
 
 bool ProjectHasAny(std::initializer_list<const char*> names) {
-  return std::any_of(names.begin(), names.end(),
-                     [](const char* name) { return FileType(name) != 0; });
+  return std::ranges::any_of(names, [](const char* name) { return FileType(name) != 0; });
 }
 
 // Those of `names` that are here, as a TOML list.

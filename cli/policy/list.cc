@@ -26,11 +26,8 @@ void PrintPoliciesAsJson(const v1::ListPoliciesResponse& listed) {
         .Texts("aliases", policy.aliases())
         .Texts("commands", policy.commands())
         .Bool("leaves_sandbox", !policy.leaves_sandbox().empty());
-    if (policy.platforms().empty()) {
-      json.Texts("platforms", Strings{"darwin", "linux"});
-    } else {
-      json.Texts("platforms", policy.platforms());
-    }
+    const Strings platforms(policy.platforms().begin(), policy.platforms().end());
+    json.Texts("platforms", platforms.empty() ? Strings{"darwin", "linux"} : platforms);
     if (!policy.forbidden_by().empty()) json.Text("forbidden_by", policy.forbidden_by());
     PrintLine(json.Render());
   }

@@ -9,7 +9,6 @@
 #include "lib/policy/denials.h"
 #include "lib/policy/host_rules.h"
 #include "lib/policy/policy_entry.h"
-#include "lib/policy/rules.h"
 
 namespace safehouse {
 namespace {

@@ -9,13 +9,12 @@ namespace safehouse {
 namespace {
 
 JsonObject DraftToJson(const PolicyDraft& draft, const std::string& session) {
-  std::vector<JsonObject> withheld;
-  for (const PolicyDraft::Withheld& item : draft.withheld) {
-    withheld.emplace_back()
+  const auto withheld = Mapped(draft.withheld, [](const PolicyDraft::Withheld& item) {
+    return JsonObject()
         .Text("operation", item.operation)
         .Text("target", item.target)
         .Text("reason", item.reason);
-  }
+  });
   return JsonObject()
       .Text("session", session)
       .Texts("read", draft.read)

@@ -14,8 +14,7 @@ Result<int> PrintProfile(const Arguments& arguments) {
   if (arguments.Has("explain")) TRY(WriteAll(STDERR_FILENO, Explain(resolution)));
   const v1::Policy& policy = resolution.policy();
   const std::string profile = TRY(RenderProfile(policy));
-  Strings modules;
-  for (const v1::Module& module : policy.modules()) modules.push_back(module.name());
+  const Strings modules = Mapped(policy.modules(), &v1::Module::name);
   JsonObject json;
   json.Text("target", policy.platform() == v1::PLATFORM_DARWIN ? "darwin" : "linux");
   json.Text("workdir", policy.workdir()).Texts("modules", modules).Text("profile", profile);

@@ -36,8 +36,7 @@ Strings SecretAsRow(const v1::StoredSecret& secret) {
               Join(binding.headers(), ","),
               Trim(limits).empty() ? "any" : std::string(Trim(limits)),
               secret.has_command() ? Cat("$ ", secret.command()) : SecretSourceName(secret)};
-  for (std::string& cell : row) cell = Printable(cell);
-  return row;
+  return Mapped(row, Printable);
 }
 
 Result<int> ListSecrets(const Arguments& arguments) {

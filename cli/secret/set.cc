@@ -13,11 +13,6 @@ namespace {
 using SecretWords = google::protobuf::RepeatedPtrField<std::string>;
 using SecretWordReader = Result<std::string> (*)(const std::string&);
 
-bool IsAsciiWord(std::string_view text, std::string_view also) {
-  return !text.empty() && ToLower(text).find_first_not_of(Cat(
-                              "abcdefghijklmnopqrstuvwxyz0123456789", also)) == std::string::npos;
-}
-
 Result<std::string> ReadSecretVariable(const std::string& text) {
   if (IsVariableName(text)) return text;
   return Fail("--env takes the name of a variable, without a value",

@@ -29,32 +29,23 @@ Strings ModuleNames(const v1::Policy& policy, bool with_defaults) {
 }
 
 Strings TeamNames(const v1::Policy& policy) {
-  Strings names;
-  for (const v1::TeamStamp& team : policy.teams())
-    names.push_back(Cat(team.name(), " v", team.version()));
-  return names;
+  return Mapped(policy.teams(), [](auto& team) { return Cat(team.name(), " v", team.version()); });
 }
 
 std::vector<PolicyLine> AddedLines(const v1::SessionDetails& details) {
   const std::string& home = details.policy().home();
-  std::vector<PolicyLine> lines;
-  for (const v1::RuleAdded& added : details.added_rules()) {
-    lines.push_back(added.has_file() ? LineOf(added.file(), home) : LineOf(added.host(), home));
-  }
-  return lines;
+  return Mapped(details.added_rules(), [&](const v1::RuleAdded& added) {
+    return added.has_file() ? LineOf(added.file(), home) : LineOf(added.host(), home);
+  });
 }
 
-std::vector<JsonObject> PolicyLinesToJson(const std::vector<PolicyLine>& lines) {
-  std::vector<JsonObject> objects;
-  for (const PolicyLine& line : lines) {
-    objects.emplace_back().Text("section", line.section).Text("rule", line.text);
-  }
-  return objects;
+JsonObject PolicyLineToJson(const PolicyLine& line) {
+  return JsonObject().Text("section", line.section).Text("rule", line.text);
 }
 
 std::string ReportSection(std::string_view title, std::vector<Strings> rows) {
   for (Strings& row : rows) {
-    for (std::string& cell : row) cell = Printable(cell);
+    row = Mapped(row, Printable);
     row[0].insert(0, "  ");
   }
   return rows.empty() ? "" : Cat(Styled(Style::kBold, title), "\n", FormatColumns(rows));
@@ -105,22 +96,17 @@ std::string CommandLineOf(const v1::SessionSummary& summary) {
 
 JsonObject SessionToJson(const v1::SessionSummary& summary) {
   const v1::SessionStarted& started = summary.started();
-  JsonObject json;
-  json.Text("id", started.id())
+  return JsonObject()
+      .Text("id", started.id())
       .Texts("command", started.command())
       .Text("workdir", started.workdir())
       .Text("started", FormatTimestamp(summary.started_micros()))
-      .Text("state", StateName(summary.state()));
-  if (summary.ended_micros() == 0) {
-    json.Null("ended");
-  } else {
-    json.Text("ended", FormatTimestamp(summary.ended_micros()));
-  }
-  json.Number("pid", started.pid())
-      .Number("denial_count", static_cast<int64_t>(summary.denials()))
-      .Number("unrecorded_denial_count", static_cast<int64_t>(summary.unrecorded_denials()))
+      .Text("state", StateName(summary.state()))
+      .TimeOrNull("ended", summary.ended_micros())
+      .Number("pid", started.pid())
+      .Number("denial_count", summary.denials())
+      .Number("unrecorded_denial_count", summary.unrecorded_denials())
       .Text("policy_sha256", summary.policy_sha256());
-  return json;
 }
 
 JsonObject SessionDetailsToJson(const v1::SessionDetails& details, const v1::DenialBatch& denials) {
@@ -131,20 +117,19 @@ JsonObject SessionDetailsToJson(const v1::SessionDetails& details, const v1::Den
   JsonObject policy;
   policy.Texts("modules", ModuleNames(details.policy(), true))
       .Texts("teams", TeamNames(details.policy()))
-      .Objects("rules", PolicyLinesToJson(ListPolicy(details.policy())))
-      .Objects("added_rules", PolicyLinesToJson(AddedLines(details)));
+      .Objects("rules", Mapped(ListPolicy(details.policy()), PolicyLineToJson))
+      .Objects("added_rules", Mapped(AddedLines(details), PolicyLineToJson));
   std::vector<JsonObject> traffic;
   for (const v1::HostTraffic& host : details.traffic()) {
     traffic.emplace_back()
         .Text("host", host.host())
-        .Number("connections", static_cast<int64_t>(host.connections()))
-        .Number("bytes_sent", static_cast<int64_t>(host.bytes_sent()))
-        .Number("bytes_received", static_cast<int64_t>(host.bytes_received()));
+        .Number("connections", host.connections())
+        .Number("bytes_sent", host.bytes_sent())
+        .Number("bytes_received", host.bytes_received());
   }
-  std::vector<JsonObject> refusals;
-  for (const v1::FoldedDenial& folded : denials.denials()) {
-    refusals.push_back(DenialToJson(folded.denial(), folded.time_micros(), folded.session()));
-  }
+  const auto refusals = Mapped(denials.denials(), [](const v1::FoldedDenial& folded) {
+    return DenialToJson(folded.denial(), folded.time_micros(), folded.session());
+  });
   return SessionToJson(details.summary())
       .Text("failure", details.launch_failure())
       .Object("guarantees", guarantees)

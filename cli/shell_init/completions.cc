@@ -1,4 +1,4 @@
-#include "cli/shell_init/completions.h"
+#include "cli/shell_init/callbacks.h"
 
 #include <map>
 

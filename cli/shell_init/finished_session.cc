@@ -1,8 +1,8 @@
-#include "cli/shell_init/finished_session.h"
 
 #include <csignal>
 
 #include "cli/common/session_calls.h"
+#include "cli/shell_init/callbacks.h"
 #include "lib/base/paths.h"
 #include "lib/ipc/daemon_client.h"
 #include "lib/term/output.h"

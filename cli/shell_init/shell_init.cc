@@ -1,6 +1,5 @@
 #include "cli/common/own_command.h"
-#include "cli/shell_init/completions.h"
-#include "cli/shell_init/finished_session.h"
+#include "cli/shell_init/callbacks.h"
 #include "lib/base/clock.h"
 #include "lib/base/files.h"
 #include "lib/base/quoting.h"
@@ -15,16 +14,10 @@ constexpr std::string_view kAgentCommands[] = {
     "agent",        "aider", "amp",    "auggie", "claude", "cline",    "codex",    "copilot",
     "cursor-agent", "droid", "gemini", "goose",  "kilo",   "kilocode", "opencode", "pi"};
 
-bool IsFunctionName(std::string_view name) {
-  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyz0123456789_.-";
-  return !name.empty() && !name.starts_with('-') &&
-         ToLower(name).find_first_not_of(kPlain) == std::string::npos;
-}
-
 Result<Strings> ChosenAgents(const Arguments& arguments) {
   Strings agents(std::begin(kAgentCommands), std::end(kAgentCommands));
   for (const std::string& name : SplitList(Join(arguments.All("also"), ","), ',')) {
-    if (!IsFunctionName(name) || name == "command" || name == "safehouse") {
+    if (!IsAsciiWord(name, "_.-") || name[0] == '-' || name == "command" || name == "safehouse") {
       return Fail(Cat("--also: ", name, " cannot be wrapped in a shell function"),
                   "give the plain name of a program on PATH");
     }

@@ -45,9 +45,7 @@ read = ["~/.aws/credentials"]
 std::string TeamNameFrom(std::string_view text) {
   std::string name = ToLower(text.substr(0, 64));
   for (char& byte : name) {
-    const bool is_plain =
-        (byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9') || byte == '_';
-    if (!is_plain) byte = '-';
+    if (!IsAsciiWord({&byte, 1}, "_")) byte = '-';
   }
   name.erase(0, name.find_first_not_of('-'));
   return name.empty() ? "team" : name;

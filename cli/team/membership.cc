@@ -42,10 +42,9 @@ Result<int> RunTeamJoin(const Arguments& arguments) {
   wanted.set_source(FileType(source) != 0 || !Contains(source, ':') ? TRY(RealPath(source))
                                                                     : source);
   *request.mutable_set() = TRY(FetchAsUser(locations, wanted));
-  const Result<v1::TeamStatus> team =
-      daemon.Call<v1::TeamStatus>("safehouse.v1.Teams/Join", request);
-  if (!team) return Fail(Cat("the set was refused: ", team.error().cause), team.error().fix);
-  return Report(arguments, TeamAsJson(*team), "joined " + DescribeTeam(*team));
+  const auto team = TRY(Explained(daemon.Call<v1::TeamStatus>("safehouse.v1.Teams/Join", request),
+                                  "the set was refused"));
+  return Report(arguments, TeamAsJson(team), "joined " + DescribeTeam(team));
 }
 
 Result<v1::TeamStatus> SyncOneTeam(DaemonClient& daemon, const Locations& locations,

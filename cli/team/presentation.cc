@@ -18,14 +18,10 @@ std::string RelativeTime(int64_t micros) {
        {std::pair{86'400, "day"}, std::pair{3600, "hour"}, std::pair{60, "minute"}}) {
     const int64_t count = std::abs(seconds) / length;
     if (count == 0) continue;
-    const std::string span = Cat(count, " ", unit, count == 1 ? "" : "s");
+    const std::string span = Counted(static_cast<size_t>(count), unit);
     return seconds < 0 ? Cat("in ", span) : Cat(span, " ago");
   }
   return seconds < 0 ? "within a minute" : "just now";
-}
-
-void SetTimeOrNull(JsonObject& json, std::string_view key, int64_t micros) {
-  micros == 0 ? json.Null(key) : json.Text(key, FormatTimestamp(micros));
 }
 
 bool HasExpired(const v1::TeamStatus& team) {
@@ -78,10 +74,10 @@ JsonObject TeamAsJson(const v1::TeamStatus& team) {
       .Bool("expired", HasExpired(team))
       .Text("error", team.error().text())
       .Texts("locked", team.locked())
-      .Texts("policies", team.policies());
-  SetTimeOrNull(json, "synced", team.synced_micros());
-  SetTimeOrNull(json, "next_sync", team.next_sync_micros());
-  SetTimeOrNull(json, "expires", team.expires_micros());
+      .Texts("policies", team.policies())
+      .TimeOrNull("synced", team.synced_micros())
+      .TimeOrNull("next_sync", team.next_sync_micros())
+      .TimeOrNull("expires", team.expires_micros());
   if (team.version() != 0) json.Number("age_seconds", SecondsSince(team.synced_micros()));
   if (team.audit_export().endpoint().empty()) return json.Null("export");
   return json.Object("export", ExportAsJson(team.audit_export()));
@@ -102,14 +98,13 @@ std::vector<Strings> ExportRows(const v1::ExportStatus& status) {
 }
 
 JsonObject ExportAsJson(const v1::ExportStatus& status) {
-  JsonObject json;
-  json.Text("kind", "export")
+  return JsonObject()
+      .Text("kind", "export")
       .Text("endpoint", status.endpoint())
       .Texts("headers", status.header_names())
       .Number("waiting", status.waiting())
-      .Text("error", status.error());
-  SetTimeOrNull(json, "delivered", status.delivered_micros());
-  return json;
+      .Text("error", status.error())
+      .TimeOrNull("delivered", status.delivered_micros());
 }
 
 }  // namespace safehouse

@@ -37,9 +37,8 @@ Result<Question> ReadQuestion(const Arguments& arguments, const std::string& hom
   const std::string verb = ToLower(arguments.operands[0]);
   const auto operations = {v1::OPERATION_READ, v1::OPERATION_WRITE, v1::OPERATION_EXEC,
                            v1::OPERATION_CONNECT};
-  const auto* named = std::find_if(operations.begin(), operations.end(), [&](v1::Operation known) {
-    return OperationName(known) == verb;
-  });
+  const auto* named = std::ranges::find_if(
+      operations, [&](v1::Operation known) { return OperationName(known) == verb; });
   if (named == operations.end()) {
     return Fail(Cat("unknown operation `", verb, "`"), "choose read, write, exec or connect");
   }

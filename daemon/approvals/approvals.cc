@@ -24,12 +24,11 @@ Result<> AppendApprovalStep(Database& database, std::string_view project, bool r
 }  // namespace
 
 Result<ProjectHistory> ReadProjectHistory(Database& database, std::string_view project) {
-  ProjectHistory history;
-  history.approved = TRY(database.QueryBytes(
+  const auto approved = TRY(database.QueryBytes(
       "SELECT content FROM approvals WHERE project = ? ORDER BY id DESC LIMIT 1", {project}));
-  TRY(database.ForEach("SELECT content FROM held_policies WHERE project = ? ORDER BY id", {project},
-                       [&](const SqlRow& row) { history.held.emplace_back(row.Bytes(0)); }));
-  return history;
+  const Strings held = TRY(database.QueryColumn(
+      "SELECT content FROM held_policies WHERE project = ? ORDER BY id", {project}));
+  return ProjectHistory{approved, held};
 }
 
 Result<> StoreApproval(Database& database, std::string_view project,
@@ -38,13 +37,13 @@ Result<> StoreApproval(Database& database, std::string_view project,
 }
 
 Result<> HoldVersion(Database& database, std::string_view project, std::string_view content) {
-  TRY(database.Execute("INSERT INTO held_policies (project, content) VALUES (?, ?)",
-                       {project, Blob{content}}));
-  return {};
+  return database.Execute("INSERT INTO held_policies (project, content) VALUES (?, ?)",
+                          {project, Blob{content}});
 }
 
 Result<bool> ReleaseHeldVersions(Database& database, std::string_view project) {
-  return TRY(database.Execute("DELETE FROM held_policies WHERE project = ?", {project})) > 0;
+  TRY(database.Execute("DELETE FROM held_policies WHERE project = ?", {project}));
+  return database.RowsChanged() > 0;
 }
 
 Result<bool> RevokeApproval(Database& database, std::string_view project) {
@@ -81,20 +80,15 @@ Result<std::optional<Strings>> ReadPinnedRemotes(Database& database, std::string
 
 Result<> PinRemotes(Database& database, std::string_view project, const Strings& urls) {
   const std::string lines = Join(urls, "\n");
-  TRY(database.Execute("INSERT OR REPLACE INTO pinned_remotes VALUES (?, ?)", {project, lines}));
-  return {};
+  return database.Execute("INSERT OR REPLACE INTO pinned_remotes VALUES (?, ?)", {project, lines});
 }
 
 Result<Strings> ReadSeenRemotes(Database& database, std::string_view project) {
-  Strings urls;
-  const auto add = [&](const SqlRow& row) {
-    for (std::string& url : SplitList(row.Bytes(0), '\n')) urls.push_back(std::move(url));
-  };
-  TRY(
-      database.ForEach("SELECT urls FROM pinned_remotes WHERE project = ? "
-                       "UNION ALL SELECT url FROM seen_remotes WHERE project = ?",
-                       {project, project}, add));
-  return urls;
+  const Strings rows =
+      TRY(database.QueryColumn("SELECT urls FROM pinned_remotes WHERE project = ?1 "
+                               "UNION ALL SELECT url FROM seen_remotes WHERE project = ?1",
+                               {project}));
+  return SplitList(Join(rows, "\n"), '\n');
 }
 
 Result<> RecordSeenRemotes(Database& database, std::string_view project, const Strings& urls) {
@@ -107,7 +101,8 @@ Result<> RecordSeenRemotes(Database& database, std::string_view project, const S
 }
 
 Result<bool> ForgetSeenRemotes(Database& database, std::string_view project) {
-  return TRY(database.Execute("DELETE FROM seen_remotes WHERE project = ?", {project})) > 0;
+  TRY(database.Execute("DELETE FROM seen_remotes WHERE project = ?", {project}));
+  return database.RowsChanged() > 0;
 }
 
 Strings StorableRemotes(const google::protobuf::RepeatedPtrField<std::string>& reported) {

@@ -150,9 +150,8 @@ Result<SharedCompilation> CompileOrReuse(const v1::CompileRequest& request,
       std::make_shared<v1::CompileResponse>(TRY(CompilePolicy(request, governance)));
   TRY(LockAccountHome(request, governance, *response->mutable_policy()));
   // A policy given by name may be read from a file, which can change.
-  const bool reads_files =
-      std::any_of(request.policies().begin(), request.policies().end(),
-                  [](const v1::PolicyOption& option) { return !option.has_file(); });
+  const bool reads_files = std::ranges::any_of(
+      request.policies(), [](const v1::PolicyOption& option) { return !option.has_file(); });
   if (reads_files || key.size() > kMaxCachedRequestBytes) return response;
   lock.lock();
   if (cache.size() == kCachedResults) cache.pop_back();

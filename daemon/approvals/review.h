@@ -1,6 +1,8 @@
 #pragma once
 
+#include "lib/compiler/catalogue.h"
 #include "lib/compiler/compiler.h"
+#include "lib/policy/evaluator.h"
 #include "safehouse/v1/policies.pb.h"
 
 namespace safehouse {
@@ -9,5 +11,10 @@ namespace safehouse {
 // the file is invalid, or asks for what a team forbids.
 Result<v1::ReviewResponse> ReviewProject(const v1::CompileRequest& request,
                                          const Governance& governance);
+
+// Why one of a project's wishes deserves a second look, or empty. `baseline` is the policy that the
+// project would have without its file.
+std::string RiskOf(const Statement& statement, const v1::CompileRequest& request,
+                   const Evaluator& baseline, const Catalogue& catalogue);
 
 }  // namespace safehouse

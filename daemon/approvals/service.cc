@@ -109,23 +109,16 @@ Result<v1::SourceFile> ShowPolicy(Store& store, Teams& teams,
 }
 
 class CompilerService final : public RpcService<v1::Compiler> {
- public:
-  CompilerService(const DaemonContext& context, Teams& teams)
-      : RpcService(context), teams_(teams) {}
+  using RpcService::RpcService;
 
- private:
   REPLYING_RPC(ServerUnaryStreamer, Compile, CompileRequest, CompileResponse) {
     return replies.send(*TRY(CompileGoverned(store_, teams_, request)));
   }
-
-  Teams& teams_;
 };
 
 class PolicyService final : public RpcService<v1::Policies> {
- public:
-  PolicyService(const DaemonContext& context, Teams& teams) : RpcService(context), teams_(teams) {}
+  using RpcService::RpcService;
 
- private:
   UNARY_RPC(List, ListPoliciesRequest, ListPoliciesResponse) {
     return ListPolicies(store_, teams_, request);
   }
@@ -142,15 +135,13 @@ class PolicyService final : public RpcService<v1::Policies> {
     response.set_revoked(TRY(store_.Write(RevokeApproval, request.project())));
     return response;
   }
-
-  Teams& teams_;
 };
 
 }  // namespace
 
-void StartPolicyServices(const DaemonContext& context, Teams& teams) {
-  context.server.Add<CompilerService>(context, teams);
-  context.server.Add<PolicyService>(context, teams);
+void StartPolicyServices(const DaemonContext& context) {
+  context.server.Add<CompilerService>(context);
+  context.server.Add<PolicyService>(context);
 }
 
 }  // namespace safehouse

@@ -93,11 +93,9 @@ Result<std::vector<SessionFeed::Session>> AuditLog::Running() {
   v1::ListSessionsRequest request;
   request.set_only_running(true);
   const v1::SessionList list = TRY(store_.Query(ListSessions, request));
-  std::vector<Session> sessions;
-  for (const v1::SessionSummary& summary : list.sessions()) {
-    sessions.push_back({summary.started().id(), summary.started().pid()});
-  }
-  return sessions;
+  return Mapped(list.sessions(), [](const v1::SessionSummary& summary) {
+    return Session{summary.started().id(), summary.started().pid()};
+  });
 }
 
 Result<v1::Policy> AuditLog::PolicyOf(const std::string& session) {

@@ -100,9 +100,8 @@ Result<int64_t> ChainWriter::Append(int64_t time, std::string_view session,
 }
 
 Result<> ChainWriter::Finish() {
-  TRY(database_->Execute("UPDATE chain SET head_sequence = ?, head_hash = ?",
-                         {sequence_, Blob{hash_}}));
-  return {};
+  return database_->Execute("UPDATE chain SET head_sequence = ?, head_hash = ?",
+                            {sequence_, Blob{hash_}});
 }
 
 Result<> AppendOneRecord(Database& database, const v1::RecordBody& body) {

@@ -75,4 +75,7 @@ class ChainWriter {
 // For a record that belongs to no session, dated now.
 Result<> AppendOneRecord(Database& database, const v1::RecordBody& body);
 
+// Walks the whole chain. A broken one is an answer, not an error.
+Result<v1::VerifyResponse> VerifyChain(Database& database, const v1::VerifyRequest& request);
+
 }  // namespace safehouse

@@ -12,48 +12,52 @@ namespace {
 
 // What every kind of record can be told in, and so the columns that CSV shares among them.
 struct RecordGist {
+  std::string kind;
   std::string target{};
   std::string detail{};
 };
 
 RecordGist GistOfRule(const v1::RuleAdded& added) {
-  if (added.has_host()) {
-    return {HostRuleTarget(added.host()), added.host().deny() ? "deny connect" : "allow connect"};
-  }
-  return {RuleTarget(added.file()), DescribeRule(added.file(), "/")};
+  const std::string kind = added.granted_by_user() ? "grant" : "rule";
+  if (!added.has_host()) return {kind, RuleTarget(added.file()), DescribeRule(added.file(), "/")};
+  return {kind, HostRuleTarget(added.host()),
+          added.host().deny() ? "deny connect" : "allow connect"};
 }
 
 RecordGist GistOf(const v1::RecordBody& body) {
   const v1::Event& event = body.event();
   switch (KindOf(body)) {
     case RecordKind::kNote:
-      return {body.note().subject(), body.note().detail()};
+      return {body.note().action(), body.note().subject(), body.note().detail()};
     case RecordKind::kSessionStarted:
-      return {event.started().workdir(),
+      return {"session.start", event.started().workdir(),
               ShellJoin({event.started().command().begin(), event.started().command().end()})};
     case RecordKind::kDenial:
-      return {event.denial().target(), event.denial().rule()};
+      return {event.denial().reported_change() ? "change" : "denial", event.denial().target(),
+              event.denial().rule()};
     case RecordKind::kProgram:
-      return {event.program().path()};
+      return {"program", event.program().path()};
     case RecordKind::kRule:
       return GistOfRule(event.rule());
     case RecordKind::kTraffic:
-      return {event.traffic().host(), Cat(event.traffic().bytes_sent(), " bytes sent, ",
-                                          event.traffic().bytes_received(), " received")};
+      return {"traffic", event.traffic().host(),
+              Cat(event.traffic().bytes_sent(), " bytes sent, ", event.traffic().bytes_received(),
+                  " received")};
     case RecordKind::kDropped:
-      return {"", WhyDropped(event.dropped().system_code())};
+      return {"dropped", "", WhyDropped(event.dropped().system_code())};
     case RecordKind::kSessionEnded:
-      return {"", event.ended().launch_failure()};
+      return {body.warden_lost() ? "session.lost" : "session.end", "",
+              event.ended().launch_failure()};
     case RecordKind::kRetention: {
       Strings parts{Cat("the log starts after record ", body.retention().base().sequence())};
       for (const auto& range : body.retention().erased()) {
         parts.push_back(
             Cat("erased from ", range.session(), " in ", range.first(), "-", range.last()));
       }
-      return {"", Join(parts, "; ")};
+      return {"retention", "", Join(parts, "; ")};
     }
     default:
-      return {};
+      return {"unknown"};
   }
 }
 
@@ -87,30 +91,7 @@ Result<std::vector<AuditRecord>> ReadAuditRecords(Database& database, int64_t af
   return records;
 }
 
-std::string RecordKindName(const v1::RecordBody& body) {
-  switch (KindOf(body)) {
-    case RecordKind::kNote:
-      return body.note().action();
-    case RecordKind::kSessionStarted:
-      return "session.start";
-    case RecordKind::kDenial:
-      return body.event().denial().reported_change() ? "change" : "denial";
-    case RecordKind::kProgram:
-      return "program";
-    case RecordKind::kRule:
-      return body.event().rule().granted_by_user() ? "grant" : "rule";
-    case RecordKind::kTraffic:
-      return "traffic";
-    case RecordKind::kDropped:
-      return "dropped";
-    case RecordKind::kSessionEnded:
-      return body.warden_lost() ? "session.lost" : "session.end";
-    case RecordKind::kRetention:
-      return "retention";
-    default:
-      return "unknown";
-  }
-}
+std::string RecordKindName(const v1::RecordBody& body) { return GistOf(body).kind; }
 
 JsonObject RecordToJson(const AuditRecord& record) {
   const v1::Event& event = record.body.event();
@@ -123,7 +104,7 @@ JsonObject RecordToJson(const AuditRecord& record) {
         .Text("session", record.session)
         .Text("target", gist.target)
         .Text("detail", gist.detail);
-    if (CountIn(event) != 0) json.Number("count", static_cast<int64_t>(CountIn(event)));
+    if (CountIn(event) != 0) json.Number("count", CountIn(event));
   }
   if (event.has_started()) {
     json.Number("pid", event.started().pid())
@@ -136,10 +117,6 @@ JsonObject RecordToJson(const AuditRecord& record) {
   return json;
 }
 
-std::string CsvHeaderLine() {
-  return "sequence,time,session,kind,pid,process,operation,action,target,count,detail,hash\r\n";
-}
-
 std::string RecordToCsvLine(const AuditRecord& record) {
   const v1::Event& event = record.body.event();
   const v1::Denial& denial = event.denial();
@@ -148,7 +125,7 @@ std::string RecordToCsvLine(const AuditRecord& record) {
   const Strings cells{Cat(record.sequence),
                       FormatTimestamp(record.time_micros),
                       CsvCell(record.session),
-                      CsvCell(RecordKindName(record.body)),
+                      CsvCell(gist.kind),
                       pid > 0 ? Cat(pid) : "",
                       CsvCell(denial.process()),
                       std::string(event.has_denial() ? OperationName(denial.operation()) : ""),

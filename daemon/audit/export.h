@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "daemon/store/database.h"
@@ -28,7 +27,8 @@ std::string RecordKindName(const v1::RecordBody& body);
 JsonObject RecordToJson(const AuditRecord& record);
 
 // Each ends with its line break.
-std::string CsvHeaderLine();
+inline constexpr const char* kCsvHeaderLine =
+    "sequence,time,session,kind,pid,process,operation,action,target,count,detail,hash\r\n";
 std::string RecordToCsvLine(const AuditRecord& record);
 
 }  // namespace safehouse

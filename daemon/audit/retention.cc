@@ -1,7 +1,5 @@
 #include "daemon/audit/retention.h"
 
-#include <tuple>
-
 #include "daemon/audit/chain.h"
 #include "daemon/audit/session_writer.h"
 #include "lib/base/clock.h"
@@ -56,10 +54,9 @@ class RetentionStep {
     if (expired) return RemoveSession(*expired);
     if (TRY(UsedBytes(database_)) <= target_bytes_) return false;
 
-    Strings large;
-    TRY(database_.ForEach("SELECT id FROM sessions WHERE kept_bytes > ? ORDER BY kept_bytes DESC",
-                          {std::max(kSmallestShareBytes, target_bytes_ / kSharesInLog)},
-                          [&](const SqlRow& row) { large.emplace_back(row.Bytes(0)); }));
+    const Strings large = TRY(database_.QueryColumn(
+        "SELECT id FROM sessions WHERE kept_bytes > ? ORDER BY kept_bytes DESC",
+        {std::max(kSmallestShareBytes, target_bytes_ / kSharesInLog)}));
     for (const std::string& session : large) {
       if (TRY(Thin(session))) return true;
     }
@@ -107,9 +104,7 @@ class RetentionStep {
           candidates.push_back(
               {worth, row.Integer(0), RecordFootprint(row.Bytes(1).size()), RepeatsOf(denial)});
         }));
-    std::sort(candidates.begin(), candidates.end(), [](const auto& left, const auto& right) {
-      return std::tie(left.worth, left.sequence) < std::tie(right.worth, right.sequence);
-    });
+    std::ranges::sort(candidates, {}, [](auto& one) { return std::pair(one.worth, one.sequence); });
     candidates.resize(candidates.size() / 2);
     if (candidates.empty()) return false;
     std::vector<int64_t> sequences;
@@ -130,7 +125,7 @@ class RetentionStep {
 
   Result<> Erase(const std::string& session, std::vector<int64_t> sequences) {
     if (sequences.empty()) return {};
-    std::sort(sequences.begin(), sequences.end());
+    std::ranges::sort(sequences);
     for (const int64_t sequence : sequences) {
       const auto body =
           TRY(database_.QueryBytes("SELECT body FROM records WHERE sequence = ?", {sequence}));

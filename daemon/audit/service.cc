@@ -4,7 +4,6 @@
 #include "daemon/audit/export.h"
 #include "daemon/audit/notes.h"
 #include "daemon/audit/session_queries.h"
-#include "daemon/audit/verify.h"
 #include "daemon/server/rpc_service.h"
 #include "safehouse/v1/audit.grpc.pb.h"
 #include "safehouse/v1/sessions.grpc.pb.h"
@@ -21,10 +20,8 @@ Result<std::string> ResolveIfGiven(Store& store, const std::string& reference) {
 }
 
 class SessionService final : public RpcService<v1::Sessions> {
- public:
-  SessionService(const DaemonContext& context, AuditLog& log) : RpcService(context), log_(log) {}
+  using RpcService::RpcService;
 
- private:
   UNARY_RPC(List, ListSessionsRequest, SessionList) {
     const std::vector<v1::Notice> warnings = log_.CatchUp();
     v1::SessionList list = TRY(store_.Query(ListSessions, request));
@@ -83,15 +80,11 @@ class SessionService final : public RpcService<v1::Sessions> {
     batch.mutable_denials()->Swap(piece.mutable_denials());
     return replies.send(batch);
   }
-
-  AuditLog& log_;
 };
 
 class AuditService final : public RpcService<v1::Audit> {
- public:
-  AuditService(const DaemonContext& context, AuditLog& log) : RpcService(context), log_(log) {}
+  using RpcService::RpcService;
 
- private:
   UNARY_RPC(Verify, VerifyRequest, VerifyResponse) {
     log_.CatchUp();
     v1::VerifyResponse report = TRY(store_.Query(VerifyChain, request));
@@ -105,7 +98,7 @@ class AuditService final : public RpcService<v1::Audit> {
     const int64_t head = TRY(store_.Query(HeadSequence));
     const std::string session = TRY(ResolveIfGiven(store_, request.session()));
     v1::ExportChunk chunk;
-    if (request.csv()) chunk.set_text(CsvHeaderLine());
+    if (request.csv()) chunk.set_text(kCsvHeaderLine);
     for (int64_t cursor = request.after_sequence();; chunk.clear_text()) {
       const auto records = TRY(store_.Query(ReadAuditRecords, cursor, kItemsPerMessage));
       for (const AuditRecord& record : records) {
@@ -119,24 +112,19 @@ class AuditService final : public RpcService<v1::Audit> {
       if (records.empty() || cursor >= head) return {};
     }
   }
-
-  AuditLog& log_;
 };
 
 }  // namespace
 
-Result<SessionFeed*> StartAuditServices(const DaemonContext& context) {
-  const AuditLimits limits = TRY(ReadAuditLimits(context.locations.config_directory));
-  static auto* const log = new AuditLog(context.store, limits, context.locations.state_directory);
-  context.server.Add<SessionService>(context, *log);
-  context.server.Add<AuditService>(context, *log);
+Result<> StartAuditServices(const DaemonContext& context) {
+  context.server.Add<SessionService>(context);
+  context.server.Add<AuditService>(context);
   context.store.OnCommit([&server = context.server] { server.WakeStreams(); });
   if (const std::string& damaged = context.store.just_set_aside(); !damaged.empty()) {
     TRY(context.store.Write(AppendAuditNote,
                             AuditNote{"database.damaged", damaged, "set aside; a new log begins"}));
   }
-  TRY(log->StartListening());
-  return log;
+  return context.log.StartListening();
 }
 
 }  // namespace safehouse

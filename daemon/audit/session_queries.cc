@@ -53,16 +53,15 @@ Result<v1::SessionDetails> ReadGoverningDetails(Database& database, std::string_
 
 Result<std::string> ResolveSession(Database& database, std::string_view reference) {
   Strings ids;
-  const auto collect = [&](const SqlRow& row) { ids.emplace_back(row.Bytes(0)); };
   if (reference == "last") {
-    TRY(database.ForEach("SELECT id FROM sessions ORDER BY started DESC LIMIT 1", {}, collect));
+    ids = TRY(database.QueryColumn("SELECT id FROM sessions ORDER BY started DESC LIMIT 1"));
     if (ids.empty()) {
       return Failure(
           Error{"no session has run yet", "start one: safehouse run -- COMMAND", ENOENT});
     }
   } else if (!reference.empty()) {
-    TRY(database.ForEach("SELECT id FROM sessions WHERE id >= ? AND id < ? LIMIT 2",
-                         {ToLower(reference), ToLower(reference) + "~"}, collect));
+    ids = TRY(database.QueryColumn("SELECT id FROM sessions WHERE id >= ? AND id < ? LIMIT 2",
+                                   {ToLower(reference), ToLower(reference) + "~"}));
   }
   if (ids.size() == 1) return ids[0];
   return Failure(Error{ids.empty() ? Cat("there is no session `", reference, "`")
@@ -81,9 +80,7 @@ Result<v1::SessionList> ListSessions(Database& database, const v1::ListSessionsR
     if (list.more()) summaries.pop_back();
   }
   TRY(AddSummaries(database, "WHERE state = 1", {}, summaries));
-  std::sort(summaries.begin(), summaries.end(), [](const auto& left, const auto& right) {
-    return left.started_micros() < right.started_micros();
-  });
+  std::ranges::sort(summaries, {}, &v1::SessionSummary::started_micros);
   for (v1::SessionSummary& summary : summaries) *list.add_sessions() = std::move(summary);
   return list;
 }

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "daemon/audit/chain.h"
 #include "daemon/audit/limits.h"

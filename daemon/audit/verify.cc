@@ -1,4 +1,3 @@
-#include "daemon/audit/verify.h"
 
 #include <map>
 #include <set>
@@ -99,8 +98,7 @@ class ChainCheck {
 
   bool RetentionErased(const RecordHeader& header) const {
     const auto ranges = erased_.find(header.session);
-    return ranges != erased_.end() &&
-           std::any_of(ranges->second.begin(), ranges->second.end(), [&](const auto& range) {
+    return ranges != erased_.end() && std::ranges::any_of(ranges->second, [&](const auto& range) {
              return range.first() <= header.sequence && header.sequence <= range.last();
            });
   }

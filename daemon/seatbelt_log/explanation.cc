@@ -1,5 +1,5 @@
-#include "daemon/seatbelt_log/explanation.h"
 
+#include "daemon/seatbelt_log/report.h"
 #include "lib/base/paths.h"
 #include "lib/policy/denials.h"
 #include "lib/policy/rules.h"

@@ -1,6 +1,6 @@
 #include "daemon/seatbelt_log/recorder.h"
 
-#include "daemon/seatbelt_log/explanation.h"
+#include "daemon/seatbelt_log/report.h"
 #include "lib/base/clock.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
@@ -15,12 +15,6 @@ constexpr size_t kMaxKnownSessions = 32;
 constexpr auto kMaxAgentFileBytes = static_cast<off_t>(kMebibyte);
 
 template <typename Map>
-std::string Recall(const Map& sessions, const typename Map::key_type& key) {
-  const auto found = sessions.find(key);
-  return found == sessions.end() ? std::string() : found->second;
-}
-
-template <typename Map>
 void Remember(Map& sessions, const typename Map::key_type& key, const std::string& session) {
   if (sessions.size() >= kMaxRemembered) sessions.clear();
   sessions[key] = session;
@@ -30,10 +24,9 @@ void Remember(Map& sessions, const typename Map::key_type& key, const std::strin
 // the session's policy locks against writing, and is gone once the session has ended.
 void TellAgent(const v1::Policy& policy, const std::string& session,
                const std::vector<v1::Event>& events) {
-  const auto folder =
-      std::find_if(policy.files().begin(), policy.files().end(), [&](const auto& rule) {
-        return rule.locked() && rule.path().ends_with(Cat("-", session, "/info"));
-      });
+  const auto folder = std::ranges::find_if(policy.files(), [&](const auto& rule) {
+    return rule.locked() && rule.path().ends_with(Cat("-", session, "/info"));
+  });
   if (folder == policy.files().end()) return;
   const Result<UniqueFd> file = OpenFile(JoinPath(folder->path(), handover::kDenialsFile),
                                          O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK);
@@ -65,9 +58,9 @@ std::string ReportRecorder::SessionOf(const SeatbeltReport& report) {
     Remember(by_content_, content, report.session);
     return report.session;
   }
-  if (report.pid == 0) return Recall(by_content_, content);
-  const std::string session = Recall(by_process_, process);
-  return session.empty() ? Recall(first_processes_, report.pid) : session;
+  if (report.pid == 0) return TextAt(by_content_, content);
+  const std::string session = TextAt(by_process_, process);
+  return session.empty() ? TextAt(first_processes_, report.pid) : session;
 }
 
 const ReportRecorder::KnownSession* ReportRecorder::Find(const std::string& session) {
@@ -89,7 +82,7 @@ void ReportRecorder::Record(const std::vector<SeatbeltReport>& reports) {
     const std::string session = SessionOf(report);
     if (session.empty()) continue;
     std::vector<SeatbeltReport>& kept = by_session[session];
-    const auto same = std::find_if(kept.begin(), kept.end(), [&](const SeatbeltReport& other) {
+    const auto same = std::ranges::find_if(kept, [&](const SeatbeltReport& other) {
       return other.pid == report.pid && other.operation == report.operation &&
              other.target == report.target;
     });

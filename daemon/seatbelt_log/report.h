@@ -5,6 +5,9 @@
 #include <string>
 #include <string_view>
 
+#include "lib/policy/evaluator.h"
+#include "safehouse/v1/events.pb.h"
+
 namespace safehouse {
 
 // One refusal, as the macOS kernel logs it.
@@ -20,5 +23,8 @@ struct SeatbeltReport {
 // From a line of `log stream --style ndjson`. Absent for anything but a sandbox's refusal that
 // the kernel itself logged: any process can write look-alike text.
 std::optional<SeatbeltReport> ParseLogLine(std::string_view line);
+
+// The report as a record of the denial log, with its rule and fix.
+v1::Denial ExplainReport(const SeatbeltReport& report, const Evaluator& evaluator);
 
 }  // namespace safehouse

@@ -1,4 +1,3 @@
-#include "daemon/server/accept_loop.h"
 
 #include <asio/io_context.hpp>
 #include <asio/local/stream_protocol.hpp>
@@ -8,8 +7,9 @@
 #include <malloc.h>
 #endif
 
+#include "daemon/server/instance.h"
 #include "daemon/server/log.h"
-#include "lib/base/peer.h"
+#include "lib/base/platform.h"
 #include "lib/base/strings.h"
 
 namespace safehouse {

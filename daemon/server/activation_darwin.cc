@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <vector>
 
-#include "daemon/server/activation.h"
+#include "daemon/server/instance.h"
 
 namespace safehouse {
 

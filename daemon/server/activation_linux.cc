@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "daemon/server/activation.h"
+#include "daemon/server/instance.h"
 #include "lib/base/process.h"
 
 namespace safehouse {

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "daemon/server/rpc_server.h"
 #include "lib/base/result.h"
 #include "lib/base/unique_fd.h"
 
@@ -29,5 +30,14 @@ class DaemonInstance {
   ino_t lock_inode_ = 0;
   ino_t socket_inode_ = 0;  // 0: a service manager's
 };
+
+// Hands this user's connections to `server` until a signal asks us to stop, or `instance` can no
+// longer be reached. Calls `ready` once signals are handled. Returns why it stopped.
+std::string AcceptUntilStopped(UniqueFd listener, RpcServer& server, const DaemonInstance& instance,
+                               const std::function<void()>& ready);
+
+// The listening socket that systemd or launchd opened for us, close-on-exec; an empty descriptor
+// when the daemon was started some other way. Call it once, before any thread starts.
+Result<UniqueFd> TakeActivatedSocket();
 
 }  // namespace safehouse

@@ -11,6 +11,7 @@
 
 #include <climits>
 #include <deque>
+#include <map>
 
 #include "lib/base/embedded.h"
 #include "lib/base/percent.h"
@@ -25,22 +26,11 @@ constexpr size_t kMaxErrorBytes = 16000;
 constexpr int kBadToken = ENOTCONN;
 
 grpc::StatusCode StatusFor(int system_code) {
-  switch (system_code) {
-    case ENOENT:
-      return grpc::NOT_FOUND;
-    case EINVAL:
-      return grpc::INVALID_ARGUMENT;
-    case kBadToken:
-      return grpc::UNAUTHENTICATED;
-    case ENOSPC:
-      return grpc::RESOURCE_EXHAUSTED;
-    case EBADMSG:
-      return grpc::DATA_LOSS;
-    case ESHUTDOWN:
-      return grpc::UNAVAILABLE;
-    default:
-      return grpc::FAILED_PRECONDITION;
-  }
+  const std::map<int, grpc::StatusCode> statuses{
+      {ENOENT, grpc::NOT_FOUND},          {EINVAL, grpc::INVALID_ARGUMENT},
+      {kBadToken, grpc::UNAUTHENTICATED}, {ENOSPC, grpc::RESOURCE_EXHAUSTED},
+      {EBADMSG, grpc::DATA_LOSS},         {ESHUTDOWN, grpc::UNAVAILABLE}};
+  return statuses.contains(system_code) ? statuses.at(system_code) : grpc::FAILED_PRECONDITION;
 }
 
 std::string_view MetadataOf(const grpc::ServerContext& call, std::string_view key) {

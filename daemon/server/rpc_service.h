@@ -21,7 +21,7 @@ template <typename Api>
 class RpcService : public Api::StreamedService {
  public:
   explicit RpcService(const DaemonContext& context)
-      : server_(context.server), store_(context.store) {}
+      : server_(context.server), store_(context.store), teams_(context.teams), log_(context.log) {}
   static const char* Name() { return Api::service_full_name(); }
 
  protected:
@@ -46,6 +46,8 @@ class RpcService : public Api::StreamedService {
 
   RpcServer& server_;
   Store& store_;
+  Teams& teams_;
+  AuditLog& log_;
 };
 
 }  // namespace safehouse

@@ -113,9 +113,16 @@ Result<> Database::ForEach(std::string_view sql, const SqlValues& values,
   });
 }
 
-Result<int64_t> Database::Execute(std::string_view sql, const SqlValues& values) {
-  TRY(ForEach(sql, values, [](const SqlRow&) {}));
-  return sqlite3_changes(handle_);
+Result<> Database::Execute(std::string_view sql, const SqlValues& values) {
+  return ForEach(sql, values, [](const SqlRow&) {});
+}
+
+int Database::RowsChanged() const { return sqlite3_changes(handle_); }
+
+Result<Strings> Database::QueryColumn(std::string_view sql, const SqlValues& values) {
+  Strings column;
+  TRY(ForEach(sql, values, [&](const SqlRow& row) { column.emplace_back(row.Bytes(0)); }));
+  return column;
 }
 
 Result<int64_t> Database::QueryInteger(std::string_view sql, const SqlValues& values) {

@@ -53,8 +53,9 @@ class Database {
   // Several statements, without parameters.
   Result<> RunScript(const std::string& sql);
 
-  // Returns the number of rows changed.
-  Result<int64_t> Execute(std::string_view sql, const SqlValues& values = {});
+  Result<> Execute(std::string_view sql, const SqlValues& values = {});
+
+  int RowsChanged() const;  // by the latest statement
 
   Result<> ForEach(std::string_view sql, const SqlValues& values,
                    const std::function<void(const SqlRow&)>& visit);
@@ -65,6 +66,8 @@ class Database {
   // The first column of the first row: 0 or nothing if there is none, or it is NULL.
   Result<int64_t> QueryInteger(std::string_view sql, const SqlValues& values = {});
   Result<std::optional<std::string>> QueryBytes(std::string_view sql, const SqlValues& values = {});
+  // The first column of every row.
+  Result<Strings> QueryColumn(std::string_view sql, const SqlValues& values = {});
 
  private:
   Database() = default;

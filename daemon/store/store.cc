@@ -78,8 +78,7 @@ Result<> Store::Transact(Database& database, const char* begin, const Work& work
   Result<> outcome = [&]() -> Result<> {
     TRY(database.Execute(begin));
     TRY(work(database));
-    TRY(database.Execute("COMMIT"));
-    return {};
+    return database.Execute("COMMIT");
   }();
   if (outcome) return outcome;
   (void)database.Execute("ROLLBACK");  // SQLite may have done so already

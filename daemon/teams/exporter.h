@@ -1,11 +1,9 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 
 #include "daemon/store/store.h"
-#include "daemon/teams/alarm.h"
 #include "lib/compiler/team_set.h"
 #include "safehouse/v1/teams.pb.h"
 
@@ -20,30 +18,7 @@ Result<> SetExportTarget(Database& database, std::string_view team,
 // With an empty endpoint if there is no target.
 Result<v1::ExportStatus> ReadExportStatus(Database& database, std::string_view team);
 
-class Exporter {
- public:
-  Exporter(Store& store, std::string state_directory)
-      : store_(store), state_directory_(std::move(state_directory)) {}
-
-  void Wake() { alarm_.Ring(); }
-  [[noreturn]] void ExportForever();
-
- private:
-  struct Target;
-  struct Retry {
-    int64_t failures = 0;
-    int64_t next_micros = 0;
-  };
-
-  Result<std::vector<Target>> ListBehind();
-  Result<> SendBatch(const Target& target, int64_t failures);
-  // Returns when to try again, if anything is left.
-  Result<std::optional<int64_t>> SendWhatIsDue();
-
-  Store& store_;
-  std::string state_directory_;
-  Alarm alarm_;
-  std::map<std::string, Retry> retries_;  // by team, endpoint and headers
-};
+// Starts the thread that sends, for the rest of the process's life.
+void StartExporting(Store& store, const std::string& state_directory);
 
 }  // namespace safehouse

@@ -37,10 +37,8 @@ Result<v1::TeamStatus> StatusOf(Database& database, const TeamStanding& team, bo
 }
 
 class TeamService final : public RpcService<v1::Teams> {
- public:
-  TeamService(const DaemonContext& context, Teams& teams) : RpcService(context), teams_(teams) {}
+  using RpcService::RpcService;
 
- private:
   UNARY_RPC(Join, JoinTeamRequest, TeamStatus) { return StatusByName(TRY(teams_.Join(request))); }
 
   UNARY_RPC(Submit, SubmitSetRequest, TeamStatus) {
@@ -89,23 +87,17 @@ class TeamService final : public RpcService<v1::Teams> {
     return Fail(Cat("you are in no team called `", name, "`"),
                 "`safehouse team status` lists yours");
   }
-
-  Teams& teams_;
 };
 
 }  // namespace
 
-Teams& StartTeamService(const DaemonContext& context) {
-  static auto* const teams = new Teams(context.store, context.locations.state_directory);
-  static auto* const exporter = new Exporter(context.store, context.locations.state_directory);
-  context.server.Add<TeamService>(context, *teams);
-  context.store.OnCommit([] { exporter->Wake(); });
-  std::thread([] {
+void StartTeamService(const DaemonContext& context) {
+  context.server.Add<TeamService>(context);
+  std::thread([&teams = context.teams] {
     (void)Catalogue::Get();  // while the server starts; the first launch reports any error
-    teams->SyncForever();
+    teams.SyncForever();
   }).detach();
-  std::thread([] { exporter->ExportForever(); }).detach();
-  return *teams;
+  StartExporting(context.store, context.locations.state_directory);
 }
 
 }  // namespace safehouse

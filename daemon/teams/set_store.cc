@@ -12,10 +12,9 @@ constexpr int64_t kFirstRetrySeconds = 30;
 constexpr int64_t kLongestRetrySeconds = 3600;
 
 Result<> WriteSyncState(Database& database, std::string_view team, const SyncState& state) {
-  TRY(database.Execute(
+  return database.Execute(
       "INSERT OR REPLACE INTO team_syncs VALUES (?, ?, ?, ?, ?)",
-      {team, state.next_micros, state.failures, state.error.cause, state.error.fix}));
-  return {};
+      {team, state.next_micros, state.failures, state.error.cause, state.error.fix});
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "daemon/store/database.h"
 #include "daemon/teams/memberships.h"

@@ -3,8 +3,7 @@
 namespace safehouse {
 
 bool Arguments::Has(std::string_view name) const {
-  return std::any_of(options.begin(), options.end(),
-                     [&](const Given& given) { return given.name == name; });
+  return std::ranges::any_of(options, [&](const Given& given) { return given.name == name; });
 }
 
 std::optional<std::string> Arguments::Last(std::string_view name) const {

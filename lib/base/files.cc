@@ -68,9 +68,7 @@ Result<std::string> ReadFile(const std::string& path, size_t limit) {
   struct stat status {};
   if (fstat(file.get(), &status) != 0) return FailWithErrno("cannot read", path);
   if (!S_ISREG(status.st_mode)) return Fail(Cat(path, " is not a regular file"));
-  Result<std::string> content = ReadAll(file.get(), limit);
-  if (!content) content.error().cause = Cat(path, ": ", content.error().cause);
-  return content;
+  return Explained(ReadAll(file.get(), limit), path);
 }
 
 Result<std::optional<std::string>> ReadFileIfPresent(const std::string& path, size_t limit) {

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "lib/base/clock.h"
+
 namespace safehouse {
 
 std::string JsonString(std::string_view text) {
@@ -13,8 +15,8 @@ JsonObject& JsonObject::Text(std::string_view key, std::string_view value) {
   return Member(key, JsonString(value));
 }
 
-JsonObject& JsonObject::Number(std::string_view key, int64_t value) {
-  return Member(key, std::to_string(value));
+JsonObject& JsonObject::TimeOrNull(std::string_view key, int64_t micros) {
+  return micros == 0 ? Null(key) : Text(key, FormatTimestamp(micros));
 }
 
 JsonObject& JsonObject::Bool(std::string_view key, bool value) {
@@ -28,9 +30,7 @@ JsonObject& JsonObject::Object(std::string_view key, const JsonObject& value) {
 }
 
 JsonObject& JsonObject::Objects(std::string_view key, const std::vector<JsonObject>& values) {
-  Strings encoded;
-  for (const JsonObject& value : values) encoded.push_back(value.Render());
-  return Member(key, Cat("[", Join(encoded, ","), "]"));
+  return Member(key, Cat("[", Join(Mapped(values, &JsonObject::Render), ","), "]"));
 }
 
 JsonObject& JsonObject::Member(std::string_view key, std::string_view encoded) {

@@ -17,17 +17,18 @@ std::string JsonString(std::string_view text);
 class JsonObject {
  public:
   JsonObject& Text(std::string_view key, std::string_view value);
-  JsonObject& Number(std::string_view key, int64_t value);
+  JsonObject& Number(std::string_view key, std::integral auto value) {
+    return Member(key, Cat(value));
+  }
   JsonObject& Bool(std::string_view key, bool value);
   JsonObject& Null(std::string_view key);
+  JsonObject& TimeOrNull(std::string_view key, int64_t micros);  // null for 0
   JsonObject& Object(std::string_view key, const JsonObject& value);
   JsonObject& Objects(std::string_view key, const std::vector<JsonObject>& values);
 
   template <typename Range>
   JsonObject& Texts(std::string_view key, const Range& values) {
-    Strings encoded;
-    for (const auto& value : values) encoded.push_back(JsonString(value));
-    return Member(key, Cat("[", Join(encoded, ","), "]"));
+    return Member(key, Cat("[", Join(Mapped(values, JsonString), ","), "]"));
   }
 
   std::string Render() const { return Cat("{", members_, "}"); }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <functional>
 #include <string>
 #include <string_view>
@@ -26,5 +28,8 @@ int WithShortName(int directory, std::string_view name,
 void CloseDescriptorsFrom(int first);
 
 char** ProcessEnvironment();
+
+// The effective user at the other end of a connected Unix socket.
+Result<uid_t> PeerUser(int socket);
 
 }  // namespace safehouse

@@ -35,4 +35,13 @@ void CloseDescriptorsFrom(int first) {
 
 char** ProcessEnvironment() { return *_NSGetEnviron(); }
 
+Result<uid_t> PeerUser(int socket) {
+  uid_t user = 0;
+  gid_t group = 0;
+  if (getpeereid(socket, &user, &group) != 0) {
+    return FailWithErrno("cannot identify a socket's peer");
+  }
+  return user;
+}
+
 }  // namespace safehouse

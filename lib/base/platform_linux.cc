@@ -1,3 +1,4 @@
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -26,5 +27,14 @@ void CloseDescriptorsFrom(int first) {
 }
 
 char** ProcessEnvironment() { return environ; }
+
+Result<uid_t> PeerUser(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) {
+    return FailWithErrno("cannot identify a socket's peer");
+  }
+  return peer.uid;
+}
 
 }  // namespace safehouse

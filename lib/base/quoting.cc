@@ -43,9 +43,8 @@ bool IsValidUtf8(std::string_view text) {
 }
 
 bool HasControlCharacter(std::string_view text) {
-  return std::any_of(text.begin(), text.end(), [](char byte) {
-    return static_cast<unsigned char>(byte) < 0x20 || byte == 0x7F;
-  });
+  return std::ranges::any_of(
+      text, [](char byte) { return static_cast<unsigned char>(byte) < 0x20 || byte == 0x7F; });
 }
 
 std::string Printable(std::string_view text) {
@@ -61,11 +60,7 @@ std::string Printable(std::string_view text) {
 }
 
 std::string ShellQuote(std::string_view text) {
-  constexpr std::string_view kPlain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:@%";
-  if (!text.empty() && text[0] != '=' && text.find_first_not_of(kPlain) == std::string_view::npos) {
-    return std::string(text);
-  }
+  if (IsAsciiWord(text, "_-+=.,/:@%") && text[0] != '=') return std::string(text);
   const bool needs_escapes = Printable(text) != text;
   std::string body;
   for (const char byte : text) {
@@ -78,10 +73,6 @@ std::string ShellQuote(std::string_view text) {
   return Cat(needs_escapes ? "$'" : "'", Printable(body), "'");
 }
 
-std::string ShellJoin(const Strings& words) {
-  Strings quoted;
-  for (const std::string& word : words) quoted.push_back(ShellQuote(word));
-  return Join(quoted, " ");
-}
+std::string ShellJoin(const Strings& words) { return Join(Mapped(words, ShellQuote), " "); }
 
 }  // namespace safehouse

@@ -2,8 +2,6 @@
 
 #include <system_error>
 
-#include "lib/base/strings.h"
-
 namespace safehouse {
 
 Failure Fail(std::string cause, std::string fix) {

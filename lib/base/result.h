@@ -6,6 +6,8 @@
 #include <tl/expected.hpp>
 #include <utility>
 
+#include "lib/base/strings.h"
+
 namespace safehouse {
 
 // A failure as the user will read it: what went wrong, and what to do about it.
@@ -27,6 +29,13 @@ Failure FailWithCode(int code, std::string_view action, std::string fix = {});
 // "`action` `subject`: <text of errno>". Takes views so that nothing can change errno first.
 Failure FailWithErrno(std::string_view action, std::string_view subject = {},
                       std::string_view fix = {});
+
+// Puts `context` and a colon before the cause of a failure.
+template <typename T, typename... Pieces>
+Result<T> Explained(Result<T> result, const Pieces&... context) {
+  if (!result) result.error().cause = Cat(context..., ": ", result.error().cause);
+  return result;
+}
 
 template <typename T>
 T TakeValue(Result<T>& result) {

@@ -22,6 +22,11 @@ size_t EditDistance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+bool IsAsciiWord(std::string_view text, std::string_view also) {
+  const std::string allowed = Cat("abcdefghijklmnopqrstuvwxyz0123456789", also);
+  return !text.empty() && ToLower(text).find_first_not_of(allowed) == std::string::npos;
+}
+
 std::vector<std::string_view> Split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
   for (size_t end = 0; (end = text.find(separator)) != std::string_view::npos;) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -42,6 +43,25 @@ template <typename Range, typename Value>
 bool Contains(const Range& items, const Value& value) {
   return std::find(std::begin(items), std::end(items), value) != std::end(items);
 }
+
+// What `convert`, a function or a member, gives for each item.
+template <typename Range, typename Convert>
+auto Mapped(const Range& items, Convert convert) {
+  std::vector<std::decay_t<decltype(std::invoke(convert, *std::begin(items)))>> results;
+  results.reserve(static_cast<size_t>(std::size(items)));
+  for (const auto& item : items) results.push_back(std::invoke(convert, item));
+  return results;
+}
+
+// Empty if `map` lacks the key.
+template <typename Map, typename Key>
+std::string TextAt(const Map& map, const Key& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? std::string() : found->second;
+}
+
+// True if `text` is not empty, and has only ASCII letters, digits and the characters of `also`.
+bool IsAsciiWord(std::string_view text, std::string_view also);
 
 // Keeps empty pieces.
 std::vector<std::string_view> Split(std::string_view text, char separator);

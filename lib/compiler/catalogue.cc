@@ -30,27 +30,22 @@ Result<Catalogue> Catalogue::Load() {
   for (const auto& [path, content] : EmbeddedModules()) {
     catalogue.modules_.push_back(TRY(ReadModule(Cat("builtin:", path), path, content)));
   }
-  std::stable_sort(catalogue.modules_.begin(), catalogue.modules_.end(),
-                   [](const auto& a, const auto& b) { return LayerOf(a) < LayerOf(b); });
-  for (size_t index = catalogue.modules_.size(); index-- > 0;) {
-    const BuiltInModule& module = catalogue.modules_[index];
-    catalogue.names_.emplace_back(module.name, index);
-    for (const std::string& alias : module.aliases) catalogue.names_.emplace_back(alias, index);
+  std::ranges::stable_sort(catalogue.modules_, {}, LayerOf);
+  // The first module to claim a name keeps it.
+  for (const bool always_on : {false, true}) {
+    for (size_t index = 0; index < catalogue.modules_.size(); ++index) {
+      const BuiltInModule& module = catalogue.modules_[index];
+      if (IsAlwaysOn(module) != always_on) continue;
+      catalogue.names_.emplace(module.name, index);
+      for (const std::string& alias : module.aliases) catalogue.names_.emplace(alias, index);
+    }
   }
-  const auto rank = [&](const std::pair<std::string, size_t>& entry) {
-    const BuiltInModule& module = catalogue.modules_[entry.second];
-    return std::tuple(std::string_view(entry.first), IsAlwaysOn(module), LayerOf(module));
-  };
-  std::sort(catalogue.names_.begin(), catalogue.names_.end(),
-            [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
   return catalogue;
 }
 
 const BuiltInModule* Catalogue::Find(std::string_view name) const {
-  const auto found = std::lower_bound(
-      names_.begin(), names_.end(), name,
-      [](const auto& entry, std::string_view wanted) { return entry.first < wanted; });
-  return found != names_.end() && found->first == name ? &modules_[found->second] : nullptr;
+  const auto found = names_.find(name);
+  return found == names_.end() ? nullptr : &modules_[found->second];
 }
 
 Result<const BuiltInModule*> Catalogue::Require(std::string_view name) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -27,7 +28,7 @@ class Catalogue {
   static Result<Catalogue> Load();
 
   std::vector<BuiltInModule> modules_;
-  std::vector<std::pair<std::string, size_t>> names_;  // sorted
+  std::map<std::string, size_t, std::less<>> names_;
 };
 
 uint32_t LayerOf(const BuiltInModule& module);

@@ -250,9 +250,7 @@ Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
 
   std::vector<Section> modules = ModuleSections(selection, policy);
   for (Section& section : modules) section.omits_reasons = request.for_launch();
-  std::vector<const Section*> sections;
-  sections.reserve(modules.size() + plan.sections.size());
-  for (const Section& section : modules) sections.push_back(&section);
+  auto sections = Mapped(modules, [](const Section& section) { return &section; });
   for (const Section& section : plan.sections) sections.push_back(&section);
 
   PolicyBuilder builder(request, selection, plan, policy);

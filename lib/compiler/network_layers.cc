@@ -131,9 +131,9 @@ class NetworkLayers {
 
   Result<> ReadHostOptions() {
     for (const std::string& host : request_.allow_hosts()) {
-      auto rule = MakeHostRule(host, layer::kFlags, MakeOrigin("--allow-host"));
-      if (!rule) return Fail(Cat("--allow-host: ", rule.error().cause), rule.error().fix);
-      if (network_.mode() == v1::NETWORK_MODE_ALLOWLIST) *network_.add_hosts() = std::move(*rule);
+      const v1::HostRule rule = TRY(
+          Explained(MakeHostRule(host, layer::kFlags, MakeOrigin("--allow-host")), "--allow-host"));
+      if (network_.mode() == v1::NETWORK_MODE_ALLOWLIST) *network_.add_hosts() = rule;
     }
     return {};
   }

@@ -123,7 +123,7 @@ Result<PathTemplate> ParsePathTemplate(std::string_view text) {
   const Result<> parsed =
       Trim(text) == text ? AddChoices(path, ReplaceAll(std::string(text), "${UID}", {&kUidMark, 1}))
                          : Result<>(Fail("it starts or ends with a space", "remove the space"));
-  if (!parsed) return Fail(Cat("\"", text, "\": ", parsed.error().cause), parsed.error().fix);
+  TRY(Explained(parsed, '"', text, '"'));
   return path;
 }
 

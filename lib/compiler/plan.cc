@@ -62,9 +62,7 @@ void PlanTeams(const v1::CompileRequest& request, const Governance& governance, 
     if (!ceiling.statements.empty()) plan.ceilings.push_back(std::move(ceiling));
   };
   const RemotesByRoot in_reach = RepositoriesInReach(request, governance);
-  Strings all_roots;
-  all_roots.reserve(in_reach.size());
-  for (const auto& entry : in_reach) all_roots.push_back(entry.first);
+  const Strings all_roots = Mapped(in_reach, &RemotesByRoot::value_type::first);
   // Teams share their layers, and within a layer the stricter rule wins.
   for (const auto& team : governance.teams) {
     plan.sections.push_back(
@@ -72,11 +70,7 @@ void PlanTeams(const v1::CompileRequest& request, const Governance& governance, 
     add_ceiling(*team, team->locked, all_roots, false);
     plan.restricts_by_repository |= RestrictsByRepository(*team);
   }
-  Strings pinned_remotes;
-  pinned_remotes.reserve(governance.pinned_remotes.size());
-  for (const std::string& url : governance.pinned_remotes) {
-    pinned_remotes.push_back(NormalRemote(url));
-  }
+  const Strings pinned_remotes = Mapped(governance.pinned_remotes, NormalRemote);
   Strings unpinned;
   for (const std::string& url : request.remote_urls()) {
     std::string remote = NormalRemote(url);

@@ -36,7 +36,7 @@ Result<std::vector<Version>> ReadHistory(const std::string& path, const ProjectH
 }
 
 bool ChoosesAllowlist(const Section& section) {
-  return std::any_of(section.statements.begin(), section.statements.end(), [](const Statement* s) {
+  return std::ranges::any_of(section.statements, [](const Statement* s) {
     return s->key() == Key::kNetworkMode && s->value == "allowlist";
   });
 }
@@ -100,8 +100,7 @@ Result<> PlanProject(const v1::CompileRequest& request, const ProjectHistory& hi
     section.unapproved = !version.approved;
     if (version.file != &current) section.source += Cat(" (", version.label, " version)");
     const bool brings_hosts =
-        ChoosesAllowlist(section) &&
-        std::none_of(plan.sections.begin(), plan.sections.end(), ChoosesAllowlist);
+        ChoosesAllowlist(section) && std::ranges::none_of(plan.sections, ChoosesAllowlist);
     std::erase_if(section.statements, [&](const Statement* statement) {
       const bool applies = version.approved || !Widens(*statement) ||
                            (brings_hosts && statement->key() == Key::kAllowHost);
@@ -112,11 +111,10 @@ Result<> PlanProject(const v1::CompileRequest& request, const ProjectHistory& hi
     });
     plan.sections.push_back(std::move(section));
   }
-  const bool waits = std::any_of(
-      current.statements.begin(), current.statements.end(), [&](const Statement& statement) {
-        return statement.AppliesTo(request.platform()) && Widens(statement) &&
-               !in_force.contains(IdentityOf(statement));
-      });
+  const bool waits = std::ranges::any_of(current.statements, [&](const Statement& statement) {
+    return statement.AppliesTo(request.platform()) && Widens(statement) &&
+           !in_force.contains(IdentityOf(statement));
+  });
   v1::Notice notice = WaitingNotice(request, history, loses_rules);
   if (waits || loses_rules) {
     plan.warnings.push_back(std::move(notice));
@@ -134,7 +132,7 @@ Result<bool> AddsRestrictions(const v1::SourceFile& file, const ProjectHistory& 
     known.merge(IdentitiesIn(*version.file));
   }
   const auto& statements = TRY(reader.Read(file.path(), file.content()))->statements;
-  return std::any_of(statements.begin(), statements.end(), [&](const Statement& statement) {
+  return std::ranges::any_of(statements, [&](const Statement& statement) {
     return Narrows(statement) && !known.contains(IdentityOf(statement));
   });
 }

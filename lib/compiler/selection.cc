@@ -32,11 +32,8 @@ class Selector {
 
   Result<> ChooseByName(std::string_view name, const v1::Origin& origin) {
     const auto module = selection_.catalogue->Require(ToLower(Trim(name)));
-    if (!module) {
-      return Fail(Cat(DescribeOrigin(origin, home_), ": ", module.error().cause),
-                  module.error().fix);
-    }
-    return Choose(**module, origin, origin.team().empty() ? Asker::kUser : Asker::kDefault);
+    return Choose(*TRY(Explained(module, DescribeOrigin(origin, home_))), origin,
+                  origin.team().empty() ? Asker::kUser : Asker::kDefault);
   }
 
  private:

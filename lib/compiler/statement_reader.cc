@@ -16,12 +16,6 @@ Result<> CheckChoice(std::string_view what, const std::string& name, const Strin
               SuggestName(name, known, Cat("choose one of: ", Join(known, ", "))));
 }
 
-Result<> CheckGuarantee(const std::string& name) {
-  Strings known;
-  for (const GuaranteeInfo& guarantee : kGuarantees) known.emplace_back(guarantee.name);
-  return CheckChoice("guarantee", name, known);
-}
-
 Result<> CheckVariablePattern(std::string_view text) {
   const std::string_view stem = text.ends_with('*') ? text.substr(0, text.size() - 1) : text;
   if (text == "*" || IsVariableName(stem)) return {};
@@ -54,7 +48,8 @@ Result<> Interpret(Statement& statement) {
       value = ToLower(Trim(value));
       return {};
     case Key::kRequire:
-      return CheckGuarantee(value);
+      return CheckChoice("guarantee", value,
+                         Mapped(kGuarantees, [](auto& one) { return Cat(one.name); }));
     case Key::kNetworkMode:
       return CheckChoice("network mode", value, {"open", "allowlist", "off"});
     case Key::kPassVariable:

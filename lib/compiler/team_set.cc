@@ -109,11 +109,6 @@ Result<TeamSet> ReadTeamFile(const TomlChecker& checker, const TomlValue& docume
   return set;
 }
 
-bool IsHeaderName(std::string_view name) {
-  return !name.empty() &&
-         ToLower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") == name.npos;
-}
-
 }  // namespace
 
 std::vector<const PolicyFile*> TeamSet::AllPolicies() const {
@@ -162,7 +157,7 @@ Result<> CheckExportTarget(const ExportTarget& target) {
                 "plain http is for localhost only, and a token goes in a header");
   }
   for (const auto& [name, value] : target.headers) {
-    if (IsHeaderName(name) && !HasControlCharacter(value) && !Trim(value).empty()) continue;
+    if (IsAsciiWord(name, "-_") && !HasControlCharacter(value) && !Trim(value).empty()) continue;
     return Fail(Cat("the header `", name, "` cannot be sent"),
                 "name it with letters, digits and `-`, and give it a value of one line");
   }
@@ -170,7 +165,7 @@ Result<> CheckExportTarget(const ExportTarget& target) {
 }
 
 bool IsPlainName(std::string_view name) {
-  return IsHeaderName(name) && name.size() <= 64 && name[0] != '-' && name == ToLower(name);
+  return IsAsciiWord(name, "-_") && name.size() <= 64 && name[0] != '-' && name == ToLower(name);
 }
 
 std::string NormalRemote(std::string_view url) {

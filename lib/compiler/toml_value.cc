@@ -29,8 +29,7 @@ TomlValue ConvertNode(const toml::node& node, std::string_view key) {
   } else if (const auto* table = node.as_table()) {
     value.type = TomlValue::Type::kTable;
     for (const auto& [name, member] : *table) value.items.push_back(ConvertNode(member, name));
-    std::stable_sort(value.items.begin(), value.items.end(),
-                     [](const TomlValue& a, const TomlValue& b) { return a.line < b.line; });
+    std::ranges::stable_sort(value.items, {}, &TomlValue::line);
   }
   return value;
 }
@@ -44,8 +43,7 @@ std::string_view TypeName(TomlValue::Type type) {
 }  // namespace
 
 const TomlValue* TomlValue::Find(std::string_view name) const {
-  const auto found = std::find_if(items.begin(), items.end(),
-                                  [&](const TomlValue& item) { return item.key == name; });
+  const auto found = std::ranges::find(items, name, &TomlValue::key);
   return found == items.end() ? nullptr : &*found;
 }
 

@@ -41,8 +41,7 @@ class TomlChecker {
   // Adds the place to an error from elsewhere.
   template <typename T>
   Result<T> Placed(const TomlValue& value, Result<T> result) const {
-    if (!result) return At(value, result.error().cause, result.error().fix);
-    return result;
+    return Explained(std::move(result), source_, ":", std::max(value.line, 1U));
   }
 
   Result<> Expect(const TomlValue& value, TomlValue::Type type) const;

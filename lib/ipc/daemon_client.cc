@@ -13,22 +13,17 @@ namespace {
 constexpr int kMaxCallAttempts = 6;
 constexpr int kMaxReplacements = 3;
 
-std::string MetadataValue(const GrpcMetadata& metadata, std::string_view key) {
-  const auto found = metadata.find(key);
-  return found == metadata.end() ? "" : found->second;
-}
-
 int MetadataNumber(const GrpcMetadata& metadata, std::string_view key) {
-  return static_cast<int>(ParseInteger(MetadataValue(metadata, key)).value_or(0));
+  return static_cast<int>(ParseInteger(TextAt(metadata, key)).value_or(0));
 }
 
 Result<> OutcomeOf(const GrpcMetadata& metadata, std::string_view method) {
-  const std::string status = MetadataValue(metadata, "grpc-status");
+  const std::string status = TextAt(metadata, "grpc-status");
   if (status == "0") return {};
-  const std::string message = MetadataValue(metadata, "grpc-message");
+  const std::string message = TextAt(metadata, "grpc-message");
   if (metadata.contains(kSystemCodeKey)) {
     return Failure(
-        Error{message, MetadataValue(metadata, kFixKey), MetadataNumber(metadata, kSystemCodeKey)});
+        Error{message, TextAt(metadata, kFixKey), MetadataNumber(metadata, kSystemCodeKey)});
   }
   // From gRPC itself. CANCELLED and UNAVAILABLE come from a daemon that is stopping.
   const bool cut_off = status == "1" || status == "14";

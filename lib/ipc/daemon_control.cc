@@ -8,7 +8,7 @@
 
 #include "lib/base/diagnostics.h"
 #include "lib/base/paths.h"
-#include "lib/base/peer.h"
+#include "lib/base/platform.h"
 #include "lib/base/process.h"
 #include "lib/base/unix_socket.h"
 #include "lib/ipc/daemon_contract.h"

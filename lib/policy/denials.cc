@@ -1,5 +1,7 @@
 #include "lib/policy/denials.h"
 
+#include <array>
+
 #include "lib/base/clock.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
@@ -50,20 +52,9 @@ v1::Access AccessFor(v1::Operation operation) {
 }
 
 std::string_view OperationName(v1::Operation operation) {
-  switch (operation) {
-    case v1::OPERATION_READ:
-      return "read";
-    case v1::OPERATION_WRITE:
-      return "write";
-    case v1::OPERATION_EXEC:
-      return "exec";
-    case v1::OPERATION_CONNECT:
-      return "connect";
-    case v1::OPERATION_SIGNAL:
-      return "signal";
-    default:
-      return "other";
-  }
+  constexpr std::array kNames{"other", "read", "write", "exec", "connect", "signal"};
+  static_assert(kNames.size() == v1::Operation_ARRAYSIZE);
+  return kNames.at(v1::Operation_IsValid(operation) ? static_cast<size_t>(operation) : 0);
 }
 
 std::string DescribeVerdict(const Verdict& verdict, std::string_view home) {
@@ -84,12 +75,11 @@ bool IsSensitive(const Evaluator& evaluator, std::string_view path) {
       reading.rule->origin().source().ends_with(".toml")) {
     return true;
   }
-  return std::any_of(
-      evaluator.rules().begin(), evaluator.rules().end(), [&](const v1::FileRule* rule) {
-        const bool marks = rule->effect() == v1::FileRule::SENSITIVE ||
-                           (guards_secret(rule) && Denies(*rule, v1::ACCESS_READ));
-        return marks && rule->pattern().empty() && IsStrictlyWithin(rule->path(), path);
-      });
+  return std::ranges::any_of(evaluator.rules(), [&](const v1::FileRule* rule) {
+    const bool marks = rule->effect() == v1::FileRule::SENSITIVE ||
+                       (guards_secret(rule) && Denies(*rule, v1::ACCESS_READ));
+    return marks && rule->pattern().empty() && IsStrictlyWithin(rule->path(), path);
+  });
 }
 
 v1::Denial ExplainFileDenial(const Evaluator& evaluator, v1::Operation operation,
@@ -110,11 +100,10 @@ v1::Denial ExplainFileDenial(const Evaluator& evaluator, v1::Operation operation
   denial.set_rule(DescribeVerdict(verdict, policy.home()));
   denial.set_fix(NarrowestFix(evaluator, verdict, access, path, session));
   denial.set_sensitive(IsSensitive(evaluator, path));
-  denial.set_quiet(std::any_of(
-      evaluator.rules().begin(), evaluator.rules().end(), [&](const v1::FileRule* rule) {
-        return rule->effect() == v1::FileRule::QUIET &&
-               (rule->access() & static_cast<uint32_t>(access)) != 0 && Matches(*rule, path);
-      }));
+  denial.set_quiet(std::ranges::any_of(evaluator.rules(), [&](const v1::FileRule* rule) {
+    return rule->effect() == v1::FileRule::QUIET &&
+           (rule->access() & static_cast<uint32_t>(access)) != 0 && Matches(*rule, path);
+  }));
   return denial;
 }
 
@@ -127,7 +116,7 @@ JsonObject DenialToJson(const v1::Denial& denial, int64_t time_micros, std::stri
       .Text("operation", OperationName(denial.operation()))
       .Text("action", denial.action())
       .Text("target", denial.target())
-      .Number("count", static_cast<int64_t>(denial.count()))
+      .Number("count", denial.count())
       .Text("rule", denial.rule())
       .Text("fix", denial.fix())
       .Bool("sensitive", denial.sensitive())

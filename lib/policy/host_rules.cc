@@ -31,11 +31,11 @@ HostVerdict DecideByRules(const v1::NetworkPolicy& policy, const Endpoint& endpo
   const auto outranks = [](const v1::HostRule* a, const v1::HostRule* b) {
     return std::pair(a->locked(), a->layer()) > std::pair(b->locked(), b->layer());
   };
-  std::stable_sort(allows.begin(), allows.end(), outranks);
-  std::stable_sort(denies.begin(), denies.end(), outranks);
+  std::ranges::stable_sort(allows, outranks);
+  std::ranges::stable_sort(denies, outranks);
   for (const v1::HostRule* allow : allows) {
     const auto reopened = [&](const v1::HostRule* deny) { return ReopensHost(*allow, *deny); };
-    if (std::all_of(denies.begin(), denies.end(), reopened)) {
+    if (std::ranges::all_of(denies, reopened)) {
       return {true, HostReason::kRule, allow};
     }
   }
@@ -93,7 +93,7 @@ bool Matches(const v1::HostRule& rule, const Endpoint& endpoint) {
 bool Includes(const v1::HostRule& outer, const v1::HostRule& inner) {
   if (inner.deny() && inner.port() == 0 && !(outer.deny() && outer.port() == 0)) return false;
   const std::vector<uint16_t> ports = PortsOfAllow(inner);
-  return std::all_of(ports.begin(), ports.end(), [&](uint16_t port) {
+  return std::ranges::all_of(ports, [&](uint16_t port) {
     return Matches(outer, {inner.host(), port});
   });
 }
@@ -103,9 +103,7 @@ void AllowGitServer(const Endpoint& server, v1::NetworkPolicy& network) {
   const auto is_listed = [&](const v1::HostRule& rule) {
     return rule.origin().source() == kSource && Matches(rule, server);
   };
-  if (!IsDomainName(server.host) ||
-      std::any_of(network.hosts().begin(), network.hosts().end(), is_listed))
-    return;
+  if (!IsDomainName(server.host) || std::ranges::any_of(network.hosts(), is_listed)) return;
   v1::HostRule& rule = *network.add_hosts();
   rule.set_host(server.host);
   rule.set_port(server.port);
@@ -126,7 +124,7 @@ HostVerdict DecideHost(const v1::NetworkPolicy& policy, Endpoint endpoint) {
   if (endpoint.port == 0) endpoint.port = kHttpsPort;
   for (const v1::HostCeiling& ceiling : policy.ceilings()) {
     const auto covers = [&](const v1::HostRule& rule) { return Matches(rule, endpoint); };
-    if (std::none_of(ceiling.allow().begin(), ceiling.allow().end(), covers)) {
+    if (std::ranges::none_of(ceiling.allow(), covers)) {
       return {false, HostReason::kCeiling, nullptr, &ceiling};
     }
   }
@@ -142,9 +140,9 @@ HostVerdict DecideAddress(const v1::NetworkPolicy& policy, const Endpoint& endpo
     return {false, HostReason::kAddress, by_address.rule, nullptr, address};
   }
   const AddressScope scope = ScopeOf(address);
-  const bool may_be_private = std::any_of(
-      policy.hosts().begin(), policy.hosts().end(),
-      [&](const v1::HostRule& rule) { return rule.may_be_private() && Matches(rule, endpoint); });
+  const bool may_be_private = std::ranges::any_of(policy.hosts(), [&](const v1::HostRule& rule) {
+    return rule.may_be_private() && Matches(rule, endpoint);
+  });
   if (scope == AddressScope::kPublic || by_address.allowed ||
       PinnedAddress(policy, endpoint.host) == address ||
       (scope == AddressScope::kPrivate && may_be_private)) {

@@ -19,13 +19,18 @@ Result<std::string> PolicyEntryFor(std::string_view path, std::string_view home,
   return entry;
 }
 
+// JSON's own escapes for characters past U+FFFF are not TOML, so those stay as they are.
 std::string TomlString(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char byte : text) {
-    if (byte == '"' || byte == '\\') quoted += '\\';
-    quoted += byte;
+  std::string literal = "\"";
+  for (const char c : text) {
+    if (static_cast<unsigned char>(c) < ' ' || c == '\x7f') {
+      literal += Cat("\\u00", ToHex({&c, 1}));
+      continue;
+    }
+    if (c == '"' || c == '\\') literal += '\\';
+    literal += c;
   }
-  return quoted + '"';
+  return literal + '"';
 }
 
 }  // namespace safehouse

@@ -13,7 +13,7 @@ namespace safehouse {
 Result<std::string> PolicyEntryFor(std::string_view path, std::string_view home,
                                    std::string_view workdir);
 
-// A TOML string. `text` is valid UTF-8 without control characters.
+// A string literal of TOML, which JSON reads too. `text` must be UTF-8.
 std::string TomlString(std::string_view text);
 
 }  // namespace safehouse

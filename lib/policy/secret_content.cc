@@ -14,13 +14,11 @@ constexpr std::string_view kWordEnds = " \t\r\n\"'&;";
 bool NamesSecret(std::string_view name) {
   std::string letters = ToLower(name);
   std::erase_if(letters, [](char letter) { return letter < 'a' || letter > 'z'; });
-  constexpr std::array<std::string_view, 14> kEndings{
+  constexpr std::array<std::string_view, 15> kEndings{
       "token",         "secret",    "password",   "passwd",     "passphrase",
       "apikey",        "auth",      "credential", "privatekey", "credentials",
-      "authorization", "accesskey", "cookie",     "authident"};
-  return letters.ends_with("secretkey") ||
-         std::any_of(kEndings.begin(), kEndings.end(),
-                     [&](std::string_view ending) { return letters.ends_with(ending); });
+      "authorization", "accesskey", "cookie",     "authident",  "secretkey"};
+  return std::ranges::any_of(kEndings, [&](auto ending) { return letters.ends_with(ending); });
 }
 
 bool IsLiteralValue(std::string_view value) {

@@ -23,9 +23,9 @@ struct Command {
   std::vector<std::pair<std::string_view, std::string_view>> examples{};  // command line, effect
   // Runs when its group is named alone, as `sessions` is `sessions list`.
   bool is_group_default = false;
-  std::string_view program = kCommandsProgram;  // that holds its handler
 
-  // "policy" and "check"; "denials" and nothing.
+  std::string_view program() const;  // that holds its handler
+                                     // "policy" and "check"; "denials" and nothing.
   std::string_view group() const { return name.substr(0, name.find(' ')); }
   std::string_view verb() const { return name.substr(std::min(group().size() + 1, name.size())); }
 };

@@ -5,11 +5,6 @@
 namespace safehouse {
 namespace {
 
-// Programs apart, so that their large libraries stay out of the other commands.
-constexpr std::string_view kCopyProgram = "safehouse-copy";
-constexpr std::string_view kMcpProgram = "safehouse-mcp";
-constexpr std::string_view kPolicyProgram = "safehouse-policy";
-
 constexpr Option kJson{"json", "", "Print JSON: one object a line"};
 constexpr Option kYes{"yes", "", "Do not ask first"};
 constexpr Option kSession{"session", "ID|last", "Only that session"};
@@ -44,6 +39,15 @@ std::vector<Option> WithPolicyOptions(std::initializer_list<Option> own) {
 }
 
 }  // namespace
+
+// Some are programs apart, so that their large libraries stay out of the other commands.
+std::string_view Command::program() const {
+  if (name == "run") return "safehouse";
+  if (group() == "changes") return "safehouse-copy";
+  if (group() == "mcp") return "safehouse-mcp";
+  const Strings authoring{"policy check", "team keygen", "team rotate", "team sign"};
+  return Contains(authoring, name) ? "safehouse-policy" : kCommandsProgram;
+}
 
 std::vector<Command> AllCommands() {
   return {
@@ -90,8 +94,7 @@ std::vector<Command> AllCommands() {
                    {"skip-conflicts", "", "Keep your side of each conflict, and apply the rest"},
                    kJson},
        .examples = {{"safehouse changes apply", "Everything, after a confirmation"},
-                    {"safehouse changes apply last src/api.ts --yes", "One file"}},
-       .program = kCopyProgram},
+                    {"safehouse changes apply last src/api.ts --yes", "One file"}}},
       {.name = "changes diff",
        .operands = "[ID|last [PATH...]]",
        .summary = "Show what a session changed in its copy",
@@ -103,8 +106,7 @@ std::vector<Command> AllCommands() {
                    kJson},
        .examples = {{"safehouse changes diff --stat", "An overview"},
                     {"safehouse changes diff last src/", "Only what is under src/"},
-                    {"safehouse changes diff > work.patch", "Save it as a patch"}},
-       .program = kCopyProgram},
+                    {"safehouse changes diff > work.patch", "Save it as a patch"}}},
       {.name = "changes discard",
        .operands = "[ID|last]",
        .summary = "Delete a copy and free its space",
@@ -112,8 +114,7 @@ std::vector<Command> AllCommands() {
            "Its unapplied work goes with it, and so does the means to undo what was applied.",
        .options = {kYes, kJson},
        .examples = {{"safehouse changes discard",
-                     "This project's latest copy, after a confirmation"}},
-       .program = kCopyProgram},
+                     "This project's latest copy, after a confirmation"}}},
       {.name = "changes list",
        .operands = "[ID|last]",
        .summary = "List the copies that `run --copy` made",
@@ -122,8 +123,7 @@ std::vector<Command> AllCommands() {
        .options = {kJson},
        .examples = {{"safehouse changes", "Every copy, newest first"},
                     {"safehouse changes list last --json", "This project's latest, with its path"}},
-       .is_group_default = true,
-       .program = kCopyProgram},
+       .is_group_default = true},
       {.name = "changes undo",
        .operands = "[ID|last]",
        .summary = "Take back the latest apply",
@@ -133,8 +133,7 @@ std::vector<Command> AllCommands() {
                     "Leave such files, giving up their versions from before the apply"},
                    {"yes", "", "Accepted for symmetry; undo never asks"},
                    kJson},
-       .examples = {{"safehouse changes undo", "Restore this project's files and branches"}},
-       .program = kCopyProgram},
+       .examples = {{"safehouse changes undo", "Restore this project's files and branches"}}},
       {.name = "daemon install",
        .summary = "Start the daemon at login, through launchd or systemd",
        .details = "Optional: without it, the first command that needs the daemon starts it.\n"
@@ -198,15 +197,13 @@ std::vector<Command> AllCommands() {
            "A wrapped server is `loose` if its policy opens HOME, a sensitive path or a way out.",
        .options = {kClient, kJson},
        .examples = {{"safehouse mcp list", "every server that is started as a command"}},
-       .is_group_default = true,
-       .program = kMcpProgram},
+       .is_group_default = true},
       {.name = "mcp unwrap",
        .operands = "[NAME...]",
        .summary = "Give wrapped MCP servers their own command back",
        .details = "Their policies are kept, for the next `mcp wrap`.",
        .options = {{"all", "", "Every wrapped server"}, kClient, kJson},
-       .examples = {{"safehouse mcp unwrap --all", "before uninstalling Safehouse"}},
-       .program = kMcpProgram},
+       .examples = {{"safehouse mcp unwrap --all", "before uninstalling Safehouse"}}},
       {.name = "mcp wrap",
        .operands = "[NAME...]",
        .summary = "Confine MCP servers, each under a policy of its own",
@@ -214,8 +211,7 @@ std::vector<Command> AllCommands() {
                   "Quit the program first: it may write its configuration back.",
        .options = {{"all", "", "Every server that is not yet wrapped"}, kClient, kJson},
        .examples = {{"safehouse mcp wrap github", "confine that server wherever it is configured"},
-                    {"safehouse mcp wrap --all --client claude-desktop", "all of one program's"}},
-       .program = kMcpProgram},
+                    {"safehouse mcp wrap --all --client claude-desktop", "all of one program's"}}},
       {.name = "policy approve",
        .operands = "[FILE]",
        .summary = "Review what a project's .safehouse.toml would open, and approve it",
@@ -232,8 +228,7 @@ std::vector<Command> AllCommands() {
                   "answer in CI. A directory is checked as a team set. Exits 1 on any problem.",
        .options = {kJson},
        .examples = {{"safehouse policy check", "check this project's .safehouse.toml"},
-                    {"safehouse policy check team-policies/", "check a set before signing it"}},
-       .program = kPolicyProgram},
+                    {"safehouse policy check team-policies/", "check a set before signing it"}}},
       {.name = "policy init",
        .summary = "Write a commented .safehouse.toml that fits this project",
        .options = {kJson},
@@ -297,8 +292,7 @@ std::vector<Command> AllCommands() {
                     {"safehouse run --net allowlist --secret anthropic -- claude",
                      "Only listed hosts, and a key that it can use but not read"},
                     {"safehouse run --copy -- claude", "Nothing changes until `changes apply`"},
-                    {"safehouse run --net off -- npm test", "No network at all"}},
-       .program = "safehouse"},
+                    {"safehouse run --net off -- npm test", "No network at all"}}},
       {.name = "secret list",
        .summary = "Show the secrets and where each may go, never their values",
        .options = {kJson},
@@ -392,8 +386,8 @@ std::vector<Command> AllCommands() {
        .operands = "KEY",
        .summary = "Make a signing key, KEY and KEY.pub, in minisign's formats",
        .options = {{"no-passphrase", "", "Ask for none, even on a terminal"}, kJson},
-       .examples = {{"safehouse team keygen ~/.ssh/acme", "in a folder that sessions cannot read"}},
-       .program = kPolicyProgram},
+       .examples = {{"safehouse team keygen ~/.ssh/acme",
+                     "in a folder that sessions cannot read"}}},
       {.name = "team leave",
        .operands = "NAME",
        .summary = "Leave a team, unless this machine is enrolled in it",
@@ -407,15 +401,13 @@ std::vector<Command> AllCommands() {
                    {"to", "NEW.pub", "The new public key"},
                    kJson},
        .examples = {{"safehouse team rotate acme --key old --to new.pub",
-                     "members follow at their next sync"}},
-       .program = kPolicyProgram},
+                     "members follow at their next sync"}}},
       {.name = "team sign",
        .operands = "DIR",
        .summary = "Check a set, and sign it as a whole",
        .details = "Off a terminal, the key's passphrase is read from standard input.",
        .options = {{"key", "KEY", "The secret key"}, kJson},
-       .examples = {{"safehouse team sign acme --key ~/.ssh/acme", "then commit and push"}},
-       .program = kPolicyProgram},
+       .examples = {{"safehouse team sign acme --key ~/.ssh/acme", "then commit and push"}}},
       {.name = "team status",
        .summary = "Show each team's version, age and locks, and what leaves this machine",
        .options = {kJson},

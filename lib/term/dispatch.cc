@@ -22,8 +22,8 @@ Result<int> Invoke(std::string_view program, const Command& command, Strings wor
     Print(CommandHelp(command));
     return 0;
   }
-  if (command.program == program) return Handlers().at(command.name)(arguments);
-  words.insert(words.begin(), TRY(FindOwnProgram(command.program)));
+  if (command.program() == program) return Handlers().at(command.name)(arguments);
+  words.insert(words.begin(), TRY(FindOwnProgram(command.program())));
   execv(words[0].c_str(), PointerArray(words).data());
   return FailWithErrno("cannot run", words[0], "install Safehouse again");
 }

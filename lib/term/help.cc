@@ -1,5 +1,4 @@
 #include "lib/term/command.h"
-#include "lib/term/output.h"
 
 namespace safehouse {
 namespace {
@@ -7,11 +6,9 @@ namespace {
 std::string Heading(std::string_view title) { return Cat("\n", Styled(Style::kBold, title), "\n"); }
 
 std::string CommandTable(const std::vector<Command>& commands) {
-  std::vector<Strings> rows;
-  rows.reserve(commands.size());
-  for (const Command& command : commands) {
-    rows.push_back({Cat("  ", command.name), std::string(command.summary)});
-  }
+  const auto rows = Mapped(commands, [](const Command& command) {
+    return Strings{Cat("  ", command.name), std::string(command.summary)};
+  });
   return Heading("Commands") + FormatColumns(rows);
 }
 

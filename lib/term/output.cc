@@ -25,9 +25,7 @@ int Report(const Arguments& arguments, const JsonObject& json, std::string_view 
 }
 
 std::string PrintableWithTabs(std::string_view line) {
-  Strings cells;
-  for (const std::string_view cell : Split(line, '\t')) cells.push_back(Printable(cell));
-  return Join(cells, "\t");
+  return Join(Mapped(Split(line, '\t'), Printable), "\t");
 }
 
 std::string Counted(size_t count, std::string_view noun) {

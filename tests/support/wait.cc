@@ -32,11 +32,12 @@ void KillAndAwait(pid_t pid) {
   }));
 }
 
-bool IsListening(const std::string& socket_path) {
+bool IsListening(const std::string& socket_path, int listeners) {
   const std::string sockets = ReadFile("/proc/net/unix", 16 * kMebibyte).value_or("");
-  return std::ranges::any_of(SplitLines(sockets), [&](std::string_view line) {
-    return line.ends_with(" " + socket_path) && line.find(" 00010000 ") != std::string_view::npos;
-  });
+  return listeners <= std::ranges::count_if(SplitLines(sockets), [&](std::string_view line) {
+           return line.ends_with(" " + socket_path) &&
+                  line.find(" 00010000 ") != std::string_view::npos;
+         });
 }
 
 std::string WriteStamp(const std::string& path) {

@@ -17,7 +17,8 @@ namespace safehouse::test {
 void KillAndAwait(pid_t pid);
 
 // A socket's file exists before it listens. This looks without connecting, on Linux only.
-bool IsListening(const std::string& socket_path);
+// A socket that has been unlinked keeps its name there, and counts among the `listeners`.
+bool IsListening(const std::string& socket_path, int listeners = 1);
 
 // Differs after each write to the file.
 std::string WriteStamp(const std::string& path);

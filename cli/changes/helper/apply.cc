@@ -1,7 +1,6 @@
 #include "cli/changes/helper/apply.h"
 
 #include "cli/changes/helper/journal.h"
-#include "cli/changes/helper/merge.h"
 #include "lib/base/paths.h"
 
 namespace safehouse::copy {

@@ -26,4 +26,15 @@ Result<ApplyPlan> PlanApply(const Workspace& workspace, const Selection& selecti
 // Makes the plan's edits, leaving its conflicts in the copy. Returns warnings.
 Result<Strings> Apply(const Store& store, Workspace& workspace, const ApplyPlan& plan);
 
+// What one change comes to, given what the user has done to the path meanwhile.
+struct Resolution {
+  std::optional<Edit> edit;  // absent if the project is already so, or on a conflict
+  std::string conflict;
+  bool is_merge = false;  // both sides changed it
+  Node current;
+};
+
+Result<Resolution> ResolveChange(const Workspace& workspace, ProjectView& project,
+                                 const Change& change);
+
 }  // namespace safehouse::copy

@@ -14,14 +14,13 @@ bool IsSelected(const Change& change, const Selection& selection) {
                                IsAtOrUnder(chosen, change.path);
     return is_new_parent || IsAtOrUnder(change.path, chosen);
   };
-  return selection.paths.empty() ||
-         std::any_of(selection.paths.begin(), selection.paths.end(), covers);
+  return selection.paths.empty() || std::ranges::any_of(selection.paths, covers);
 }
 
 bool BelongsToKnownRepository(const Workspace& workspace, const std::string& path) {
   const std::string absolute = ChildPath(workspace.copy.project(), path);
   const auto& repositories = workspace.baseline.repositories();
-  return std::any_of(repositories.begin(), repositories.end(), [&](const auto& repository) {
+  return std::ranges::any_of(repositories, [&](const auto& repository) {
     return IsAtOrUnder(absolute, repository.common_directory() + "/refs");
   });
 }
@@ -50,7 +49,7 @@ std::string ObstacleInGitDirectory(const Workspace& workspace, const Change& cha
 Result<> RequireMatches(const Selection& selection, const std::vector<Change>& changes) {
   for (const std::string& chosen : selection.paths) {
     const auto is_under = [&](const Change& change) { return IsAtOrUnder(change.path, chosen); };
-    if (!chosen.empty() && std::none_of(changes.begin(), changes.end(), is_under)) {
+    if (!chosen.empty() && std::ranges::none_of(changes, is_under)) {
       return Fail(Cat("the copy has no change at ", chosen),
                   "`safehouse changes diff --stat` lists the changes");
     }

@@ -12,7 +12,7 @@ Result<> Contents::Keep(std::string_view bytes, v1::CopyEntry& entry) {
   entry.set_is_kept(true);
   entry.set_kept_offset(end_.fetch_add(bytes.size()));
   entry.mutable_node()->set_size(bytes.size());
-  return Explained(WriteAt(file_.get(), entry.kept_offset(), bytes), "cannot keep", entry.path());
+  return Explained(WriteAt(file_.get(), entry.kept_offset(), bytes), "cannot keep ", entry.path());
 }
 
 Result<std::string> Contents::Read(const v1::CopyEntry& entry) const {

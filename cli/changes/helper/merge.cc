@@ -1,5 +1,5 @@
-#include "cli/changes/helper/merge.h"
 
+#include "cli/changes/helper/apply.h"
 #include "cli/changes/helper/files/bytes.h"
 #include "cli/changes/helper/git/library.h"
 #include "lib/base/clock.h"

@@ -18,8 +18,8 @@ bool IsDependencyTree(const Folder& folder) {
       Split("/node_modules /bower_components /site-packages /vendor /vendor/bundle", ' ');
   if (!folder.is_ignored || folder.is_git) return false;
   const std::string path = "/" + folder.path;
-  return std::any_of(kEndings.begin(), kEndings.end(),
-                     [&](std::string_view ending) { return path.ends_with(ending); });
+  return std::ranges::any_of(kEndings,
+                             [&](std::string_view ending) { return path.ends_with(ending); });
 }
 
 // Other hidden folders, such as .cache and .vite, are tools' scratch space.
@@ -59,8 +59,7 @@ bool ChooseCarried(Survey& survey) {
     files[i] += folder.files.size();
     files[folder.parent] += files[i];
     const auto is_git = [](const DirectoryEntry& file) { return file.name == ".git"; };
-    if (holds_git[i] || folder.is_git ||
-        std::any_of(folder.files.begin(), folder.files.end(), is_git)) {
+    if (holds_git[i] || folder.is_git || std::ranges::any_of(folder.files, is_git)) {
       holds_git[i] = holds_git[folder.parent] = true;
     }
   }

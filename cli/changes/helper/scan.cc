@@ -53,8 +53,7 @@ class Scan {
       }
     }
     AddDeletions(changes);
-    std::sort(changes.begin(), changes.end(),
-              [](const Change& first, const Change& second) { return first.path < second.path; });
+    std::ranges::sort(changes, {}, &Change::path);
     return changes;
   }
 
@@ -163,7 +162,7 @@ class Scan {
       if (seen_[i] != 0) continue;
       const v1::CopyEntry& entry = EntryAt(i);
       const auto hides = [&](const std::string& above) { return IsAtOrUnder(entry.path(), above); };
-      if (std::none_of(obstructed.begin(), obstructed.end(), hides)) {
+      if (std::ranges::none_of(obstructed, hides)) {
         changes.push_back({.path = entry.path(), .start = &entry});
       }
     }

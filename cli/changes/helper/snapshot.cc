@@ -126,7 +126,7 @@ class Snapshot {
           copied = CopyFile(from->get(), to.get(), child.name, keeps, entry);
         }
       }
-      TRY(Explained(std::move(copied), "cannot copy", absolute));
+      TRY(Explained(std::move(copied), "cannot copy ", absolute));
       if (folder.is_carried) entry.clear_inode();
       if (Exists(entry.node())) batch.entries.push_back(std::move(entry));
     }

@@ -87,7 +87,7 @@ Result<> Staging::Prepare(const std::vector<Edit>& edits, const Tree& source,
     if (!PutsIn(record)) return {};
     TRY(CheckNotInterrupted());
     TRY(Explained(MakeNode(edits[index], source, folder_.fd(), NewName(number), flush_each),
-                  "cannot prepare", record.path()));
+                  "cannot prepare ", record.path()));
     // The file system may round the time, or have no modes.
     if (IsFile(record.after()))
       *record.mutable_after() = TRY(InspectAt(folder_.fd(), NewName(number)));
@@ -135,7 +135,7 @@ Result<> Staging::SaveReplaced(const v1::CopyJournal& journal, const Tree& direc
       continue;
     }
     const UniqueFd replaced = TRY(folder_.OpenRegular(OldName(i)));
-    TRY(Explained(DuplicateFile(replaced.get(), directory.fd(), name), "cannot keep the old",
+    TRY(Explained(DuplicateFile(replaced.get(), directory.fd(), name), "cannot keep the old ",
                   edit.path()));
   }
   return {};

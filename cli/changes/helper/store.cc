@@ -2,7 +2,6 @@
 
 #include <sys/file.h>
 
-#include "cli/changes/helper/survivors.h"
 #include "lib/base/file_edits.h"
 #include "lib/base/paths.h"
 
@@ -11,8 +10,8 @@ namespace {
 
 bool IsCalled(const Copy& copy, std::string_view name) {
   const auto& sessions = copy.info.sessions();
-  return std::any_of(sessions.begin(), sessions.end(),
-                     [&](const std::string& session) { return session.starts_with(name); });
+  return std::ranges::any_of(sessions,
+                             [&](const std::string& session) { return session.starts_with(name); });
 }
 
 std::vector<Copy> FoldersOf(const std::string& directory) {
@@ -106,9 +105,8 @@ std::vector<Copy> Store::List(std::vector<Error>* damaged) const {
     if (read) copies.push_back(std::move(copy));
     if (!read && damaged != nullptr) damaged->push_back(read.error());
   }
-  std::sort(copies.begin(), copies.end(), [](const Copy& first, const Copy& second) {
-    return first.info.used_micros() > second.info.used_micros();
-  });
+  std::ranges::sort(copies, std::greater(),
+                    [](const Copy& copy) { return copy.info.used_micros(); });
   return copies;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -71,5 +73,9 @@ class Store {
   std::string directory_;
   std::string work_directory_;
 };
+
+// The processes of a session that can still reach the copy. The warden holds the copy's lock for
+// them, so this matters once it has been killed.
+std::vector<pid_t> FindSurvivors(const Copy& copy);
 
 }  // namespace safehouse::copy

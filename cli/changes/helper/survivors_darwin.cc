@@ -1,4 +1,4 @@
-#include "cli/changes/helper/survivors.h"
+#include "cli/changes/helper/store.h"
 #include "sandbox/darwin/system_sandbox.h"
 
 namespace safehouse::copy {

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "cli/changes/helper/survivors.h"
+#include "cli/changes/helper/store.h"
 #include "lib/base/files.h"
 #include "lib/ipc/copy_folder.h"
 

@@ -32,7 +32,7 @@ Result<> PlanRefsBack(const v1::CopyRepositoryUpdate& applied, UndoPlan& plan) {
   const Refs current = TRY(ReadOwnRefs(repository.get()));
   const size_t earlier_conflicts = plan.conflicts.size();
   for (const v1::CopyRefUpdate& ref : applied.refs()) {
-    const std::string value = ValueOf(current, ref.name());
+    const std::string value = TextAt(current, ref.name());
     if (value != ref.after() && value != ref.before()) {
       plan.conflicts.push_back({ref.name(), kChangedSince});
     }

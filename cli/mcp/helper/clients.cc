@@ -43,8 +43,7 @@ std::vector<ConfigFile> KnownConfigFiles(const std::string& home, const std::str
   const auto add_from_project = [&](const char* client, std::string_view name, Format format,
                                     const std::vector<Strings>& tables) {
     const std::string path = JoinPath(project, name);
-    if (std::none_of(files.begin(), files.end(),
-                     [&](const ConfigFile& file) { return file.path == path; })) {
+    if (std::ranges::none_of(files, [&](const ConfigFile& file) { return file.path == path; })) {
       files.push_back({client, path, format, tables, true, project != home});
     }
   };

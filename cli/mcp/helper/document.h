@@ -37,7 +37,4 @@ Result<Value> ParseTomlDocument(std::string_view text);
 Result<Value> ParseDocument(Format format, std::string_view text,
                             const std::vector<Strings>& tables = {});
 
-// A string literal that both formats read. `text` must be UTF-8.
-std::string StringLiteral(std::string_view text);
-
 }  // namespace safehouse::mcp

@@ -1,5 +1,7 @@
 #include <nlohmann/json.hpp>
 
+#include <istream>
+
 #include "cli/mcp/helper/document.h"
 #include "lib/base/strings.h"
 
@@ -52,34 +54,22 @@ std::string AsStrictJson(std::string_view text) {
 }
 
 // The library reports no offsets, so its input keeps count of what has been read.
-struct CountingInput {
-  using iterator_category = std::input_iterator_tag;
-  using value_type = char;
-  using difference_type = ptrdiff_t;
-  using pointer = const char*;
-  using reference = const char&;
-
-  reference operator*() const { return *at; }
-  CountingInput& operator++() {
-    ++at;
-    ++*count;
-    return *this;
+struct CountingInput : std::streambuf {
+  explicit CountingInput(std::string& text) {
+    setg(text.data(), text.data(), text.data() + text.size());
   }
-  bool operator==(const CountingInput& other) const { return at == other.at; }
-
-  const char* at;
-  size_t* count;
+  size_t count() const { return static_cast<size_t>(gptr() - eback()); }
 };
 
 class TreeBuilder final : public nlohmann::json_sax<Json> {
  public:
-  TreeBuilder(std::string_view text, const std::vector<Strings>& tables)
-      : text_(text), tables_(tables), open_(1) {}
+  TreeBuilder(std::string& text, const std::vector<Strings>& tables)
+      : text_(text), input_(text), tables_(tables), open_(1) {}
 
   Result<Value> Build() {
-    if (!Json::sax_parse(CountingInput{text_.data(), &read_},
-                         CountingInput{text_.data() + text_.size(), &read_}, this)) {
-      const std::string_view before = text_.substr(0, read_);
+    std::istream stream(&input_);
+    if (!Json::sax_parse(stream, this)) {
+      const std::string_view before = text_.substr(0, input_.count());
       return Fail(Cat("line ", std::count(before.begin(), before.end(), '\n') + 1, ": ", problem_));
     }
     return std::move(open_.front().items.front());
@@ -100,7 +90,7 @@ class TreeBuilder final : public nlohmann::json_sax<Json> {
   }
   bool key(string_t& name) override {
     key_ = name;
-    previous_end_ = read_;
+    previous_end_ = input_.count();
     return true;
   }
   bool start_object(size_t /*size*/) override { return Open(Value::Kind::kTable); }
@@ -126,7 +116,7 @@ class TreeBuilder final : public nlohmann::json_sax<Json> {
     return true;
   }
   bool Add(Value value) {
-    value.end = previous_end_ = read_;
+    value.end = previous_end_ = input_.count();
     const auto agrees = [&](const Strings& keys) { return AgreesWith(keys, value); };
     if (!tables_.empty() && std::ranges::none_of(tables_, agrees)) return true;
     if (++kept_ > kMostValuesKept) {
@@ -136,14 +126,14 @@ class TreeBuilder final : public nlohmann::json_sax<Json> {
     open_.back().items.push_back(std::move(value));
     return true;
   }
-  bool AddOther() { return Add(Begin(Value::Kind::kOther, read_)); }
+  bool AddOther() { return Add(Begin(Value::Kind::kOther, input_.count())); }
   bool Open(Value::Kind kind) {
     if (open_.size() > kMaxDepth) {
       problem_ = Cat("nested more than ", kMaxDepth, " deep");
       return false;
     }
-    open_.push_back(Begin(kind, read_ - 1));
-    previous_end_ = read_;
+    open_.push_back(Begin(kind, input_.count() - 1));
+    previous_end_ = input_.count();
     return true;
   }
   bool Close() {
@@ -153,19 +143,19 @@ class TreeBuilder final : public nlohmann::json_sax<Json> {
   }
 
   std::string_view text_;
+  CountingInput input_;
   const std::vector<Strings>& tables_;
   std::vector<Value> open_;
   std::string key_;
   std::string problem_ = "not valid JSON";
   size_t kept_ = 0;
-  size_t read_ = 0;
   size_t previous_end_ = 0;
 };
 
 }  // namespace
 
 Result<Value> ParseJsonDocument(std::string_view text, const std::vector<Strings>& tables) {
-  const std::string strict = AsStrictJson(text);
+  std::string strict = AsStrictJson(text);
   if (strict.find_first_not_of(kJsonSpace) == std::string::npos) return Value{};
   return TreeBuilder(strict, tables).Build();
 }

@@ -1,4 +1,6 @@
-#include "cli/mcp/helper/rewrite.h"
+
+#include "cli/mcp/helper/servers.h"
+#include "lib/policy/policy_entry.h"
 
 namespace safehouse::mcp {
 namespace {
@@ -42,9 +44,9 @@ std::vector<Splice> PlanWrap(Format format, const Value& entry, const Strings& w
                              std::string_view text) {
   const Value& command = *entry.Find("command");
   std::string words;
-  for (size_t i = 1; i < wrapper.size(); ++i) words += StringLiteral(wrapper[i]) + ", ";
+  for (size_t i = 1; i < wrapper.size(); ++i) words += TomlString(wrapper[i]) + ", ";
   words += SourceOf(command, text);
-  Splice program{command.begin, command.end, StringLiteral(wrapper[0])};
+  Splice program{command.begin, command.end, TomlString(wrapper[0])};
   if (const Value* arguments = entry.Find("args")) {
     const size_t inside = arguments->begin + 1;
     return {program, {inside, inside, arguments->items.empty() ? " " + words : words + ", "}};
@@ -89,8 +91,7 @@ Result<std::string> Rewrite(const ConfigFile& file, std::string_view text,
     if (change.wrapper.empty()) line.erase(line.begin(), line.begin() + wrapped);
     line.insert(line.begin(), change.wrapper.begin(), change.wrapper.end());
   }
-  std::sort(splices.begin(), splices.end(),
-            [](const Splice& a, const Splice& b) { return a.begin < b.begin; });
+  std::ranges::sort(splices, {}, &Splice::begin);
   std::string result;
   size_t copied = 0;
   for (const Splice& splice : splices) {

@@ -1,5 +1,5 @@
-#include "cli/mcp/helper/server_code.h"
 
+#include "cli/mcp/helper/servers.h"
 #include "lib/base/files.h"
 #include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"

@@ -24,4 +24,19 @@ Result<std::vector<Server>> FindServers(const ConfigFile& file, std::string_view
 // How many leading words of `command_line` are Safehouse's, through "--"; 0 if it is not wrapped.
 size_t WrapperLength(const Strings& command_line);
 
+// What a server that is not wrapped has to read in order to start: the package that holds its
+// script or its virtual environment, or else the script alone. Its data is not among these.
+Strings FindServerCode(const Server& server, const std::string& home);
+
+struct Change {
+  size_t server = 0;  // its index in what FindServers gives
+  // The words to put before its command, through "--". Empty: take the present ones away.
+  Strings wrapper;
+};
+
+// Changes those servers' `command` and `args`, and no other byte. Unwrapping undoes wrapping
+// exactly. The result is read back, and refused unless every server is as intended.
+Result<std::string> Rewrite(const ConfigFile& file, std::string_view text,
+                            const std::vector<Change>& changes);
+
 }  // namespace safehouse::mcp

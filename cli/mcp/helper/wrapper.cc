@@ -4,15 +4,12 @@
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/base/variable_name.h"
+#include "lib/policy/policy_entry.h"
 
 namespace safehouse::mcp {
 namespace {
 
 constexpr size_t kLongestNameInFile = 40;
-
-bool IsWordCharacter(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
-}
 
 bool SteersSafehouse(std::string_view variable) {
   return variable.starts_with("SAFEHOUSE_") || variable.starts_with("LD_") ||
@@ -25,8 +22,12 @@ bool SteersSafehouse(std::string_view variable) {
 std::string PolicyPathFor(const ConfigFile& file, const Server& server,
                           const Locations& locations) {
   std::string stem = ToLower(server.name.substr(0, kLongestNameInFile));
-  std::replace_if(
-      stem.begin(), stem.end(), [](char c) { return !IsWordCharacter(c); }, '-');
+  std::ranges::replace_if(
+      stem,
+      [](char c) {
+        return !IsAsciiWord({&c, 1}, "_");
+      },
+      '-');
   // A project's server must not inherit what the user granted to a namesake.
   if (stem != server.name || file.in_project || !server.project.empty()) {
     stem += "." + StableDigest(Cat(file.path, '\0', server.project, '\0', server.name));
@@ -40,13 +41,13 @@ std::string DraftPolicy(const Server& server, const Strings& code, const std::st
           " may use, beyond Safehouse's defaults.\n"
           "# `safehouse denials` shows what it was refused.\n\n[files]\nread = [\n");
   for (const std::string& path : code) {
-    policy += Cat("  ", StringLiteral(AbbreviateHome(path, home)), ",  # its own code\n");
+    policy += Cat("  ", TomlString(AbbreviateHome(path, home)), ",  # its own code\n");
   }
   for (size_t i = 1; i < server.command_line.size(); ++i) {
     const std::string path = ExpandHome(server.command_line[i], home);
     const auto is_in = [&](const std::string& part) { return IsWithin(NormalizePath(path), part); };
     if (!path.starts_with('/') || FileType(path) == 0 || std::ranges::any_of(code, is_in)) continue;
-    policy += Cat("  # ", StringLiteral(AbbreviateHome(NormalizePath(path), home)), ",\n");
+    policy += Cat("  # ", TomlString(AbbreviateHome(NormalizePath(path), home)), ",\n");
   }
   return policy +
          "]\nwrite = []\n\n# [network]\n# mode = \"allowlist\"\n# allow = [\"api.example.com\"]\n";

@@ -111,8 +111,7 @@ Result<> WarnOfOpenDoors(const TeamSet& set) {
     const auto forbids = [&](const Statement& statement) {
       return statement.key() == Key::kForbid && catalogue.Find(statement.value) == &module;
     };
-    if (!module.leaves_sandbox.empty() &&
-        std::none_of(set.locked.statements.begin(), set.locked.statements.end(), forbids)) {
+    if (!module.leaves_sandbox.empty() && std::ranges::none_of(set.locked.statements, forbids)) {
       doors.push_back(module.name);
     }
   }

@@ -10,7 +10,6 @@
 #include "lib/compiler/team/manifest.h"
 #include "lib/policy/denials.h"
 #include "lib/policy/host_rules.h"
-#include "lib/policy/rules.h"
 
 namespace safehouse {
 namespace {

@@ -9,13 +9,8 @@
 namespace safehouse {
 namespace {
 
-template <typename Notices>
-std::vector<JsonObject> NoticesAsJson(const Notices& notices) {
-  std::vector<JsonObject> objects;
-  for (const v1::Notice& notice : notices) {
-    objects.push_back(JsonObject().Text("message", notice.text()).Text("fix", notice.fix()));
-  }
-  return objects;
+JsonObject NoticeAsJson(const v1::Notice& notice) {
+  return JsonObject().Text("message", notice.text()).Text("fix", notice.fix());
 }
 
 Result<int> RunPolicyCheck(const Arguments& arguments) {
@@ -29,8 +24,8 @@ Result<int> RunPolicyCheck(const Arguments& arguments) {
                     .Text("file", name)
                     .Bool("ok", report.errors().empty())
                     .Number("expectations", report.expectations())
-                    .Objects("errors", NoticesAsJson(report.errors()))
-                    .Objects("warnings", NoticesAsJson(report.warnings()))
+                    .Objects("errors", Mapped(report.errors(), NoticeAsJson))
+                    .Objects("warnings", Mapped(report.warnings(), NoticeAsJson))
                     .Render());
       continue;
     }

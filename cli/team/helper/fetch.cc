@@ -1,6 +1,5 @@
 #include "cli/team/helper/fetch.h"
 
-#include "cli/team/helper/fetch_git.h"
 #include "cli/team/helper/http.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"

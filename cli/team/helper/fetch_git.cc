@@ -1,4 +1,3 @@
-#include "cli/team/helper/fetch_git.h"
 
 #include <sys/resource.h>
 

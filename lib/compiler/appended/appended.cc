@@ -206,8 +206,7 @@ class AppendedReader {
 
   Result<> AddAddressRule(const Statement& statement, bool outbound) {
     const bool closes_all =
-        !statement.allow && outbound &&
-        std::any_of(statement.filters.begin(), statement.filters.end(), IsEveryAddress);
+        !statement.allow && outbound && std::ranges::any_of(statement.filters, IsEveryAddress);
     if (closes_all) result_.network_off = origin_;
     if (darwin_) {
       if (statement.allow) result_.network_off.reset();

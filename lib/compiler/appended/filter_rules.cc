@@ -3,7 +3,6 @@
 #include <span>
 
 #include "lib/base/paths.h"
-#include "lib/compiler/appended/regex_patterns.h"
 #include "lib/policy/pattern.h"
 
 namespace safehouse::seatbelt {

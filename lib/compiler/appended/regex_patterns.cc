@@ -1,10 +1,10 @@
-#include "lib/compiler/appended/regex_patterns.h"
 
 #include <cctype>
 
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/base/strings.h"
+#include "lib/compiler/appended/filter_rules.h"
 
 namespace safehouse::seatbelt {
 namespace {

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "lib/base/format_line.h"
-#include "lib/base/paths.h"
 #include "lib/base/sha256.h"
 
 namespace safehouse {
@@ -59,15 +58,13 @@ std::string WithUnixLineEnds(std::string_view text) {
 bool IsHiddenPath(std::string_view path) {
   const auto names = Split(path, '/');
   return !Contains(names, "..") &&
-         std::any_of(names.begin(), names.end(), [](auto name) { return name.starts_with('.'); });
+         std::ranges::any_of(names, [](auto name) { return name.starts_with('.'); });
 }
 
 Result<> CheckSetPath(std::string_view path) {
   const auto names = Split(path, '/');
-  const bool is_plain = std::all_of(names.begin(), names.end(), [](std::string_view name) {
-    return !name.empty() && name[0] != '.' &&
-           ToLower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") == name.npos;
-  });
+  const bool is_plain = std::ranges::all_of(
+      names, [](std::string_view name) { return IsAsciiWord(name, "._-") && name[0] != '.'; });
   if (is_plain && !names.empty() && names.size() <= kMaxPathDepth && path.size() <= kMaxPathBytes) {
     return {};
   }
@@ -110,18 +107,14 @@ Manifest Manifest::Of(const TeamSet& set, const SetFiles& files) {
 }
 
 Result<Manifest> Manifest::Parse(std::string_view text) {
-  const auto failure = [](const Error& error) {
-    return Fail(Cat(kManifestName, ": ", error.cause), error.fix);
-  };
-  const Result<SignedText> parsed = ParseSignedText(kManifestKind, text);
-  if (!parsed) return failure(parsed.error());
-  Manifest manifest{parsed->team, parsed->version};
+  const SignedText parsed = TRY(Explained(ParseSignedText(kManifestKind, text), kManifestName));
+  Manifest manifest{parsed.team, parsed.version};
   SetBudget budget;
-  for (const std::string_view line : parsed->body) {
-    if (line.find("  ") != kDigestDigits) return failure({"it is cut short or damaged"});
+  for (const std::string_view line : parsed.body) {
+    if (line.find("  ") != kDigestDigits)
+      return Fail(Cat(kManifestName, ": it is cut short or damaged"));
     const std::string_view path = line.substr(kDigestDigits + 2);
-    if (const Result<> admitted = budget.Admit(path, 0); !admitted)
-      return failure(admitted.error());
+    TRY(Explained(budget.Admit(path, 0), kManifestName));
     manifest.digests.emplace(path, line.substr(0, kDigestDigits));
   }
   return manifest;

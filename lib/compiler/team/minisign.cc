@@ -188,16 +188,12 @@ Result<SecretKey> SecretKey::Parse(std::string_view file, std::string_view passp
 
 PublicKey SecretKey::public_key() const { return {id_, bytes_.substr(crypto_sign_SEEDBYTES)}; }
 
-std::string SecretKey::Checksum() const {
-  return Blake2b(Cat(kPlainAlgorithm, id_, bytes_), kChecksumBytes);
-}
-
 Result<std::string> SecretKey::FileText(std::string_view passphrase, ScryptCost cost) const {
   const bool seals = !passphrase.empty();
   std::string stored = seals ? Cat("EdScB2", RandomBytes(kSaltBytes), LittleEndian(cost.operations),
                                    LittleEndian(cost.memory))
                              : Cat("Ed", '\0', '\0', "B2", std::string(kSaltBytes + 16, '\0'));
-  stored += Cat(id_, bytes_, Checksum());
+  stored += Cat(id_, bytes_, Blake2b(Cat(kPlainAlgorithm, id_, bytes_), kChecksumBytes));
   if (seals) TRY(ApplyPassphrase(stored, passphrase));
   return Cat(kUntrusted, "minisign ", seals ? "encrypted " : "", "secret key\n", ToBase64(stored),
              "\n");

@@ -48,8 +48,6 @@ class SecretKey {
   std::string Sign(std::string_view message, std::string_view comment) const;
 
  private:
-  std::string Checksum() const;
-
   std::string id_;
   std::string bytes_;  // the seed, then the public key
 };

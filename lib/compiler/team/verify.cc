@@ -67,8 +67,7 @@ Result<std::vector<KeyRotation>> ListRotations(const SetFiles& files) {
     if (!rotation) return Fail(Cat(path, ": ", rotation.error().cause), "restore the file");
     rotations.push_back(std::move(*rotation));
   }
-  std::sort(rotations.begin(), rotations.end(),
-            [](const auto& a, const auto& b) { return a.version < b.version; });
+  std::ranges::sort(rotations, {}, &KeyRotation::version);
   return rotations;
 }
 

@@ -253,7 +253,8 @@ TEST_F(LifeCycle, TakesItsSocketFromSystemdAndDisplacesAnEarlierDaemon) {
   unlink(socket.c_str());
   const pid_t manager = Must(StartProcess(
       world.Spec({"systemd-socket-activate", "-l", socket, world.prefix + "/bin/safehoused"})));
-  EXPECT_TRUE(Eventually([&] { return IsListening(socket); }));
+  // The earlier daemon's socket still has this name, so the manager's is the second.
+  EXPECT_TRUE(Eventually([&] { return IsListening(socket, /*listeners=*/2); }));
   kill(earlier, SIGCONT);
   const Json status = world.Query({"daemon", "start"}).at(0);
   EXPECT_EQ(status["pid"], manager);

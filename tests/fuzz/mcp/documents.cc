@@ -1,5 +1,6 @@
-#include "cli/mcp/helper/rewrite.h"
+#include "cli/mcp/helper/servers.h"
 #include "lib/base/quoting.h"
+#include "lib/policy/policy_entry.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse::mcp {
@@ -43,7 +44,7 @@ void CheckWrapping(Format format, std::string_view text) {
 FUZZ_CHECK(Document) {
   for (const Format format : {Format::kJson, Format::kToml}) {
     if (bytes.size() < 1000 && IsValidUtf8(bytes)) {
-      REQUIRE(ParseLiteral(format, StringLiteral(bytes)).value().text == bytes);
+      REQUIRE(ParseLiteral(format, TomlString(bytes)).value().text == bytes);
     }
     const auto document = ParseDocument(format, bytes);
     if (!document) continue;

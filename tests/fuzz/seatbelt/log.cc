@@ -1,4 +1,4 @@
-#include "daemon/seatbelt_log/explanation.h"
+#include "daemon/seatbelt_log/report.h"
 #include "lib/base/json.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -1,7 +1,7 @@
 #include <regex.h>
 
 #include "lib/base/paths.h"
-#include "lib/compiler/appended/regex_patterns.h"
+#include "lib/compiler/appended/filter_rules.h"
 #include "lib/policy/rules.h"
 #include "tests/fuzz/fuzz.h"
 

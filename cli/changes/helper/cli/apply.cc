@@ -6,7 +6,6 @@
 #include "cli/changes/helper/review/review.h"
 #include "cli/changes/helper/undo.h"
 #include "lib/base/json.h"
-#include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/term/output.h"
 
@@ -28,15 +27,13 @@ void TellConflicts(const std::vector<Conflict>& conflicts) {
 
 JsonObject Outcome(const Copy& copy, const std::vector<Conflict>& conflicts, size_t edits,
                    size_t refs) {
-  std::vector<JsonObject> objects;
-  objects.reserve(conflicts.size());
-  for (const Conflict& conflict : conflicts) {
-    objects.push_back(JsonObject().Text("path", conflict.path).Text("reason", conflict.reason));
-  }
+  const auto objects = Mapped(conflicts, [](const Conflict& conflict) {
+    return JsonObject().Text("path", conflict.path).Text("reason", conflict.reason);
+  });
   return JsonObject()
       .Text("id", copy.id)
-      .Number("changes", static_cast<int64_t>(edits))
-      .Number("refs", static_cast<int64_t>(refs))
+      .Number("changes", edits)
+      .Number("refs", refs)
       .Objects("conflicts", objects);
 }
 
@@ -87,8 +84,7 @@ Result<int> ApplyCommand(const Invocation& invocation) {
   const UniqueFd lock = TRY(LockSettled(invocation.store, copy));
   const auto workspace = TRY(Workspace::Open(copy));
   const ApplyPlan plan = TRY(PlanApply(*workspace, selection));
-  Strings withheld;
-  for (const Change& change : plan.changes.withheld) withheld.push_back(change.path);
+  const Strings withheld = Mapped(plan.changes.withheld, &Change::path);
   const auto report = [&](size_t edits, size_t refs, const std::string& text) {
     Report(invocation, Outcome(copy, plan.conflicts, edits, refs).Texts("withheld", withheld),
            Printable(text));

@@ -92,8 +92,6 @@ JsonObject Line(std::string_view kind, std::string_view path) {
   return JsonObject().Text("kind", kind).Text("path", path);
 }
 
-int64_t AsNumber(size_t count) { return static_cast<int64_t>(count); }
-
 Result<> ShowJson(const Diff& diff) {
   for (const FilePair& pair : diff.pairs) {
     const FilePatch patch = TRY(MakePatch(diff.workspace, pair));
@@ -104,8 +102,7 @@ Result<> ShowJson(const Diff& diff) {
     if (const auto risk = diff.review.risks.find(pair.path()); risk != diff.review.risks.end()) {
       line.Text("risk", risk->second);
     }
-    line.Number("insertions", AsNumber(patch.insertions))
-        .Number("deletions", AsNumber(patch.deletions));
+    line.Number("insertions", patch.insertions).Number("deletions", patch.deletions);
     PrintLine(line.Bool("binary", patch.is_binary).Render());
   }
   for (const Change* change : diff.review.shown) {
@@ -113,10 +110,8 @@ Result<> ShowJson(const Diff& diff) {
     PrintLine(Line("directory", change->path).Text("status", StatusWord(*change)).Render());
   }
   for (const auto& [root, counts] : diff.review.folded) {
-    JsonObject line = Line("ignored", root).Number("added", AsNumber(counts.added));
-    PrintLine(line.Number("changed", AsNumber(counts.changed))
-                  .Number("deleted", AsNumber(counts.deleted))
-                  .Render());
+    JsonObject line = Line("ignored", root).Number("added", counts.added);
+    PrintLine(line.Number("changed", counts.changed).Number("deleted", counts.deleted).Render());
   }
   for (const Change& change : diff.changes.withheld) {
     PrintLine(Line("withheld", change.path).Text("reason", change.obstacle).Render());

@@ -1,5 +1,4 @@
 #include "cli/changes/helper/cli/invocation.h"
-#include "cli/changes/helper/review/review.h"
 #include "lib/base/clock.h"
 #include "lib/base/json.h"
 #include "lib/base/paths.h"
@@ -44,7 +43,6 @@ std::string_view StateOf(const Copy& copy, const Result<Tally>& tally) {
 }
 
 JsonObject ToJson(const Copy& copy, std::string_view state, const Tally& tally) {
-  const auto number = [](size_t count) { return static_cast<int64_t>(count); };
   return JsonObject()
       .Text("id", copy.id)
       .Text("state", state)
@@ -54,10 +52,10 @@ JsonObject ToJson(const Copy& copy, std::string_view state, const Tally& tally) 
       .Texts("sessions", copy.info.sessions())
       .Text("started", FormatTimestamp(copy.info.created_micros()))
       .Text("last_run", FormatTimestamp(copy.info.used_micros()))
-      .Number("changes", number(tally.paths))
-      .Number("ignored", number(tally.ignored))
-      .Number("refs", number(tally.refs))
-      .Number("withheld", number(tally.withheld));
+      .Number("changes", tally.paths)
+      .Number("ignored", tally.ignored)
+      .Number("refs", tally.refs)
+      .Number("withheld", tally.withheld);
 }
 
 }  // namespace

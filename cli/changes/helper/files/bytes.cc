@@ -13,16 +13,13 @@ namespace {
 constexpr size_t kChunkSize = size_t{96} << 10;
 
 Result<> CopyRange(int source, int destination, off_t start, off_t end) {
-  std::array<char, kChunkSize> buffer;
   while (start < end) {
-    const size_t wanted = std::min(buffer.size(), static_cast<size_t>(end - start));
-    const ssize_t count =
-        RetryOnInterrupt([&] { return pread(source, buffer.data(), wanted, start); });
-    if (count < 0) return FailWithErrno("cannot read");
-    if (count == 0) break;
-    TRY(WriteAt(destination, static_cast<uint64_t>(start),
-                {buffer.data(), static_cast<size_t>(count)}));
-    start += count;
+    const auto offset = static_cast<uint64_t>(start);
+    const std::string chunk =
+        TRY(ReadAt(source, offset, std::min(kChunkSize, static_cast<size_t>(end - start))));
+    if (chunk.empty()) break;
+    TRY(WriteAt(destination, offset, chunk));
+    start += std::ssize(chunk);
   }
   return {};
 }

@@ -46,13 +46,10 @@ std::string DirectoryPart(std::string_view path) {
   return std::string(slash == std::string_view::npos ? "" : path.substr(0, slash));
 }
 
-std::string NamePart(std::string_view path) {
-  return std::string(path.substr(path.rfind('/') + 1));
-}
+std::string NamePart(std::string_view path) { return std::string(BaseName(path)); }
 
 bool IsAtOrUnder(std::string_view path, std::string_view directory) {
-  return directory.empty() || (path.starts_with(directory) &&
-                               (path.size() == directory.size() || path[directory.size()] == '/'));
+  return directory.empty() || IsWithin(path, directory);
 }
 
 Result<UniqueFd> OpenRegularAt(int directory, const std::string& name) {
@@ -97,13 +94,13 @@ Result<UniqueFd> Tree::OpenDirectory(std::string_view path) const {
 
 Result<UniqueFd> Tree::OpenRegular(std::string_view path) const {
   const UniqueFd parent = TRY(OpenDirectory(DirectoryPart(path)));
-  return Explained(OpenRegularAt(parent.get(), NamePart(path)), "in",
+  return Explained(OpenRegularAt(parent.get(), NamePart(path)), "in ",
                    ChildPath(path_, DirectoryPart(path)));
 }
 
 Result<std::string> Tree::Read(std::string_view path, size_t limit) const {
   const UniqueFd file = TRY(OpenRegular(path));
-  return Explained(ReadAll(file.get(), limit), "cannot read", path);
+  return Explained(ReadAll(file.get(), limit), "cannot read ", path);
 }
 
 Result<std::vector<DirectoryEntry>> Tree::List(std::string_view path) const {

@@ -38,13 +38,6 @@ bool IsAtOrUnder(std::string_view path, std::string_view directory);
 Result<UniqueFd> OpenRegularAt(int directory, const std::string& name);
 Result<std::vector<DirectoryEntry>> ListAt(int directory);
 
-// Puts `action` and `path` before the cause of a failure.
-template <typename T>
-Result<T> Explained(Result<T> result, std::string_view action, std::string_view path) {
-  if (!result) result.error().cause = Cat(action, " ", path, ": ", result.error().cause);
-  return result;
-}
-
 // A directory whose content may be hostile: nothing is reached through a link or "..".
 class Tree {
  public:

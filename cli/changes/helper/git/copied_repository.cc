@@ -95,19 +95,14 @@ void RecordRefs(const Refs& refs, v1::CopyRepository& repository) {
   }
 }
 
-std::string ValueOf(const Refs& refs, const std::string& name) {
-  const auto found = refs.find(name);
-  return found == refs.end() ? "" : found->second;
-}
-
 std::string CurrentBranch(const Refs& refs) {
-  const std::string head = ValueOf(refs, "HEAD");
+  const std::string head = TextAt(refs, "HEAD");
   return head.starts_with(kSymbolicPrefix) ? head.substr(kSymbolicPrefix.size()) : "";
 }
 
 std::string HeadCommit(const Refs& refs) {
   const std::string branch = CurrentBranch(refs);
-  return ValueOf(refs, branch.empty() ? "HEAD" : branch);
+  return TextAt(refs, branch.empty() ? "HEAD" : branch);
 }
 
 }  // namespace safehouse::copy

@@ -28,8 +28,6 @@ Result<Refs> ReadCopiedRefs(const v1::CopyInfo& info, const v1::CopyRepository& 
 Refs RecordedRefs(const v1::CopyRepository& repository);
 void RecordRefs(const Refs& refs, v1::CopyRepository& repository);
 
-// Empty if there is no such ref.
-std::string ValueOf(const Refs& refs, const std::string& name);
 // The branch that HEAD names; empty if it is detached.
 std::string CurrentBranch(const Refs& refs);
 std::string HeadCommit(const Refs& refs);

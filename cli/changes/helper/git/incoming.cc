@@ -92,7 +92,7 @@ class RefPlanner {
       PlaceBeside(change.name.substr(0, kind), change.name.substr(kind), change);
       return;
     }
-    const std::string before = ValueOf(ours_, change.name);
+    const std::string before = TextAt(ours_, change.name);
     if (before != change.value && Descends(combined_, change.value, before) == false) {
       change.remark = Cat("drops commits that it had at ", before.substr(0, 9));
     }
@@ -102,13 +102,13 @@ class RefPlanner {
   // After the branches, since HEAD may name one of them.
   void PlaceHead(RefChange& change, const Refs& theirs) {
     const std::string branch = CurrentBranch(theirs);
-    const bool is_there = ValueOf(ours_, "HEAD") == change.value;
+    const bool is_there = TextAt(ours_, "HEAD") == change.value;
     if (is_there) {
       change.remark.clear();
-    } else if (ValueOf(ours_, "HEAD") != ValueOf(start_, "HEAD") ||
+    } else if (TextAt(ours_, "HEAD") != TextAt(start_, "HEAD") ||
                HeadCommit(ours_) != HeadCommit(start_)) {
       change.remark = "your checkout has moved since";
-    } else if (!branch.empty() && ValueOf(result_, branch) != HeadCommit(theirs)) {
+    } else if (!branch.empty() && TextAt(result_, branch) != HeadCommit(theirs)) {
       change.remark = "your branch of that name differs";
     } else if (elsewhere_.contains(branch)) {
       change.remark = "another worktree has that branch checked out";
@@ -124,14 +124,14 @@ class RefPlanner {
 
  private:
   std::string ObstacleTo(const std::string& name, const RefChange& change) const {
-    const std::string current = ValueOf(ours_, name);
+    const std::string current = TextAt(ours_, name);
     if (current == change.value) return "";
     if (CollidesWithAnother(result_, name)) return "its name clashes with another ref";
     if (elsewhere_.contains(name)) return "another worktree has it checked out";
     if (name == CurrentBranch(ours_) && !checkout_obstacle_.empty()) return checkout_obstacle_;
     if (current.empty()) return "";
     if (name.starts_with("refs/tags/")) return "you have a tag of that name";
-    if (current == ValueOf(start_, change.name)) return "";
+    if (current == TextAt(start_, change.name)) return "";
     return Descends(combined_, change.value, current) == true ? "" : "yours has moved since";
   }
 
@@ -194,10 +194,10 @@ Result<> PlaceRefs(const std::string& copy_id,
   }
   // Backwards, so that HEAD comes last.
   for (auto ref = result.rbegin(); ref != result.rend(); ++ref) {
-    if (ValueOf(ours, ref->first) == ref->second) continue;
+    if (TextAt(ours, ref->first) == ref->second) continue;
     v1::CopyRefUpdate* update = history.update.add_refs();
     update->set_name(ref->first);
-    update->set_before(ValueOf(ours, ref->first));
+    update->set_before(TextAt(ours, ref->first));
     update->set_after(ref->second);
   }
   history.update.set_branch_after(CurrentBranch(result));
@@ -219,7 +219,7 @@ IncomingHistory FindMovedRefs(const v1::CopyInfo& info, const v1::CopyRepository
   const Refs start = RecordedRefs(repository);
   // Backwards, so that HEAD comes last.
   for (auto ref = theirs->rbegin(); ref != theirs->rend(); ++ref) {
-    if (ValueOf(start, ref->first) == ref->second) continue;
+    if (TextAt(start, ref->first) == ref->second) continue;
     history.changes.push_back({.name = ref->first, .value = ref->second});
     if (ref->first == kStashRef) history.changes.back().remark = "a stash stays in the copy";
   }

@@ -46,16 +46,12 @@ bool IsSafeTreeName(std::string_view name) {
   return !name.empty() && name != "." && name != ".." && !Contains(name, '/') && !IsGitPath(name);
 }
 
-Result<GitPointer<git_odb>> DatabaseOf(git_repository* repository) {
-  return MakeGit(git_repository_odb, git_odb_free, "read git objects", repository);
-}
-
 }  // namespace
 
 Result<IncomingObjects> IncomingObjects::Open(const v1::CopyInfo& info,
                                               const v1::CopyRepository& repository) {
   auto combined = TRY(OpenRepository(repository.git_directory()));
-  auto source = TRY(DatabaseOf(combined.get()));
+  auto source = TRY(MakeGit(git_repository_odb, git_odb_free, "read git objects", combined.get()));
   const std::string objects = JoinPath(repository.common_directory(), "objects");
   auto destination = TRY(MakeGit(git_odb_open, git_odb_free, "read git objects", objects.c_str()));
   const Tree copied = TRY(OpenCounterpart(info, objects));

@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "cli/changes/helper/review/risks.h"
 #include "lib/base/quoting.h"
 #include "lib/term/output.h"
 

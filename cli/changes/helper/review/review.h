@@ -35,4 +35,8 @@ struct Remark {
 };
 std::vector<Remark> RemarksOn(const ChangeSet& changes, const Review& review);
 
+// How the changed file could act outside the sandbox once it is applied; empty if in no way that
+// its name gives away. Within an ignored tree, only the top counts: every package has scripts.
+std::string RiskOf(const Workspace& workspace, const Change& change);
+
 }  // namespace safehouse::copy

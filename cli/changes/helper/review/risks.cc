@@ -1,7 +1,7 @@
-#include "cli/changes/helper/review/risks.h"
 
 #include <array>
 
+#include "cli/changes/helper/review/review.h"
 #include "lib/base/paths.h"
 #include "lib/policy/pattern.h"
 

@@ -1,6 +1,6 @@
 #include <rapidcheck.h>
 
-#include "cli/mcp/helper/rewrite.h"
+#include "cli/mcp/helper/servers.h"
 #include "tests/support/world.h"
 
 namespace safehouse::test {
