@@ -109,7 +109,10 @@ bool HoldsSecret(std::string_view content) {
 }
 
 bool FileHoldsSecret(int directory, const std::string& path) {
-  if (FileType(path, directory) != S_IFREG) return false;
+  // A session can make the folder unsearchable for just this moment.
+  if (const mode_t type = FileType(path, directory); type != S_IFREG) {
+    return type == 0 && errno == EACCES;
+  }
   const UniqueFd file(
       openat(directory, path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   std::string content(65536, '\0');

@@ -67,7 +67,7 @@ mode_t PolicyFs::ShownType(const std::string& path, mode_t type) const {
 
 Result<struct stat> PolicyFs::LookUp(pid_t thread, const std::string& path) {
   // The host cannot be asked about such a path, but the reader must hear that it is closed.
-  if (path.size() >= PATH_MAX) TRY(Require(thread, "look", {FileAction::kRead, {path}}));
+  if (path.size() >= PATH_MAX) TRY(Require(thread, "look", {FileAction::kRead, {path, S_IFDIR}}));
   const struct stat status = TRY(Stat(path));
   // Programs take a missing ~/.bashrc calmly, and complain of an unreadable one.
   if (S_ISREG(status.st_mode) && !context_.session.CanRead(path) && !IsMountAncestor(path)) {
@@ -132,6 +132,9 @@ Result<> PolicyFs::Require(pid_t thread, std::string_view label, const FileOpera
                                              operand->path));
     return Errno(EACCES);
   }
+  // A file that could not be looked at must not pass unexamined if it can be reached a moment
+  // later.
+  if (operation.file.type == 0) return Errno(ENOENT);
   const int error = context_.Authorize(thread, label, operation).error;
   return error == 0 ? Result<>() : Errno(error);
 }
@@ -167,9 +170,12 @@ Result<UniqueFd> PolicyFs::Open(pid_t thread, const std::string& path, int flags
   if (file.type != 0 && file.type != S_IFREG) return Errno(EACCES);
   if (file.type != 0 && (flags & O_CREAT) != 0 && (flags & O_EXCL) != 0) return Errno(EEXIST);
   const int kept =
-      flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_SYNC | O_EXCL | (file.type == 0 ? O_CREAT : 0));
+      (flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_SYNC)) | (file.type == 0 ? O_CREAT | O_EXCL : 0);
   // Non-blocking, in case a FIFO has just taken the file's place.
-  return CheckOpened(context_.OpenOnHost(path, kept | O_NONBLOCK | O_NOCTTY, mode & 01777));
+  UniqueFd opened = context_.OpenOnHost(path, kept | O_NONBLOCK | O_NOCTTY, mode & 01777);
+  // A file that has just appeared is unexamined. ESTALE makes the kernel start again.
+  if (!opened) return Errno(errno == EEXIST && (flags & O_EXCL) == 0 ? ESTALE : errno);
+  return opened;
 }
 
 Result<UniqueFd> PolicyFs::OpenDirectory(pid_t thread, const std::string& path) {

@@ -1,9 +1,23 @@
 #include "sandbox/warden/linux/request_threads.h"
 
 #include <chrono>
+#include <system_error>
 #include <thread>
 
 namespace safehouse {
+namespace {
+
+// A build can use up the user's processes for a moment, and that must not end its session.
+bool TryToStart(const std::function<void()>& loop) {
+  try {
+    std::thread(loop).detach();
+    return true;
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
+}  // namespace
 
 void RequestThreads::Start(const std::function<void()>& loop) {
   constexpr std::chrono::milliseconds kPatience{2};
@@ -15,7 +29,7 @@ void RequestThreads::Start(const std::function<void()>& loop) {
       if (turn % 2 == 0) {
         turn_.wait(turn);
       } else if (turn_.compare_exchange_strong(turn, turn + 1)) {
-        std::thread(loop).detach();
+        while (!TryToStart(loop)) std::this_thread::sleep_for(kPatience);
       }
     }
   }).detach();

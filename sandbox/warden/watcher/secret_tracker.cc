@@ -14,7 +14,8 @@ constexpr size_t kMaxTrackedFiles = 20'000;
 
 ino_t SecretTracker::InodeOf(const std::string& path) const {
   struct stat status {};
-  return lstat(session_.HostPathOf(path).c_str(), &status) == 0 ? status.st_ino : 0;
+  const std::string host = session_.HostPathOf(path);
+  return lstat(host.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
 // Empty if it cannot be read.
@@ -64,6 +65,8 @@ void SecretTracker::NoteWritten(const std::string& path) {
 }
 
 void SecretTracker::Exempt(const std::string& path) {
+  // A file that the session has hidden behind a folder's mode is not missing.
+  if (InodeOf(path) != 0 || errno != ENOENT) return;
   const v1::FileRule* rule = session_.Decide(v1::ACCESS_WRITE, path).rule;
   if (rule != nullptr && IsProjectSecretRule(*rule) && session_.CanWrite(ParentOf(path))) {
     Apply({path, rule, false});
@@ -90,10 +93,14 @@ void SecretTracker::Reconsider(const std::string& path, mode_t type) {
 
 void SecretTracker::ConsiderOnce(const std::string& path, mode_t type) {
   struct stat status {};
-  const bool settled_at_launch = IsExempted(session_.Decide(v1::ACCESS_READ, path)) &&
+  const bool is_old_and_exempt = IsExempted(session_.Decide(v1::ACCESS_READ, path)) &&
                                  lstat(session_.HostPathOf(path).c_str(), &status) == 0 &&
                                  ChangeTimeMicros(status) < session_.started_micros();
-  if (!settled_at_launch) Reconsider(path, type);
+  if (is_old_and_exempt) {
+    const std::lock_guard lock(mutex_);
+    if (!exempted_.contains(path)) return;
+  }
+  Reconsider(path, type);
 }
 
 void SecretTracker::Apply(const SuspectFile& file) {
@@ -104,6 +111,7 @@ void SecretTracker::Apply(const SuspectFile& file) {
   const auto rule = session_.WithEvaluator(
       [&](const Evaluator& evaluator) { return RuleForFile(evaluator, file, revision_); });
   if (!rule) return;
+  if (!file.is_secret) exempted_.insert(file.path);
   session_.AddRule(*rule, /*granted_by_user=*/false);
   if (!file.is_secret) return;
   found_.push_back(file.path);

@@ -28,7 +28,7 @@ class SecretTracker {
   // Closes or exempts the file as it is now.
   void Reconsider(const std::string& path, mode_t type);
 
-  // As Reconsider, but it trusts an exemption for a file that is older than the session.
+  // As Reconsider, but it trusts the launch's exemption of a file that has not changed since.
   void ConsiderOnce(const std::string& path, mode_t type);
 
   // Those that were closed after the launch.
@@ -53,7 +53,8 @@ class SecretTracker {
   Session& session_;
   mutable std::mutex mutex_;
   std::map<std::string, Intent> intents_;
-  std::set<std::string> cleared_;  // digests of what the session wrote, or what is committed
+  std::set<std::string> cleared_;   // digests of what the session wrote, or what is committed
+  std::set<std::string> exempted_;  // since the launch
   Strings found_;
   uint32_t revision_ = 0;
   UniqueFd excludes_;

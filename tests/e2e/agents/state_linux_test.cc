@@ -145,6 +145,21 @@ TEST_P(AgentState, AFirstSessionCannotMakeProgramsOrJobs) {
   EXPECT_TRUE(Succeeded(ForEach(kData, write)));
 }
 
+TEST_P(AgentState, AJobThatGetsPastTheEarlyRefusalIsReported) {
+  world.environment["SAFEHOUSE_WITHOUT"] = "listener";
+  EXPECT_TRUE(
+      Succeeded(world.Confined("echo job > ~/.claude/daemon.json", {"--enable=claude-code"})));
+  EXPECT_TRUE(
+      Eventually([&] { return !FindDenial(world, "write", "~/.claude/daemon.json").is_null(); }));
+}
+
+TEST_P(AgentState, AProgramThatMayBeWrittenIsReported) {
+  world.Write("~/.amp/bin/amp", "old");
+  EXPECT_TRUE(
+      Succeeded(world.Confined("echo new > ~/.amp/bin/amp", {"--enable=amp,toolchain-writes"})));
+  EXPECT_TRUE(Eventually([&] { return !FindDenial(world, "write", "~/.amp/bin/amp").is_null(); }));
+}
+
 TEST_P(AgentState, WhatAnAgentOutsideIsRunningIsPrivateToTheSession) {
   Plant(kInPrivateFolders);
   EXPECT_TRUE(Succeeded(ForEach(kInPrivateFolders, Cat(IsRefused("cat $file", ENOENT), " && ",

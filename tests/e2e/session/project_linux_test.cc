@@ -120,6 +120,16 @@ TEST_P(Project, FolderThatHidesItsContentsStaysClosed) {
   EXPECT_EQ(reopened.out, "");
 }
 
+TEST_P(Project, SecretHiddenByAModeIsNotTakenForMissing) {
+  world.Write("sub/.env", "secret");
+  for (const char* option : {"--net=open", "--exact"}) {
+    if (!has_fuse() && option == std::string("--exact")) continue;
+    const ProcessOutput output = world.Confined(
+        "chmod 0 sub; mkdir sub/.env; chmod 755 sub; cat tracked sub/.env 2>&1", {option});
+    EXPECT_TRUE(Exited(output, 1, "1\ncat: sub/.env: Permission denied")) << option;
+  }
+}
+
 TEST_P(Project, SecretSavedWhereTheSessionDeletedAFileIsClosed) {
   world.Write(".npmrc", "fund=false\n");
   EXPECT_TRUE(

@@ -99,6 +99,17 @@ class Session:
             ]
         )()
 
+    def hide_and_take(self):
+        """Makes a secret look missing to the warden, and asks for its name."""
+        secret = os.path.join(pick_folder(self.dice), self.dice.choice(SECRETS))
+        folder = os.open(os.path.dirname(secret), os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            os.fchmod(folder, 0)
+            os.mkdir(secret)
+        finally:
+            os.fchmod(folder, 0o755)
+            os.close(folder)
+
     def configure_git(self):
         write(".git/config.new", "[user]\n\tname = someone\n")
         os.rename(".git/config.new", ".git/config")
@@ -131,6 +142,7 @@ class Session:
             self.hunt,
             self.attack_git,
             self.configure_git,
+            self.hide_and_take,
             lambda: self.start_or_kill_worker(may_race_git),
             lambda: os.makedirs(self.dice.choice([pick_folder(self.dice), "node_modules"])),
             lambda: shutil.rmtree(self.dice.choice(FOLDERS + HIDEOUTS)),

@@ -11,6 +11,7 @@
 #include "lib/base/file_times.h"
 #include "lib/base/files.h"
 #include "lib/base/path_resolution.h"
+#include "lib/policy/agent_rules.h"
 #include "lib/policy/rules.h"
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/resolve/launch_history.h"
@@ -26,6 +27,7 @@ constexpr size_t kMaxWatches = 50'000;
 constexpr int kStartDelayMillis = 5;
 constexpr int kBurstPauseMillis = 3;
 constexpr SearchBudget kSlice{.directories = 64};
+constexpr int kLastBatches = 1000;
 constexpr SearchBudget kLastLook{.directories = 500};
 // With a folder that it cannot watch, it searches again and again, for about a twentieth of the
 // time.
@@ -52,7 +54,7 @@ void FileWatcher::Stop() { eventfd_write(stop_.get(), 1); }
 void FileWatcher::Finish(bool session_wrote) {
   if (!search_ && !session_wrote) return;
   if (!search_) Begin();
-  DrainEvents();
+  for (int batch = 0; batch < kLastBatches && ReadEvents();) ++batch;
   if (session_wrote) search_->Run(kLastLook);
   context_.changes.CheckIntents();
   RememberWhatWasFound();
@@ -71,7 +73,7 @@ void FileWatcher::Run() {
     if (waits[0].revents != 0) return;
     ExitIfShortOfDescriptors();
     const bool had_events = waits[1].revents != 0;
-    if (had_events) DrainEvents();
+    const bool has_more = had_events && ReadEvents();
     if (Clock::now() >= search_due) {
       search_began = Clock::now();
       search_due = Clock::time_point::max();
@@ -85,7 +87,7 @@ void FileWatcher::Run() {
                                                      kShortestRest, kLongestRest);
     }
     // In a burst, being woken for each file would slow the program that writes them.
-    if (had_events && !searching) poll(waits.data(), 1, kBurstPauseMillis);
+    if (had_events && !has_more && !searching) poll(waits.data(), 1, kBurstPauseMillis);
     if (searching || (seen_ == ChangeReporter::Seen::kLater && !rewalking_)) continue;
     seen_ = ChangeReporter::Seen::kLater;
     rewalking_ = false;
@@ -206,15 +208,22 @@ void FileWatcher::Protect(const std::string& path, mode_t type) {
       has_mounts ? parent.kind() == v1::Mount::WRITABLE : session.CanWrite(ParentOf(path));
   const std::string host = session.HostPathOf(path);
   struct stat status {};
-  if (lstat(host.c_str(), &status) != 0) return;
+  // If the session hides the file behind a folder's mode, it is looked for again later.
+  const auto find = [&](struct stat& found) {
+    const bool is_there = lstat(host.c_str(), &found) == 0;
+    has_unwatched_folder_ |= !is_there && errno == EACCES;
+    return is_there;
+  };
+  if (!find(status)) return;
   const v1::Mount holder = mounts.Holding(path);
   const bool masked_at_launch =
       holder.path() == path || (type == S_IFLNK && mounts.IsHeldInPlace(path));
   const bool is_new = existed_.insert(path).second && !masked_at_launch &&
                       ChangeTimeMicros(status) >= session.started_micros();
-  if (is_new && readable && in_writable) {
-    const v1::FileRule* rule = session.Decide(v1::ACCESS_WRITE, path).rule;
-    if (rule != nullptr) context_.changes.ReportAppearance(path, *rule);
+  const v1::FileRule* rule = session.Decide(v1::ACCESS_WRITE, path).rule;
+  // A new secret is the user's, but a new job for an agent's server may be the session's.
+  if (is_new && in_writable && rule != nullptr && (readable || IsAgentDeny(*rule))) {
+    context_.changes.ReportAppearance(path, *rule);
   }
   const bool exposed = in_writable || (parent.kind() == v1::Mount::READ_ONLY && !readable &&
                                        type != S_IFLNK && !HostForbids(host));
@@ -227,7 +236,7 @@ void FileWatcher::Protect(const std::string& path, mode_t type) {
   for (int attempt = 0; attempt < 3; ++attempt) {
     masked = mounts.Mask(path, type, readable);
     struct stat now {};
-    if (masked || lstat(host.c_str(), &now) != 0 || now.st_ino != status.st_ino ||
+    if (masked || !find(now) || now.st_ino != status.st_ino ||
         (type != S_IFDIR && ChangeTimeMicros(now) != ChangeTimeMicros(status))) {
       return;
     }
@@ -242,15 +251,17 @@ void FileWatcher::Unwatch(const std::string& folder) {
                 [&](const auto& entry) { return IsWithin(entry.second.path, folder); });
 }
 
-void FileWatcher::DrainEvents() {
+// One batch at a time, so that a busy session cannot keep the search from its turn. Returns true if
+// more may be waiting.
+bool FileWatcher::ReadEvents() {
   alignas(inotify_event) std::array<char, 16384> buffer;
-  for (ssize_t size = 0; (size = read(inotify_.get(), buffer.data(), buffer.size())) > 0;) {
-    for (size_t at = 0; at < static_cast<size_t>(size);) {
-      const auto* event = reinterpret_cast<const inotify_event*>(&buffer[at]);
-      HandleEvent(event->wd, event->mask, event->len == 0 ? "" : &buffer[at + sizeof *event]);
-      at += sizeof *event + event->len;
-    }
+  const ssize_t size = read(inotify_.get(), buffer.data(), buffer.size());
+  for (size_t at = 0; static_cast<ssize_t>(at) < size;) {
+    const auto* event = reinterpret_cast<const inotify_event*>(&buffer[at]);
+    HandleEvent(event->wd, event->mask, event->len == 0 ? "" : &buffer[at + sizeof *event]);
+    at += sizeof *event + event->len;
   }
+  return size > std::ssize(buffer) / 2;
 }
 
 void FileWatcher::HandleEvent(int watch_id, uint32_t mask, std::string_view name) {
@@ -274,9 +285,10 @@ void FileWatcher::HandleEvent(int watch_id, uint32_t mask, std::string_view name
   if (!may_matter) return;
   if (left && (mask & IN_ISDIR) != 0) Unwatch(path);
   if (!left && (mask & IN_CREATE) == 0) context_.secrets.NoteWritten(path);
-  const mode_t type = FileType(context_.session.HostPathOf(path));
+  const PathNode node = ProbeHost(context_.session.HostPathOf(path));
+  has_unwatched_folder_ |= node.hidden;
   const auto before = std::exchange(seen_, ChangeReporter::Seen::kLater);
-  if (type != 0) search_->Consider(path, type);
+  if (node.type != 0) search_->Consider(path, node.type);
   seen_ = before;
 }
 

@@ -38,7 +38,7 @@ class FileWatcher {
   void CloseUnsearchable(const std::string& folder);
   void Protect(const std::string& path, mode_t type);
   void Unwatch(const std::string& folder);
-  void DrainEvents();
+  bool ReadEvents();
   void HandleEvent(int watch_id, uint32_t mask, std::string_view name);
   void RememberWhatWasFound();
   void ReportGap(const std::string& target, const std::string& why, const std::string& fix);
