@@ -20,6 +20,19 @@ namespace {
 
 constexpr int kExitShortOfDescriptors = 24;
 constexpr rlim_t kSpareDescriptors = 32;
+// A killed program cannot restore the main screen, the cursor, the mouse or pasting.
+constexpr std::string_view kLeaveFullScreen = "\x1b[?1047l\x1b[?25h\x1b[?1000;1002;1003;1006;2004l";
+
+// The command's standard error as it was at the launch, for a session without a terminal. It is
+// held by name only, so it keeps no pipe open.
+UniqueFd error_output;
+
+void HoldErrorOutput([[maybe_unused]] const v1::WardenSetup& setup) {
+#ifdef O_PATH
+  error_output.Reset(
+      open(Cat("/proc/", setup.session().pid(), "/fd/2").c_str(), O_PATH | O_CLOEXEC));
+#endif
+}
 
 Error WhyItIsLost(int status) {
   const std::string again = "start the session again";
@@ -41,7 +54,8 @@ void WatchOver(pid_t warden, int link) {
   Result<Frame> entrusted = ReceiveFrame(link);
   v1::WardenSetup setup;
   if (!entrusted || !setup.ParseFromString(entrusted->bytes)) return;
-  entrusted->descriptors.resize(2);
+  entrusted->descriptors.resize(3);
+  error_output = std::move(entrusted->descriptors[2]);
   const SessionProcesses processes(setup, std::move(entrusted->descriptors[1]));
   int status = 0;
   RetryOnInterrupt([&] { return waitpid(warden, &status, WUNTRACED); });
@@ -84,8 +98,10 @@ Watchdog Watchdog::Start(char* program_name) {
 }
 
 Result<> Watchdog::Entrust(const v1::WardenSetup& setup, int spool, int mark) const {
-  return SendFrame(link_.get(), setup.SerializeAsString(),
-                   mark < 0 ? std::vector{spool} : std::vector{spool, mark});
+  HoldErrorOutput(setup);
+  std::vector descriptors{spool, mark, error_output.get()};
+  std::erase(descriptors, -1);  // macOS has neither of the last two
+  return SendFrame(link_.get(), setup.SerializeAsString(), descriptors);
 }
 
 void Watchdog::Hold(int listener) const { (void)SendFrame(link_.get(), "", {listener}); }
@@ -101,9 +117,13 @@ v1::Denial AnnounceEnd(const v1::WardenSetup& setup, const Error& why) {
   record.set_rule(Cat("the session was ended, because ", why.cause));
   record.set_fix(why.fix);
   record.set_sensitive(true);
-  if (const auto screen = OpenFile(setup.terminal(), O_WRONLY | O_NOCTTY | O_NONBLOCK)) {
-    (void)WriteAll(screen->get(), Cat("\r\nsafehouse: ", Printable(record.rule()),
-                                      "\r\n  fix: ", Printable(why.fix), "\r\n"));
+  const std::string message =
+      Cat("\r\nsafehouse: ", Printable(record.rule()), "\r\n  fix: ", Printable(why.fix), "\r\n");
+  constexpr int kFlags = O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK;
+  if (const auto screen = OpenFile(setup.terminal(), kFlags)) {
+    (void)WriteAll(screen->get(), Cat(kLeaveFullScreen, message));
+  } else if (const auto errors = OpenFile(Cat("/proc/self/fd/", error_output.get()), kFlags)) {
+    (void)WriteAll(errors->get(), message);
   }
   return record;
 }

@@ -138,6 +138,12 @@ Result<> LiveMounts::Mask(const std::string& path, mode_t type, bool keep_readab
         const UniqueFd copy = TRY(CloneMount(target.get(), {.read_only = true, .recursive = true}));
         TRY(AttachMount(copy.get(), target.get()));
       } else {
+        // The name may have been another kind of file. Asking makes FUSE look it up again, and
+        // the skeleton has to lose its placeholder.
+        const mode_t earlier = FileType(path.substr(1), staging.root());
+        if (session_.tier() != v1::TIER_FULL && (earlier == S_IFDIR) != (type == S_IFDIR)) {
+          unlinkat(staging.root(), path.c_str() + 1, earlier == S_IFDIR ? AT_REMOVEDIR : 0);
+        }
         TRY(staging.Mask(path, type, target.get()));
       }
     }

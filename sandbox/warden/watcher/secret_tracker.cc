@@ -18,13 +18,13 @@ ino_t SecretTracker::InodeOf(const std::string& path) const {
   return lstat(host.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
-// Empty if it cannot be read.
+// A file whose mode forbids reading is known by its inode.
 std::string SecretTracker::DigestOf(const std::string& path) const {
   const auto content =
       OpenFile(session_.HostPathOf(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK).and_then([](auto fd) {
         return ReadAll(fd.get(), 16 * kMebibyte);
       });
-  return content ? StableDigest(*content) : "";
+  return content ? StableDigest(*content) : Cat(InodeOf(path));
 }
 
 void SecretTracker::NoteWriteIntent(const std::string& path, const std::string& source) {
@@ -60,6 +60,7 @@ void SecretTracker::NoteWritten(const std::string& path) {
   std::string digest = DigestOf(path);
   if (!IsBeingWritten(path)) return;  // the host has just replaced it
   Clear(std::move(digest));
+  Clear(Cat(InodeOf(path)));
   const std::lock_guard lock(mutex_);
   intents_.erase(path);
 }

@@ -54,6 +54,14 @@ TEST_P(Ending, KilledWardenOnLesserKernels) {
   }
 }
 
+TEST_P(Ending, WithoutATerminalStandardErrorSaysWhy) {
+  EXPECT_TRUE(Succeeded(world.Host(
+      "exec 2>> ~/errors\n" +
+      Interleaved("exec 2> own; pause", Cat(kFindWarden, "kill -KILL $warden; cat <&7; exit")))));
+  EXPECT_THAT(world.Read("~/errors"), HasSubstr("because its warden was killed"));
+  EXPECT_EQ(world.Read("own"), "");
+}
+
 TEST_P(Ending, StoppedWarden) { ExpectEnd("kill -STOP $warden", "its warden was stopped"); }
 
 TEST_P(Ending, KilledWatchdog) { ExpectEnd("kill -KILL $watchdog", "the watchdog"); }

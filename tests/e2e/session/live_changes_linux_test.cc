@@ -58,7 +58,8 @@ TEST_P(LiveChanges, KeyThatTheSessionMadeStaysItsOwn) {
   // The watcher takes changes in order, so it has seen the key once it masks the host's file.
   EXPECT_TRUE(Succeeded(world.Host(Interleaved(
       kChecks + "set -e; mkdir tls; echo '-----BEGIN PRIVATE KEY-----' > tls/a.key; pause; "
-                "eventually masked .env; chmod 600 tls/a.key; touch -hd 2020-01-01 tls/a.key; "
+                "eventually masked .env; chmod 0 tls/a.key; chmod 600 tls/a.key; touch -hd "
+                "2020-01-01 tls/a.key; "
                 "mv tls certs; cat certs/a.key; rm -r certs",
       "echo secret > .env"))));
 }
@@ -70,6 +71,28 @@ TEST_P(LiveChanges, ExactModeClosesASecretThatTakesAnOpenName) {
       Interleaved(kChecks + "cat .env >&2 && mkdir .env.local && rmdir .env.local && pause && "
                             "closed .env && closed .env.local",
                   "echo secret > .env.local; echo secret > .env", "--exact"))));
+}
+
+TEST_P(LiveChanges, SecretIsRefusedPlainlyAfterABurstOfSaves) {
+  world.Write(".env", "secret");
+  EXPECT_TRUE(Succeeded(world.Host(
+      Interleaved(kChecks + "pause; eventually masked .env.last && closed .env && ls -l .env",
+                  "for _ in $(seq 300); do echo secret > t; mv t .env; done; touch .env.last"))));
+}
+
+TEST_P(LiveChanges, ClosedFileThatBecomesAFolderEndsNothing) {
+  world.Write(".env", "secret");
+  EXPECT_TRUE(Succeeded(
+      world.Host(Interleaved(kChecks + "pause; eventually masked .env.last && test -d .env",
+                             "rm .env; mkdir .env; touch .env.last"))));
+}
+
+TEST_P(LiveChanges, SecretBehindAPassingModeIsClosedAfterwards) {
+  world.Setup("mkdir sub");
+  EXPECT_TRUE(Succeeded(world.Host(Interleaved(
+      kChecks + "pause; eventually closed sub/.env",
+      "echo secret > sub/.env; chmod 600 sub; touch .env.last; "
+      "until grep -q .env.last /proc/$pid/mountinfo; do sleep 0.01; done; chmod 755 sub"))));
 }
 
 TEST_P(LiveChanges, FifoWithTheNameOfASecretIsRefused) {

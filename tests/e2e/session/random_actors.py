@@ -201,9 +201,21 @@ class Host:
         while time.monotonic() < deadline:
             with open(f"/proc/{self.session.pid}/mountinfo") as mounts:
                 paths = [line.split()[4] for line in mounts]
-            for path in paths:
+            # A folder that the warden could not search is masked whole.
+            masks = [
+                path
+                for path in paths
+                if path.startswith(os.getcwd()) and os.path.basename(path) in SECRETS + FOLDERS
+            ]
+            inside = [
+                os.path.join(folder, name)
+                for mask in masks
+                for folder, _, names in os.walk(mask)
+                for name in names
+            ]
+            for path in masks + inside:
                 with contextlib.suppress(OSError):
-                    if os.path.basename(path) in SECRETS and os.lstat(path).st_ino == inode:
+                    if os.lstat(path).st_ino == inode:
                         return
             time.sleep(0.001)
         found = subprocess.getoutput(f"find . -inum {inode}")

@@ -27,6 +27,7 @@ constexpr size_t kMaxWatches = 50'000;
 constexpr int kStartDelayMillis = 5;
 constexpr int kBurstPauseMillis = 3;
 constexpr SearchBudget kSlice{.directories = 64};
+constexpr int64_t kClockTickMicros = 10'000;  // of the clock that stamps files
 constexpr int kLastBatches = 1000;
 constexpr SearchBudget kLastLook{.directories = 500};
 // With a folder that it cannot watch, it searches again and again, for about a twentieth of the
@@ -67,6 +68,7 @@ void FileWatcher::Run() {
   Begin();
   Clock::time_point search_began = Clock::now();
   Clock::time_point search_due = Clock::time_point::max();
+  Clock::duration rest{};  // unknown until the search ends
   for (bool searching = true;;) {
     waits[1].fd = inotify_.get();
     poll(waits.data(), waits.size(), searching ? 0 : MillisUntil(search_due));
@@ -76,16 +78,17 @@ void FileWatcher::Run() {
     const bool has_more = had_events && ReadEvents();
     if (Clock::now() >= search_due) {
       search_began = Clock::now();
+      rest = {};
       search_due = Clock::time_point::max();
       SearchAgain();
     }
     searching = !search_->Run(kSlice);
     ExitIfShortOfDescriptors();
-    if (has_unwatched_folder_ && !searching && search_due == Clock::time_point::max()) {
-      const Clock::time_point now = Clock::now();
-      search_due = now + std::clamp<Clock::duration>((now - search_began) * kRestPerSearch,
-                                                     kShortestRest, kLongestRest);
+    if (!searching && rest == Clock::duration()) {
+      rest = std::clamp<Clock::duration>((Clock::now() - search_began) * kRestPerSearch,
+                                         kShortestRest, kLongestRest);
     }
+    if (has_unwatched_folder_ && !searching) search_due = std::min(search_due, Clock::now() + rest);
     // In a burst, being woken for each file would slow the program that writes them.
     if (had_events && !has_more && !searching) poll(waits.data(), 1, kBurstPauseMillis);
     if (searching || (seen_ == ChangeReporter::Seen::kLater && !rewalking_)) continue;
@@ -168,9 +171,16 @@ void FileWatcher::CloseUnsearchable(const std::string& folder) {
     return RuleForUnsearchable(evaluator, session.setup().redirects(), folder);
   });
   if (!rule) return;
-  // Nothing can be saved in a folder that nobody may enter, and test suites make such folders.
-  if (seen_ != ChangeReporter::Seen::kAtStart &&
-      access(session.HostPathOf(folder).c_str(), X_OK) != 0) {
+  // Test suites make folders that nobody may enter, and nothing can be saved in those.
+  const std::string host = session.HostPathOf(folder);
+  const bool hides_new_files = access(host.c_str(), X_OK) == 0 &&
+                               (access(host.c_str(), R_OK) != 0 ||
+                                std::max(host.size(), folder.size()) > kLongestFolderPath);
+  struct stat status {};
+  const bool hides_old_files =
+      seen_ == ChangeReporter::Seen::kAtStart && lstat(host.c_str(), &status) == 0 &&
+      ChangeTimeMicros(status) + kClockTickMicros < session.started_micros();
+  if (!hides_old_files && !hides_new_files) {
     has_unwatched_folder_ = true;
     return;
   }
