@@ -431,7 +431,10 @@ class Request {
                          const struct stat& status) {
     const bool is_mount_ancestor = policy_fs_.IsMountAncestor(path);
     fuse_entry_param entry{};
-    entry.ino = nodes_.Remember(parent, name, status, is_mount_ancestor);
+    // A closed file keeps its node when the host replaces it, since a mask may still show that
+    // node.
+    entry.ino =
+        nodes_.Remember(parent, name, status, is_mount_ancestor || policy_fs_.IsClosed(path));
     entry.attr = status;
     const bool is_system_link = parent == NodeTable::kRoot && S_ISLNK(status.st_mode);
     entry.entry_timeout =

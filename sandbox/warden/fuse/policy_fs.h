@@ -52,6 +52,7 @@ class PolicyFs {
   bool MayRememberAttributes(const std::string& path, const struct stat& status) const;
   bool MayRememberAbsence(const std::string& path) const;
 
+  bool IsClosed(const std::string& path) const { return !context_.session.CanRead(path); }
   bool IsRegularFile(const std::string& path) const { return TypeOf(path) == S_IFREG; }
   UniqueFd OpenOnHost(const std::string& path) const { return context_.OpenOnHost(path); }
 
