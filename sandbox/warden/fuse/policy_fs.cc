@@ -134,7 +134,10 @@ Result<> PolicyFs::Require(pid_t thread, std::string_view label, const FileOpera
   }
   // A file that could not be looked at must not pass unexamined if it can be reached a moment
   // later.
-  if (operation.file.type == 0) return Errno(ENOENT);
+  if (operation.file.type == 0 ||
+      (operation.action == FileAction::kExchange && operation.destination.type == 0)) {
+    return Errno(ENOENT);
+  }
   const int error = context_.Authorize(thread, label, operation).error;
   return error == 0 ? Result<>() : Errno(error);
 }

@@ -4,7 +4,10 @@
 #include <sys/mount.h>
 #include <sys/syscall.h>
 
+#include <cstdio>
+
 #include "lib/base/process.h"
+#include "lib/base/random.h"
 #include "lib/ipc/handover.h"
 #include "sandbox/linux/mount_calls.h"
 
@@ -142,7 +145,8 @@ Result<> LiveMounts::Mask(const std::string& path, mode_t type, bool keep_readab
         // the skeleton has to lose its placeholder.
         const mode_t earlier = FileType(path.substr(1), staging.root());
         if (session_.tier() != v1::TIER_FULL && (earlier == S_IFDIR) != (type == S_IFDIR)) {
-          unlinkat(staging.root(), path.c_str() + 1, earlier == S_IFDIR ? AT_REMOVEDIR : 0);
+          const std::string aside = Cat(ParentOf(path), "/", RandomHex(8));
+          renameat(staging.root(), &path[1], staging.root(), &aside[1]);
         }
         TRY(staging.Mask(path, type, target.get()));
       }

@@ -11,9 +11,14 @@ namespace {
 
 // The default rules close a name, and what the file is or holds has the last word.
 void SettleSecrets(SessionContext& context, pid_t thread, const FileOperation& operation) {
+  // Neither reveals anything, and a harmless file that its mode makes unreadable would be closed.
+  if (operation.action == FileAction::kWrite || (operation.action == FileAction::kChangeMetadata &&
+                                                 context.session.CanWrite(operation.file.path))) {
+    return;
+  }
   const bool creating = operation.action == FileAction::kCreate;
   for (const Operand* operand : {&operation.file, &operation.destination}) {
-    if (operand->path.empty() || operation.action == FileAction::kWrite) continue;
+    if (operand->path.empty()) continue;
     if (operand->type != 0 && !creating) {
       context.secrets.ConsiderOnce(operand->path, operand->type);
     } else if ((creating || operand == &operation.destination) &&

@@ -18,13 +18,13 @@ ino_t SecretTracker::InodeOf(const std::string& path) const {
   return lstat(host.c_str(), &status) == 0 ? status.st_ino : 0;
 }
 
-// A file whose mode forbids reading is known by its inode.
+// Empty if it cannot be read.
 std::string SecretTracker::DigestOf(const std::string& path) const {
   const auto content =
       OpenFile(session_.HostPathOf(path), O_RDONLY | O_NOFOLLOW | O_NONBLOCK).and_then([](auto fd) {
         return ReadAll(fd.get(), 16 * kMebibyte);
       });
-  return content ? StableDigest(*content) : Cat(InodeOf(path));
+  return content ? StableDigest(*content) : "";
 }
 
 void SecretTracker::NoteWriteIntent(const std::string& path, const std::string& source) {
@@ -58,9 +58,9 @@ void SecretTracker::Clear(std::string digest) {
 void SecretTracker::NoteWritten(const std::string& path) {
   if (!IsBeingWritten(path)) return;
   std::string digest = DigestOf(path);
-  if (!IsBeingWritten(path)) return;  // the host has just replaced it
+  // Its mode forbids reading it, or the host has just replaced it.
+  if (digest.empty() || !IsBeingWritten(path)) return;
   Clear(std::move(digest));
-  Clear(Cat(InodeOf(path)));
   const std::lock_guard lock(mutex_);
   intents_.erase(path);
 }

@@ -87,6 +87,37 @@ TEST_P(LiveChanges, ClosedFileThatBecomesAFolderEndsNothing) {
                              "rm .env; mkdir .env; touch .env.last"))));
 }
 
+TEST_P(LiveChanges, FolderThatBecomesAClosedFileEndsNothing) {
+  world.Write(".env/.env.local", "secret");
+  EXPECT_TRUE(Succeeded(
+      world.Host(Interleaved(kChecks + "pause; eventually masked .env.last && closed .env",
+                             "rm -r .env; echo secret > .env; touch .env.last"))));
+}
+
+TEST_P(LiveChanges, FolderMovedBehindAPassingModeIsWatchedAgain) {
+  world.Write("src/api/code", "");
+  world.Write("src/.npmrc", "fund=false\n");
+  EXPECT_TRUE(Succeeded(world.Host(Interleaved(
+      kChecks + "pause; eventually masked .env.first; chmod 600 src; mv src b; mv b src; pause; "
+                "eventually masked .env.last; chmod 755 src; pause; "
+                "eventually closed src/api/.env && cat src/.npmrc",
+      "touch .env.first; echo >&8; read -r <&7; touch .env.last; echo >&8; read -r <&7; "
+      "echo secret > src/api/.env"))));
+}
+
+TEST_P(LiveChanges, ModeNeitherClosesAHarmlessFileNorOpensAToken) {
+  world.environment.erase("SAFEHOUSE_WITHOUT");
+  world.Write("a/.npmrc", "fund=false\n");
+  EXPECT_TRUE(Succeeded(world.Host(Interleaved(
+      kChecks +
+          "set -e; pause; eventually masked .env.first; chmod 0 a/.npmrc; "
+          "chmod 644 a/.npmrc; cat a/.npmrc >&2; echo fund=false > .npmrc; pause; "
+          "eventually masked .env.last; chmod 200 .npmrc; pause; " +
+          IsRefused("mv .npmrc x", EACCES),
+      "touch .env.first; echo >&8; read -r <&7; touch .env.last; echo >&8; read -r <&7; "
+      "echo _authToken=secret >> .npmrc"))));
+}
+
 TEST_P(LiveChanges, SecretBehindAPassingModeIsClosedAfterwards) {
   world.Setup("mkdir sub");
   EXPECT_TRUE(Succeeded(world.Host(Interleaved(

@@ -56,6 +56,7 @@ void FileWatcher::Finish(bool session_wrote) {
   if (!search_ && !session_wrote) return;
   if (!search_) Begin();
   for (int batch = 0; batch < kLastBatches && ReadEvents();) ++batch;
+  if (has_unwatched_folder_) SearchAgain();
   if (session_wrote) search_->Run(kLastLook);
   context_.changes.CheckIntents();
   RememberWhatWasFound();
@@ -170,9 +171,10 @@ void FileWatcher::CloseUnsearchable(const std::string& folder) {
   const auto rule = session.WithEvaluator([&](const Evaluator& evaluator) {
     return RuleForUnsearchable(evaluator, session.setup().redirects(), folder);
   });
+  const std::string host = session.HostPathOf(folder);
+  has_unwatched_folder_ |= ProbeHost(host).hidden;  // by the mode of a folder above it
   if (!rule) return;
   // Test suites make folders that nobody may enter, and nothing can be saved in those.
-  const std::string host = session.HostPathOf(folder);
   const bool hides_new_files = access(host.c_str(), X_OK) == 0 &&
                                (access(host.c_str(), R_OK) != 0 ||
                                 std::max(host.size(), folder.size()) > kLongestFolderPath);
@@ -190,7 +192,10 @@ void FileWatcher::CloseUnsearchable(const std::string& folder) {
 
 bool FileWatcher::Inspect(const std::string& path, mode_t type) {
   const Session& session = context_.session;
-  if (ProbeHost(session.HostPathOf(path)).hidden) CloseUnsearchable(std::string(ParentOf(path)));
+  if (ProbeHost(session.HostPathOf(path)).hidden) {
+    CloseUnsearchable(std::string(ParentOf(path)));
+    return false;
+  }
   if (seen_ == ChangeReporter::Seen::kLater) {
     context_.secrets.Reconsider(path, type);
   } else {
