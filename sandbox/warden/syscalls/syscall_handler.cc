@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/utsname.h>
 
@@ -32,6 +33,20 @@ bool ReceivingEndsWithSession() {
     return at < numbers.size() ? ParseInteger(numbers[at]).value_or(0) : 0;
   };
   return std::pair(number(0), number(1)) >= std::pair<int64_t, int64_t>(6, 12);
+}
+
+// A signal can fail a call with EINTR until it has been received. Since Linux 6.12, a thread with a
+// short time slice gets a busy processor sooner.
+void AskToRunPromptly() {
+  struct {  // the kernel's sched_attr, whose header clashes with libc's
+    uint32_t size, policy;
+    uint64_t flags;
+    uint32_t nice, priority;
+    uint64_t slice_nanos, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+  attributes.slice_nanos = 100'000;
+  syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 v1::Denial PlainDenial(v1::Operation operation, std::string target, std::string rule,
@@ -69,6 +84,7 @@ void SyscallHandler::Start(int listener, const std::function<void()>& on_end) {
 }
 
 void SyscallHandler::Serve(int listener, const std::function<void()>& on_end) {
+  AskToRunPromptly();
   FileCallHandler files(context_, file_calls_);
   const bool may_block = ReceivingEndsWithSession();
   for (bool received = false;;) {
