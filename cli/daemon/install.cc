@@ -1,4 +1,4 @@
-#include "cli/daemon/service/installation.h"
+#include "cli/daemon/service/service_manager.h"
 #include "lib/base/json.h"
 #include "lib/base/paths.h"
 #include "lib/base/process.h"

@@ -1,6 +1,5 @@
 #include <set>
 
-#include "cli/doctor/probes.h"
 #include "cli/doctor/trials.h"
 #include "lib/base/json.h"
 #include "lib/base/quoting.h"

@@ -1,4 +1,3 @@
-#include "cli/doctor/probes.h"
 
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -7,6 +6,7 @@
 #include <cstddef>
 #include <cstdio>
 
+#include "cli/doctor/trials.h"
 #include "lib/base/loopback.h"
 #include "lib/base/platform.h"
 #include "lib/base/process.h"

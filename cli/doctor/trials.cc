@@ -4,7 +4,6 @@
 
 #include <csignal>
 
-#include "cli/doctor/probes.h"
 #include "lib/base/loopback.h"
 #include "lib/base/platform.h"
 #include "lib/base/process.h"

@@ -1,7 +1,7 @@
-#include "cli/sessions/policy_listing.h"
 
 #include <map>
 
+#include "cli/sessions/session_report.h"
 #include "lib/base/paths.h"
 #include "lib/policy/host_rules.h"
 #include "lib/policy/rules.h"

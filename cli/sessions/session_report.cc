@@ -1,7 +1,6 @@
 #include "cli/sessions/session_report.h"
 
 #include "cli/common/presentation.h"
-#include "cli/sessions/policy_listing.h"
 #include "lib/base/clock.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"

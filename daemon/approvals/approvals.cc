@@ -1,6 +1,6 @@
 #include "daemon/approvals/approvals.h"
 
-#include "daemon/audit/notes.h"
+#include "daemon/audit/chain.h"
 #include "lib/base/clock.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"

@@ -6,8 +6,7 @@
 #include <set>
 
 #include "daemon/approvals/approvals.h"
-#include "daemon/approvals/review.h"
-#include "daemon/audit/notes.h"
+#include "daemon/audit/chain.h"
 #include "lib/base/clock.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"

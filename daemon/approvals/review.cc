@@ -1,6 +1,6 @@
-#include "daemon/approvals/review.h"
 
 #include "daemon/approvals/approvals.h"
+#include "daemon/approvals/governed.h"
 #include "lib/compiler/project_versions.h"
 #include "lib/compiler/statement_text.h"
 

@@ -1,5 +1,5 @@
 
-#include "daemon/approvals/review.h"
+#include "daemon/approvals/governed.h"
 #include "lib/base/paths.h"
 #include "lib/compiler/file_rules.h"
 #include "lib/policy/denials.h"

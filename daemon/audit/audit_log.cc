@@ -5,8 +5,8 @@
 #include <array>
 #include <thread>
 
+#include "daemon/audit/queries.h"
 #include "daemon/audit/retention.h"
-#include "daemon/audit/session_queries.h"
 #include "daemon/audit/session_writer.h"
 #include "daemon/server/log.h"
 #include "lib/base/clock.h"

@@ -1,6 +1,5 @@
 #include "daemon/audit/chain.h"
 
-#include "daemon/audit/notes.h"
 #include "lib/base/clock.h"
 #include "lib/base/sha256.h"
 #include "lib/base/strings.h"

@@ -1,9 +1,9 @@
-#include "daemon/audit/denial_queries.h"
 
 #include <map>
 #include <set>
 
 #include "daemon/audit/chain.h"
+#include "daemon/audit/queries.h"
 #include "lib/base/paths.h"
 #include "lib/base/strings.h"
 

@@ -1,4 +1,4 @@
-#include "daemon/audit/limits.h"
+#include "daemon/audit/retention.h"
 
 #include <toml++/toml.h>
 

@@ -1,5 +1,5 @@
-#include "daemon/audit/retention.h"
 
+#include "daemon/audit/retention.h"
 #include "daemon/audit/chain.h"
 #include "daemon/audit/session_writer.h"
 #include "lib/base/clock.h"

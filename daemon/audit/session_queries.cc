@@ -1,4 +1,4 @@
-#include "daemon/audit/session_queries.h"
+#include "daemon/audit/queries.h"
 
 #include <map>
 

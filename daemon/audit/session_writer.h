@@ -3,7 +3,7 @@
 #include <string>
 
 #include "daemon/audit/chain.h"
-#include "daemon/audit/limits.h"
+#include "daemon/audit/retention.h"
 #include "safehouse/v1/sessions.pb.h"
 
 namespace safehouse {

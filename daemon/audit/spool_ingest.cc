@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "daemon/audit/notes.h"
+#include "daemon/audit/chain.h"
 #include "daemon/server/log.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"

@@ -6,7 +6,6 @@
 #include "daemon/server/log.h"
 #include "daemon/teams/alarm.h"
 #include "daemon/teams/memberships.h"
-#include "daemon/teams/otlp_logs.h"
 #include "lib/base/clock.h"
 #include "lib/ipc/policy_helper.h"
 

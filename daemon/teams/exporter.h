@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "daemon/audit/export.h"
 #include "daemon/store/store.h"
 #include "lib/compiler/team_set.h"
 #include "safehouse/v1/teams.pb.h"
@@ -20,5 +21,11 @@ Result<v1::ExportStatus> ReadExportStatus(Database& database, std::string_view t
 
 // Starts the thread that sends, for the rest of the process's life.
 void StartExporting(Store& store, const std::string& state_directory);
+
+// An ExportLogsServiceRequest in binary Protobuf. Each body is the line that `audit export` prints.
+std::string EncodeOtlpLogs(const std::vector<AuditRecord>& records);
+
+// Adds OTLP's path for logs to an endpoint that has none.
+std::string OtlpLogsUrl(std::string_view endpoint);
 
 }  // namespace safehouse

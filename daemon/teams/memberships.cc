@@ -4,7 +4,7 @@
 
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
-#include "lib/compiler/team/source.h"
+#include "lib/compiler/team/manifest.h"
 #include "lib/compiler/team_set.h"
 #include "lib/ipc/locations.h"
 #include "lib/policy/policy_entry.h"

@@ -1,9 +1,9 @@
-#include "daemon/teams/otlp_logs.h"
 
 #include <unistd.h>
 
 #include <array>
 
+#include "daemon/teams/exporter.h"
 #include "lib/base/clock.h"
 #include "lib/base/process.h"
 #include "lib/base/quoting.h"

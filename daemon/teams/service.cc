@@ -1,6 +1,6 @@
 #include <thread>
 
-#include "daemon/audit/notes.h"
+#include "daemon/audit/chain.h"
 #include "daemon/server/rpc_service.h"
 #include "daemon/teams/exporter.h"
 #include "daemon/teams/teams.h"

@@ -1,6 +1,6 @@
 #include "daemon/teams/set_store.h"
 
-#include "daemon/audit/notes.h"
+#include "daemon/audit/chain.h"
 #include "daemon/teams/alarm.h"
 #include "daemon/teams/exporter.h"
 #include "lib/base/clock.h"

@@ -1,10 +1,10 @@
 #include "daemon/teams/teams.h"
 
-#include "daemon/audit/notes.h"
+#include "daemon/audit/chain.h"
 #include "daemon/server/log.h"
 #include "lib/base/clock.h"
 #include "lib/base/paths.h"
-#include "lib/compiler/team/source.h"
+#include "lib/compiler/team/manifest.h"
 #include "lib/ipc/policy_helper.h"
 
 namespace safehouse {

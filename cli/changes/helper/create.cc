@@ -6,7 +6,7 @@
 #include "cli/changes/helper/git/library.h"
 #include "cli/changes/helper/journal.h"
 #include "cli/changes/helper/overlay.h"
-#include "cli/changes/helper/snapshot.h"
+#include "cli/changes/helper/survey.h"
 #include "lib/base/clock.h"
 #include "lib/base/paths.h"
 

@@ -1,6 +1,7 @@
-#include "cli/changes/helper/interrupts.h"
 
 #include <csignal>
+
+#include "cli/changes/helper/journal.h"
 
 namespace safehouse::copy {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "cli/changes/helper/files/system.h"
 #include "cli/changes/helper/git/update.h"
-#include "cli/changes/helper/interrupts.h"
 #include "cli/changes/helper/staging.h"
 #include "cli/changes/helper/workspace.h"
 #include "lib/base/clock.h"

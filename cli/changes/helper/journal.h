@@ -32,4 +32,12 @@ Result<Strings> Recover(const Store& store, const Copy& copy);
 
 bool NeedsRecovery(const Copy& copy);
 
+// Ctrl-C, Ctrl-\, SIGTERM and SIGHUP wait while the project is neither as it was nor as it will be.
+
+void HoldInterrupts();
+// Fails if one is waiting.
+Result<> CheckNotInterrupted();
+// One that is waiting now ends the program.
+void ReleaseInterrupts();
+
 }  // namespace safehouse::copy

@@ -2,7 +2,7 @@
 #include <csignal>
 
 #include "cli/changes/helper/cli/invocation.h"
-#include "cli/changes/helper/interrupts.h"
+#include "cli/changes/helper/journal.h"
 #include "lib/base/paths.h"
 #include "lib/base/platform.h"
 #include "lib/base/process.h"

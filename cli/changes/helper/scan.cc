@@ -7,7 +7,7 @@
 #include "cli/changes/helper/files/parallel.h"
 #include "cli/changes/helper/files/system.h"
 #include "cli/changes/helper/overlay.h"
-#include "cli/changes/helper/snapshot.h"
+#include "cli/changes/helper/survey.h"
 
 namespace safehouse::copy {
 namespace {

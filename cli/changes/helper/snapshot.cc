@@ -1,4 +1,3 @@
-#include "cli/changes/helper/snapshot.h"
 
 #include <mutex>
 #include <span>
@@ -6,6 +5,7 @@
 #include "cli/changes/helper/files/bytes.h"
 #include "cli/changes/helper/files/parallel.h"
 #include "cli/changes/helper/files/system.h"
+#include "cli/changes/helper/survey.h"
 #include "lib/base/paths.h"
 #include "lib/policy/secret_content.h"
 

@@ -3,7 +3,7 @@
 #include "cli/changes/helper/files/bytes.h"
 #include "cli/changes/helper/files/parallel.h"
 #include "cli/changes/helper/files/system.h"
-#include "cli/changes/helper/interrupts.h"
+#include "cli/changes/helper/journal.h"
 #include "lib/base/random.h"
 
 namespace safehouse::copy {

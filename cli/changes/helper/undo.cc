@@ -1,5 +1,5 @@
-#include "cli/changes/helper/undo.h"
 
+#include "cli/changes/helper/apply.h"
 #include "cli/changes/helper/git/update.h"
 #include "cli/changes/helper/journal.h"
 #include "cli/changes/helper/workspace.h"

@@ -1,5 +1,5 @@
-#include "cli/daemon/service/installation.h"
 
+#include "cli/daemon/service/service_manager.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
 #include "lib/ipc/daemon_contract.h"

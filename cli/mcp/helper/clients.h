@@ -5,6 +5,7 @@
 
 #include "cli/mcp/helper/document.h"
 #include "lib/base/strings.h"
+#include "lib/ipc/locations.h"
 
 // Where the programs that start MCP servers keep their lists.
 namespace safehouse::mcp {
@@ -23,5 +24,12 @@ struct ConfigFile {
 
 // Whether they exist or not.
 std::vector<ConfigFile> KnownConfigFiles(const std::string& home, const std::string& project);
+
+Result<std::optional<std::string>> ReadConfig(const ConfigFile& file);
+
+// Replaces `before` with `after`, keeping the file's mode and any link to it, and returns the path
+// of the backup. That is in the state directory, since these files hold tokens.
+Result<std::string> ReplaceConfig(const ConfigFile& file, const std::string& before,
+                                  const std::string& after, const Locations& locations);
 
 }  // namespace safehouse::mcp

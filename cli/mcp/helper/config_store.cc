@@ -1,5 +1,5 @@
-#include "cli/mcp/helper/config_store.h"
 
+#include "cli/mcp/helper/clients.h"
 #include "lib/base/clock.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"

@@ -1,5 +1,5 @@
-#include "cli/mcp/helper/wrapper.h"
 
+#include "cli/mcp/helper/servers.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"

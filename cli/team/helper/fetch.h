@@ -3,7 +3,7 @@
 #include <string>
 
 #include "lib/base/result.h"
-#include "lib/compiler/team/source.h"
+#include "lib/compiler/team/manifest.h"
 #include "safehouse/v1/teams.pb.h"
 
 namespace safehouse {

@@ -1,6 +1,6 @@
 #include "daemon/approvals/approvals.h"
 #include "daemon/approvals/grants/toml_edit.h"
-#include "daemon/audit/notes.h"
+#include "daemon/audit/chain.h"
 #include "daemon/server/rpc_service.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"

@@ -63,4 +63,18 @@ struct KeyRotation {
   std::string Text() const;
 };
 
+// Where a set is published.
+struct SetSource {
+  enum class Kind { kDirectory, kGit, kHttps };
+
+  Kind kind = Kind::kDirectory;
+  std::string location;
+  // From URL#BRANCH or URL#BRANCH:FOLDER, for git.
+  std::string branch;
+  std::string folder;
+
+  // A directory is an absolute path. "git+" in front forces git.
+  static Result<SetSource> Parse(std::string_view text);
+};
+
 }  // namespace safehouse

@@ -1,4 +1,3 @@
-#include "lib/compiler/team/source.h"
 
 #include "lib/base/quoting.h"
 #include "lib/compiler/team/manifest.h"

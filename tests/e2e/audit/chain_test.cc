@@ -3,10 +3,8 @@
 #include <set>
 
 #include "daemon/audit/chain.h"
-#include "daemon/audit/denial_queries.h"
-#include "daemon/audit/notes.h"
+#include "daemon/audit/queries.h"
 #include "daemon/audit/retention.h"
-#include "daemon/audit/session_queries.h"
 #include "daemon/audit/spool_ingest.h"
 #include "lib/base/files.h"
 #include "lib/base/sha256.h"

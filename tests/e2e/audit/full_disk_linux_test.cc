@@ -1,7 +1,7 @@
 #include <sys/mount.h>
 
 #include "daemon/audit/audit_log.h"
-#include "daemon/audit/denial_queries.h"
+#include "daemon/audit/queries.h"
 #include "tests/e2e/audit/recorded_session.h"
 #include "tests/support/world.h"
 

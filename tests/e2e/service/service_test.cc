@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "cli/daemon/service/installation.h"
+#include "cli/daemon/service/service_manager.h"
 #include "lib/base/paths.h"
 #include "lib/base/platform.h"
 #include "lib/base/quoting.h"

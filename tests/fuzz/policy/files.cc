@@ -1,4 +1,4 @@
-#include "daemon/audit/limits.h"
+#include "daemon/audit/retention.h"
 #include "lib/compiler/compiler.h"
 #include "lib/compiler/reader.h"
 #include "lib/policy/evaluator.h"

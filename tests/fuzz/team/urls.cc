@@ -1,5 +1,5 @@
 #include "lib/base/quoting.h"
-#include "lib/compiler/team/source.h"
+#include "lib/compiler/team/manifest.h"
 #include "lib/compiler/team_set.h"
 #include "lib/policy/host_name.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,10 +1,8 @@
 #include "cli/changes/helper/apply.h"
 
 #include "cli/changes/helper/cli/invocation.h"
-#include "cli/changes/helper/interrupts.h"
 #include "cli/changes/helper/journal.h"
 #include "cli/changes/helper/review/review.h"
-#include "cli/changes/helper/undo.h"
 #include "lib/base/json.h"
 #include "lib/base/quoting.h"
 #include "lib/term/output.h"

@@ -1,6 +1,5 @@
 #include "cli/changes/helper/cli/invocation.h"
 
-#include "cli/changes/helper/interrupts.h"
 #include "cli/changes/helper/journal.h"
 #include "lib/base/paths.h"
 #include "lib/term/output.h"

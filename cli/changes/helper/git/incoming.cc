@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "cli/changes/helper/git/index_changes.h"
 #include "cli/changes/helper/git/update.h"
 #include "lib/base/paths.h"
 

@@ -1,8 +1,8 @@
-#include "cli/changes/helper/git/index_changes.h"
 
 #include <map>
 
 #include "cli/changes/helper/files/tree.h"
+#include "cli/changes/helper/git/update.h"
 
 namespace safehouse::copy {
 namespace {

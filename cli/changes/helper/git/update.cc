@@ -1,6 +1,5 @@
 #include "cli/changes/helper/git/update.h"
 
-#include "cli/changes/helper/git/index_changes.h"
 #include "lib/base/paths.h"
 
 namespace safehouse::copy {

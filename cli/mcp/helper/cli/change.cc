@@ -1,8 +1,6 @@
 #include "cli/mcp/helper/cli/request.h"
-#include "cli/mcp/helper/cli/server_policy.h"
-#include "cli/mcp/helper/config_store.h"
+#include "cli/mcp/helper/clients.h"
 #include "cli/mcp/helper/servers.h"
-#include "cli/mcp/helper/wrapper.h"
 #include "lib/base/files.h"
 #include "lib/term/output.h"
 

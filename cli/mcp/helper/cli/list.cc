@@ -1,6 +1,5 @@
 #include "cli/mcp/helper/cli/request.h"
-#include "cli/mcp/helper/cli/server_policy.h"
-#include "cli/mcp/helper/wrapper.h"
+#include "cli/mcp/helper/servers.h"
 #include "lib/term/output.h"
 
 namespace safehouse::mcp {

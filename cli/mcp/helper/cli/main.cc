@@ -1,7 +1,7 @@
 // safehouse-mcp: the `mcp` commands.
 #include "cli/common/own_command.h"
 #include "cli/mcp/helper/cli/request.h"
-#include "cli/mcp/helper/config_store.h"
+#include "cli/mcp/helper/clients.h"
 #include "lib/base/file_edits.h"
 #include "lib/term/command.h"
 #include "lib/term/output.h"

@@ -1,5 +1,5 @@
-#include "cli/mcp/helper/cli/server_policy.h"
 
+#include "cli/mcp/helper/cli/request.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/policy/denials.h"

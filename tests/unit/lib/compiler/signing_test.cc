@@ -1,7 +1,7 @@
 #include <rapidcheck.h>
 
 #include "lib/base/process.h"
-#include "lib/compiler/team/source.h"
+#include "lib/compiler/team/manifest.h"
 #include "lib/compiler/team/verify.h"
 #include "tests/support/expect.h"
 #include "tests/support/scratch.h"
