@@ -89,7 +89,8 @@ T OrExit(Result<T> result) {
   StartPolicyServices(context);
   StartGrantService(context);
   OrExit(StartAuditServices(context));
-  const auto follower = kIsDarwin ? OrExit(SeatbeltLogFollower::Start(log)) : nullptr;
+  [[maybe_unused]] const auto follower =
+      kIsDarwin ? OrExit(SeatbeltLogFollower::Start(log)) : nullptr;
   OrExit(server.Start());
   if (!activated) listener = OrExit(instance.Listen());
 
