@@ -433,8 +433,9 @@ class Request {
     fuse_entry_param entry{};
     // A closed file keeps its node when the host replaces it, since a mask may still show that
     // node.
-    entry.ino =
-        nodes_.Remember(parent, name, status, is_mount_ancestor || policy_fs_.IsClosed(path));
+    entry.ino = nodes_.Remember(
+        parent, name, status,
+        is_mount_ancestor || (S_ISREG(status.st_mode) && policy_fs_.IsClosed(path)));
     entry.attr = status;
     const bool is_system_link = parent == NodeTable::kRoot && S_ISLNK(status.st_mode);
     entry.entry_timeout =

@@ -134,6 +134,9 @@ Answer FileCallHandler::Authorize(std::string_view label, const FileOperation& o
 Answer FileCallHandler::JudgeExisting(const Target& target, FileAction action,
                                       std::string_view label) {
   if (!target || target->type == 0) return kProceed;
+  // Without FUSE every open comes here. A new secret is left to the file watcher, as it is with
+  // FUSE.
+  if (action == FileAction::kRead && context_.session.CanRead(target->path)) return kProceed;
   return Authorize(label, {action, {target->path, target->type}});
 }
 

@@ -70,7 +70,7 @@ TEST_F(ConfinedGateway, TheRunningGatewayAndItsHelperAreFiltered) {
   const auto filters = [](const std::string& status) {
     return std::stoi(status.substr(status.find("Seccomp_filters:") + 16));
   };
-  const int inherited = filters(Must(ReadFile("/proc/self/status")));
+  const int inherited = filters(Must(ReadFile("/proc/self/status"))) + 1;  // with the warden's
   ASSERT_EQ(GatewayProcesses().size(), 2);
   for (const pid_t pid : GatewayProcesses()) {
     for (const DirectoryEntry& thread : Must(ListDirectory(Cat("/proc/", pid, "/task")))) {
