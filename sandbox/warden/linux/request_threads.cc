@@ -20,7 +20,7 @@ bool TryToStart(const std::function<void()>& loop) {
 }  // namespace
 
 void RequestThreads::Start(const std::function<void()>& loop) {
-  constexpr std::chrono::milliseconds kPatience{2};
+  constexpr std::chrono::milliseconds kPatience{10};
   std::thread(loop).detach();
   std::thread([this, loop, kPatience] {
     for (;;) {

@@ -7,7 +7,7 @@
 namespace safehouse {
 
 // Keeps a slow or waiting request from holding up the others in its queue. One thread takes the
-// requests in turn, which is fastest. If one of them keeps that thread for a few milliseconds, a
+// requests in turn, which is fastest. If one of them keeps that thread for 10 to 20 ms, a
 // new thread takes over the queue, and the old one ends with its request.
 //
 // It must last until the process exits.
