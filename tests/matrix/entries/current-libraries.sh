@@ -25,8 +25,8 @@ with_own_opt() {
     -DCMAKE_CXX_COMPILER_LAUNCHER="$launcher" -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=16 \
     -DSAFEHOUSE_STATIC=OFF -DSAFEHOUSE_TESTS=ON
   SAFEHOUSE_BUILD=$tree "$ROOT/tools/build"
-  ninja -C "$tree" daemon_tests session_tests
+  ninja -C "$tree" lifecycle_tests session_tests
   says "the daemon loads that gRPC" "$libraries/lib/libgrpc" ldd "$tree/bin/safehoused"
-  succeeds "the daemon's tests pass" ctest --test-dir "$tree/tests/daemon" --output-on-failure --no-tests=error
+  succeeds "the daemon's tests pass" ctest --test-dir "$tree/tests/e2e/lifecycle" --output-on-failure --no-tests=error
   succeeds "the sessions' tests pass" ctest --test-dir "$tree/tests/e2e/session" --output-on-failure --no-tests=error
 }
