@@ -9,6 +9,11 @@
 namespace safehouse {
 namespace {
 
+bool IsClosedAsProjectSecret(const Session& session, const std::string& path) {
+  const v1::FileRule* rule = session.Decide(v1::ACCESS_WRITE, path).rule;
+  return rule != nullptr && IsProjectSecretRule(*rule);
+}
+
 // The default rules close a name, and what the file is or holds has the last word.
 void SettleSecrets(SessionContext& context, pid_t thread, const FileOperation& operation) {
   // Neither reveals anything, and a harmless file that its mode makes unreadable would be closed.
@@ -22,7 +27,7 @@ void SettleSecrets(SessionContext& context, pid_t thread, const FileOperation& o
     if (operand->type != 0 && !creating) {
       context.secrets.ConsiderOnce(operand->path, operand->type);
     } else if ((creating || operand == &operation.destination) &&
-               !context.session.CanWrite(operand->path) &&
+               IsClosedAsProjectSecret(context.session, operand->path) &&
                // Making a file reveals nothing, so the process's name need not be trustworthy.
                (operation.file.type == S_IFDIR || ActorOf(thread).name == "git")) {
       context.secrets.Exempt(operand->path);
@@ -58,8 +63,8 @@ FileVerdict SessionContext::Authorize(pid_t thread, std::string_view label,
   });
   if (verdict.error == 0) NoteComingChange(*this, thread, operation);
   if (!verdict.denial) return verdict;
-  const v1::FileRule* rule = session.Decide(v1::ACCESS_WRITE, operation.file.path).rule;
-  if (operation.action == FileAction::kCreate && rule != nullptr && IsProjectSecretRule(*rule)) {
+  if (operation.action == FileAction::kCreate &&
+      IsClosedAsProjectSecret(session, operation.file.path)) {
     verdict.denial->set_fix(
         Cat("create it yourself, or run with --enable ", NameOf(Feature::kProjectSecrets)));
   }
