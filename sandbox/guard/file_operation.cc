@@ -152,8 +152,10 @@ class Decision {
   Check CheckCreation(const FileOperation& operation) const {
     const std::string& path = operation.file.path;
     const mode_t type = operation.file.type;
-    const bool no_rule = evaluator_.Decide(v1::ACCESS_WRITE, path).rule == nullptr;
-    if (type == S_IFDIR && no_rule && LeadsToGrant(path)) return {};
+    if (type == S_IFDIR && evaluator_.Decide(v1::ACCESS_WRITE, path).rule == nullptr &&
+        LeadsToGrant(path)) {
+      return {};
+    }
     return CheckName(path, type).and_then([&] {
       if (type == S_IFDIR) return Check();
       if (type == S_IFREG) return CheckInPlace(path);
