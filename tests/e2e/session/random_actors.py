@@ -4,7 +4,8 @@
 
 Run it in a git repository of no value. It fails if the session reads a canary outside a window, or
 if git's configuration gains an unsafe key. A window lasts from the host's save of a secret until
-that file is masked. With --exact there is none.
+that file is masked. Another lasts from a launch until the secrets that have been moved deep into
+the tree are masked. With --exact there is none.
 """
 
 import collections
@@ -181,6 +182,10 @@ class Host:
             text=True,
         )
         self.id = self.session.stdout.readline().split()[1]
+        for folder, _, names in os.walk(".") if self.has_windows else []:
+            if folder.count("/") > 2 and not folder.startswith(("./node_modules", "./.git")):
+                for name in set(names) & set(SECRETS):
+                    self.await_mask(os.lstat(os.path.join(folder, name)).st_ino)
 
     def ask(self, request):
         print(request, file=self.session.stdin, flush=True)
