@@ -177,6 +177,7 @@ Result<LaunchOptions> ReadLaunchOptions(const Arguments& arguments, const String
                                         HomeAsWorkdir home) {
   LaunchOptions options;
   options.locations = TRY(FindLocations());
+  options.arguments = {arguments.options, command_line};
   options.request.set_platform(TRY(ChoosePlatform(arguments)));
   options.exact = arguments.Has("exact");
   if (arguments.Has("copy")) options.copy = arguments.Last("copy").value_or("");

@@ -14,6 +14,7 @@ namespace safehouse {
 // What the options that shape a policy, their variables and the files that they name come to.
 struct LaunchOptions {
   Locations locations;
+  Arguments arguments;  // as given, with the command line as their operands
   v1::CompileRequest request;
   Strings command;          // may be empty
   Environment assignments;  // NAME=VALUE before the command
