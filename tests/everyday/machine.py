@@ -1,0 +1,114 @@
+"""Makes one attempt at a task, on a fresh copy of the furnished machine."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tasks import Task
+
+HERE = Path(__file__).resolve().parent
+TOOLS = Path(os.environ.get("SAFEHOUSE_EVERYDAY_TOOLS", "/opt/safehouse-everyday"))
+ACCOUNT = 61236  # as in ./attempt
+
+
+@dataclass(frozen=True)
+class Fix:
+    """A command to run before the task or after it, or options for `safehouse run`."""
+
+    before: str = ""
+    after: str = ""
+    options: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return self.before or self.after or shlex.join(self.options)
+
+
+@dataclass(frozen=True)
+class Attempt:
+    failed_step: str  # the first step that did not exit with 0
+    output: str  # what is compared: the standard output of `run` and `check`
+    errors: str
+    denials: list[dict[str, Any]]
+
+
+class Machine:
+    def __init__(self, scratch: Path, build: Path, fuse: bool) -> None:
+        self.scratch = scratch
+        self.fuse = fuse
+        harness = scratch / "harness"
+        shutil.copytree(HERE, harness)
+        for part in ("bin", "libexec"):
+            shutil.copytree(build / part, harness / part, symlinks=True, dirs_exist_ok=True)
+        (TOOLS / "harness").mkdir(exist_ok=True)
+        for path in (scratch / "home/dev", scratch / "srv"):
+            path.mkdir(parents=True)
+            os.chown(path, ACCOUNT, ACCOUNT)
+        self._furnish()
+
+    def _furnish(self) -> None:
+        script = '"$TOOLS/harness/furnish"; "$TOOLS/harness/publish"'
+        folder = self._run_steps({"furnish": script}, workdir=".", seconds=0)
+        attempt = _read_results(folder, ["furnish"])
+        if attempt.failed_step:
+            raise RuntimeError(f"cannot furnish the HOME:\n{attempt.errors}")
+        for part in ("home", "srv"):
+            shutil.rmtree(self.scratch / part)
+            (folder / part).rename(self.scratch / part)
+
+    def attempt(self, task: Task, inside: bool, fix: Fix = Fix()) -> Attempt:
+        steps = {
+            "machine": task.machine,
+            "prepare": task.prepare,
+            "fix": fix.before,
+            "run": task.drive or f"confined bash -e -o pipefail -c {shlex.quote(task.run)}",
+            "finish": fix.after,
+            "check": task.check,
+            "denials": "safehouse denials --json" if inside else "",
+        }
+        steps = {name: script for name, script in steps.items() if script}
+        options = {"options": shlex.join(task.options + fix.options)} if inside else {}
+        folder = self._run_steps(steps | options, task.folder, task.seconds)
+        attempt = _read_results(folder, list(steps))
+        shutil.rmtree(folder)
+        return attempt
+
+    def _run_steps(self, steps: dict[str, str], workdir: str, seconds: int) -> Path:
+        folder = Path(tempfile.mkdtemp(dir=self.scratch))
+        (folder / "results").mkdir()
+        (folder / "steps").mkdir()
+        for name, script in steps.items():
+            (folder / "steps" / name).write_text(script)
+        environment = {
+            "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+            "TOOLS": str(TOOLS),
+            "WORKDIR": workdir,
+            "SECONDS_ALLOWED": str(seconds),
+            "FUSE_MODE": "666" if self.fuse else "600",
+        }
+        command = ["timeout", "--signal=KILL", str(seconds + 300)]
+        command += ["unshare", "--mount", "--net", "--ipc", "--pid", "--kill-child", "--mount-proc"]
+        command += [str(self.scratch / "harness/attempt"), str(self.scratch), str(folder)]
+        with open(folder / "results/attempt.err", "w") as log:
+            subprocess.run(command, env=environment, stdout=log, stderr=log, check=False)
+        return folder
+
+
+def _read_results(folder: Path, steps: list[str]) -> Attempt:
+    def read(name: str) -> str:
+        file = folder / "results" / name
+        return file.read_text(errors="replace") if file.exists() else ""
+
+    failed = next((step for step in steps if read(f"{step}.status") != "0\n"), "")
+    # What the earlier steps said matters only if one of them failed.
+    spoken = dict.fromkeys(["attempt", "run", "check", failed])
+    errors = "".join(read(f"{step}.err") for step in spoken)
+    if read("run.status") in ("124\n", "137\n"):
+        errors += "the task ran out of time\n"
+    denials = [json.loads(line) for line in read("denials.out").splitlines()]
+    return Attempt(failed, read("run.out") + read("check.out"), errors, denials)
