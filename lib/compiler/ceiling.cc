@@ -2,6 +2,7 @@
 
 #include "lib/base/paths.h"
 #include "lib/compiler/file_rules.h"
+#include "lib/policy/features.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
 #include "lib/policy/team_locks.h"
@@ -173,6 +174,16 @@ Result<bool> JudgeVariable(std::string_view name, const v1::Origin& asker, const
     }
   }
   return true;
+}
+
+Result<bool> JudgeReveal(std::string_view name, const v1::Origin& asker, const Plan& plan,
+                         const Selection& selection, std::string_view home) {
+  for (const auto& [module, ban] : selection.forbidden) {
+    if (module->name != NameOf(Feature::kProjectSecrets)) continue;
+    if (!IsUsersOwn(asker)) return false;
+    return RefuseForbidden(Cat("revealing ", name), asker, Cat("forbid ", module->name), ban, home);
+  }
+  return JudgeVariable(name, asker, plan, home);
 }
 
 }  // namespace safehouse

@@ -20,4 +20,8 @@ Result<> JudgeRequest(const v1::CompileRequest& request, const Plan& plan,
 Result<bool> JudgeVariable(std::string_view name, const v1::Origin& asker, const Plan& plan,
                            std::string_view home);
 
+// The same for a name in `redact.reveal`, which a team also stops by forbidding project-secrets.
+Result<bool> JudgeReveal(std::string_view name, const v1::Origin& asker, const Plan& plan,
+                         const Selection& selection, std::string_view home);
+
 }  // namespace safehouse

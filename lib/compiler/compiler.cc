@@ -36,8 +36,8 @@ Result<> CheckFacts(const v1::CompileRequest& request) {
 class PolicyBuilder {
  public:
   PolicyBuilder(const v1::CompileRequest& request, const Selection& selection, Plan& plan,
-                v1::Policy& policy)
-      : request_(request), selection_(selection), plan_(plan), policy_(policy) {}
+                v1::CompileResponse& response)
+      : request_(request), selection_(selection), plan_(plan), response_(response) {}
 
   Result<> Add(const Section& section) {
     std::optional<Strings> commands;
@@ -96,19 +96,48 @@ class PolicyBuilder {
         break;
       }
       case Key::kPassVariable:
+      case Key::kSettingVariable:
         if (plan_.ceilings.empty() ||
             TRY(JudgeVariable(statement.value, section.OriginOf(statement), plan_,
                               request_.home()))) {
-          environment.add_pass(statement.value);
+          *(statement.key() == Key::kPassVariable ? environment.add_pass()
+                                                  : environment.add_settings()) = statement.value;
         }
         break;
+      case Key::kKeyVariable:
+        environment.add_keys(statement.value);
+        break;
       case Key::kSetVariable:
-        (*environment.mutable_set())[statement.value] = statement.detail;
+        Assign(statement, *environment.mutable_set());
         break;
       case Key::kDefaultVariable:
-        (*environment.mutable_defaults())[statement.value] =
-            section.layer == layer::kAgent ? ExpandHome(statement.detail, request_.home())
-                                           : statement.detail;
+        Assign(statement, *environment.mutable_defaults());
+        break;
+      case Key::kFollow:
+        AddFollowed(statement, section);
+        break;
+      case Key::kRedactMode:
+        // A ceiling only ever takes away.
+        if (statement.value == "refuse" || section.layer != layer::kLocked) {
+          policy_.mutable_redaction()->set_refuse(statement.value == "refuse");
+        }
+        break;
+      case Key::kReveal:
+        if (TRY(JudgeReveal(statement.value, section.OriginOf(statement), plan_, selection_,
+                            request_.home()))) {
+          policy_.mutable_redaction()->add_reveal(statement.value);
+        }
+        break;
+      case Key::kRunRepo:
+        response_.mutable_run()->set_repo(statement.value == "true");
+        break;
+      case Key::kRunCopy:
+        response_.mutable_run()->set_copy(statement.value == "true");
+        break;
+      case Key::kRunSecret:
+        if (!Contains(response_.run().secrets(), statement.value)) {
+          response_.mutable_run()->add_secrets(statement.value);
+        }
         break;
       case Key::kDarwinAllow:
       case Key::kDarwinDeny: {
@@ -124,6 +153,28 @@ class PolicyBuilder {
         break;
     }
     return {};
+  }
+
+  void Assign(const Statement& statement,
+              google::protobuf::Map<std::string, std::string>& variables) const {
+    if (statement.path.choices.empty()) variables[statement.value] = statement.detail;
+    for (std::string& path : ResolvePaths(statement.path, request_)) {
+      variables[statement.value] = std::move(path);
+    }
+  }
+
+  void AddFollowed(const Statement& statement, const Section& section) {
+    const EntryOptions& options = statement.options;
+    for (std::string& path : ResolvePaths(statement.path, request_)) {
+      v1::FollowedFile& file = *policy_.add_followed();
+      file.set_path(std::move(path));
+      file.set_format(options.format);
+      file.mutable_read()->Assign(options.read_keys.begin(), options.read_keys.end());
+      file.mutable_write()->Assign(options.write_keys.begin(), options.write_keys.end());
+      file.mutable_include()->Assign(options.include_keys.begin(), options.include_keys.end());
+      *file.mutable_origin() = section.OriginOf(statement);
+      file.set_layer(section.layer);
+    }
   }
 
   void AddPath(const Statement& statement, const Section& section) {
@@ -163,7 +214,8 @@ class PolicyBuilder {
   const v1::CompileRequest& request_;
   const Selection& selection_;
   Plan& plan_;
-  v1::Policy& policy_;
+  v1::CompileResponse& response_;
+  v1::Policy& policy_ = *response_.mutable_policy();
 };
 
 // The rules of the modules in force, and the closed credentials of the others.
@@ -183,6 +235,7 @@ std::vector<Section> ModuleSections(const Selection& selection, v1::Policy& poli
     listed.set_kind(module.kind);
     if (in_force && selection.by_command.contains(&module)) {
       listed.mutable_arguments()->Assign(module.arguments.begin(), module.arguments.end());
+      for (const std::string& option : module.folder_options) listed.add_folder_options(option);
     }
     if (!in_force) {
       listed.set_note(Cat("Does nothing on ", PlatformName(selection.platform), "."));
@@ -253,7 +306,7 @@ Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
   auto sections = Mapped(modules, [](const Section& section) { return &section; });
   for (const Section& section : plan.sections) sections.push_back(&section);
 
-  PolicyBuilder builder(request, selection, plan, policy);
+  PolicyBuilder builder(request, selection, plan, response);
   for (const Section* section : sections) TRY(builder.Add(*section));
   builder.AddWorkdirAndOptions();
   TRY(builder.AddAppendedProfiles());

@@ -29,6 +29,8 @@ void AppendRulesFrom(std::string_view start, const PathTemplate::Choice& choice,
     for (const std::string& pattern : options.except) rule.add_except(pattern);
     for (const std::string& program : options.used_by) rule.add_used_by(program);
     for (const std::string& key : options.json_keys) rule.add_json_keys(key);
+    rule.set_view(options.format);
+    if (!options.view_variable.empty()) rule.set_view_variable(options.view_variable);
     rule.set_only_itself(options.itself);
     rule.set_only_if_secret(options.if_secret);
     rule.set_is_directory(tail.is_directory);
@@ -51,7 +53,14 @@ void AppendFileRules(const Statement& statement, const Section& section,
       }
       continue;
     }
-    const std::string_view start = StartOf(choice, facts);
+    std::string_view start = StartOf(choice, facts);
+    if (statement.options.in_parents) {
+      while (start.size() > 1) {
+        start = ParentOf(start);
+        AppendRulesFrom(start, choice, statement, section, facts, rules);
+      }
+      continue;
+    }
     AppendRulesFrom(start, choice, statement, section, facts, rules);
     // A restriction also holds for the fallback, where an older copy may still lie.
     if (grants && !start.empty()) return;

@@ -28,6 +28,14 @@ enum class Key {
   kExpectDenied,
   kForbid,
   kDenyVariable,
+  kFollow,
+  kSettingVariable,
+  kKeyVariable,
+  kRedactMode,
+  kReveal,
+  kRunRepo,
+  kRunCopy,
+  kRunSecret,
 };
 
 // Bits of KeyInfo::places.
@@ -35,6 +43,7 @@ inline constexpr uint32_t kInPolicy = 1;
 inline constexpr uint32_t kInCeiling = 2;
 inline constexpr uint32_t kInModuleTable = 4;
 inline constexpr uint32_t kUnderDarwin = 8;  // nowhere but directly in [darwin]
+inline constexpr uint32_t kInModule = 16;
 
 struct KeyInfo {
   std::string_view name;  // dotted: "files.read"

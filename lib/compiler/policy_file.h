@@ -18,6 +18,12 @@ struct EntryOptions {
   Strings used_by;
   Strings json_keys;
   std::string initial;
+  v1::FileFormat format = v1::FORMAT_UNSPECIFIED;  // of a view, or of a file to follow
+  std::string view_variable;
+  Strings read_keys;
+  Strings write_keys;
+  Strings include_keys;
+  bool in_parents = false;
   bool itself = false;
   bool if_secret = false;
   bool may_be_private = false;
@@ -54,8 +60,10 @@ struct BuiltInModule {
   Strings commands;
   Strings bundles;
   Strings arguments;
+  Strings folder_options;
   Strings platforms;  // empty: both
   std::string leaves_sandbox;
+  std::string cost;  // what enabling it gives up
   std::string note;
   PolicyFile rules;
   PolicyFile credentials;

@@ -83,12 +83,15 @@ Result<> ReadModuleTable(const TomlChecker& checker, const TomlValue& table,
   const std::vector<std::pair<std::string, std::string*>> texts{
       {"summary", &module.summary},
       {"leaves_sandbox", &module.leaves_sandbox},
+      {"cost", &module.cost},
       {"note", &module.note}};
-  const std::vector<std::pair<std::string, Strings*>> lists{{"aliases", &module.aliases},
-                                                            {"commands", &module.commands},
-                                                            {"bundles", &module.bundles},
-                                                            {"arguments", &module.arguments},
-                                                            {"platforms", &module.platforms}};
+  const std::vector<std::pair<std::string, Strings*>> lists{
+      {"aliases", &module.aliases},
+      {"commands", &module.commands},
+      {"bundles", &module.bundles},
+      {"arguments", &module.arguments},
+      {"folder_options", &module.folder_options},
+      {"platforms", &module.platforms}};
   Strings names;
   for (const auto& [name, field] : texts) {
     names.push_back(name);
@@ -163,7 +166,7 @@ Result<BuiltInModule> ReadModule(std::string_view source, std::string_view path,
   if (const TomlValue* table = document.Find("module")) {
     TRY(ReadModuleTable(checker, *table, module));
   }
-  module.rules = TRY(ReadPolicyTable(checker, document, kInPolicy, {"module"}));
+  module.rules = TRY(ReadPolicyTable(checker, document, kInPolicy | kInModule, {"module"}));
   return module;
 }
 

@@ -1,9 +1,11 @@
 #include "lib/compiler/statement_reader.h"
 
+#include "lib/base/paths.h"
 #include "lib/base/variable_name.h"
 #include "lib/compiler/reader.h"
 #include "lib/policy/guarantees.h"
 #include "lib/policy/host_rules.h"
+#include "lib/policy/rules.h"
 
 namespace safehouse {
 namespace {
@@ -37,6 +39,12 @@ bool IsModelledOperation(std::string_view operation) {
   return false;
 }
 
+Result<v1::FileFormat> ParseFormat(const std::string& name) {
+  const Strings names{"dotenv", "ini", "git", "yaml", "toml", "json", "xml"};  // as FileFormat
+  TRY(CheckChoice("format", name, names));
+  return static_cast<v1::FileFormat>(std::ranges::find(names, name) - names.begin() + 1);
+}
+
 bool LooksLikePath(std::string_view text) { return text.find_first_of("/~.$") == 0; }
 
 // Checks a statement that is one string, and puts it in its one spelling.
@@ -52,6 +60,13 @@ Result<> Interpret(Statement& statement) {
                          Mapped(kGuarantees, [](auto& one) { return Cat(one.name); }));
     case Key::kNetworkMode:
       return CheckChoice("network mode", value, {"open", "allowlist", "off"});
+    case Key::kRedactMode:
+      return CheckChoice("mode", value, {"view", "refuse"});
+    case Key::kRunSecret:
+      return {};  // a launch looks it up, as it does for --secret
+    case Key::kSettingVariable:
+    case Key::kKeyVariable:
+    case Key::kReveal:
     case Key::kPassVariable:
     case Key::kDenyVariable:
       return CheckVariablePattern(value);
@@ -74,7 +89,13 @@ Result<> Interpret(Statement& statement) {
 
 Result<> StatementReader::Read(const TomlValue& value, Statement blank) {
   const Key key = blank.key();
-  if (key == Key::kNetworkMode || key == Key::kCaFile) return ReadText(value, std::move(blank));
+  if (key == Key::kNetworkMode || key == Key::kCaFile || key == Key::kRedactMode) {
+    return ReadText(value, std::move(blank));
+  }
+  if (key == Key::kRunRepo || key == Key::kRunCopy) {
+    blank.value = TRY(checker_.Flag(value)) ? "true" : "false";
+    return Add(value, std::move(blank));
+  }
   if (key == Key::kCommands) return ReadCommands(value, std::move(blank));
   const bool is_map =
       key == Key::kPinHost || key == Key::kSetVariable || key == Key::kDefaultVariable;
@@ -86,6 +107,8 @@ Result<> StatementReader::Read(const TomlValue& value, Statement blank) {
       TRY(ReadMapMember(item, blank));
     } else if (key == Key::kPath) {
       TRY(ReadPathEntry(item, blank));
+    } else if (key == Key::kFollow) {
+      TRY(ReadFollowEntry(item, blank));
     } else if (key == Key::kAllowHost || key == Key::kDenyHost) {
       TRY(ReadHostEntry(item, blank));
     } else if (key == Key::kDarwinAllow || key == Key::kDarwinDeny) {
@@ -118,6 +141,9 @@ Result<> StatementReader::ReadMapMember(const TomlValue& member, Statement state
   } else if (!IsVariableName(member.key) || member.key.starts_with("SAFEHOUSE_")) {
     return checker_.At(member, Cat("the variable `", member.key, "` cannot be set"),
                        "use letters, digits and `_`, and leave SAFEHOUSE_* to Safehouse");
+  } else if (IsModule() &&
+             (statement.detail.starts_with("~/") || statement.detail.starts_with("${"))) {
+    statement.path = TRY(checker_.Placed(member, ParsePathTemplate(statement.detail)));
   }
   return Add(member, std::move(statement));
 }
@@ -127,8 +153,8 @@ Result<> StatementReader::ReadPathEntry(const TomlValue& entry, Statement statem
   if (entry.type == Type::kTable) {
     Strings fields{"path", "why", "unless", "except", "itself", "if_secret", "for"};
     // A project's `watch` needs no approval, and with `json_keys` it could mute a built-in one.
-    if (checker_.source().starts_with("builtin:")) {
-      fields.insert(fields.end(), {"json_keys", "initial", "private"});
+    if (IsModule()) {
+      fields.insert(fields.end(), {"json_keys", "initial", "private", "view", "view_variable"});
     }
     TRY(checker_.ExpectTable(entry, fields));
     statement.options = TRY(ReadOptions(entry));
@@ -137,11 +163,30 @@ Result<> StatementReader::ReadPathEntry(const TomlValue& entry, Statement statem
   if (statement.options.if_secret && statement.info->effect != v1::FileRule::DENY) {
     return checker_.At(entry, "`if_secret` belongs to a deny", "remove it");
   }
+  if (statement.options.format != v1::FORMAT_UNSPECIFIED && statement.info->access != kDenyAll) {
+    return checker_.At(entry, "`view` belongs to a deny", "remove it");
+  }
   const bool is_list = paths != &entry && paths->type == Type::kArray;
   for (const TomlValue& path : is_list ? std::span(paths->items) : std::span(paths, 1)) {
     statement.value = TRY(checker_.Text(path));
-    statement.path = TRY(checker_.Placed(path, ParsePathTemplate(statement.value)));
+    statement.options.in_parents = IsModule() && statement.value.starts_with("./.../");
+    const std::string text = statement.value.substr(statement.options.in_parents ? 4 : 0);
+    statement.path = TRY(checker_.Placed(path, ParsePathTemplate(text)));
     TRY(Add(path, statement));
+  }
+  return {};
+}
+
+Result<> StatementReader::ReadFollowEntry(const TomlValue& entry, Statement statement) {
+  TRY(checker_.ExpectTable(entry, {"path", "format", "read", "write", "include", "why"}));
+  TRY(checker_.Required(entry, "format"));
+  statement.options = TRY(ReadOptions(entry));
+  const TomlValue& paths = *TRY(checker_.Required(entry, "path"));
+  for (const std::string& path : TRY(checker_.TextOrTexts(paths))) {
+    if (Contains(path, '*')) return checker_.At(paths, "that is a pattern", "name each file");
+    statement.value = path;
+    statement.path = TRY(checker_.Placed(paths, ParsePathTemplate(path)));
+    TRY(Add(paths, statement));
   }
   return {};
 }
@@ -178,7 +223,7 @@ Result<> StatementReader::ReadDarwinEntry(const TomlValue& entry, Statement stat
       return checker_.At(entry, "that is no Seatbelt operation or filter",
                          R"(write operation = "mach-lookup", filter = "global-name")");
     }
-    if (IsModelledOperation(operation) && !checker_.source().starts_with("builtin:")) {
+    if (IsModelledOperation(operation) && !IsModule()) {
       return checker_.At(entry, Cat("`", operation, "` cannot be named here"),
                          "use [files], [network] or [commands]");
     }
@@ -210,6 +255,14 @@ Result<EntryOptions> StatementReader::ReadOptions(const TomlValue& entry) const 
     if (member.key == "for") options.used_by = TRY(checker_.TextOrTexts(member));
     if (member.key == "json_keys") options.json_keys = TRY(checker_.Texts(member));
     if (member.key == "initial") options.initial = TRY(checker_.Text(member));
+    if (member.key == "view_variable") options.view_variable = TRY(checker_.Text(member));
+    if (member.key == "read") options.read_keys = TRY(checker_.Texts(member));
+    if (member.key == "write") options.write_keys = TRY(checker_.Texts(member));
+    if (member.key == "include") options.include_keys = TRY(checker_.Texts(member));
+    if (member.key == "view" || member.key == "format") {
+      const std::string name = TRY(checker_.Text(member));
+      options.format = TRY(checker_.Placed(member, ParseFormat(name)));
+    }
     if (member.key == "itself") options.itself = TRY(checker_.Flag(member));
     if (member.key == "if_secret") options.if_secret = TRY(checker_.Flag(member));
     if (member.key == "private") options.may_be_private = TRY(checker_.Flag(member));

@@ -21,10 +21,12 @@ class StatementReader {
   Result<> ReadText(const TomlValue& value, Statement statement);
   Result<> ReadMapMember(const TomlValue& member, Statement statement);
   Result<> ReadPathEntry(const TomlValue& entry, Statement statement);
+  Result<> ReadFollowEntry(const TomlValue& entry, Statement statement);
   Result<> ReadHostEntry(const TomlValue& entry, Statement statement);
   Result<> ReadDarwinEntry(const TomlValue& entry, Statement statement);
   Result<> ReadCommands(const TomlValue& value, Statement statement);
   Result<EntryOptions> ReadOptions(const TomlValue& entry) const;
+  bool IsModule() const { return checker_.source().starts_with("builtin:"); }
   Result<> Add(const TomlValue& value, Statement statement);
 
   const TomlChecker& checker_;

@@ -173,6 +173,8 @@ TEST(Schema, AgreesWithTheReaderOnEveryKeyInEveryPlace) {
   for (const KeyInfo& info : AllKeys()) {
     std::string fitting = "[]";
     if (info.key == Key::kNetworkMode) fitting = "'off'";
+    if (info.key == Key::kRedactMode) fitting = "'refuse'";
+    if (info.key == Key::kRunRepo || info.key == Key::kRunCopy) fitting = "true";
     if (info.key == Key::kCaFile) fitting = "'/ca.pem'";
     for (const char* place :
          {"", "linux.", "darwin.", "locked.", "locked.darwin.", "locked.linux.",
