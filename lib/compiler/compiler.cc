@@ -275,6 +275,7 @@ void DenyBackupsOfLogins(v1::Policy& policy) {
     // A short name, such as `op`, starts too many others.
     const std::string_view name = BaseName(login.path());
     v1::FileRule backups = login;
+    backups.clear_view();
     backups.set_path(std::string(folder));
     backups.set_pattern(Cat(name, name.size() < 4 ? ".*" : "*"));
     if (name.size() >= 4) backups.add_except(std::string(name));

@@ -2,6 +2,7 @@
 
 #include "lib/base/paths.h"
 #include "lib/base/strings.h"
+#include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
 
 namespace safehouse {
@@ -101,6 +102,19 @@ const v1::FileRule* Evaluator::FindContentRule(std::string_view path) const {
     if (reopening.empty()) return deny;
   }
   return nullptr;
+}
+
+const v1::FileRule* Evaluator::FindViewRule(std::string_view path) const {
+  const Verdict verdict = Decide(v1::ACCESS_READ, path);
+  if (verdict.allowed || verdict.rule == nullptr || policy_.redaction().refuse()) return nullptr;
+  // Where nothing is granted, only a toolchain's own settings are meant to be seen.
+  bool is_granted = false;
+  for (const v1::FileRule* rule : index_.Matching(path)) {
+    const bool denies = Denies(*rule, v1::ACCESS_READ);
+    if (denies && !rule->only_if_secret() && rule->view() == v1::FORMAT_UNSPECIFIED) return nullptr;
+    is_granted |= Allows(*rule, v1::ACCESS_READ) || (denies && rule->layer() == layer::kToolchains);
+  }
+  return is_granted ? verdict.rule : nullptr;
 }
 
 }  // namespace safehouse

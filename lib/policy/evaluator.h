@@ -49,6 +49,10 @@ class Evaluator {
   // The deny that would match `path` if its content were a secret, and that nothing reopens.
   const v1::FileRule* FindContentRule(std::string_view path) const;
 
+  // The deny by which the closed file at `path` shows a redacted view. Null if any deny that
+  // matches it asks for a plain refusal.
+  const v1::FileRule* FindViewRule(std::string_view path) const;
+
  private:
   using Rules = std::vector<const v1::FileRule*>;
 
