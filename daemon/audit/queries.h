@@ -11,6 +11,9 @@ namespace safehouse {
 // The id that `reference` stands for: an id, the start of one, or "last". Fails with ENOENT.
 Result<std::string> ResolveSession(Database& database, std::string_view reference);
 
+// The same, where "last" is the latest session of the caller's project, if that has any.
+Result<std::string> FindSession(Database& database, const v1::SessionRef& reference);
+
 // Running sessions are always listed, however old.
 Result<v1::SessionList> ListSessions(Database& database, const v1::ListSessionsRequest& request);
 

@@ -27,14 +27,21 @@ class SessionService final : public RpcService<v1::Sessions> {
     return list;
   }
 
+  UNARY_RPC(Find, SessionRef, SessionRef) {
+    log_.CatchUp();
+    v1::SessionRef found;
+    found.set_id(TRY(store_.Query(FindSession, request)));
+    return found;
+  }
+
   UNARY_RPC(Show, SessionRef, SessionDetails) {
     log_.CatchUp();
-    return store_.Query(DescribeSession, request.id());
+    return store_.Query(DescribeSession, TRY(store_.Query(FindSession, request)));
   }
 
   UNARY_RPC(GetPolicy, SessionRef, SessionPolicy) {
     log_.CatchUp();
-    return store_.Query(CurrentSessionPolicy, request.id());
+    return store_.Query(CurrentSessionPolicy, TRY(store_.Query(FindSession, request)));
   }
 
   REPLYING_RPC(ServerSplitStreamer, Denials, DenialQuery, DenialBatch) {

@@ -3,11 +3,13 @@
 #include <map>
 
 #include "daemon/audit/chain.h"
+#include "lib/base/paths.h"
 #include "lib/base/strings.h"
 
 namespace safehouse {
 namespace {
 
+constexpr int64_t kMaxListed = 1000;
 constexpr std::string_view kSelectSummaries =
     "SELECT body, state, started, last_time, denials, unrecorded FROM sessions "
     "JOIN records ON sequence = first_sequence ";
@@ -28,6 +30,25 @@ Result<> AddSummaries(Database& database, std::string_view clauses, const SqlVal
                          summary.set_unrecorded_denials(static_cast<uint64_t>(row.Integer(5)));
                          return true;
                        });
+}
+
+Result<> CountListed(Database& database, v1::SessionSummary& summary) {
+  v1::SessionSummary::Listed& listed = *summary.mutable_listed();
+  if (summary.denials() == 0) return {};
+  return database.Scan(
+      "SELECT body FROM records WHERE session = ? AND kind = ? AND quiet = 0 GROUP BY fold",
+      {summary.started().id(), Stored(RecordKind::kDenial)},
+      [&](const SqlRow& row) -> Result<bool> {
+        listed.set_more(listed.refusals() + listed.changes() == kMaxListed);
+        if (listed.more()) return false;
+        const v1::RecordBody body = TRY(ParseRecordBody(row.Bytes(0)));
+        if (body.event().denial().reported_change()) {
+          listed.set_changes(listed.changes() + 1);
+        } else {
+          listed.set_refusals(listed.refusals() + 1);
+        }
+        return true;
+      });
 }
 
 // The summary, the policy and the rules added to it.
@@ -69,6 +90,29 @@ Result<std::string> ResolveSession(Database& database, std::string_view referenc
                        "see `safehouse sessions` for their ids", ENOENT});
 }
 
+Result<std::string> FindSession(Database& database, const v1::SessionRef& reference) {
+  const std::string& here = reference.directory();
+  const std::string& project = reference.project().empty() ? here : reference.project();
+  if (reference.id() != "last" || !here.starts_with('/')) {
+    return ResolveSession(database, reference.id());
+  }
+  // A folder that is no repository may lie deep in its project. Then the nearest workdir above it
+  // is the project's.
+  std::string found;
+  size_t depth = 0;
+  TRY(database.Scan("SELECT id, workdir FROM sessions WHERE workdir != '' ORDER BY started DESC",
+                    {}, [&](const SqlRow& row) -> Result<bool> {
+                      const std::string_view workdir = row.Bytes(1);
+                      const bool is_inside = IsWithin(workdir, project);
+                      if (is_inside || (IsWithin(project, workdir) && workdir.size() > depth)) {
+                        found = row.Bytes(0);
+                        depth = workdir.size();
+                      }
+                      return !is_inside;
+                    }));
+  return found.empty() ? ResolveSession(database, reference.id()) : found;
+}
+
 Result<v1::SessionList> ListSessions(Database& database, const v1::ListSessionsRequest& request) {
   v1::SessionList list;
   std::vector<v1::SessionSummary> summaries;
@@ -81,13 +125,17 @@ Result<v1::SessionList> ListSessions(Database& database, const v1::ListSessionsR
   }
   TRY(AddSummaries(database, "WHERE state = 1", {}, summaries));
   std::ranges::sort(summaries, {}, &v1::SessionSummary::started_micros);
-  for (v1::SessionSummary& summary : summaries) *list.add_sessions() = std::move(summary);
+  for (v1::SessionSummary& summary : summaries) {
+    if (request.count_listed()) TRY(CountListed(database, summary));
+    *list.add_sessions() = std::move(summary);
+  }
   return list;
 }
 
 Result<v1::SessionDetails> DescribeSession(Database& database, std::string_view reference) {
   v1::SessionDetails details = TRY(ReadGoverningDetails(database, reference));
   const std::string id = details.summary().started().id();
+  TRY(CountListed(database, *details.mutable_summary()));
   TRY(ForEachEvent(database, id, RecordKind::kProgram,
                    [&](const v1::Event& event) { details.add_programs(event.program().path()); }));
   TRY(ForEachEvent(database, id, RecordKind::kSessionEnded, [&](const v1::Event& event) {
