@@ -1,138 +1,79 @@
 #include "sandbox/resolve/project_secrets.h"
 
-#include <map>
-#include <set>
-
-#include "lib/base/git_formats.h"
-#include "lib/base/path_resolution.h"
-#include "lib/base/quoting.h"
-#include "lib/policy/features.h"
+#include "lib/base/files.h"
 #include "lib/policy/layers.h"
-#include "lib/policy/secret_content.h"
-#include "sandbox/read_only_helper.h"
+#include "lib/policy/rules.h"
+#include "sandbox/resolve/own_files.h"
 
 namespace safehouse {
 namespace {
 
 constexpr std::string_view kExemptionSource = "builtin:not-a-secret";
-constexpr size_t kMaxAskedOneByOne = 100;
-constexpr std::string_view kSystemPath =
-    "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/run/current-system/sw/bin";
-
-// The nearest folder with a `.git`, no higher than where the file's rule starts.
-std::string RepositoryOf(const SuspectFile& file, const Redirects& redirects, CachedHost& host) {
-  for (std::string_view folder = ParentOf(file.path);
-       IsWithin(folder, file.rule->path()) && folder != "/"; folder = ParentOf(folder)) {
-    if (host(HostPath(redirects, JoinPath(folder, ".git"))).type != 0) return std::string(folder);
-  }
-  return {};
-}
-
-// Git is shown the repository's own data and never the files, so whatever a session has done to
-// that data, git can print a file's bytes only if they were in there already.
-void ClearCommittedIn(const std::string& repository, const v1::Policy& policy,
-                      const Redirects& redirects, std::vector<SuspectFile*> files) {
-  const std::string git_directory = HostPath(redirects, JoinPath(repository, ".git"));
-  const auto git = FindProgram("git", kSystemPath);
-  if (!git || FileType(git_directory) == S_IFLNK) return;
-  Strings readable{git_directory};
-  for (const std::string& shared : policy.git_directories()) {
-    readable.push_back(HostPath(redirects, shared));
-  }
-  const auto ask = [&](Strings arguments, std::string input) {
-    arguments.insert(arguments.begin(), *git);
-    const Environment environment{
-        {"GIT_DIR", git_directory}, {"GIT_CONFIG_NOSYSTEM", "1"}, {"GIT_NO_LAZY_FETCH", "1"}};
-    return RunReadOnly({.arguments = arguments, .environment = environment, .directory = "/"},
-                       readable, {.input = std::move(input), .timeout_seconds = 5});
-  };
-  // Git reads its trees afresh for each name, so with many it is quicker to list them once.
-  const auto listing = files.size() > kMaxAskedOneByOne
-                           ? ask({"ls-tree", "-rz", "--name-only", "--full-tree", "HEAD"}, "")
-                           : Fail("not asked");
-  if (listing) {
-    const auto names = Split(listing->out, '\0');
-    const std::set<std::string_view> tracked(names.begin(), names.end());
-    std::erase_if(
-        files, [&](auto* file) { return !tracked.contains(RelativeTo(file->path, repository)); });
-  }
-  std::string wanted;
-  for (const SuspectFile* file : files)
-    wanted += Cat("HEAD:", RelativeTo(file->path, repository), "\n");
-  if (files.empty()) return;
-  const auto result = ask({"cat-file", "--batch"}, wanted);
-  if (!result) return;
-  std::string_view output = result->out;
-  for (SuspectFile* file : files) {
-    const std::optional<std::string_view> committed = TakeGitBlob(output);
-    const Result<std::string> present =
-        committed ? ReadFile(HostPath(redirects, file->path)) : Fail("not committed");
-    if (present && *present == *committed) file->is_secret = false;
-  }
-}
 
 }  // namespace
-
-bool IsProjectSecretRule(const v1::FileRule& rule) {
-  return rule.effect() == v1::FileRule::DENY && IsBuiltIn(rule.origin()) &&
-         rule.origin().lifted_by() == NameOf(Feature::kProjectSecrets);
-}
 
 bool IsExempted(const Verdict& verdict) {
   return verdict.allowed && verdict.rule->origin().source() == kExemptionSource;
 }
 
+const v1::FileRule* RuleWithASay(const Evaluator& evaluator, const std::string& path) {
+  const Verdict verdict = evaluator.Decide(v1::ACCESS_READ, path);
+  if (!verdict.allowed) {
+    return verdict.rule != nullptr && IsProjectSecretRule(*verdict.rule) ? verdict.rule : nullptr;
+  }
+  if (!IsExempted(verdict)) return evaluator.FindContentRule(path);
+  // The defaults are in order of strictness.
+  for (const v1::FileRule* rule : evaluator.rules()) {
+    if (!rule->pattern().empty() && IsProjectSecretRule(*rule) && Matches(*rule, path)) return rule;
+  }
+  return evaluator.FindContentRule(path);
+}
+
 std::optional<SuspectFile> ExamineFile(const Evaluator& evaluator, const Redirects& redirects,
                                        const std::string& path, mode_t type) {
-  const Verdict verdict = evaluator.Decide(v1::ACCESS_READ, path);
-  if (IsExempted(verdict)) {
-    for (const v1::FileRule* rule : evaluator.rules()) {
-      if (!IsProjectSecretRule(*rule) || rule->pattern().empty() || !Matches(*rule, path)) continue;
-      const bool holds =
-          !rule->only_if_secret() || FileHoldsSecret(AT_FDCWD, HostPath(redirects, path));
-      return SuspectFile{path, rule, type != S_IFDIR && holds};
-    }
+  const v1::FileRule* rule = RuleWithASay(evaluator, path);
+  if (rule == nullptr) return std::nullopt;
+  // A directory called .env is a virtual environment.
+  if (!rule->only_if_secret()) return SuspectFile{path, rule, type != S_IFDIR};
+  if (type != S_IFREG || !RuleFindsSecret(*rule, AT_FDCWD, HostPath(redirects, path))) {
+    return std::nullopt;
   }
-  if (!verdict.allowed) {
-    if (verdict.rule == nullptr || !IsProjectSecretRule(*verdict.rule)) return std::nullopt;
-    // A directory called .env is a virtual environment.
-    return SuspectFile{path, verdict.rule, type != S_IFDIR};
-  }
-  const v1::FileRule* rule = type == S_IFREG ? evaluator.FindContentRule(path) : nullptr;
-  if (rule == nullptr || !FileHoldsSecret(AT_FDCWD, HostPath(redirects, path))) return std::nullopt;
   return SuspectFile{path, rule, true};
 }
 
-void ClearCommittedFiles(const v1::Policy& policy, const Redirects& redirects,
-                         std::vector<SuspectFile>& files) {
-  std::map<std::string, std::vector<SuspectFile*>> by_repository;
-  CachedHost host;
+void ClearKnownFiles(const v1::Policy& policy, const Redirects& redirects,
+                     std::string_view state_directory, std::vector<SuspectFile>& files) {
+  Strings asked;
   for (SuspectFile& file : files) {
-    if (file.is_secret && IsProjectSecretRule(*file.rule) && !HasControlCharacter(file.path)) {
-      by_repository[RepositoryOf(file, redirects, host)].push_back(&file);
-    }
+    if (!file.is_secret || !IsProjectSecretRule(*file.rule)) continue;
+    file.is_secret =
+        file.rule->locked() || !IsOwnFile(state_directory, HostPath(redirects, file.path));
+    if (file.is_secret) asked.push_back(file.path);
   }
-  by_repository.erase("");
-  for (const auto& [repository, members] : by_repository) {
-    ClearCommittedIn(repository, policy, redirects, members);
+  const std::set<std::string> committed = FindCommitted(policy, redirects, asked, state_directory);
+  for (SuspectFile& file : files) {
+    if (committed.contains(file.path) && IsProjectSecretRule(*file.rule)) file.is_secret = false;
   }
+}
+
+v1::FileRule DenyLike(const v1::FileRule& rule, std::string_view path, uint32_t layer) {
+  v1::FileRule literal = MakeRule(v1::FileRule::DENY, rule.access(), path, layer, rule.origin());
+  literal.set_locked(rule.locked());
+  literal.set_view(rule.view());
+  literal.set_view_variable(rule.view_variable());
+  return literal;
 }
 
 std::optional<v1::FileRule> RuleForFile(const Evaluator& evaluator, const SuspectFile& file,
                                         uint32_t revision) {
   const uint32_t rank = std::min(layer::kWorkdir + revision, layer::kTeamDefaults - 1);
-  if (file.is_secret) {
-    v1::FileRule rule = MakeRule(v1::FileRule::DENY, file.rule->access(), file.path,
-                                 std::max(rank, file.rule->layer()), file.rule->origin());
-    rule.set_locked(file.rule->locked());
-    return rule;
-  }
+  if (file.is_secret) return DenyLike(*file.rule, file.path, std::max(rank, file.rule->layer()));
   // An exemption gives back what the folder's own grant gives, and no more.
   const std::string_view folder = ParentOf(file.path);
   if (!evaluator.CanRead(folder)) return std::nullopt;
-  v1::FileRule rule =
-      MakeRule(v1::FileRule::ALLOW, evaluator.CanWrite(folder) ? kGrantWrite : kGrantRead,
-               file.path, rank, MakeOrigin(kExemptionSource, "Committed, or a directory"));
+  v1::FileRule rule = MakeRule(
+      v1::FileRule::ALLOW, evaluator.CanWrite(folder) ? kGrantWrite : kGrantRead, file.path, rank,
+      MakeOrigin(kExemptionSource, "Committed, made by a session, or a directory"));
   rule.set_only_itself(true);
   return rule;
 }

@@ -8,14 +8,13 @@
 
 #include "lib/base/strings.h"
 #include "lib/policy/evaluator.h"
+#include "sandbox/resolve/committed_files.h"
 #include "sandbox/resolve/redirects.h"
+#include "sandbox/resolve/secret_files.h"
 
 // The default rules for secrets go by name, and a name is not the whole story: a `.env` that is
 // committed is no secret, nor is an `.npmrc` without a token. These settle it, file by file.
 namespace safehouse {
-
-// True for the default denies that a committed file is exempt from.
-bool IsProjectSecretRule(const v1::FileRule& rule);
 
 // True if a default deny names the file, and it is open because it is no secret.
 bool IsExempted(const Verdict& verdict);
@@ -26,14 +25,19 @@ struct SuspectFile {
   bool is_secret = true;
 };
 
+// The default or content deny that closes `path`, or would if the file there were a secret.
+const v1::FileRule* RuleWithASay(const Evaluator& evaluator, const std::string& path);
+
 // The file at `path`, if a default or content rule has a say in it. Reads the file for the latter.
 std::optional<SuspectFile> ExamineFile(const Evaluator& evaluator, const Redirects& redirects,
                                        const std::string& path, mode_t type);
 
-// Clears each file whose bytes are those in its repository's HEAD. Asks a confined git; if that
-// cannot be done, the files stay secret.
-void ClearCommittedFiles(const v1::Policy& policy, const Redirects& redirects,
-                         std::vector<SuspectFile>& files);
+// Clears each file whose bytes a session wrote, or are those in its repository's HEAD.
+void ClearKnownFiles(const v1::Policy& policy, const Redirects& redirects,
+                     std::string_view state_directory, std::vector<SuspectFile>& files);
+
+// A deny of `path` alone, with the origin, the lock and the view of `rule`.
+v1::FileRule DenyLike(const v1::FileRule& rule, std::string_view path, uint32_t layer);
 
 // The literal rule that closes or exempts `file`, if it needs one. A later `revision` outranks
 // the rules made from earlier ones.

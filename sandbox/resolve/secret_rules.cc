@@ -23,9 +23,7 @@ void AddLinkTarget(ResolutionDraft& draft, const std::string& link, const v1::Fi
   const ResolvedPath target = draft.Resolve(link);
   if (target.type == 0 || IsWithin(draft.policy().workdir(), target.path)) return;
   if (!IsProjectSecretRule(rule)) {
-    v1::FileRule twin =
-        MakeRule(v1::FileRule::DENY, rule.access(), target.path, rule.layer(), rule.origin());
-    twin.set_locked(rule.locked());
+    v1::FileRule twin = DenyLike(rule, target.path, rule.layer());
     twin.set_via_link(true);
     draft.Add(std::move(twin));
   } else if (target.type == S_IFREG && IsWithin(target.path, rule.path()) &&
@@ -46,7 +44,8 @@ void Settle(ResolutionDraft& draft, const Paths& paths) {
     if (suspect) suspects.push_back(*suspect);
     draft.mutable_matches().insert(path);
   }
-  ClearCommittedFiles(draft.policy(), draft.redirects(), suspects);
+  ClearKnownFiles(draft.policy(), draft.redirects(), draft.options().locations.state_directory,
+                  suspects);
   for (const SuspectFile& suspect : suspects) {
     if (auto rule = RuleForFile(draft.evaluator(), suspect)) draft.Add(std::move(*rule));
   }

@@ -87,7 +87,7 @@ void SecretTracker::Reconsider(const std::string& path, mode_t type) {
   if (is_open && IsBeingWritten(path)) return Clear(digest);
   if (const std::lock_guard lock(mutex_); is_open && cleared_.contains(digest)) return;
   std::vector<SuspectFile> files{*suspect};
-  ClearCommittedFiles(session_.policy(), redirects, files);
+  ClearKnownFiles(session_.policy(), redirects, session_.setup().state_directory(), files);
   if (files[0].is_secret || !is_open) Apply(files[0]);
   if (!files[0].is_secret && !digest.empty() && DigestOf(path) == digest) Clear(digest);
 }
