@@ -62,10 +62,11 @@ def matches(attempt: Attempt, control: Attempt) -> bool:
 
 
 def describe(attempt: Attempt, control: Attempt) -> str:
+    said = [line for line in attempt.errors.splitlines() if line.strip()][-20:]
+    if attempt.failed_step:
+        return "\n".join([f"`{attempt.failed_step}` failed"] + said)
     outputs = control.output.splitlines(), attempt.output.splitlines()
-    difference = list(difflib.unified_diff(*outputs, "outside", "inside", lineterm="", n=0))
-    failure = [f"`{attempt.failed_step}` failed"] if attempt.failed_step else []
-    return "\n".join(failure + attempt.errors.splitlines()[-20:] + difference[2:20])
+    return "\n".join(said + list(difflib.unified_diff(*outputs, lineterm="", n=0))[2:20])
 
 
 def grade(machine: Machine, task: Task) -> Result:
