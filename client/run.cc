@@ -121,6 +121,8 @@ Result<int> Run(const Arguments& arguments) {
   const auto start_warden = [&] { warden = starts_early ? WardenLink::Start() : WardenLink(); };
   ResolvedPolicy prepared = TRY(PreparePolicy(std::move(options), start_warden));
   if (!warden) start_warden();
+  // A policy's [run] has asked for a copy after all. A warden whose link is closed ends.
+  if (prepared.options().copy) warden = WardenLink();
   WardenLink link = TRY(std::move(*warden));
   Launch launch{RandomHex(6), std::move(prepared), std::move(link)};
   const ResolvedPolicy& resolution = launch.resolution;

@@ -11,6 +11,8 @@
 #include "lib/policy/windows_drives.h"
 #include "sandbox/launch/network/network_launch.h"
 #include "sandbox/resolve/environment.h"
+#include "sandbox/resolve/options/repository_root.h"
+#include "sandbox/resolve/options/run_defaults.h"
 #include "sandbox/resolve/passes.h"
 #include "sandbox/resolve/repository_search.h"
 
@@ -66,7 +68,9 @@ void WarnOfPolicyAbove(ResolutionDraft& draft, const GitLayout& git) {
     if (FileType(file) == 0) continue;
     draft.Warn(
         Cat(AbbreviateHome(file, request.home()), " does not apply, since the workdir is below it"),
-        Cat("start there, or pass --workdir ", ShellQuote(repository.root())));
+        repository.root() == RepositoryAbove(draft.options())
+            ? "start there, or pass --repo"
+            : Cat("start there, or pass --workdir ", ShellQuote(repository.root())));
   }
 }
 
@@ -105,19 +109,24 @@ Result<CompiledPolicy> Compile(LaunchOptions& options, std::function<void()> mea
 }  // namespace
 
 Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()> meanwhile) {
-  const std::string workdir = options.request.workdir();
-  const GitLayout git = workdir.empty() ? GitLayout() : FindGitLayout(workdir);
-  const Strings remote_urls = RemoteUrls(git);
-  for (const std::string& url : remote_urls)
-    options.request.add_remote_urls(WithoutCredentials(url));
-  // A worktree that holds HOME is a dotfiles repository, and no project.
-  Strings siblings = WorktreesOf(git);
-  std::erase_if(siblings, [&](const std::string& worktree) {
-    return IsWithin(worktree, workdir) || IsWithin(options.request.home(), worktree);
-  });
-  ReportEnclosingRepositories(siblings, options.request);
-
-  CompiledPolicy compiled = TRY(Compile(options, std::move(meanwhile)));
+  GitLayout git;
+  Strings remote_urls;
+  Strings siblings;
+  CompiledPolicy compiled = TRY(CompileWithDefaults(options, [&](LaunchOptions& chosen) {
+    v1::CompileRequest& request = chosen.request;
+    git = request.workdir().empty() ? GitLayout() : FindGitLayout(request.workdir());
+    remote_urls = RemoteUrls(git);
+    request.clear_remote_urls();
+    for (const std::string& url : remote_urls) request.add_remote_urls(WithoutCredentials(url));
+    // A worktree that holds HOME is a dotfiles repository, and no project.
+    siblings = WorktreesOf(git);
+    std::erase_if(siblings, [&](const std::string& worktree) {
+      return IsWithin(worktree, request.workdir()) || IsWithin(request.home(), worktree);
+    });
+    request.clear_enclosing_repositories();
+    ReportEnclosingRepositories(siblings, request);
+    return Compile(chosen, std::exchange(meanwhile, {}));
+  }));
   const Strings approved(compiled->approved_remotes().begin(), compiled->approved_remotes().end());
   ResolutionDraft draft(std::move(options), std::move(compiled));
 

@@ -32,6 +32,14 @@ Result<bool> ParseBool(std::string_view text, std::string_view source) {
               "use 1 or 0, true or false, yes or no, on or off");
 }
 
+std::optional<bool> ReadSwitch(const Arguments& arguments, std::string_view name) {
+  std::optional<bool> value;
+  for (const Arguments::Given& given : arguments.options) {
+    if (given.name == name || given.name == Cat("no-", name)) value = given.name == name;
+  }
+  return value;
+}
+
 Result<PathValue> ResolvePathValue(LaunchOptions& options, std::string_view text,
                                    std::string_view source, std::string_view base) {
   const std::string spelling = TRY(AbsoluteSpelling(options, text, source, base));
@@ -53,17 +61,23 @@ Result<PathValue> ResolvePathValue(LaunchOptions& options, std::string_view text
   return value;
 }
 
+Result<> AddPath(LaunchOptions& options, v1::PathOption::Kind kind, std::string_view path,
+                 const v1::Origin& origin, uint32_t layer, std::string_view base) {
+  const std::string source = DescribeOrigin(origin, options.locations.home);
+  const PathValue value = TRY(ResolvePathValue(options, path, source, base));
+  v1::PathOption& added = *options.request.add_paths();
+  added.set_kind(kind);
+  added.set_path(value.path);
+  *added.mutable_origin() = origin;
+  // A repository can ship a link, so what one leads to reopens no deny.
+  added.set_layer(value.through_project ? layer::kBase : layer);
+  return {};
+}
+
 Result<> AddDirectories(LaunchOptions& options, v1::PathOption::Kind kind, std::string_view list,
                         const v1::Origin& origin, uint32_t layer, std::string_view base) {
-  const std::string source = DescribeOrigin(origin, options.locations.home);
   for (const std::string& item : SplitList(list, ':')) {
-    const PathValue value = TRY(ResolvePathValue(options, item, source, base));
-    v1::PathOption& added = *options.request.add_paths();
-    added.set_kind(kind);
-    added.set_path(value.path);
-    *added.mutable_origin() = origin;
-    // A repository can ship a link, so what one leads to reopens no deny.
-    added.set_layer(value.through_project ? layer::kBase : layer);
+    TRY(AddPath(options, kind, item, origin, layer, base));
   }
   return {};
 }

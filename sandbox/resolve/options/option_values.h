@@ -10,6 +10,9 @@ namespace safehouse {
 
 Result<bool> ParseBool(std::string_view text, std::string_view source);
 
+// Whether --`name` or --no-`name` came last; nothing if neither was given.
+std::optional<bool> ReadSwitch(const Arguments& arguments, std::string_view name);
+
 struct PathValue {
   std::string path;              // exists; links resolved
   bool through_project = false;  // one of those links lies in the workdir
@@ -19,6 +22,9 @@ struct PathValue {
 // missing path, a control character, and a link that a session could have planted.
 Result<PathValue> ResolvePathValue(LaunchOptions& options, std::string_view text,
                                    std::string_view source, std::string_view base = {});
+
+Result<> AddPath(LaunchOptions& options, v1::PathOption::Kind kind, std::string_view path,
+                 const v1::Origin& origin, uint32_t layer, std::string_view base = {});
 
 // `list` is colon-separated.
 Result<> AddDirectories(LaunchOptions& options, v1::PathOption::Kind kind, std::string_view list,

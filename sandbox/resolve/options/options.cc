@@ -16,9 +16,8 @@ namespace {
 Result<> ChooseWorkdir(const Arguments& arguments, HomeAsWorkdir home, LaunchOptions& options) {
   std::optional<std::string> named = arguments.Last("workdir");
   const char* source = named ? "--workdir" : "SAFEHOUSE_WORKDIR";
-  if (const char* variable = std::getenv("SAFEHOUSE_WORKDIR"); !named && variable != nullptr) {
-    named = variable;
-  }
+  const char* variable = std::getenv("SAFEHOUSE_WORKDIR");
+  if (!named && variable != nullptr && ReadSwitch(arguments, "repo") != true) named = variable;
   if (named && Trim(*named).empty()) return {};
   const std::string workdir =
       TRY(ResolvePathValue(options, named ? Trim(*named) : ".", named ? source : "the workdir"))
@@ -180,7 +179,7 @@ Result<LaunchOptions> ReadLaunchOptions(const Arguments& arguments, const String
   options.arguments = {arguments.options, command_line};
   options.request.set_platform(TRY(ChoosePlatform(arguments)));
   options.exact = arguments.Has("exact");
-  if (arguments.Has("copy")) options.copy = arguments.Last("copy").value_or("");
+  if (ReadSwitch(arguments, "copy") == true) options.copy = arguments.Last("copy").value_or("");
   std::tie(options.assignments, options.command) = SplitCommandLine(command_line);
   AddMachineFacts(options);
   NameCommand(options.command, options.request);
