@@ -130,7 +130,9 @@ void PrintText(const Diagnosis& diagnosis) {
       "that\n"
       "you later run unconfined; --net open reaches localhost and cloud metadata; the ssh feature\n"
       "lends every key in the agent; a closed file's existence and other processes' arguments can\n"
-      "be seen. A session shares the kernel, and is no virtual machine.\n");
+      "be seen. A session shares the kernel, and is no virtual machine.\n"
+      "\nThese trials say what is closed. To see whether your own tools work, run `safehouse "
+      "setup`.\n");
   for (const Error& warning : diagnosis.warnings) PrintWarning(warning.cause, warning.fix);
   for (const Error& problem : diagnosis.problems) PrintError(problem);
 }

@@ -23,6 +23,9 @@ struct Command {
   std::vector<std::pair<std::string_view, std::string_view>> examples{};  // command line, effect
   // Runs when its group is named alone, as `sessions` is `sessions list`.
   bool is_group_default = false;
+  // Came after the first release, in which `safehouse NAME` ran a program of that name confined.
+  // It still does where there is one.
+  bool yields_to_program = false;
 
   std::string_view program() const;  // that holds its handler
                                      // "policy" and "check"; "denials" and nothing.

@@ -17,6 +17,8 @@ constexpr Option kClient{"client", "claude-desktop|claude-code|cursor|vscode|cod
 std::vector<Option> WithPolicyOptions(std::initializer_list<Option> own) {
   std::vector<Option> options{
       {"workdir", "DIR", "The project, read and written (default: here; empty: none)"},
+      {"repo", "", "The workdir is the root of the enclosing repository"},
+      {"no-repo", "", "It is not, whatever a policy's [run] says"},
       {"add-dirs", "A:B", "Also read and write these files or directories"},
       {"add-dirs-ro", "A:B", "Also read these"},
       {"deny", "PATH", "Neither read nor write this"},
@@ -25,6 +27,7 @@ std::vector<Option> WithPolicyOptions(std::initializer_list<Option> own) {
       {"net", "MODE", "open (default), allowlist or off"},
       {"allow-host", "HOST[:PORT]", "Allow this host; implies --net allowlist"},
       {"secret", "NAME", "Broker this credential"},
+      {"no-secrets", "", "Leave out the secrets that a policy's [run] names"},
       {"env", "[=FILE]", "Pass the whole environment, or add FILE to the clean one"},
       {"env-pass", "A,B", "Add these variables to the clean environment"},
       {"exact", "", "Linux: decide every rule in the project by name; slower"},
@@ -52,19 +55,22 @@ std::string_view Command::program() const {
 std::vector<Command> AllCommands() {
   return {
       {.name = "allow",
-       .operands = "read|write|connect TARGET",
+       .operands = "read|write|connect|feature TARGET",
        .summary = "Grant a path or a host to a running session, or keep the grant in a policy",
        .details =
            "A path covers all that is under it, and write includes read. To connect, name a\n"
            "HOST[:PORT] or a socket's path. With both options, the project is that session's.\n"
-           "Saving to a project approves this grant, and no other edit to its file.",
+           "Saving to a project approves this grant, and no other edit to its file.\n"
+           "A feature is saved, and holds from the next session on.",
        .options = {{"session", "ID|last", "Grant it to that session, at once"},
                    {"save", "user|project", "Add it to your policy.toml or to .safehouse.toml"},
                    {"workdir", "DIR", "The project to save in (default: as for `run`)"},
                    kJson},
        .examples = {{"safehouse allow read ~/src/lib --session last", "no restart needed"},
                     {"safehouse allow write ~/.cache/tool --save user", "in every project"},
-                    {"safehouse allow connect pypi.org --save project", "in this project"}}},
+                    {"safehouse allow connect pypi.org --save project", "in this project"},
+                    {"safehouse allow feature kubectl --save project",
+                     "what a denial's fix names"}}},
       {.name = "audit export",
        .summary = "Print the audit log as JSON Lines or CSV",
        .options = {{"format", "jsonl|csv", "Default: jsonl"},
@@ -280,6 +286,7 @@ std::vector<Command> AllCommands() {
            "be executed, 127 one that is not found. The word `run` may be left out.",
        .options = WithPolicyOptions(
            {{"copy", "[=ID|last]", "Work on a copy, to review with `changes`; or resume one"},
+            {"no-copy", "", "Work in the project itself, whatever a policy's [run] says"},
             {"explain", "", "Summarise the policy on standard error"},
             {"stdout", "", "Print the profile and run nothing"},
             {"output", "FILE", "Write the profile there, and still run"},
@@ -291,6 +298,8 @@ std::vector<Command> AllCommands() {
                      "Let one variable through the clean environment"},
                     {"safehouse run --net allowlist --secret anthropic -- claude",
                      "Only listed hosts, and a key that it can use but not read"},
+                    {"safehouse run --repo -- claude",
+                     "In a monorepo: git, and the other packages"},
                     {"safehouse run --copy -- claude", "Nothing changes until `changes apply`"},
                     {"safehouse run --net off -- npm test", "No network at all"}}},
       {.name = "secret list",
@@ -345,6 +354,18 @@ std::vector<Command> AllCommands() {
        .summary = "End every process of a session",
        .options = {{"grace", "SECONDS", "Time between SIGTERM and SIGKILL (default: 3)"}, kJson},
        .examples = {{"safehouse sessions stop last", "end the agent and all that it started"}}},
+      {.name = "setup",
+       .summary = "Try your own tools in real sessions, and offer to mend what would break",
+       .details =
+           "It also offers shell set-up and start at login. It shows each change first, and\n"
+           "makes none without a yes. If you have a program called setup, `safehouse setup`\n"
+           "runs that one confined, and this command is `safehouse --builtin setup`.",
+       .options = WithPolicyOptions(
+           {{"yes", "", "Make every change that is not marked risky, without asking"},
+            {"json", "", "Print the report as JSON; without --yes, change nothing"}}),
+       .examples = {{"safehouse setup", "in a project, after installing"},
+                    {"safehouse setup --json", "see what would break, and change nothing"}},
+       .yields_to_program = true},
       {.name = "shell-init",
        .operands = "[bash|zsh|fish]",
        .summary = "Print shell code that confines agents by default, with completions",

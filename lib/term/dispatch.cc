@@ -1,6 +1,7 @@
 #include <map>
 #include <new>
 
+#include "lib/base/paths.h"
 #include "lib/base/process.h"
 #include "lib/ipc/version.h"
 #include "lib/term/command.h"
@@ -8,6 +9,8 @@
 
 namespace safehouse {
 namespace {
+
+constexpr std::string_view kBuiltin = "--builtin";
 
 auto& Handlers() {
   static std::map<std::string_view, Result<int> (*)(const Arguments&)> handlers;
@@ -50,19 +53,78 @@ Result<int> InvokeInGroup(std::string_view program, const std::vector<Command>& 
                               : Cat("did you mean `", words[0], " ", nearest, "`?"));
 }
 
-Result<int> Choose(std::string_view program, Strings words) {
-  if (!words.empty() && words[0] == "help") {
-    words.erase(words.begin());
-    words.emplace_back("--help");
+// Looks where a session would, whose PATH gains a few folders.
+bool IsProgram(std::string_view name) {
+  const std::string search_path =
+      Cat(GetVariable("PATH"), ":/usr/local/bin:/usr/local/sbin:/opt/homebrew/bin",
+          ":/opt/homebrew/sbin:", GetVariable("HOME"), "/.local/bin");
+  const std::string here = RealPath(".").value_or("/");
+  return std::ranges::any_of(Split(search_path, ':'), [&](std::string_view folder) {
+    return FindProgram(name, NormalizePath(folder, here)).has_value();
+  });
+}
+
+bool Takes(const Command& command, const Option& option) {
+  return std::ranges::any_of(command.options, [&](const Option& own) {
+    return own.name == option.name && own.value == option.value;
+  });
+}
+
+// An alias such as `safehouse --enable=ssh` puts the options of `run` before whatever is typed. If
+// that is a command of ours, it moves to the front and keeps the options that it shares with `run`.
+Strings WithCommandFirst(const Strings& words) {
+  const Command run = CommandsNamed("run").at(0);
+  const Result<Arguments> parsed = ParseArguments(run, words);
+  if (!parsed || parsed->options.empty() || parsed->operands.empty()) return words;
+  Strings moved = parsed->operands;
+  const std::vector<Command> named = CommandsNamed(moved[0]);
+  if (named.empty() || words[words.size() - moved.size() - 1] == "--" || IsProgram(moved[0])) {
+    return words;
   }
+  // A session that has run has its policy already.
+  const bool names_session = named[0].name != "run" && std::ranges::any_of(moved, [](auto& word) {
+                               return word.starts_with("--session");
+                             });
+  Strings kept;
+  for (const Arguments::Given& given : parsed->options) {
+    const auto option = std::ranges::find(run.options, given.name, &Option::name);
+    if (names_session || option == run.options.end() || !Takes(named[0], *option)) continue;
+    kept.push_back(Cat("--", given.name, given.value ? "=" + *given.value : ""));
+  }
+  moved.insert(moved.begin() + 1, kept.begin(), kept.end());
+  return moved;
+}
+
+// `as_json` is set once it is known that an error should be JSON.
+Result<int> Choose(std::string_view program, Strings words, bool& as_json) {
+  // Another of our programs is started only once the choice has been made.
+  bool is_ours = program != "safehouse";
+  if (!words.empty() && (words[0] == "help" || words[0] == kBuiltin)) {
+    is_ours = true;
+    if (words[0] == "help" || words.size() == 1) words.emplace_back("--help");
+    const bool names_command = words[0] == "help" || AsksForHelp(words[1]);
+    if (!names_command && CommandsNamed(words[1]).empty()) {
+      return Fail(Cat("unknown command `", words[1], "`"), "see `safehouse --help`");
+    }
+    words.erase(words.begin());
+  }
+  if (!words.empty() && words[0].starts_with("--")) words = WithCommandFirst(words);
   const std::string first = words.empty() ? "" : words[0];
   if ((words.empty() && isatty(STDOUT_FILENO) != 0) || AsksForHelp(first) || first == "--version") {
     Print(first == "--version" ? Cat("safehouse ", kVersion, "\n") : OverviewHelp());
     return 0;
   }
-  const std::vector<Command> named = CommandsNamed(first);
+  std::vector<Command> named = CommandsNamed(first);
+  if (!named.empty() && named[0].yields_to_program && !is_ours && IsProgram(first)) {
+    if (isatty(STDERR_FILENO) != 0) {
+      PrintWarning(Cat("running your program `", first, "`, confined"),
+                   Cat("for Safehouse's own: safehouse ", kBuiltin, " ", first));
+    }
+    named.clear();
+  }
   // As in Agent Safehouse, the word `run` may be left out.
   if (named.empty()) return Invoke(program, CommandsNamed("run").at(0), words, 0);
+  as_json = first != "run" && std::ranges::find(words, "--json") < std::ranges::find(words, "--");
   return named[0].name == first ? Invoke(program, named[0], words, 1)
                                 : InvokeInGroup(program, named, words);
 }
@@ -84,8 +146,15 @@ CommandHandler::CommandHandler(std::string_view name,
 
 int Dispatch(std::string_view program, int argc, char** argv) {
   std::set_new_handler(ExitForLackOfMemory);
-  const Result<int> status = Choose(program, {argv + 1, argv + argc});
-  if (!status) PrintError(status.error());
+  bool as_json = false;
+  const Result<int> status = Choose(program, {argv + 1, argv + argc}, as_json);
+  if (!status && as_json) {
+    JsonObject json;
+    json.Text("error", status.error().cause).Text("fix", status.error().fix);
+    (void)WriteAll(STDERR_FILENO, json.Render() + "\n");
+  } else if (!status) {
+    PrintError(status.error());
+  }
   return status.value_or(kExitOwnFailure);
 }
 

@@ -28,7 +28,8 @@ std::string Examples(const std::vector<Command>& commands, size_t most_each) {
 std::string OverviewHelp() {
   return Cat("Safehouse confines a coding agent to its project, and says what it refused.\n",
              Heading("Start here"),
-             FormatColumns({{"  safehouse run -- claude", "Run an agent confined to this folder"},
+             FormatColumns({{"  safehouse setup", "Try your tools, and mend what would break"},
+                            {"  safehouse run -- claude", "Run an agent confined to this folder"},
                             {"  safehouse denials", "See what was refused, and the fix"},
                             {"  safehouse why read ~/.aws", "Ask before running anything"},
                             {"  safehouse doctor", "See which guarantees hold here"}}),

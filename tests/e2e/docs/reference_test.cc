@@ -47,6 +47,7 @@ class Reference : public WorldTest {
   // `words` follow "safehouse". Returns the first that no table has, or nothing.
   std::string UnknownWord(const Strings& words) const {
     if (words.empty() || words[0] == "--version" || words[0] == "--help") return {};
+    if (words[0] == "--builtin") return UnknownWord({words.begin() + 1, words.end()});
     std::string name = words[0].starts_with("--") ? "run" : words[0];
     if (!IsFirstWord(name)) return name;
     if (!options.contains(name)) {
