@@ -16,6 +16,7 @@ namespace {
 // Why the session cannot take this grant as it runs; empty if it can.
 std::string ObstacleToLiveGrant(const Grant& grant, const v1::SessionPolicy& session) {
   if (!session.running()) return "it has ended";
+  if (grant.is_feature()) return "a feature holds from the next launch on";
   if (grant.is_host()) {
     const v1::NetworkMode mode = session.policy().network().mode();
     return mode == v1::NETWORK_MODE_ALLOWLIST ? "" : Cat("its network is ", NetworkModeName(mode));
@@ -34,10 +35,9 @@ Result<GrantEffect> GrantLive(const Grant& grant, const v1::SessionPolicy& sessi
   const GrantEffect effect = TRY(JudgeGrant(grant, session.policy(), layer::kLiveGrants));
   if (effect == GrantEffect::kAlreadyAllowed && session.running()) return effect;
   if (const std::string obstacle = ObstacleToLiveGrant(grant, session); !obstacle.empty()) {
-    const std::string target = grant.is_host() ? HostRuleTarget(grant.host) : grant.file.path;
     return Fail(Cat("session ", session.id(), " cannot take this grant: ", obstacle),
                 Cat("keep it for the next run: safehouse allow ", grant.verb, " ",
-                    ShellQuote(target), " --session ", session.id(), " --save project"));
+                    ShellQuote(grant.Target()), " --session ", session.id(), " --save project"));
   }
   TRY(AskWarden(locations, session.id(), grant.AsRequest(layer::kLiveGrants, "safehouse allow")));
   return effect;
@@ -63,7 +63,7 @@ int ReportAllowed(const Arguments& arguments, const Grant& grant, const AllowOut
                   const std::string& home) {
   JsonObject json;
   json.Text("operation", grant.verb)
-      .Text("target", grant.is_host() ? HostRuleTarget(grant.host) : grant.file.path)
+      .Text("target", grant.Target())
       .Bool("changed", outcome.changed);
   outcome.session.empty() ? json.Null("session") : json.Text("session", outcome.session);
   outcome.file ? json.Text("saved_in", *outcome.file) : json.Null("saved_in");

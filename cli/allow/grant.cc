@@ -7,6 +7,7 @@
 #include "lib/policy/host_rules.h"
 #include "lib/policy/rules.h"
 #include "lib/term/output.h"
+#include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
 namespace {
@@ -43,7 +44,8 @@ Result<GrantEffect> JudgeFileGrantIn(const Grant& grant, const v1::Policy& polic
   const std::string& path = grant.file.path;
   TRY(RefusePlantedLinks(grant, evaluator));
   TRY(RefuseWideGrant(grant.AsRequest(layer, {}).grant_file(), policy));
-  if (evaluator.Decide(grant.access, path).allowed) return GrantEffect::kAlreadyAllowed;
+  // The session's own /tmp has none of the host's files.
+  if (GrantsOnHost(evaluator, grant.access, path)) return GrantEffect::kAlreadyAllowed;
   evaluator.Add(grant.AsRequest(layer, {}).grant_file());
   const Verdict verdict = evaluator.Decide(grant.access, path);
   if (verdict.allowed) return GrantEffect::kOpens;
@@ -64,8 +66,13 @@ Result<Grant> Grant::Parse(std::string_view verb, const std::string& target,
                            const std::string& home) {
   Grant grant;
   grant.verb = ToLower(verb);
+  if (grant.verb == "feature") {
+    grant.feature = ToLower(target);
+    if (IsAsciiWord(target, "-")) return grant;
+    return Fail(Cat("`", target, "` is no feature"), "`safehouse policy list` shows the names");
+  }
   if (grant.verb != "read" && grant.verb != "write" && grant.verb != "connect") {
-    return Fail(Cat("cannot allow `", verb, "`"), "choose read, write or connect");
+    return Fail(Cat("cannot allow `", verb, "`"), "choose read, write or connect, or feature");
   }
   if (target.empty()) return Fail("the target is empty", "name a path, or a host to connect to");
   if (grant.verb == "connect" && target.find('/') == std::string::npos) {
@@ -85,8 +92,12 @@ Result<Grant> Grant::Parse(std::string_view verb, const std::string& target,
   return grant;
 }
 
+std::string Grant::Target() const {
+  return is_feature() ? feature : is_host() ? HostRuleTarget(host) : file.path;
+}
+
 std::string Grant::Describe(std::string_view home) const {
-  return Cat(verb, " ", is_host() ? HostRuleTarget(host) : AbbreviateHome(file.path, home));
+  return Cat(verb, " ", access == v1::ACCESS_NONE ? Target() : AbbreviateHome(file.path, home));
 }
 
 v1::ControlRequest Grant::AsRequest(uint32_t layer, std::string_view source) const {
@@ -106,6 +117,9 @@ v1::ControlRequest Grant::AsRequest(uint32_t layer, std::string_view source) con
 }
 
 Result<GrantEffect> JudgeGrant(const Grant& grant, const v1::Policy& policy, uint32_t layer) {
+  if (grant.is_feature()) {
+    return HasModule(policy, grant.feature) ? GrantEffect::kAlreadyAllowed : GrantEffect::kOpens;
+  }
   if (!grant.is_host()) return JudgeFileGrantIn(grant, policy, layer);
   // A saved host is for the runs that choose an allowlist, whatever the default mode is.
   v1::NetworkPolicy network = policy.network();
@@ -120,7 +134,10 @@ Failure RefuseLink(const Grant& grant) {
 }
 
 void WarnIfSensitive(const Grant& grant, const v1::Policy& policy) {
-  if (grant.is_host() || !IsSensitive(Evaluator(policy), grant.file.path)) return;
+  for (const v1::Offer& offer : policy.offers()) {
+    if (offer.feature() == grant.feature) PrintWarning(Cat(grant.feature, ": ", offer.cost()));
+  }
+  if (grant.access == v1::ACCESS_NONE || !IsSensitive(Evaluator(policy), grant.file.path)) return;
   PrintWarning(Cat(AbbreviateHome(grant.file.path, policy.home()),
                    " holds secrets, or code that runs outside the sandbox"));
 }

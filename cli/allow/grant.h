@@ -14,8 +14,12 @@ struct Grant {
   static Result<Grant> Parse(std::string_view verb, const std::string& target,
                              const std::string& home);
 
-  bool is_host() const { return access == v1::ACCESS_NONE; }
+  bool is_feature() const { return !feature.empty(); }
+  bool is_host() const { return access == v1::ACCESS_NONE && !is_feature(); }
   bool is_socket() const { return access == v1::ACCESS_CONNECT; }
+
+  // The whole path, the host or the feature.
+  std::string Target() const;
 
   // "write ~/notes"
   std::string Describe(std::string_view home) const;
@@ -28,6 +32,7 @@ struct Grant {
   ResolvedPath file;
   bool names_directory = false;  // typed with a trailing slash
   v1::HostRule host;
+  std::string feature;
 };
 
 enum class GrantEffect { kOpens, kAlreadyAllowed };
@@ -38,7 +43,8 @@ Result<GrantEffect> JudgeGrant(const Grant& grant, const v1::Policy& policy, uin
 
 Failure RefuseLink(const Grant& grant);
 
-// Warns if the grant exposes secrets or code that runs outside the sandbox.
+// Warns if the grant exposes secrets or code that runs outside the sandbox, and of a feature's
+// cost.
 void WarnIfSensitive(const Grant& grant, const v1::Policy& policy);
 
 enum class GrantScope { kUser, kProject };

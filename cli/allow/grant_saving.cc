@@ -23,6 +23,11 @@ Result<v1::SaveGrantRequest> DescribeEdit(GrantScope scope, const Grant& grant,
   edit.set_path(scope == GrantScope::kUser
                     ? JoinPath(options.locations.config_directory, kUserPolicyName)
                     : JoinPath(workdir, kProjectPolicyName));
+  if (grant.is_feature()) {
+    edit.set_key("enable");
+    edit.set_entry(grant.feature);
+    return edit;
+  }
   edit.set_table(grant.is_host() || grant.is_socket() ? "network" : "files");
   edit.set_key(grant.is_host() ? "allow" : grant.is_socket() ? "sockets" : grant.verb);
   edit.set_entry(grant.is_host()
@@ -36,7 +41,8 @@ Result<v1::SaveGrantRequest> DescribeEdit(GrantScope scope, const Grant& grant,
 Result<> CheckThatItLaunches(const v1::SaveGrantRequest& edit, LaunchOptions options) {
   v1::SourceFile& trial = *options.request.add_policies()->mutable_file();
   trial.set_path(edit.path());
-  trial.set_content(Cat(edit.table(), ".", edit.key(), " = [", TomlString(edit.entry()), "]\n"));
+  trial.set_content(Cat(edit.table(), edit.table().empty() ? "" : ".", edit.key(), " = [",
+                        TomlString(edit.entry()), "]\n"));
   TRY(PreparePolicy(std::move(options)));
   return {};
 }
@@ -76,9 +82,10 @@ Result<std::optional<std::string>> SaveGrantTo(GrantScope scope, const Grant& gr
   if (scope == GrantScope::kUser || workdir) {
     launch.options.push_back({"workdir", scope == GrantScope::kUser ? "" : *workdir});
   }
-  const LaunchOptions options = TRY(ReadLaunchOptions(launch, {}));
+  LaunchOptions given = TRY(ReadLaunchOptions(launch, {}));
+  const ResolvedPolicy resolution = TRY(PreparePolicy(std::move(given)));
+  const LaunchOptions& options = resolution.options();  // `[run] repo` may have moved the workdir
   const v1::SaveGrantRequest edit = TRY(DescribeEdit(scope, grant, options));
-  const ResolvedPolicy resolution = TRY(PreparePolicy(options));
   if (MayBePlanted(resolution, grant.file)) return RefuseLink(grant);
   const uint32_t layer = scope == GrantScope::kUser ? layer::kUser : layer::kProject;
   if (TRY(JudgeGrant(grant, resolution.policy(), layer)) == GrantEffect::kAlreadyAllowed) {

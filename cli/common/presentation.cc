@@ -24,7 +24,7 @@ std::string LocalTime(int64_t micros, bool with_date) {
 std::string MarksOf(const v1::Denial& denial) {
   return Cat(denial.count() > 1 ? Cat("  x", denial.count()) : "",
              denial.sensitive() ? "  [sensitive]" : "", denial.quiet() ? "  [routine]" : "",
-             denial.reported_change() ? "  [not refused]" : "");
+             denial.reported_change() || IsViewRead(denial) ? "  [not refused]" : "");
 }
 
 }  // namespace
@@ -79,9 +79,13 @@ std::string DenialPrinter::Format(const v1::FoldedDenial& folded) {
     if (!value.empty()) text += Cat("      ", Styled(Style::kDim, label), value, "\n");
   };
   const std::string pid = denial.pid() > 0 ? Cat(" (pid ", denial.pid(), ")") : "";
-  add_line("by    ", Elided(Printable(denial.process()) + pid, room_after(12)));
+  const bool by_anyone = denial.reported_change() && denial.process() == "unknown" && pid.empty();
+  add_line("by    ", by_anyone ? "unknown: the session, or you"
+                               : Elided(Printable(denial.process()) + pid, room_after(12)));
   add_line("rule  ", Elided(Printable(denial.rule()), room_after(12)));
+  if (IsViewRead(denial)) add_line("note  ", "the program got a copy without the secrets");
   add_line("fix   ", Printable(denial.fix()));  // never cut: it is there to be pasted
+  add_line("cost  ", Printable(denial.cost()));
   return text;
 }
 

@@ -2,6 +2,7 @@
 
 #include <ctime>
 
+#include "cli/common/session_calls.h"
 #include "lib/base/clock.h"
 #include "lib/base/quoting.h"
 
@@ -65,7 +66,9 @@ Result<std::string> SessionOf(const Arguments& arguments) {
   if (session && (session->empty() || !IsValidUtf8(*session))) {
     return Fail("--session needs an id", "write `last`, or see `safehouse sessions`");
   }
-  return session.value_or("");
+  if (session != "last") return session.value_or("");
+  DaemonClient daemon = TRY(DaemonClient::Connect());
+  return TRY(daemon.Call<v1::SessionRef>("safehouse.v1.Sessions/Find", ReferTo(*session))).id();
 }
 
 }  // namespace safehouse

@@ -14,7 +14,8 @@ Result<int64_t> SinceOf(const Arguments& arguments);
 // 0 stands for no limit. JSON is read by programs, so its default is higher.
 Result<uint32_t> LimitOf(const Arguments& arguments);
 
-// Empty without --session. An empty value, as from an unset variable, is refused.
+// Empty without --session, and a whole id for `last`. An empty value, as from an unset variable, is
+// refused.
 Result<std::string> SessionOf(const Arguments& arguments);
 
 }  // namespace safehouse

@@ -7,7 +7,10 @@
 
 namespace safehouse {
 
-// `reference` is an id, the start of one, or "last".
+// `reference` is an id, the start of one, or "last": the latest session of the project that the
+// caller is in.
+v1::SessionRef ReferTo(const std::string& reference);
+
 Result<v1::SessionPolicy> FetchSessionPolicy(DaemonClient& daemon, const std::string& reference);
 
 // The whole answer to a query that does not follow.

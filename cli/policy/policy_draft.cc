@@ -7,6 +7,7 @@
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/policy/denials.h"
+#include "lib/policy/fixes.h"
 #include "lib/policy/host_rules.h"
 #include "lib/policy/policy_entry.h"
 
@@ -41,7 +42,15 @@ class PolicyDrafter {
   explicit PolicyDrafter(const v1::Policy& policy) : policy_(policy), evaluator_(policy) {}
 
   void Add(const v1::Denial& denial) {
-    if (denial.reported_change()) return;
+    if (denial.reported_change() || IsViewRead(denial)) return;
+    if (denial.fix() == kRepositoryFix) {
+      draft_.whole_repository = true;
+      return;
+    }
+    if (!denial.feature().empty() && denial.fix().starts_with("safehouse allow ")) {
+      Propose(denial);
+      if (!denial.sensitive()) return;
+    }
     const bool is_file = denial.target().starts_with('/');
     const std::string reason = is_file ? AddFile(denial) : AddHost(denial);
     if (!reason.empty() && withheld_.emplace(denial.operation(), denial.target()).second) {
@@ -75,6 +84,17 @@ class PolicyDrafter {
     return false;
   }
 
+  void Propose(const v1::Denial& denial) {
+    auto& features = draft_.features;
+    if (std::ranges::count(features, denial.feature(), &PolicyDraft::Proposal::feature) == 0) {
+      features.push_back({denial.feature(), denial.cost()});
+    }
+    // The session chose what to try, so a draft never opens a secret or a way out by itself.
+    std::ranges::find(features, denial.feature(), &PolicyDraft::Proposal::feature)->sensitive |=
+        denial.sensitive() || denial.operation() == v1::OPERATION_CONNECT ||
+        denial.operation() == v1::OPERATION_SIGNAL;
+  }
+
   // Empty if `path` may be suggested.
   std::string ReasonToWithhold(const std::string& path, v1::Access access) const {
     if (IsSensitive(evaluator_, path)) return std::string(kSensitiveReason);
@@ -97,11 +117,12 @@ class PolicyDrafter {
       return reason;
     if (!denial.fix().starts_with("safehouse allow "))
       return Cat(denial.rule(), "; ", denial.fix());
-    (access == v1::ACCESS_WRITE  ? write_
-     : access == v1::ACCESS_READ ? read_
-                                 : sockets_)
-        .insert(denial.target());
-    if (denial.action() == "mkdir") new_directories_.insert(denial.target());
+    const PathGrant grant = GrantThatSuffices(evaluator_, access, denial.target());
+    (grant.access == v1::ACCESS_WRITE  ? write_
+     : grant.access == v1::ACCESS_READ ? read_
+                                       : sockets_)
+        .insert(grant.path);
+    if (grant.is_folder || denial.action() == "mkdir") new_directories_.insert(grant.path);
     return "";
   }
 
@@ -150,6 +171,17 @@ std::string DraftList(std::string_view key, const Strings& entries) {
   return entries.empty() ? "" : Cat(key, " = [\n", items, "]\n");
 }
 
+std::string DraftFeatures(const std::vector<PolicyDraft::Proposal>& features) {
+  std::string items;
+  for (const PolicyDraft::Proposal& proposal : features) {
+    items += Cat(proposal.sensitive ? "  # " : "  ", TomlString(proposal.feature), ",  # ",
+                 Printable(proposal.cost), "\n");
+  }
+  if (items.empty()) return "";
+  return Cat("\n# Remove the # before a feature if you accept its cost.\nenable = [\n", items,
+             "]\n");
+}
+
 std::string DraftTable(std::string_view name, const std::string& lists) {
   return lists.empty() ? "" : Cat("\n[", name, "]\n", lists);
 }
@@ -164,6 +196,8 @@ PolicyDraft DraftPolicy(const v1::Policy& policy, const v1::DenialBatch& denials
 
 std::string DraftToToml(const PolicyDraft& draft, std::string_view session) {
   const std::string tables =
+      DraftFeatures(draft.features) +
+      DraftTable("run", draft.whole_repository ? "repo = true\n" : "") +
       DraftTable("files", DraftList("read", draft.read) + DraftList("write", draft.write)) +
       DraftTable("network", DraftList("allow", draft.hosts) + DraftList("sockets", draft.sockets));
   std::string text =

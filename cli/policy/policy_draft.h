@@ -16,6 +16,14 @@ struct PolicyDraft {
     std::string reason;
   };
 
+  struct Proposal {
+    std::string feature;
+    std::string cost;
+    bool sensitive = false;  // it is written as a comment, for a person to switch on
+  };
+
+  std::vector<Proposal> features;
+  bool whole_repository = false;
   // Entries as a policy file has them.
   Strings read;
   Strings write;

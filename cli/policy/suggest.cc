@@ -15,8 +15,16 @@ JsonObject DraftToJson(const PolicyDraft& draft, const std::string& session) {
         .Text("target", item.target)
         .Text("reason", item.reason);
   });
+  const auto features = Mapped(draft.features, [](const PolicyDraft::Proposal& item) {
+    return JsonObject()
+        .Text("name", item.feature)
+        .Text("cost", item.cost)
+        .Bool("enabled", !item.sensitive);
+  });
   return JsonObject()
       .Text("session", session)
+      .Objects("features", features)
+      .Bool("repo", draft.whole_repository)
       .Texts("read", draft.read)
       .Texts("write", draft.write)
       .Texts("sockets", draft.sockets)

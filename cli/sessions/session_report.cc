@@ -103,6 +103,8 @@ JsonObject SessionToJson(const v1::SessionSummary& summary) {
       .Text("state", StateName(summary.state()))
       .TimeOrNull("ended", summary.ended_micros())
       .Number("pid", started.pid())
+      .Number("listed_denial_count", summary.listed().refusals())
+      .Number("change_count", summary.listed().changes())
       .Number("denial_count", summary.denials())
       .Number("unrecorded_denial_count", summary.unrecorded_denials())
       .Text("policy_sha256", summary.policy_sha256());

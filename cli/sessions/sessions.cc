@@ -16,17 +16,25 @@
 namespace safehouse {
 namespace {
 
+std::string DenialsCell(const v1::SessionSummary::Listed& listed) {
+  return Cat(listed.refusals(), listed.more() ? "+" : "",
+             listed.changes() == 0 ? "" : Cat(", ", listed.changes(), " to review"));
+}
+
 std::string FormatSessionTable(const v1::SessionList& list, const std::string& home) {
   constexpr size_t kWidthOfFixedColumns = 54;
+  constexpr size_t kWidestCommand = 100;
   const size_t width = TerminalWidth();
   const size_t room = width == 0 ? 0 : (std::max<size_t>(width, 80) - kWidthOfFixedColumns) / 2;
+  // A prompt or a script can run to pages. `sessions show` has the whole command.
+  const size_t command_room = room == 0 ? kWidestCommand : room;
   std::vector<Strings> rows{{"ID", "STATE", "STARTED", "DENIALS", "WORKDIR", "COMMAND"}};
   for (const v1::SessionSummary& summary : list.sessions()) {
     const std::string& workdir = summary.started().workdir();
     rows.push_back({Printable(summary.started().id()), std::string(StateName(summary.state())),
-                    ShortTime(summary.started_micros()), Cat(summary.denials()),
+                    ShortTime(summary.started_micros()), DenialsCell(summary.listed()),
                     workdir.empty() ? "-" : Elided(Printable(AbbreviateHome(workdir, home)), room),
-                    Elided(CommandLineOf(summary), room)});
+                    Elided(CommandLineOf(summary), command_room)});
   }
   return FormatColumns(rows);
 }
@@ -34,6 +42,7 @@ std::string FormatSessionTable(const v1::SessionList& list, const std::string& h
 Result<int> RunSessionsList(const Arguments& arguments) {
   v1::ListSessionsRequest request;
   request.set_limit(TRY(LimitOf(arguments)));
+  request.set_count_listed(true);
   request.set_only_running(arguments.Has("running"));
   const Locations locations = TRY(FindLocations());
   DaemonClient daemon = TRY(DaemonClient::Connect(locations));
@@ -52,8 +61,8 @@ Result<int> RunSessionsList(const Arguments& arguments) {
 }
 
 Result<int> RunSessionsShow(const Arguments& arguments) {
-  v1::SessionRef session;
-  session.set_id(arguments.operands.empty() ? "last" : arguments.operands[0]);
+  const v1::SessionRef session =
+      ReferTo(arguments.operands.empty() ? "last" : arguments.operands[0]);
   DaemonClient daemon = TRY(DaemonClient::Connect());
   const auto details = TRY(daemon.Call<v1::SessionDetails>("safehouse.v1.Sessions/Show", session));
   const bool everything = arguments.Has("all");

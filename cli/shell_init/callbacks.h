@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,8 +17,10 @@ std::string Completions(std::string_view line);
 // Code for bash, zsh or fish that asks for those on each press of Tab.
 std::string_view CompletionCode(std::string_view shell);
 
-// One line on the denials of the first session of `agent` that began after `since_micros`, or
-// nothing if it had none or is only suspended. "The last session" could be another terminal's.
-Result<std::string> DescribeFinishedSession(std::string_view agent, int64_t since_micros);
+// One line on the denials of the session of `agent` that began just after `since_micros`. It is
+// empty if there were none, and absent if the agent is only suspended. "The last session" could be
+// another terminal's.
+Result<std::optional<std::string>> DescribeFinishedSession(std::string_view agent,
+                                                           int64_t since_micros);
 
 }  // namespace safehouse

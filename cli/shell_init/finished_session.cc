@@ -13,41 +13,45 @@ namespace {
 
 constexpr uint32_t kSessionsSearched = 200;
 
-Result<std::string> FindFinishedSession(DaemonClient& daemon, std::string_view agent,
-                                        int64_t since_micros) {
+// Another terminal may have started the same agent at almost the same moment.
+constexpr int64_t kSameMomentMicros = 2'000'000;
+
+// Empty if there is none, and absent if it has not finished.
+Result<std::optional<std::string>> FindFinishedSession(DaemonClient& daemon, std::string_view agent,
+                                                       int64_t since_micros) {
   v1::ListSessionsRequest request;
   request.set_limit(kSessionsSearched);
   const auto list = TRY(daemon.Call<v1::SessionList>("safehouse.v1.Sessions/List", request));
+  int64_t first = 0;
   for (const v1::SessionSummary& session : list.sessions()) {
     const v1::SessionStarted& started = session.started();
     if (session.started_micros() < since_micros || started.command().empty()) continue;
     if (BaseName(started.command(0)) != agent) continue;
+    if (first == 0) first = session.started_micros();
+    if (session.started_micros() > first + kSameMomentMicros) break;
     // The state says "running" for as long as any background process of the session does.
-    if (kill(started.pid(), 0) != 0) return started.id();
+    if (session.state() != v1::SESSION_STATE_RUNNING || kill(started.pid(), 0) != 0)
+      return started.id();
   }
-  return "";
+  return first == 0 ? std::optional<std::string>("") : std::nullopt;
 }
 
 }  // namespace
 
-Result<std::string> DescribeFinishedSession(std::string_view agent, int64_t since_micros) {
+Result<std::optional<std::string>> DescribeFinishedSession(std::string_view agent,
+                                                           int64_t since_micros) {
   DaemonClient daemon = TRY(DaemonClient::Connect());
-  v1::DenialQuery query;
-  query.set_session(TRY(FindFinishedSession(daemon, agent, since_micros)));
-  if (query.session().empty()) return "";
-
-  size_t refused = 0;
-  size_t changed = 0;
-  const v1::DenialBatch batch = TRY(FetchDenials(daemon, query));
-  for (const v1::FoldedDenial& folded : batch.denials()) {
-    ++(folded.denial().reported_change() ? changed : refused);
-  }
+  std::optional<std::string> id = TRY(FindFinishedSession(daemon, agent, since_micros));
+  if (!id || id->empty()) return id;
+  const auto details =
+      TRY(daemon.Call<v1::SessionDetails>("safehouse.v1.Sessions/Show", ReferTo(*id)));
+  const v1::SessionSummary::Listed& listed = details.summary().listed();
   Strings counts;
-  if (refused > 0) counts.push_back(Counted(refused, "denial"));
-  if (changed > 0) counts.push_back(Counted(changed, "change") + " to review");
-  if (counts.empty()) return "";
-  return Cat("safehouse: ", Join(counts, " and "), "; see `safehouse denials --session ",
-             query.session(), "`");
+  if (listed.refusals() > 0) counts.push_back(Counted(listed.refusals(), "denial"));
+  if (listed.changes() > 0) counts.push_back(Counted(listed.changes(), "change") + " to review");
+  if (counts.empty()) return std::string();
+  return Cat("safehouse: ", listed.more() ? "over " : "", Join(counts, " and "),
+             "; see `safehouse denials --session ", *id, "`");
 }
 
 }  // namespace safehouse

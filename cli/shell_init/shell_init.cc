@@ -9,6 +9,9 @@
 namespace safehouse {
 namespace {
 
+// The status of `--report` for an agent that has not ended.
+constexpr int kStillRunning = 75;
+
 // Listed here, so that opening a shell starts no daemon. A test holds it against the catalogue.
 constexpr std::string_view kAgentCommands[] = {
     "agent",        "aider", "amp",    "auggie", "claude", "cline",    "codex",    "copilot",
@@ -40,7 +43,33 @@ std::string BourneFunctions(const std::string& own_path, const Strings& agents) 
                          own, R"sh(
   mark=$("$own" shell-init --mark 2>/dev/null)
   "$own" run --nested-ok -- "$@" || result=$?
-  [ -n "${SAFEHOUSE_SESSION-}" ] || "$own" shell-init --report "$mark" "$1" || true
+  [ -n "${SAFEHOUSE_SESSION-}" ] || _safehouse_report "$mark:$1"
+  return "$result"
+}
+# After Ctrl-Z the agent has not ended yet, so each prompt asks again until it has.
+_safehouse_report() {
+  local result=0
+  )sh",
+                         own, R"sh( shell-init --report "${1%%:*}" "${1#*:}" || result=$?
+  [ "$result" = )sh",
+                         kStillRunning, R"sh( ] || return 0
+  _safehouse_suspended="${_safehouse_suspended-}$1 "
+  if [ -n "${ZSH_VERSION-}" ]; then
+    autoload -Uz add-zsh-hook && add-zsh-hook precmd _safehouse_prompt
+  else
+    case ${PROMPT_COMMAND-} in
+      *_safehouse_prompt*) ;;
+      *) PROMPT_COMMAND="_safehouse_prompt;${PROMPT_COMMAND-}" ;;
+    esac
+  fi
+}
+_safehouse_prompt() {
+  local result=$? waiting="${_safehouse_suspended-}"
+  _safehouse_suspended=
+  while [ -n "$waiting" ]; do
+    _safehouse_report "${waiting%% *}"
+    waiting=${waiting#* }
+  done
   return "$result"
 }
 _safehouse_check_alias() {
@@ -70,8 +99,23 @@ std::string FishFunctions(const std::string& own_path, const Strings& agents) {
     set -l mark ($own shell-init --mark 2>/dev/null)
     $own run --nested-ok -- $argv
     set -l result $status
-    set -q SAFEHOUSE_SESSION; or $own shell-init --report "$mark" $argv[1]
+    set -q SAFEHOUSE_SESSION; or _safehouse_report "$mark" $argv[1]
     return $result
+end
+# After Ctrl-Z the agent has not ended yet, so each prompt asks again until it has.
+function _safehouse_report
+    )sh",
+                         FishQuote(own_path), R"sh( shell-init --report $argv
+    test $status = )sh",
+                         kStillRunning, R"sh(; and set -ga _safehouse_suspended $argv
+end
+function _safehouse_prompt --on-event fish_prompt
+    set -l waiting $_safehouse_suspended
+    set -g _safehouse_suspended
+    while set -q waiting[2]
+        _safehouse_report $waiting[1..2]
+        set -e waiting[1..2]
+    end
 end
 )sh");
   for (const std::string& agent : agents) {
@@ -83,9 +127,10 @@ end
 Result<int> ReportFinishedSession(std::string_view agent, const std::string& mark) {
   const auto since = ParseInteger(mark);
   if (!since) return Fail("--report needs a mark", "pass what `shell-init --mark` printed");
-  const std::string line = TRY(DescribeFinishedSession(agent, *since));
-  if (!line.empty())
-    TRY(WriteAll(STDERR_FILENO, Styled(Style::kYellow, line, STDERR_FILENO) + "\n"));
+  const std::optional<std::string> line = TRY(DescribeFinishedSession(agent, *since));
+  if (!line) return kStillRunning;
+  if (!line->empty())
+    TRY(WriteAll(STDERR_FILENO, Styled(Style::kYellow, *line, STDERR_FILENO) + "\n"));
   return 0;
 }
 

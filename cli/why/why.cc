@@ -3,6 +3,7 @@
 #include "lib/ipc/daemon_client.h"
 #include "lib/policy/denials.h"
 #include "lib/policy/features.h"
+#include "lib/policy/fixes.h"
 #include "lib/policy/guarantees.h"
 #include "lib/policy/host_rules.h"
 #include "lib/term/command.h"
@@ -28,8 +29,8 @@ struct Reply {
   bool allowed = false;
   std::string rule;
   std::string reason;
-  std::string fix;
   std::string note;
+  v1::Denial advice;  // for its fix, feature and cost
 };
 
 Result<Question> ReadQuestion(const Arguments& arguments, const std::string& home) {
@@ -66,9 +67,8 @@ Result<Reply> AskAboutHost(const v1::Policy& policy, const Question& question) {
   Reply reply{verdict.allowed, DescribeHostVerdict(policy.network(), verdict, policy.home())};
   if (verdict.rule != nullptr) reply.reason = verdict.rule->origin().reason();
   if (!verdict.allowed) {
-    reply.fix =
-        ExplainHostDenial(policy.network(), endpoint, verdict, policy.home(), question.session)
-            .fix();
+    reply.advice =
+        ExplainHostDenial(policy.network(), endpoint, verdict, policy.home(), question.session);
   }
   return reply;
 }
@@ -82,6 +82,30 @@ std::string NoteOnWriting(const Evaluator& evaluator, const std::string& path) {
   return Cat("each change is reported: ", DescribeRule(*watch, evaluator.policy().home()));
 }
 
+std::string NoteOnRefusal(const Evaluator& evaluator, const Question& question,
+                          const v1::FileRule& deny) {
+  const v1::FileRule* viewed = evaluator.FindViewRule(question.target);
+  if (question.operation == v1::OPERATION_READ && viewed != nullptr) {
+    return Cat("the session sees a redacted view, without the secrets",
+               viewed->view() == v1::FORMAT_DOTENV
+                   ? "; to show one name's value, list it in `[redact] reveal`"
+                   : "");
+  }
+  const std::string& feature = deny.origin().lifted_by();
+  return feature.empty() || deny.locked() ? "" : Cat("the feature ", feature, " lifts this rule");
+}
+
+Reply Refusal(const v1::Denial& denial, std::string note = {}) {
+  return {false, denial.rule(), {}, std::move(note), denial};
+}
+
+// The defaults let a session read /dev, but its own holds only the devices that a rule names.
+bool IsHiddenDevice(const Evaluator& evaluator, const std::string& path) {
+  const Verdict reading = evaluator.Decide(v1::ACCESS_READ, path);
+  return evaluator.policy().platform() == v1::PLATFORM_LINUX && reading.allowed &&
+         reading.rule->path() == "/dev" && FileType(path) == S_IFCHR && !evaluator.CanWrite(path);
+}
+
 Reply AskAboutFile(const v1::Policy& policy, const Question& question) {
   Evaluator evaluator(policy);
   if (policy.platform() == v1::PLATFORM_DARWIN) {
@@ -89,7 +113,11 @@ Reply AskAboutFile(const v1::Policy& policy, const Question& question) {
   }
   const std::string& path = question.target;
   const v1::Operation operation = question.operation;
-  Verdict verdict = evaluator.Decide(AccessFor(operation), path);
+  if (IsHiddenDevice(evaluator, path)) {
+    return Refusal(
+        ExplainHiddenPath(evaluator, v1::OPERATION_WRITE, path, "/dev", question.session));
+  }
+  const Verdict verdict = evaluator.Decide(AccessFor(operation), path);
   if (operation == v1::OPERATION_CONNECT && verdict.rule == nullptr &&
       HasFeature(policy, Feature::kHostSockets) && GrantsOnHost(evaluator, v1::ACCESS_READ, path)) {
     return {true, "the feature host-sockets"};
@@ -103,19 +131,19 @@ Reply AskAboutFile(const v1::Policy& policy, const Question& question) {
       reply.note = "this is the session's own, and is gone when it ends";
       return reply;
     }
-    return {false, Cat(verdict.rule->path(), " is private to the session"), "",
-            Cat("run with --add-dirs-ro ", ShellQuote(path))};
+    return Refusal(
+        ExplainHiddenPath(evaluator, operation, path, verdict.rule->path(), question.session),
+        Cat("to show it alone, run with --add-dirs-ro ", ShellQuote(path)));
   }
   if (reply.allowed) {
     if (operation == v1::OPERATION_WRITE) reply.note = NoteOnWriting(evaluator, path);
     return reply;
   }
-  const v1::Denial denial = ExplainFileDenial(evaluator, operation, path, question.session);
-  reply.rule = denial.rule();
-  reply.fix = denial.fix();
+  reply.advice = ExplainFileDenial(evaluator, operation, path, question.session);
+  reply.rule = reply.advice.rule();
   if (verdict.allowed) reply.reason.clear();
-  if (verdict.rule != nullptr && !verdict.rule->origin().lifted_by().empty()) {
-    reply.note = Cat("the feature ", verdict.rule->origin().lifted_by(), " lifts this rule");
+  if (!verdict.allowed && verdict.rule != nullptr) {
+    reply.note = NoteOnRefusal(evaluator, question, *verdict.rule);
   }
   return reply;
 }
@@ -149,11 +177,14 @@ int ReportReply(const Arguments& arguments, const Question& question, const Repl
   json.Bool("allowed", reply.allowed).Text("operation", operation).Text("target", question.target);
   json.Text("rule", reply.rule).Text("reason", reply.reason).Text("note", reply.note);
   std::vector<Strings> rows;
-  for (const auto& [label, text] : {std::pair("rule", reply.rule), std::pair("why", reply.reason),
-                                    std::pair("note", reply.note), std::pair("fix", reply.fix)}) {
+  for (const auto& [label, text] :
+       {std::pair("rule", reply.rule), std::pair("why", reply.reason),
+        std::pair("note", reply.note), std::pair("fix", reply.advice.fix()),
+        std::pair("cost", reply.advice.cost())}) {
     if (!text.empty()) rows.push_back({Styled(Style::kDim, Cat("  ", label)), Printable(text)});
   }
-  Report(arguments, json.Text("fix", reply.fix),
+  AddFixToJson(reply.advice, json);
+  Report(arguments, json,
          Cat(reply.allowed ? Styled(Style::kGreen, "allowed") : Styled(Style::kRed, "denied"), ": ",
              operation, " ", Printable(AbbreviateHome(question.target, home)), "\n",
              FormatColumns(rows)));

@@ -72,14 +72,32 @@ void AddFolded(v1::DenialBatch& batch, const SqlRow& row, const v1::Denial& deni
   folded.mutable_denial()->set_count(static_cast<uint64_t>(count));
 }
 
-// A grant to a session that has ended would do nothing, so its fixes offer to save one instead.
+// A tool that was refused both reading and writing of its folder gets one fix for both. And a grant
+// to a session that has ended would do nothing, so its fixes offer to save one instead.
 Result<> UpdateFixes(Database& database, v1::DenialBatch& batch) {
+  constexpr std::string_view kAllowRead = "safehouse allow read ";
+  constexpr std::string_view kSave = " --save project";
+  std::set<std::pair<std::string, std::string>> offered;
+  for (const v1::FoldedDenial& folded : batch.denials()) {
+    const v1::Denial& denial = folded.denial();
+    if (denial.operation() == v1::OPERATION_WRITE) offered.emplace(folded.session(), denial.fix());
+  }
   for (v1::FoldedDenial& folded : *batch.mutable_denials()) {
     std::string& fix = *folded.mutable_denial()->mutable_fix();
-    if (!fix.ends_with(" --session " + folded.session())) continue;
+    if (fix.starts_with(kAllowRead)) {
+      const std::string writing = "safehouse allow write " + fix.substr(kAllowRead.size());
+      if (offered.contains({folded.session(), writing})) fix = writing;
+    }
+    const std::string session = " --session " + folded.session();
+    // The session says which project is meant, wherever the command is pasted.
+    if (fix.starts_with("safehouse allow ") && fix.ends_with(kSave) &&
+        !fix.ends_with(Cat(session, kSave))) {
+      fix.insert(fix.size() - kSave.size(), session);
+    }
+    if (!fix.ends_with(session)) continue;
     const int64_t state =
         TRY(database.QueryInteger("SELECT state FROM sessions WHERE id = ?", {folded.session()}));
-    if (state != v1::SESSION_STATE_RUNNING) fix += " --save project";
+    if (state != v1::SESSION_STATE_RUNNING) fix += kSave;
   }
   return {};
 }

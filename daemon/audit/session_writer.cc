@@ -1,5 +1,7 @@
 #include "daemon/audit/session_writer.h"
 
+#include "lib/policy/denials.h"
+
 namespace safehouse {
 namespace {
 
@@ -42,7 +44,7 @@ Result<> SessionWriter::Add(const v1::Event& event) {
   }
   const int64_t dropped = DroppedIn(event);
   const int64_t denials = event.has_denial() ? RepeatsOf(event.denial()) : dropped;
-  denials_ += denials;
+  if (!IsViewRead(event.denial())) denials_ += denials;
   if (HasRoomFor(event)) {
     unrecorded_ += dropped;
     return Record(BodyOf(event));

@@ -2,6 +2,8 @@
 #include "daemon/seatbelt_log/report.h"
 #include "lib/base/paths.h"
 #include "lib/policy/denials.h"
+#include "lib/policy/features.h"
+#include "lib/policy/fixes.h"
 #include "lib/policy/rules.h"
 #include "lib/policy/sbpl/vocabulary.h"
 #include "sandbox/darwin/seatbelt/services.h"
@@ -56,7 +58,7 @@ v1::Denial RuleAndFix(const SeatbeltReport& report, v1::Operation operation,
       (!names_file || report.target == seatbelt::kResolverSocket)) {
     const std::string origin = DescribeOrigin(policy.network().mode_origin(), policy.home());
     if (policy.network().mode() == v1::NETWORK_MODE_OFF) {
-      return WithRule(Cat("the network is off (", origin, ")"), "run with --allow-host HOST");
+      return WithRule(Cat("the network is off (", origin, ")"), "name the host with --allow-host");
     }
     return WithRule(Cat("an allowlist leaves only the proxy (", origin, ")"),
                     "make the program use $HTTPS_PROXY, or run with --allow-host localhost:PORT");
@@ -70,8 +72,9 @@ v1::Denial RuleAndFix(const SeatbeltReport& report, v1::Operation operation,
                     "do this outside the sandbox; `safehouse profile` shows the rules");
   }
   if (operation == v1::OPERATION_SIGNAL) {
-    return WithRule("processes outside the session are closed",
-                    "run with --enable process-control");
+    v1::Denial denial = WithRule("processes outside the session are closed", {});
+    SuggestFeature(policy, NameOf(Feature::kProcessControl), /*session=*/{}, denial);
+    return denial;
   }
   return WithRule("closed unless granted",
                   "`safehouse policy list` shows the features that open system services");

@@ -5,6 +5,7 @@
 #include "lib/compiler/ceiling.h"
 #include "lib/compiler/file_rules.h"
 #include "lib/compiler/network_layers.h"
+#include "lib/compiler/offers.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
 
@@ -315,6 +316,7 @@ Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
   for (const Section& ceiling : plan.ceilings) TRY(builder.Add(ceiling));
   *policy.mutable_network() = TRY(LayerNetwork(request, sections, selection, plan));
   LockForbidden(request, selection, policy);
+  ListOffers(request, selection, policy);
   TRY(JudgeRequest(request, plan, selection, policy));
 
   for (const std::string& source : plan.sources) policy.add_sources(source);

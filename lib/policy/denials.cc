@@ -4,47 +4,11 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/paths.h"
-#include "lib/base/quoting.h"
+#include "lib/policy/fixes.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
 
 namespace safehouse {
-namespace {
-
-std::string QuotePath(std::string_view path, std::string_view home) {
-  if (home == "/" || !IsStrictlyWithin(path, home)) return ShellQuote(path);
-  return Cat("~/", ShellQuote(RelativeTo(path, home)));
-}
-
-std::string GrantCommand(const v1::Policy& policy, v1::Access access, std::string_view path,
-                         std::string_view session) {
-  const std::string_view verb = access == v1::ACCESS_WRITE  ? "write"
-                                : access == v1::ACCESS_READ ? "read"
-                                                            : "connect";
-  // Sockets are bound at launch, and a Seatbelt profile cannot change once it is applied.
-  const bool live =
-      !session.empty() && access != v1::ACCESS_CONNECT && policy.platform() == v1::PLATFORM_LINUX;
-  return Cat("safehouse allow ", verb, " ", QuotePath(path, policy.home()),
-             live ? Cat(" --session ", session) : " --save project");
-}
-
-std::string NarrowestFix(const Evaluator& evaluator, const Verdict& verdict, v1::Access access,
-                         std::string_view path, std::string_view session) {
-  const v1::Origin& origin =
-      verdict.rule == nullptr ? v1::Origin::default_instance() : verdict.rule->origin();
-  if (!origin.team().empty() && verdict.rule->locked()) {
-    return Cat("none: team ", origin.team(), " locks this; ask whoever signs its policies");
-  }
-  if (verdict.rule != nullptr && verdict.rule->locked()) {
-    return "none: a session cannot touch what governs it; do this outside the sandbox";
-  }
-  if (IsSensitive(evaluator, path)) {
-    return "none recommended: this exposes secrets or code that runs outside the sandbox";
-  }
-  return GrantCommand(evaluator.policy(), access, path, session);
-}
-
-}  // namespace
 
 v1::Access AccessFor(v1::Operation operation) {
   if (operation == v1::OPERATION_WRITE) return v1::ACCESS_WRITE;
@@ -98,12 +62,29 @@ v1::Denial ExplainFileDenial(const Evaluator& evaluator, v1::Operation operation
     return denial;
   }
   denial.set_rule(DescribeVerdict(verdict, policy.home()));
-  denial.set_fix(NarrowestFix(evaluator, verdict, access, path, session));
   denial.set_sensitive(IsSensitive(evaluator, path));
+  SuggestFileFix(evaluator, session, denial);
   denial.set_quiet(std::ranges::any_of(evaluator.rules(), [&](const v1::FileRule* rule) {
     return rule->effect() == v1::FileRule::QUIET &&
            (rule->access() & static_cast<uint32_t>(access)) != 0 && Matches(*rule, path);
   }));
+  return denial;
+}
+
+v1::Denial ExplainHiddenPath(const Evaluator& evaluator, v1::Operation operation,
+                             std::string_view path, std::string_view tree,
+                             std::string_view session) {
+  v1::Denial denial = ExplainFileDenial(evaluator, operation, path, session);
+  const Verdict verdict = evaluator.Decide(AccessFor(operation), path);
+  if (!verdict.allowed && verdict.rule != nullptr) return denial;
+  denial.set_rule(Cat(tree, " is private to the session, so the host's file looks absent"));
+  if (tree == "/dev") {
+    // The defaults let a session list /dev, which is no sign that anything runs from there.
+    denial.set_sensitive(false);
+    denial.set_cost("The session can do whatever that device lets you do");
+    SuggestFileFix(evaluator, session, denial);
+  }
+  if (verdict.allowed) SuggestShowing(evaluator, session, denial);
   return denial;
 }
 
@@ -117,9 +98,9 @@ JsonObject DenialToJson(const v1::Denial& denial, int64_t time_micros, std::stri
       .Text("action", denial.action())
       .Text("target", denial.target())
       .Number("count", denial.count())
-      .Text("rule", denial.rule())
-      .Text("fix", denial.fix())
-      .Bool("sensitive", denial.sensitive())
+      .Text("rule", denial.rule());
+  AddFixToJson(denial, json);
+  json.Bool("sensitive", denial.sensitive())
       .Bool("quiet", denial.quiet())
       .Bool("refused", !denial.reported_change());
   return json;

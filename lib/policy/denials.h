@@ -23,10 +23,19 @@ std::string DescribeVerdict(const Verdict& verdict, std::string_view home);
 // Granting it is never recommended.
 bool IsSensitive(const Evaluator& evaluator, std::string_view path);
 
-// The record of a refused read, write, exec or socket connect of `path`: target, rule, narrowest
+// The record of a refused read, write, exec or socket connect of `path`: target, rule,
 // fix and marks. The fix grants to the running `session`, or without one saves the grant.
 v1::Denial ExplainFileDenial(const Evaluator& evaluator, v1::Operation operation,
                              std::string_view path, std::string_view session);
+
+// The same for something of the host's that the session cannot see, since on Linux it has a `tree`
+// of its own there, such as /tmp or /dev.
+v1::Denial ExplainHiddenPath(const Evaluator& evaluator, v1::Operation operation,
+                             std::string_view path, std::string_view tree,
+                             std::string_view session);
+
+// True for the record of a read that got a redacted view, and so was not refused.
+inline bool IsViewRead(const v1::Denial& denial) { return denial.action() == "view"; }
 
 // As `denials --json` prints it and $SAFEHOUSE_DENIALS holds it.
 JsonObject DenialToJson(const v1::Denial& denial, int64_t time_micros, std::string_view session);

@@ -4,6 +4,7 @@
 #include "lib/base/strings.h"
 #include "lib/policy/denials.h"
 #include "lib/policy/features.h"
+#include "lib/policy/fixes.h"
 #include "lib/policy/rules.h"
 #include "sandbox/guard/git_guard.h"
 
@@ -17,17 +18,6 @@ Check RefuseWith(v1::Denial denial) {
 }
 
 Check AdviseCopying() { return tl::unexpected(FileVerdict{EXDEV}); }
-
-Check RefuseForGit(const std::string& path, std::string_view why) {
-  v1::Denial denial;
-  denial.set_operation(v1::OPERATION_WRITE);
-  denial.set_target(path);
-  denial.set_rule(Cat(why, " (", kGitSource, ")"));
-  denial.set_fix(Cat("do this outside the sandbox, or accept the risk with --enable ",
-                     NameOf(Feature::kGitHooks)));
-  denial.set_sensitive(true);
-  return RefuseWith(std::move(denial));
-}
 
 // `git init` makes and removes this link to see whether links work.
 bool IsSymlinkProbe(const FileOperation& operation) {
@@ -79,6 +69,16 @@ class Decision {
  private:
   v1::Denial Explain(v1::Operation operation, const std::string& path) const {
     return ExplainFileDenial(evaluator_, operation, path, live_session_);
+  }
+
+  Check RefuseForGit(const std::string& path, std::string_view why) const {
+    v1::Denial denial;
+    denial.set_operation(v1::OPERATION_WRITE);
+    denial.set_target(path);
+    denial.set_rule(Cat(why, " (", kGitSource, ")"));
+    denial.set_sensitive(true);
+    SuggestFeature(policy_, NameOf(Feature::kGitHooks), live_session_, denial);
+    return RefuseWith(std::move(denial));
   }
 
   bool IsChecked(const std::string& path) const {

@@ -7,6 +7,7 @@ namespace {
 
 using enum CallKind;
 
+constexpr long kSysFaccessat2 = 439;
 constexpr PathArgument kAt{0, 1};
 constexpr PathArgument kPlain{-1, 0};
 
@@ -14,6 +15,8 @@ constexpr ObservedCall kCalls[] = {
     {SYS_openat, kOpen, "open", kAt, 2},
     {SYS_openat2, kOpenHow, "open", kAt, 2},
     {SYS_statx, kLook, "look", kAt, 2},
+    {SYS_faccessat, kLook, "access", kAt},
+    {kSysFaccessat2, kLook, "access", kAt, 3},
     {SYS_chdir, kLook, "enter", kPlain},
     {SYS_execve, kExecute, "exec", kPlain},
     {SYS_execveat, kExecute, "exec", kAt, 4},
@@ -39,6 +42,7 @@ constexpr ObservedCall kCalls[] = {
     {SYS_pidfd_send_signal, kKillByDescriptor, "signal"},
 #ifdef SYS_open  // newer architectures have only the *at forms
     {SYS_open, kOpen, "open", kPlain, 1},
+    {SYS_access, kLook, "access", kPlain},
     {SYS_creat, kCreate, "open", kPlain},
     {SYS_mkdir, kMakeDirectory, "mkdir", kPlain},
     {SYS_mknod, kMakeNode, "create", kPlain},

@@ -41,9 +41,9 @@ class GrantService final : public RpcService<v1::Grants> {
       if (request.written() == v1::SaveGrantRequest::WRITTEN_TO_PROJECT) {
         response.set_other_edits_pending(TRY(ApproveGrantAlone(database, request)));
       }
-      return AppendAuditNote(database,
-                             {"grant.save", request.path(),
-                              Cat(request.table(), ".", request.key(), " ", request.entry())});
+      return AppendAuditNote(database, {"grant.save", request.path(),
+                                        Cat(request.table(), request.table().empty() ? "" : ".",
+                                            request.key(), " ", request.entry())});
     };
     TRY(store_.Write(record));
     return response;

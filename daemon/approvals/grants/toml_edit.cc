@@ -60,6 +60,15 @@ class EntryPlacer {
             Inserted(LineStart(start), Cat(entry_.table, ".", Assignment(), newline_))};
   }
 
+  // Below the comments that open the file, and above its first key or table.
+  std::string AtTop() const {
+    size_t at = 0;
+    while (text_.substr(at).starts_with('#') && text_.find('\n', at) != text_.npos) {
+      at = text_.find('\n', at) + 1;
+    }
+    return Inserted(at, Assignment() + newline_);
+  }
+
   std::string InNewTable() const {
     const bool has_open_line = !text_.empty() && !text_.ends_with('\n');
     return Cat(text_, has_open_line ? newline_ : "", text_.empty() ? "" : newline_, "[",
@@ -98,27 +107,32 @@ class EntryPlacer {
 Result<std::string> AddListEntry(std::string_view text, const ListEntry& entry) {
   const std::string_view body = WithoutByteOrderMark(text);
   const auto give_up = [&] {
-    return Fail(
-        "cannot find the place for the grant in that file",
-        Cat("add ", TomlString(entry.value), " to `", entry.key, "` under [", entry.table, "]"));
+    return Fail("cannot find the place for the grant in that file",
+                Cat("add ", TomlString(entry.value), " to `", entry.key, "`",
+                    entry.table.empty() ? "" : Cat(" under [", entry.table, "]")));
   };
   std::optional<toml::table> document = ParseIfValid(body);
   if (!document) return give_up();
   const EntryPlacer placer(body, entry);
   Strings proposals;
-  if (const toml::array* list = (*document)[entry.table][entry.key].as_array()) {
+  const bool at_top = entry.table.empty();
+  const auto present = at_top ? (*document)[entry.key] : (*document)[entry.table][entry.key];
+  if (const toml::array* list = present.as_array()) {
     const auto is_entry = [&](const toml::node& item) {
       return item.value<std::string>() == entry.value;
     };
     if (std::any_of(list->begin(), list->end(), is_entry)) return std::string(text);
     proposals = placer.InList(*list);
+  } else if (at_top) {
+    proposals = {placer.AtTop()};
   } else if (const toml::table* table = (*document)[entry.table].as_table()) {
     proposals = placer.InTable(*table);
   } else {
     proposals = {placer.InNewTable()};
   }
 
-  toml::table* table = document->emplace<toml::table>(entry.table).first->second.as_table();
+  toml::table* table =
+      at_top ? &*document : document->emplace<toml::table>(entry.table).first->second.as_table();
   toml::array* list =
       table ? table->emplace<toml::array>(entry.key).first->second.as_array() : nullptr;
   if (list == nullptr) return give_up();

@@ -8,7 +8,7 @@
 namespace safehouse {
 
 struct ListEntry {
-  std::string table;
+  std::string table;  // empty: the top of the file
   std::string key;
   std::string value;
 };

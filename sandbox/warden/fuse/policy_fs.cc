@@ -150,10 +150,8 @@ Result<> PolicyFs::Access(pid_t thread, const std::string& path, int mask) {
     const Place place = TRY(Locate(path));
     return CheckCall(faccessat(place.folder.get(), place.name.c_str(), mask, 0));
   }
-  // Asking is not yet trying.
   v1::Denial denial =
       context_.session.Explain(writing ? v1::OPERATION_WRITE : v1::OPERATION_READ, path);
-  denial.set_quiet(denial.quiet() || writing || !denial.sensitive());
   context_.Refuse(thread, "access", std::move(denial));
   return Errno(EACCES);
 }

@@ -14,6 +14,7 @@ namespace safehouse {
 PathNode FileCallHandler::Probe(const std::string& path) const {
   if (path == "/proc/self" || path == "/proc/thread-self") return {S_IFLNK, Cat(thread_)};
   if (path == "/dev/fd") return {S_IFLNK, "/proc/self/fd"};
+  if (path == "/dev/stdin") return {S_IFLNK, "fd/0"};
   if (context_.mounts.KindAt(path) != v1::Mount::PRIVATE) {
     return ProbeHost(context_.session.HostPathOf(path));
   }
@@ -48,7 +49,7 @@ FileCallHandler::Target FileCallHandler::Resolve(const std::optional<Name>& name
   bool reopens_descriptor = false;
   const auto probe = [&](const std::string& path) {
     if (!IsWithin(path, "/dev") || IsWithin(path, "/dev/shm") || path == "/dev" ||
-        path == "/dev/fd") {
+        path == "/dev/fd" || path == "/dev/stdin") {
       return Probe(path);
     }
     return PathNode();
@@ -57,6 +58,7 @@ FileCallHandler::Target FileCallHandler::Resolve(const std::optional<Name>& name
   for (const ResolvedPath::Hop& link : resolved.links) {
     reopens_descriptor |= IsWithin(link.path, "/proc") && link.target == resolved.path;
   }
+  if (reopens_descriptor) context_.changes.NoteUnseenWrites(resolved.path);
   const bool kernels_own =
       IsWithin(resolved.path, "/proc") ||
       (IsWithin(resolved.path, "/dev") && !IsWithin(resolved.path, "/dev/shm"));
@@ -82,6 +84,13 @@ FileCallHandler::Target FileCallHandler::ResolveFirst(const ObservedCall& call) 
 bool FileCallHandler::IsMissingInside(const std::string& path) const {
   return context_.session.tier() == v1::TIER_BINDS_ONLY &&
          context_.mounts.KindAt(path) == v1::Mount::ROOT && !context_.mounts.SkeletonHas(path);
+}
+
+void FileCallHandler::NoteIfHidden(const std::optional<Name>& name, const Target& target,
+                                   v1::Operation operation, std::string_view label) {
+  if (!name || (target && target->type != 0)) return;
+  hidden_.Consider(thread_, operation, label,
+                   target ? target->path : NormalizePath(name->text, name->base));
 }
 
 Answer FileCallHandler::Judge(pid_t thread, const ObservedCall& call, const __u64* arguments) {
@@ -168,6 +177,10 @@ Answer FileCallHandler::JudgeOpen(const ObservedCall& call) {
   }
   const Target target =
       Resolve(name, exclusive || (flags & O_NOFOLLOW) != 0 ? LastLink::kKeep : LastLink::kFollow);
+  if (!name && writes) context_.changes.NoteUnseenWrites("/");
+  if (!target || (flags & O_CREAT) == 0) {
+    NoteIfHidden(name, target, writes ? v1::OPERATION_WRITE : v1::OPERATION_READ, "open");
+  }
   if (!target || target->type == S_IFLNK) return kProceed;
   if (target->type == 0 && (flags & O_CREAT) == 0) return kProceed;
   if (target->type == 0 || exclusive) return JudgeNew(target, "create", S_IFREG);
@@ -196,6 +209,7 @@ Answer FileCallHandler::JudgeExecute(const ObservedCall& call) {
     event.mutable_program()->set_path(path);
     context_.session.recorder().Record(std::move(event));
   }
+  hidden_.ConsiderArguments(thread_, BaseName(path), arguments_[call.first.path + 1]);
   return kProceed;
 }
 
@@ -239,14 +253,18 @@ Answer FileCallHandler::JudgeMove(const ObservedCall& call) {
     context_.Refuse(thread_, call.label, std::move(denial));
     return {false, EBUSY};
   }
+  // What a folder holds gets new names, and no call shows them.
+  if (from->type == S_IFDIR) context_.changes.NoteUnseenWrites(to->path);
+  if (exchanging && to->type == S_IFDIR) context_.changes.NoteUnseenWrites(from->path);
   if (state_.own_sockets.Has(from->path)) state_.own_sockets.Add(to->path);
   return to->type == 0 ? ProvideIfUnbound(to->path, call.label, S_IFIFO) : kProceed;
 }
 
 Answer FileCallHandler::JudgeSocket(pid_t thread, const std::string& name, bool binding) {
   thread_ = thread;
-  const Target target =
-      Resolve(NameFrom(AT_FDCWD, name), binding ? LastLink::kKeep : LastLink::kFollow);
+  const std::optional<Name> named = NameFrom(AT_FDCWD, name);
+  const Target target = Resolve(named, binding ? LastLink::kKeep : LastLink::kFollow);
+  if (!binding) NoteIfHidden(named, target, v1::OPERATION_CONNECT, "connect");
   if (!target) return kProceed;
   const std::string& path = target->path;
   if (binding) {

@@ -11,6 +11,7 @@
 #include "lib/base/path_resolution.h"
 #include "sandbox/linux/observed_calls.h"
 #include "sandbox/warden/linux/session_context.h"
+#include "sandbox/warden/syscalls/hidden_paths.h"
 #include "sandbox/warden/syscalls/path_shortcuts.h"
 #include "sandbox/warden/syscalls/thread_directories.h"
 
@@ -54,8 +55,8 @@ struct FileCallState {
 // does not exist, or that would fail anyway, is no denial.
 class FileCallHandler {
  public:
-  FileCallHandler(SessionContext& context, FileCallState& state)
-      : context_(context), state_(state) {}
+  FileCallHandler(SessionContext& context, FileCallState& state, HiddenPaths& hidden)
+      : context_(context), state_(state), hidden_(hidden) {}
 
   Answer Judge(pid_t thread, const ObservedCall& call, const __u64* arguments);
   Answer JudgeSocket(pid_t thread, const std::string& name, bool binding);
@@ -84,12 +85,15 @@ class FileCallHandler {
   Answer JudgeExecute(const ObservedCall& call);
   Answer JudgeMove(const ObservedCall& call);
   Answer ProvideIfUnbound(const std::string& path, std::string_view label, mode_t type);
+  void NoteIfHidden(const std::optional<Name>& name, const Target& target, v1::Operation operation,
+                    std::string_view label);
   bool IsMissingInside(const std::string& path) const;
   bool HasFlag(const ObservedCall& call, uint64_t flag) const;
   Target ResolveFirst(const ObservedCall& call) const;
 
   SessionContext& context_;
   FileCallState& state_;
+  HiddenPaths& hidden_;
   PathShortcuts shortcuts_{context_};
   mutable ThreadDirectories directories_;
   pid_t thread_ = 0;

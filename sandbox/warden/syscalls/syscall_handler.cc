@@ -13,6 +13,7 @@
 #include "lib/base/files.h"
 #include "lib/base/proc_text.h"
 #include "lib/policy/features.h"
+#include "lib/policy/fixes.h"
 #include "lib/policy/host_address.h"
 #include "lib/policy/host_name.h"
 #include "sandbox/linux/processes.h"
@@ -50,7 +51,7 @@ void AskToRunPromptly() {
 }
 
 v1::Denial PlainDenial(v1::Operation operation, std::string target, std::string rule,
-                       std::string fix) {
+                       std::string fix = {}) {
   v1::Denial denial;
   denial.set_operation(operation);
   denial.set_target(std::move(target));
@@ -85,13 +86,16 @@ void SyscallHandler::Start(int listener, const std::function<void()>& on_end) {
 
 void SyscallHandler::Serve(int listener, const std::function<void()>& on_end) {
   AskToRunPromptly();
-  FileCallHandler files(context_, file_calls_);
+  FileCallHandler files(context_, file_calls_, hidden_);
   const bool may_block = ReceivingEndsWithSession();
   for (bool received = false;;) {
     pollfd wait{listener, POLLIN, 0};
     if (!received || !may_block) {
       if (poll(&wait, 1, -1) < 0) continue;
-      if ((wait.revents & POLLIN) == 0) return on_end();
+      if ((wait.revents & POLLIN) == 0) {
+        hidden_.SettleAll();
+        return on_end();
+      }
     }
     seccomp_notif call{};
     received = ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0;
@@ -180,8 +184,9 @@ Answer SyscallHandler::JudgeAbstract(pid_t thread, const std::string& name, bool
   const std::string sockets = ReadFile("/proc/net/unix", 16 * kMebibyte).value_or("");
   if (sockets.find(Cat(" ", shown, "\n")) == std::string::npos) return kProceed;
   v1::Denial denial =
-      PlainDenial(v1::OPERATION_CONNECT, shown, "the host's abstract sockets are closed",
-                  "run with --enable host-sockets");
+      PlainDenial(v1::OPERATION_CONNECT, shown, "the host's abstract sockets are closed");
+  SuggestFeature(context_.session.policy(), NameOf(Feature::kHostSockets), context_.session.id(),
+                 denial);
   // X clients try this first, and then the socket's file.
   denial.set_quiet(name.starts_with("/tmp/.X11-unix/"));
   context_.Refuse(thread, "connect", std::move(denial));
@@ -196,11 +201,12 @@ Answer SyscallHandler::JudgeSignal(pid_t thread, pid_t target, uint64_t signal_n
       context_.session.processes().Contains(target) || !IsAlive(target)) {
     return kProceed;
   }
-  context_.Refuse(
-      thread, Cat("signal ", static_cast<int>(signal_number)),
+  v1::Denial denial =
       PlainDenial(v1::OPERATION_SIGNAL, Cat("pid ", target, " (", ActorOf(target).name, ")"),
-                  "processes outside the session cannot be signalled",
-                  "run with --enable process-control"));
+                  "processes outside the session cannot be signalled");
+  SuggestFeature(context_.session.policy(), NameOf(Feature::kProcessControl), context_.session.id(),
+                 denial);
+  context_.Refuse(thread, Cat("signal ", static_cast<int>(signal_number)), std::move(denial));
   return kProceed;
 }
 

@@ -33,6 +33,7 @@ class SyscallHandler {
   SessionContext& context_;
   NetworkService& network_;
   FileCallState& file_calls_;
+  HiddenPaths hidden_{context_, file_calls_.private_trees};
   SeenNames own_abstract_sockets_;
   RequestThreads threads_;
 };

@@ -2,6 +2,7 @@
 
 #include "lib/base/file_times.h"
 #include "lib/base/files.h"
+#include "lib/base/platform.h"
 #include "lib/base/quoting.h"
 #include "lib/policy/rules.h"
 #include "sandbox/guard/git_guard.h"
@@ -64,6 +65,38 @@ void ChangeReporter::NoteWriteIntent(const std::string& path, const Actor& actor
   histories_[path].actor = actor;
 }
 
+void ChangeReporter::NoteUnseenWrites(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  unseen_writes_.insert(unseen_writes_.size() < kMaxHistories ? path : "/");
+}
+
+// The kernel does not say who changed a file. But where the warden is shown each write, it knows
+// which files the session never asked to change.
+bool ChangeReporter::IsSomeoneElses(const std::string& path, const History& history) const {
+  if (kIsDarwin || history.actor.pid != 0 || !session_.Guarantees(Guarantee::kDenialLog) ||
+      histories_.size() >= kMaxHistories) {
+    return false;
+  }
+  for (std::string_view place = path; !unseen_writes_.contains(place); place = ParentOf(place)) {
+    if (place == "/") return true;
+  }
+  return false;
+}
+
+void ChangeReporter::ReportEdit(const std::string& path, const History& history,
+                                std::string_view why, const std::string& revert) {
+  if (!IsSomeoneElses(path, history)) return Report(path, history.actor, why, revert, false);
+  // Kept on record, since a session can race the syscall handler.
+  v1::Denial change;
+  change.set_operation(v1::OPERATION_WRITE);
+  change.set_target(path);
+  change.set_rule(std::string(why));
+  change.set_quiet(true);
+  change.set_sensitive(true);
+  change.set_reported_change(true);
+  session_.Record({0, "outside the session"}, "change", std::move(change));
+}
+
 void ChangeReporter::Check(const std::string& path, Seen seen) {
   const v1::FileRule* rule = WatchRuleFor(session_, path);
   if (rule == nullptr || !session_.CanWrite(path)) return;
@@ -90,8 +123,8 @@ void ChangeReporter::Check(const std::string& path, Seen seen) {
   } else if (!rule->json_keys().empty() && now.type == S_IFREG) {
     CheckJsonKeys(path, *rule, history);
   } else if (now.type != S_IFDIR && !(now.type == S_IFREG && now.content.empty())) {
-    Report(path, history.actor, DescribeRule(*rule, session_.policy().home()),
-           RevertCommand(path, history), /*announce=*/false);
+    ReportEdit(path, history, DescribeRule(*rule, session_.policy().home()),
+               RevertCommand(path, history));
   }
 }
 
@@ -133,7 +166,7 @@ void ChangeReporter::CheckJsonKeys(const std::string& path, const v1::FileRule& 
       revert = ShellJoin({"cp", backup, host});
     }
   }
-  if (std::exchange(history.reported, why) != why) Report(path, history.actor, why, revert, false);
+  if (std::exchange(history.reported, why) != why) ReportEdit(path, history, why, revert);
 }
 
 std::string ChangeReporter::BackupPath(const std::string& host, std::string_view version) const {

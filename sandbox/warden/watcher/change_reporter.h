@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "sandbox/warden/session.h"
@@ -17,6 +18,9 @@ class ChangeReporter {
 
   // Before the session writes `path`: remembers what is there, and who is changing it.
   void NoteWriteIntent(const std::string& path, const Actor& actor);
+
+  // The session may change `path`, or anything under it, by a call that does not name the file.
+  void NoteUnseenWrites(const std::string& path);
 
   enum class Seen {
     kAtStart,  // by the first look at its folder, so it may be older than the session
@@ -48,6 +52,9 @@ class ChangeReporter {
   };
 
   Snapshot Take(const std::string& path);
+  bool IsSomeoneElses(const std::string& path, const History& history) const;
+  void ReportEdit(const std::string& path, const History& history, std::string_view why,
+                  const std::string& revert);
   void CheckJsonKeys(const std::string& path, const v1::FileRule& rule, History& history);
   void CheckGitFile(const std::string& path, const History& history);
   void CheckGitConfig(const std::string& path, const History& history);
@@ -59,6 +66,7 @@ class ChangeReporter {
   Session& session_;
   std::recursive_mutex mutex_;
   std::map<std::string, History> histories_;
+  std::set<std::string, std::less<>> unseen_writes_;
   size_t kept_bytes_ = 0;
   int announcements_ = 0;
 };

@@ -119,7 +119,8 @@ TEST_F(Options, WhyGivesVerdictRuleAndFix) {
   EXPECT_THAT(world.Query({"why", "read", "~/notes"})[0]["fix"], HasSubstr("allow read ~/notes"));
   for (const char* risky :
        {"~/.ssh/id", "~/other/.env", "~/other/.git/hooks/x", "~/.cargo/bin/x", "~"}) {
-    EXPECT_THAT(world.Query({"why", "write", risky})[0]["fix"], Not(HasSubstr("allow"))) << risky;
+    EXPECT_THAT(world.Query({"why", "write", risky})[0]["fix"], Not(HasSubstr("allow write")))
+        << risky;
   }
   EXPECT_EQ(world.Safehouse({"why", "write", "~/.claude/x", "--", "claude"}).status, 0);
   EXPECT_EQ(world.Safehouse({"why", "connect", "example.com", "--net", "off"}).status, 1);

@@ -1,0 +1,102 @@
+#include "sandbox/warden/syscalls/hidden_paths.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+
+#include <cstring>
+#include <thread>
+
+#include "lib/base/files.h"
+#include "lib/policy/denials.h"
+#include "sandbox/linux/processes.h"
+
+namespace safehouse {
+namespace {
+
+constexpr size_t kMaxPaths = 100;
+constexpr size_t kMaxArguments = 16;
+constexpr size_t kSmallestPage = 4096;
+constexpr int kPatienceMillis = 10'000;
+
+void AwaitExit(pid_t pid) {
+  const UniqueFd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+  pollfd wait{process.get(), POLLIN, 0};
+  if (process) poll(&wait, 1, kPatienceMillis);
+}
+
+}  // namespace
+
+// Programs keep caches under fixed names in /tmp, and make them anew inside.
+bool HiddenPaths::SessionHasItsOwn(const std::string& tree, const std::string& path) const {
+  const auto folder = private_trees_.find(tree);
+  return folder != private_trees_.end() &&
+         FileType(std::string(PathComponents(RelativeTo(path, tree)).front()),
+                  folder->second.get()) != 0;
+}
+
+void HiddenPaths::Consider(pid_t thread, v1::Operation operation, std::string_view label,
+                           const std::string& path, std::string_view program) {
+  const v1::Mount::Kind kind = context_.mounts.KindAt(path);
+  const bool is_device = kind == v1::Mount::SYSTEM && IsWithin(path, "/dev");
+  if (is_device ? context_.session.CanWrite(path) : kind != v1::Mount::PRIVATE) return;
+  const std::string tree = context_.mounts.Holding(path).path();
+  if (tree == path || SessionHasItsOwn(tree, path)) return;
+  const mode_t type = FileType(path);
+  const bool is_there = is_device ? type == S_IFCHR : type != 0;
+  if (!is_there || access(path.c_str(), R_OK) != 0) return;
+  // An argument may name a socket or a device too, and reading is of no use for either.
+  if (is_device) operation = v1::OPERATION_WRITE;
+  if (type == S_IFSOCK) operation = v1::OPERATION_CONNECT;
+  if (type != S_IFSOCK && operation == v1::OPERATION_CONNECT) return;
+
+  const std::lock_guard lock(mutex_);
+  if (seen_.size() >= kMaxPaths || !seen_.insert(path).second) return;
+  Actor actor = ActorOf(thread);
+  if (!program.empty()) actor.name = program;
+  waiting_[path] = {actor, std::string(label), operation, tree};
+  if (is_device || type == S_IFSOCK) return Settle(path);
+  // The program may be about to make the file, and then it misses nothing.
+  std::thread([this, path, pid = actor.pid] {
+    AwaitExit(pid);
+    Settle(path);
+  }).detach();
+}
+
+void HiddenPaths::ConsiderArguments(pid_t thread, std::string_view program, uint64_t argv) {
+  if (context_.session.tier() == v1::TIER_LANDLOCK_ONLY) return;
+  std::string pointers;  // the next page need not be mapped
+  for (size_t index = 1; index <= kMaxArguments; ++index) {
+    uint64_t address = argv + index * sizeof address;
+    if (pointers.size() < sizeof address) {
+      const size_t size =
+          std::min<size_t>(kMaxArguments * sizeof address, kSmallestPage - address % kSmallestPage);
+      pointers = ReadBytes(thread, address, size).value_or("");
+      if (pointers.size() < sizeof address) return;
+    }
+    std::memcpy(&address, pointers.data(), sizeof address);
+    pointers.erase(0, sizeof address);
+    if (address == 0) return;
+    std::string argument = ReadPath(thread, address).value_or("");
+    if (argument.starts_with("--")) argument.erase(0, argument.find('=') + 1);
+    if (!argument.starts_with('/')) continue;
+    Consider(thread, v1::OPERATION_READ, "argument", NormalizePath(argument), program);
+  }
+}
+
+void HiddenPaths::Settle(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = waiting_.extract(path);
+  if (!entry || SessionHasItsOwn(entry.mapped().tree, path)) return;
+  const Wish& wish = entry.mapped();
+  Session& session = context_.session;
+  session.Record(wish.actor, wish.label, session.WithEvaluator([&](const Evaluator& evaluator) {
+    return ExplainHiddenPath(evaluator, wish.operation, path, wish.tree, session.id());
+  }));
+}
+
+void HiddenPaths::SettleAll() {
+  const std::lock_guard lock(mutex_);
+  while (!waiting_.empty()) Settle(std::string(waiting_.begin()->first));
+}
+
+}  // namespace safehouse
