@@ -47,10 +47,14 @@ std::optional<ModelRequest> ReadRequest(int connection, int stop) {
 
 }  // namespace
 
-MockModel::MockModel(std::string command)
-    : command_(std::move(command)), listener_(socket(AF_INET, SOCK_STREAM, 0)) {
+MockModel::MockModel(std::string command, uint16_t port,
+                     std::function<void(const ModelRequest&)> observer)
+    : command_(std::move(command)),
+      observer_(std::move(observer)),
+      listener_(socket(AF_INET, SOCK_STREAM, 0)) {
   sockaddr_in address{};
   address.sin_family = AF_INET;
+  address.sin_port = htons(port);
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   socklen_t size = sizeof address;
   auto* generic = reinterpret_cast<sockaddr*>(&address);
@@ -105,6 +109,7 @@ void MockModel::Serve(int connection) {
   {
     const std::lock_guard lock(mutex_);
     requests_.push_back(*request);
+    if (observer_) observer_(*request);
   }
   const ModelReply reply = ReplyTo(*request, command_);
   (void)WriteAll(connection, Cat("HTTP/1.1 ", reply.status, "\r\nContent-Type: ",

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -23,7 +24,9 @@ class MockModel {
  public:
   static constexpr const char* kFinalAnswer = "All done here.";
 
-  explicit MockModel(std::string command);
+  // Port 0 is any that is free. `observer` is told of each request, one at a time.
+  explicit MockModel(std::string command, uint16_t port = 0,
+                     std::function<void(const ModelRequest&)> observer = {});
   ~MockModel();
 
   uint16_t port() const { return port_; }
@@ -37,6 +40,7 @@ class MockModel {
   void Serve(int connection);
 
   std::string command_;
+  std::function<void(const ModelRequest&)> observer_;
   UniqueFd listener_;
   UniqueFd stop_reader_;
   UniqueFd stop_writer_;
