@@ -5,8 +5,7 @@
 
 namespace safehouse {
 
-// Copies into `config` how this machine reaches the network, as the caller's environment and
-// `config.policy` say: its proxies, and the certificates that it trusts.
+// Copies into `config` the proxies that the caller's environment names.
 Result<> AdoptMachineSettings(v1::GatewayConfig& config);
 
 }  // namespace safehouse

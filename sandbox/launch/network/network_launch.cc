@@ -1,5 +1,6 @@
 #include "sandbox/launch/network/network_launch.h"
 
+#include "lib/base/files.h"
 #include "lib/base/paths.h"
 #include "lib/base/platform.h"
 #include "lib/base/random.h"
@@ -98,6 +99,7 @@ Result<NetworkLaunch> NetworkLaunch::Prepare(const v1::Policy& policy, const Loc
                                              const std::string& session) {
   NetworkLaunch launch;
   const v1::NetworkPolicy& network = policy.network();
+  launch.trust_ = TRY(GatherTrust(network, locations.state_directory));
   if (!IsAllowlist(network) && network.secrets().empty()) return launch;
   launch.program_ = TRY(FindOwnProgram(kGatewayProgram));
   v1::GatewayConfig& config = launch.config_;
@@ -108,6 +110,10 @@ Result<NetworkLaunch> NetworkLaunch::Prepare(const v1::Policy& policy, const Loc
   config.set_token(RandomHex(16));
   TRY(FetchSecrets(policy, locations, config));
   TRY(AdoptMachineSettings(config));
+  if (!config.secrets().empty()) {
+    config.set_roots(launch.trust_.roots);
+    config.set_extra_roots(launch.trust_.extra_roots);
+  }
   if (config.own_namespace()) {
     uint16_t port = kNamespaceProxyPort;
     while (Contains(AllowedPorts(network, std::string(kLocalhost)), port)) ++port;
@@ -137,13 +143,16 @@ Result<> NetworkLaunch::OpenEntrances() {
 
 Result<> NetworkLaunch::FillInfoDirectory(int directory, const std::string& path,
                                           Environment& environment) {
-  if (program_.empty()) return {};
-  SetProxyVariables(config_, program_, environment);
-  if (config_.secrets().empty()) return {};
+  if (!program_.empty()) SetProxyVariables(config_, program_, environment);
+  if (trust_.variables.empty()) return {};
   bundle_.Reset(openat(directory, kBundleFile, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444));
   if (!bundle_) return FailWithErrno("cannot create", kBundleFile);
-  SetBrokerVariables(config_, JoinPath(path, kBundleFile), environment);
-  return {};
+  const bool has_broker = !config_.secrets().empty();
+  SetTrustVariables(trust_, JoinPath(path, kBundleFile), has_broker, environment);
+  SetBrokerVariables(config_, environment);
+  if (has_broker) return {};  // the gateway writes the bundle, with its own authority
+  const UniqueFd bundle = std::move(bundle_);
+  return WriteAll(bundle.get(), BundleOf(trust_));
 }
 
 Result<> NetworkLaunch::StartGateway() {

@@ -9,6 +9,7 @@
 #include "safehouse/v1/gateway.pb.h"
 #include "safehouse/v1/policy.pb.h"
 #include "sandbox/launch/network/entrances.h"
+#include "sandbox/launch/network/trust_settings.h"
 
 namespace safehouse {
 
@@ -17,7 +18,7 @@ namespace safehouse {
 Result<> CompleteNetworkPolicy(v1::Policy& policy, const Strings& secret_names,
                                const Locations& locations);
 
-// The client's part in giving a session a gateway. It does nothing for a session that needs none.
+// The client's part in giving a session a gateway and a certificate bundle, if it needs them.
 class NetworkLaunch {
  public:
   // Fetches the secrets' values, so call it while unconfined. `policy` is complete.
@@ -42,6 +43,7 @@ class NetworkLaunch {
 
  private:
   v1::GatewayConfig config_;
+  Trust trust_;
   std::string program_;
   LoopbackListener listener_;
   std::vector<UniqueFd> namespace_;

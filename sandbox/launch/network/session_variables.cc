@@ -1,6 +1,9 @@
 #include "sandbox/launch/network/session_variables.h"
 
+#include <sys/utsname.h>
+
 #include "lib/base/quoting.h"
+#include "lib/policy/host_rules.h"
 #include "sandbox/launch/git_environment.h"
 
 namespace safehouse {
@@ -32,6 +35,17 @@ void HideRealValue(const v1::BrokeredSecret& secret, Environment& environment) {
   }
 }
 
+// What a program calls a server of its own. The proxy would take these for the host's servers.
+std::string NamesOfThisMachine(const v1::GatewayConfig& config) {
+  std::string names = "localhost,127.0.0.1,::1,0.0.0.0,::,127.0.0.0/8";
+  utsname machine{};
+  if (config.own_namespace() && uname(&machine) == 0) {
+    const auto name = ParseHostName(machine.nodename);
+    if (name && AllowedPorts(config.policy(), *name).empty()) names += Cat(",", *name);
+  }
+  return names;
+}
+
 }  // namespace
 
 void SetProxyVariables(const v1::GatewayConfig& config, const std::string& gateway_program,
@@ -42,7 +56,7 @@ void SetProxyVariables(const v1::GatewayConfig& config, const std::string& gatew
                            "http_proxy", "https_proxy", "all_proxy"}) {
     environment[name] = url;
   }
-  environment["NO_PROXY"] = environment["no_proxy"] = "localhost,127.0.0.1,::1";
+  environment["NO_PROXY"] = environment["no_proxy"] = NamesOfThisMachine(config);
   if (config.own_namespace()) return;
   environment.emplace("NODE_USE_ENV_PROXY", "1");
   if (config.policy().mode() != v1::NETWORK_MODE_ALLOWLIST) return;
@@ -54,13 +68,7 @@ void SetProxyVariables(const v1::GatewayConfig& config, const std::string& gatew
             ShellQuote(Cat("ProxyCommand=", program, " tunnel %h %p")));
 }
 
-void SetBrokerVariables(const v1::GatewayConfig& config, const std::string& bundle,
-                        Environment& environment) {
-  for (const char* name : {"SAFEHOUSE_CA_BUNDLE", "SSL_CERT_FILE", "CURL_CA_BUNDLE",
-                           "GIT_SSL_CAINFO", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
-                           "PIP_CERT", "CARGO_HTTP_CAINFO", "DENO_CERT"}) {
-    environment[name] = bundle;
-  }
+void SetBrokerVariables(const v1::GatewayConfig& config, Environment& environment) {
   for (const v1::BrokeredSecret& secret : config.secrets()) {
     const v1::SecretBinding& binding = secret.binding();
     HideRealValue(secret, environment);

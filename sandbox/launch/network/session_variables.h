@@ -10,9 +10,7 @@ namespace safehouse {
 void SetProxyVariables(const v1::GatewayConfig& config, const std::string& gateway_program,
                        Environment& environment);
 
-// Placeholders, trust in `bundle`, and credentials for git. Removes the real values wherever the
-// environment has them.
-void SetBrokerVariables(const v1::GatewayConfig& config, const std::string& bundle,
-                        Environment& environment);
+// Placeholders, and credentials for git. Removes the real values wherever the environment has them.
+void SetBrokerVariables(const v1::GatewayConfig& config, Environment& environment);
 
 }  // namespace safehouse

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "lib/policy/host_name.h"
+#include "sandbox/launch/network/trust_settings.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace safehouse {
@@ -24,11 +25,9 @@ FUZZ_CHECK(ProxyVariable) {
 // The session reads the result, so no key gets through, whatever comes before it.
 FUZZ_CHECK(CertificateFile) {
   const std::string key(8192, 'k');
-  v1::GatewayConfig config;
-  config.mutable_policy()->add_ca_files(
+  const auto certificates = ReadCertificates(
       fuzz::WriteScratch("ca.pem", Cat(bytes, "\n-----BEGIN PRIVATE KEY-----\n", key, "\n")));
-  (void)AdoptMachineSettings(config);
-  REQUIRE(config.extra_roots().size() < key.size());
+  REQUIRE(certificates.value_or("").size() < key.size());
 }
 
 }  // namespace
