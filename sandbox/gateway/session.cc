@@ -69,10 +69,11 @@ Failure Session::Refuse(const Stream& client, std::string_view action, std::stri
   return Failure({error.cause, error.fix, EACCES});
 }
 
-void Session::Record(const v1::Denial& denial) const {
+void Session::Record(const v1::Denial& denial) {
   v1::GatewayReport report;
   report.mutable_event()->set_time_micros(NowMicros());
   *report.mutable_event()->mutable_denial() = denial;
+  if (routine_requests_.Take(denial)) report.mutable_event()->mutable_denial()->set_quiet(true);
   Send(report);
 }
 

@@ -8,6 +8,7 @@
 #include "safehouse/v1/gateway.pb.h"
 #include "sandbox/gateway/brokers/certificates.h"
 #include "sandbox/gateway/io/stream.h"
+#include "sandbox/gateway/routine_requests.h"
 
 namespace safehouse::gateway {
 
@@ -37,7 +38,7 @@ class Session {
                  const Error& error);
 
   v1::Denial Explain(const Endpoint& endpoint, const HostVerdict& verdict) const;
-  void Record(const v1::Denial& denial) const;
+  void Record(const v1::Denial& denial);
   void Answer(const Result<>& outcome) const;
 
   // Lives as long as the session.
@@ -58,6 +59,7 @@ class Session {
   int warden_;
   TrustedRoots roots_;
   SessionAuthority authority_;
+  RoutineRequests routine_requests_;
   std::map<std::string, Traffic> traffic_;
 };
 

@@ -10,6 +10,7 @@
 #include "lib/policy/secret_content.h"
 #include "lib/policy/windows_drives.h"
 #include "sandbox/launch/network/network_launch.h"
+#include "sandbox/launch/secrets/codex_key.h"
 #include "sandbox/resolve/environment.h"
 #include "sandbox/resolve/options/repository_root.h"
 #include "sandbox/resolve/options/run_defaults.h"
@@ -79,6 +80,7 @@ Result<> ResolveNetwork(ResolutionDraft& draft) {
   const int rules = draft.policy().files_size();
   TRY(CompleteNetworkPolicy(draft.mutable_policy(), {secrets.begin(), secrets.end()},
                             draft.options().locations));
+  OfferKeyToCodex(draft.options().command, draft.mutable_policy());
   if (draft.policy().files_size() != rules) draft.Reindex();
   return {};
 }

@@ -25,6 +25,8 @@ class NetworkLaunch {
   static Result<NetworkLaunch> Prepare(const v1::Policy& policy, const Locations& locations,
                                        const std::string& session);
 
+  const v1::GatewayConfig& config() const { return config_; }
+
   // All that Seatbelt should let an allowlist session connect to.
   std::vector<uint16_t> LoopbackPorts() const;
 

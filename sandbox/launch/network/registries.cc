@@ -5,6 +5,7 @@
 #include "lib/base/paths.h"
 #include "lib/policy/host_rules.h"
 #include "lib/policy/layers.h"
+#include "lib/policy/pattern.h"
 #include "lib/policy/rules.h"
 #include "sandbox/launch/secrets/trusted_tools.h"
 
@@ -124,6 +125,22 @@ Strings ServersOf(const RegistryTool& tool, const v1::Policy& policy, const Loca
   return servers.value_or(Strings{});
 }
 
+// A variable that says where a model's provider or a package mirror is, and that the session gets.
+bool NamesAServer(const v1::EnvironmentPolicy& policy, std::string_view variable) {
+  const auto matches = [&](std::string_view pattern) { return MatchesName(pattern, variable); };
+  return std::ranges::any_of(Split("*_BASE_URL *_API_BASE *_INDEX_URL *_INDEX GOPROXY", ' '),
+                             matches) &&
+         std::ranges::any_of(policy.settings(), matches) &&
+         std::ranges::none_of(policy.locked(), matches);
+}
+
+void AllowServer(v1::HostRule rule, std::string_view source, v1::Policy& policy) {
+  rule.set_layer(layer::kToolchains);
+  rule.set_may_be_private(true);
+  *rule.mutable_origin() = MakeOrigin(source);
+  *policy.mutable_network()->add_hosts() = std::move(rule);
+}
+
 }  // namespace
 
 Strings ServersIn(std::string_view answer, std::string_view key) {
@@ -132,7 +149,7 @@ Strings ServersIn(std::string_view answer, std::string_view key) {
     if (line.starts_with(';') || line.find(key) == std::string_view::npos) continue;
     for (size_t at = 0; (at = line.find("http")) != std::string_view::npos;) {
       line.remove_prefix(at);
-      const std::string_view url = line.substr(0, line.find_first_of(" \t\"'\\"));
+      const std::string_view url = line.substr(0, line.find_first_of(" \t\"'\\,|"));
       line.remove_prefix(url.size());
       const auto server = ParseServerUrl(url);
       const bool is_url = url.starts_with("http://") || url.starts_with("https://");
@@ -149,12 +166,16 @@ void AddRegistryHosts(v1::Policy& policy, const Locations& locations) {
   const Environment environment = CurrentEnvironment();
   for (const RegistryTool& tool : RegistryTools()) {
     for (const std::string& server : ServersOf(tool, policy, locations, environment)) {
-      auto rule = ParseHostRule(server);
-      if (!rule) continue;
-      rule->set_layer(layer::kToolchains);
-      rule->set_may_be_private(true);
-      *rule->mutable_origin() = MakeOrigin(Cat("builtin:registry of ", tool.question.front()));
-      *policy.mutable_network()->add_hosts() = *rule;
+      const auto rule = ParseHostRule(server);
+      if (rule) AllowServer(*rule, Cat("builtin:registry of ", tool.question.front()), policy);
+    }
+  }
+  for (const auto& [name, value] : environment) {
+    if (!NamesAServer(policy.environment(), name)) continue;
+    for (const std::string& server : ServersIn(value, "")) {
+      // The host's own loopback and bare addresses are only ever opened by a rule that names them.
+      const auto rule = ParseHostRule(server);
+      if (rule && IsDomainName(rule->host())) AllowServer(*rule, Cat("builtin:$", name), policy);
     }
   }
 }

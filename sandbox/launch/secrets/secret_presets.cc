@@ -17,7 +17,7 @@ struct SecretPreset {
 
 constexpr std::array<SecretPreset, 4> kSecretPresets{{
     {"anthropic", "ANTHROPIC_API_KEY", "api.anthropic.com:443", "x-api-key,authorization"},
-    {"openai", "OPENAI_API_KEY", "api.openai.com:443", "authorization"},
+    {"openai", "OPENAI_API_KEY,CODEX_API_KEY", "api.openai.com:443", "authorization"},
     {"gemini", "GEMINI_API_KEY", "generativelanguage.googleapis.com:443",
      "x-goog-api-key,authorization"},
     {"github", "GH_TOKEN,GITHUB_TOKEN", "github.com:443,api.github.com:443,uploads.github.com:443",
