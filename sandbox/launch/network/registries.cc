@@ -130,8 +130,7 @@ bool NamesAServer(const v1::EnvironmentPolicy& policy, std::string_view variable
   const auto matches = [&](std::string_view pattern) { return MatchesName(pattern, variable); };
   return std::ranges::any_of(Split("*_BASE_URL *_API_BASE *_INDEX_URL *_INDEX GOPROXY", ' '),
                              matches) &&
-         std::ranges::any_of(policy.settings(), matches) &&
-         std::ranges::none_of(policy.locked(), matches);
+         std::ranges::any_of(policy.settings(), matches);
 }
 
 void AllowServer(v1::HostRule rule, std::string_view source, v1::Policy& policy) {

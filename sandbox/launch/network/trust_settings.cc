@@ -77,7 +77,8 @@ void AddUsersAuthorities(const v1::NetworkPolicy& network, std::string_view stat
   add(GetVariable("SSL_CERT_FILE"), trust.roots);
   for (const TrustVariable& variable : kTrustVariables) {
     const std::string file = GetVariable(variable.name);
-    if (add(file, trust.extra_roots) || variable.is_always_set) trust.variables[variable.name] = file;
+    if (add(file, trust.extra_roots) || variable.is_always_set)
+      trust.variables[variable.name] = file;
   }
   for (const v1::ToolAuthority& authority : network.tool_authorities()) {
     if (add(authority.file(), trust.extra_roots)) trust.variables.try_emplace(authority.variable());
@@ -132,7 +133,8 @@ Result<Trust> GatherTrust(const v1::NetworkPolicy& network, std::string_view sta
       PrintWarning(certificates.error().cause, "correct [network] ca_file");
     }
   }
-  if (has_broker || !trust.extra_roots.empty()) AddUsersAuthorities(network, state_directory, trust);
+  if (has_broker || !trust.extra_roots.empty())
+    AddUsersAuthorities(network, state_directory, trust);
   return trust;
 }
 

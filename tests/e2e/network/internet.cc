@@ -22,7 +22,7 @@ SSL_CTX* MakeServerContext(std::string& certificate) {
       "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=test "
       "-keyout key -out certificate -addext keyUsage=digitalSignature,keyCertSign -addext "
       "subjectAltName=DNS:api.example.test,DNS:other.example.test,DNS:git.example.test,"
-      "DNS:api.anthropic.com";
+      "DNS:api.anthropic.com,DNS:api.openai.com";
   EXPECT_TRUE(Succeeded(
       Must(CaptureProcess({.arguments = {"sh", "-c", script}, .directory = scratch.path()}))));
   certificate = Must(ReadFile(scratch / "certificate"));

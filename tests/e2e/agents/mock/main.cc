@@ -15,12 +15,13 @@ int main(int argc, char** argv) {
     return 2;
   }
   std::cout << std::unitbuf;
-  const safehouse::test::MockModel model(
-      argv[2], static_cast<uint16_t>(*port), [](const ModelRequest& request) {
-        std::cout << request.target;
-        for (const auto& [name, value] : request.headers) std::cout << ' ' << name << '=' << value;
-        std::cout << ' ' << request.body << '\n';
-      });
+  const safehouse::test::MockModel model(argv[2], static_cast<uint16_t>(*port),
+                                         [](const ModelRequest& request) {
+                                           std::cout << request.target;
+                                           for (const auto& [name, value] : request.headers)
+                                             std::cout << ' ' << name << '=' << value;
+                                           std::cout << ' ' << request.body << '\n';
+                                         });
   std::cout << model.url() << '\n';
   for (;;) pause();
 }
