@@ -36,6 +36,14 @@ bool CarveOutHostFolders(ResolutionDraft& draft, v1::FileRule& tree) {
   return true;
 }
 
+// A tree for a tool that this machine lacks would be one more mount for nothing.
+bool IsForMissingTool(const ResolutionDraft& draft, const v1::FileRule& tree) {
+  return !tree.used_by().empty() && draft.Followed(tree.path()).type == 0 &&
+         std::none_of(tree.used_by().begin(), tree.used_by().end(), [&](const std::string& tool) {
+           return FindProgram(tool, draft.search_path()).has_value();
+         });
+}
+
 // A TMPDIR that the session could not otherwise use becomes one more private tree.
 void ProvideTmpdir(ResolutionDraft& draft) {
   const auto variable = draft.mutable_environment().find("TMPDIR");
@@ -97,13 +105,15 @@ void KeepHomeClosed(ResolutionDraft& draft) {
 void ResolvePrivateTrees(ResolutionDraft& draft) {
   if (draft.policy().platform() != v1::PLATFORM_LINUX) return;
   v1::Policy& policy = draft.mutable_policy();
-  for (int i = policy.files_size() - 1; i >= 0; --i) {
+  const int count = policy.files_size();
+  for (int i = count - 1; i >= 0; --i) {
     v1::FileRule& rule = *policy.mutable_files(i);
-    if (IsPrivateTreeRule(policy, rule) && !CarveOutHostFolders(draft, rule)) {
+    if (IsPrivateTreeRule(policy, rule) &&
+        (IsForMissingTool(draft, rule) || !CarveOutHostFolders(draft, rule))) {
       policy.mutable_files()->DeleteSubrange(i, 1);
-      draft.Reindex();
     }
   }
+  if (policy.files_size() != count) draft.Reindex();
   ProvideTmpdir(draft);
 }
 
