@@ -18,7 +18,7 @@ class Task:
     told: str = ""
     waits_for: str = ""
     quick: bool = False
-    seconds: int = 90
+    seconds: int = 180
 
 
 def load_tasks(folder: Path) -> list[Task]:
