@@ -5,7 +5,7 @@
 
 #include "sandbox/launch/inherited.h"
 #include "sandbox/linux/mount_calls.h"
-#include "sandbox/linux/ssh_includes.h"
+#include "sandbox/linux/replaced_files.h"
 
 namespace safehouse {
 namespace {
@@ -28,7 +28,7 @@ class RootBuilder {
     }
     for (const std::string& path : plan_.passages) TRY(MakeRoomFor(path, S_IFDIR, true));
     for (const auto& [path, target] : plan_.links) TRY(Replicate(path, target));
-    for (const std::string& path : ForeignSshIncludes(resolution_.evaluator())) TRY(Adopt(path));
+    for (const auto& [path, content] : ReplacedFiles(resolution_)) TRY(Adopt(path, content));
     TRY(MakeReadOnly(devices_.get()));
     if (plan_.tier == v1::TIER_BINDS_ONLY) TRY(MakeReadOnly(root_.get()));
     TRY(Pivot(directory));
@@ -173,12 +173,12 @@ class RootBuilder {
   }
 
   // Shows a copy that we own in place of one of root's files.
-  Result<> Adopt(const std::string& path) const {
+  Result<> Adopt(const std::string& path, std::string_view content) const {
     const std::string name = StableDigest(path);
     const UniqueFd copy = OpenBeneath(built_.staging.fd(), name, O_WRONLY | O_CREAT, 0444);
     const UniqueFd target = Inside(path);
     if (!copy || !target) return {};
-    TRY(WriteAll(copy.get(), ReadFile(path).value_or("")));
+    TRY(WriteAll(copy.get(), content));
     const UniqueFd bind = TRY(CloneMount(copy.get(), {.read_only = true}));
     return AttachMount(bind.get(), target.get());
   }

@@ -6,8 +6,10 @@
 #include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"
 #include "lib/policy/pattern.h"
+#include "lib/policy/rules.h"
 #include "sandbox/read_only_helper.h"
 #include "sandbox/resolve/launch_history.h"
+#include "sandbox/resolve/setup_secrets.h"
 #include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
@@ -28,6 +30,12 @@ void CopyMatching(const Environment& from, const Names& names, Environment& to) 
       if (MatchesName(pattern, name)) to[name] = value;
     }
   }
+}
+
+template <typename Names>
+bool IsOneOf(const Names& patterns, std::string_view name) {
+  return std::any_of(patterns.begin(), patterns.end(),
+                     [&](const std::string& pattern) { return MatchesName(pattern, name); });
 }
 
 void ExtendPath(Environment& environment, const std::string& home) {
@@ -105,22 +113,54 @@ Result<> SourceFile(const LaunchOptions& options, const Evaluator& evaluator,
 
 }  // namespace
 
+bool IsSettingVariable(const v1::Policy& policy, std::string_view name) {
+  return IsOneOf(policy.environment().settings(), name);
+}
+
+Strings WithheldVariables(const v1::Policy& policy, const Environment& environment) {
+  Strings withheld;
+  for (const auto& [name, value] : CurrentEnvironment()) {
+    if (value.empty() || environment.contains(name)) continue;
+    if (IsSettingVariable(policy, name) || IsOneOf(policy.environment().keys(), name)) {
+      withheld.push_back(name);
+    }
+  }
+  for (const v1::SecretBinding& secret : policy.network().secrets()) {
+    for (const std::string& name : secret.variables()) std::erase(withheld, name);
+    std::erase(withheld, secret.base_url_variable());
+  }
+  return withheld;
+}
+
 Result<Environment> BuildEnvironment(const LaunchOptions& options, const Evaluator& evaluator) {
   const v1::Policy& policy = evaluator.policy();
   const Environment host = CurrentEnvironment();
   Environment environment = options.request.whole_environment() ? host : Environment();
   CopyMatching(host, Split(kCleanNames, ' '), environment);
   CopyMatching(host, policy.environment().pass(), environment);
+  for (const auto& [name, value] : host) {
+    if (IsSettingVariable(policy, name) && !IsOneOf(policy.environment().keys(), name) &&
+        !VariableHoldsCredential(name, value)) {
+      environment[name] = value;
+    }
+  }
   for (const auto& entry : policy.environment().set()) environment[entry.first] = entry.second;
+  // Agent Safehouse extends PATH before it reads the file, so the file has the last word.
+  const bool as_agent_safehouse = HasModule(policy, "agent-safehouse");
+  const bool path_is_final = as_agent_safehouse && !options.environment_file.empty();
+  if (path_is_final) ExtendPath(environment, options.locations.home);
   if (!options.environment_file.empty()) TRY(SourceFile(options, evaluator, environment));
   CopyMatching(host, options.request.passed_variables(), environment);
   for (const auto& entry : policy.environment().defaults()) {
     environment.try_emplace(entry.first, entry.second);
   }
-  if (policy.platform() == v1::PLATFORM_DARWIN) {
-    environment.try_emplace("APP_SANDBOX_CONTAINER_ID", "safehouse");
+  if (as_agent_safehouse || policy.platform() == v1::PLATFORM_DARWIN) {
+    environment.try_emplace("APP_SANDBOX_CONTAINER_ID",
+                            as_agent_safehouse ? "agent-safehouse" : "safehouse");
   }
-  if (!options.request.whole_environment()) ExtendPath(environment, options.locations.home);
+  if (!options.request.whole_environment() && !path_is_final) {
+    ExtendPath(environment, options.locations.home);
+  }
   for (const auto& [name, value] : options.assignments) environment[name] = value;
   return environment;
 }

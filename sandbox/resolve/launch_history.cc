@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include <cstring>
+#include <mutex>
 
 #include "lib/base/clock.h"
 #include "lib/base/file_times.h"
@@ -45,12 +46,8 @@ struct Period {
 constexpr off_t kCrowdedFileBytes = 65536;
 constexpr auto kPeriodBytes = static_cast<off_t>(sizeof(Period));
 
-bool NeedsHistory(const v1::FileRule& rule) {
-  // Every session may write the toolchains' caches. A module's name pattern gives no say over the
-  // folder that it starts from.
-  return Allows(rule, v1::ACCESS_WRITE) && rule.layer() >= layer::kFeatures &&
-         !rule.only_itself() && (rule.pattern().empty() || !IsBuiltIn(rule.origin()));
-}
+// Live grants arrive on threads of their own.
+std::mutex periods_mutex;
 
 Result<off_t> AppendPeriod(const std::string& path) {
   const UniqueFd file = TRY(OpenFile(path, O_RDWR | O_CREAT));
@@ -85,20 +82,32 @@ bool AnyPeriodHolds(std::string_view periods, int64_t time) {
 
 }  // namespace
 
+bool KeepsWriteHistory(const v1::FileRule& rule) {
+  // Every session may write the toolchains' caches. A module's name pattern gives no say over the
+  // folder that it starts from.
+  return Allows(rule, v1::ACCESS_WRITE) && rule.layer() >= layer::kFeatures &&
+         !rule.only_itself() && (rule.pattern().empty() || !IsBuiltIn(rule.origin()));
+}
+
 Result<WritePeriods> WritePeriods::Begin(std::string_view state_directory,
                                          const v1::Policy& policy) {
   WritePeriods begun;
-  for (const v1::FileRule& rule : policy.files()) {
-    if (!NeedsHistory(rule)) continue;
-    std::string file = HistoryPath(state_directory, "writable", rule.path());
-    if (begun.periods_.empty()) TRY(MakeDirectories(std::string(ParentOf(file))));
-    const off_t offset = TRY(AppendPeriod(file));
-    begun.periods_.push_back({std::move(file), offset});
-  }
+  for (const v1::FileRule& rule : policy.files()) TRY(begun.Add(state_directory, rule));
   return begun;
 }
 
+Result<> WritePeriods::Add(std::string_view state_directory, const v1::FileRule& rule) {
+  if (!KeepsWriteHistory(rule)) return {};
+  const std::lock_guard lock(periods_mutex);
+  std::string file = HistoryPath(state_directory, "writable", rule.path());
+  if (periods_.empty()) TRY(MakeDirectories(std::string(ParentOf(file))));
+  const off_t offset = TRY(AppendPeriod(file));
+  periods_.push_back({std::move(file), offset});
+  return {};
+}
+
 void WritePeriods::End() const {
+  const std::lock_guard lock(periods_mutex);
   const int64_t now = NowMicros();
   for (const OpenPeriod& period : periods_) {
     const Result<UniqueFd> file = OpenFile(period.file, O_WRONLY);
@@ -118,6 +127,32 @@ bool SessionMayHaveWritten(std::string_view state_directory, const std::string& 
     if (!periods || AnyPeriodHolds(periods->value_or(""), ChangeTimeMicros(file))) return true;
     if (tree == "/") return false;
   }
+}
+
+Strings SessionMayHavePlaced(std::string_view state_directory, const std::string& path) {
+  Strings changed;
+  std::string above;  // the periods of the trees that hold `name`
+  std::string name = "/";
+  const std::vector<std::string_view> components = PathComponents(path);
+  for (size_t i = 0; i <= components.size(); ++i) {
+    if (i > 0) name = JoinPath(name, components[i - 1]);
+    // Before the periods are read, so that none can begin unseen between the two.
+    struct stat file {};
+    if (lstat(name.c_str(), &file) != 0) return {path};
+    const auto read =
+        ReadFileIfPresent(HistoryPath(state_directory, "writable", name), 64 * kMebibyte);
+    if (!read) return {path};
+    std::string own = read->value_or("");
+    own.resize(own.size() - own.size() % sizeof(Period));
+    // A writable folder changes with its contents, but only a grant above it lets it be moved.
+    const int64_t time = ChangeTimeMicros(file);
+    if (file.st_uid == getuid() &&
+        (AnyPeriodHolds(above, time) || (name == path && AnyPeriodHolds(own, time)))) {
+      changed.push_back(name);
+    }
+    above += own;
+  }
+  return changed;
 }
 
 std::optional<Strings> RecallSearch(std::string_view state_directory, std::string_view search) {

@@ -16,11 +16,16 @@
 // since asking the daemon would cost the launch a round trip.
 namespace safehouse {
 
+// True if WritePeriods records the tree that `rule` grants.
+bool KeepsWriteHistory(const v1::FileRule& rule);
+
 // Records, for each tree that a session may write, from when to when it could. Until End, and for
 // good if the warden is killed, the period stays open.
 class WritePeriods {
  public:
   static Result<WritePeriods> Begin(std::string_view state_directory, const v1::Policy& policy);
+  // For a grant that is made while the session runs.
+  Result<> Add(std::string_view state_directory, const v1::FileRule& rule);
   void End() const;
 
  private:
@@ -33,6 +38,10 @@ class WritePeriods {
 
 // True if `path` last changed while a session could write there.
 bool SessionMayHaveWritten(std::string_view state_directory, const std::string& path);
+
+// Stricter, since a session can bring an old file to a new path by moving its folder. Returns those
+// of `path` and its folders that last changed while a session could have put them there.
+Strings SessionMayHavePlaced(std::string_view state_directory, const std::string& path);
 
 // What a full search found; nothing if none is on record. `search` spells out its root and
 // patterns.

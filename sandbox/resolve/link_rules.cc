@@ -33,17 +33,14 @@ bool LiesInWritableFolder(const Evaluator& evaluator, const std::string& link) {
   return GrantsOnHost(evaluator, v1::ACCESS_WRITE, ParentOf(link));
 }
 
-void AddGrantTwin(ResolutionDraft& draft, const LinkedRule& linked, bool planted) {
-  const std::string& home = draft.policy().home();
+void AddGrantTwin(ResolutionDraft& draft, const LinkedRule& linked, bool planted,
+                  UnfollowedLinks& unfollowed) {
   const std::string& target = linked.resolved.path;
-  if (!planted && !(linked.twin.pattern().empty() && IsWithin(home, target))) {
+  if (!planted && !(linked.twin.pattern().empty() && IsWithin(draft.policy().home(), target))) {
     draft.KeepLinks(linked.resolved);
     draft.Add(linked.twin);
-  } else if (linked.resolved.type != 0 &&
-             !GrantsOnHost(draft.evaluator(), v1::ACCESS_READ, target)) {
-    draft.Warn(Cat("not following the link ", AbbreviateHome(linked.resolved.links[0].path, home),
-                   planted ? ": a session could have made it" : ": it leads to all of HOME"),
-               Cat("if you mean its target, grant that: ", ShellQuote(target)));
+  } else if (linked.resolved.type != 0) {
+    unfollowed.push_back({linked.resolved.links[0].path, target, planted});
   }
 }
 
@@ -80,7 +77,7 @@ bool MayBePlanted(const ResolvedPolicy& resolution, const ResolvedPath& resolved
   });
 }
 
-void ResolveLinks(ResolutionDraft& draft) {
+UnfollowedLinks ResolveLinks(ResolutionDraft& draft) {
   std::vector<LinkedRule> grants;
   for (int i = 0, count = draft.policy().files_size(); i < count; ++i) {
     const v1::FileRule& rule = draft.policy().files(i);
@@ -118,16 +115,29 @@ void ResolveLinks(ResolutionDraft& draft) {
     linked.twin.set_via_link(true);
     if (!MayBePlanted(draft, linked.resolved)) with_all_twins.Add(linked.twin);
   }
+  UnfollowedLinks unfollowed;
   for (const LinkedRule& linked : grants) {
     const auto& links = linked.resolved.links;
     AddGrantTwin(draft, linked,
                  MayBePlanted(draft, linked.resolved) ||
-                     std::any_of(links.begin(), links.end(), [&](const ResolvedPath::Hop& link) {
-                       return LiesInWritableFolder(with_all_twins, link.path);
-                     }));
+                     std::any_of(links.begin(), links.end(),
+                                 [&](const ResolvedPath::Hop& link) {
+                                   return LiesInWritableFolder(with_all_twins, link.path);
+                                 }),
+                 unfollowed);
   }
   for (const std::string& spelling : draft.options().spellings) {
     if (spelling.starts_with('/')) draft.KeepLinks(draft.Resolve(spelling));
+  }
+  return unfollowed;
+}
+
+void WarnOfUnfollowedLinks(ResolutionDraft& draft, const UnfollowedLinks& links) {
+  for (const auto& [link, target, planted] : links) {
+    if (GrantsOnHost(draft.evaluator(), v1::ACCESS_READ, target)) continue;
+    draft.Warn(Cat("not following the link ", AbbreviateHome(link, draft.policy().home()),
+                   planted ? ": a session could have made it" : ": it leads to all of HOME"),
+               Cat("if you mean its target, grant that: ", ShellQuote(target)));
   }
 }
 

@@ -26,10 +26,29 @@ void LockGitGuards(ResolutionDraft& draft);
 // Safehouse's programs, and each file that this launch read as policy or environment.
 Result<> ResolveSelf(ResolutionDraft& draft);
 
+struct UnfollowedLink {
+  std::string link;
+  std::string target;
+  bool planted = false;  // as against leading to all of HOME
+};
+using UnfollowedLinks = std::vector<UnfollowedLink>;
+
 // The kernel judges a path once its links are resolved, so a rule that leads through a link needs
 // a twin for the target. A restriction always gets one. A grant gets one only if no session could
 // have made the link.
-void ResolveLinks(ResolutionDraft& draft);
+UnfollowedLinks ResolveLinks(ResolutionDraft& draft);
+
+// Of those whose targets no later pass has opened.
+void WarnOfUnfollowedLinks(ResolutionDraft& draft, const UnfollowedLinks& links);
+
+// These three open what the user's own set-up names. The first takes the links that a dotfile
+// manager leaves inside granted folders, and gives each target the rules that hold at its link.
+class Follower;
+void FollowDotfileLinks(Follower& follower);
+// The paths in the settings files that modules list under `files.follow`.
+void FollowSettings(Follower& follower);
+// The folders on PATH, and the paths in the variables that modules list under `env.settings`.
+void FollowVariables(Follower& follower);
 
 // Refuses what the daemon could not see that a team forbids: a grant that meets a lock through a
 // link, one of git's hooks, and a secret with no host left.

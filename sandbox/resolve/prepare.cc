@@ -11,7 +11,9 @@
 #include "lib/policy/windows_drives.h"
 #include "sandbox/launch/network/network_launch.h"
 #include "sandbox/launch/secrets/codex_key.h"
+#include "sandbox/resolve/directory_account.h"
 #include "sandbox/resolve/environment.h"
+#include "sandbox/resolve/follower.h"
 #include "sandbox/resolve/options/repository_root.h"
 #include "sandbox/resolve/options/run_defaults.h"
 #include "sandbox/resolve/passes.h"
@@ -87,6 +89,13 @@ Result<> ResolveNetwork(ResolutionDraft& draft) {
 
 Result<> ResolveEnvironment(ResolutionDraft& draft) {
   draft.mutable_environment() = TRY(BuildEnvironment(draft.options(), draft.evaluator()));
+  if (const auto withheld = WithheldVariables(draft.policy(), draft.environment());
+      !withheld.empty()) {
+    draft.Warn(
+        Cat("not passing ", Join(withheld, ", "), ", since ",
+            withheld.size() == 1 ? "it holds" : "each holds", " a credential"),
+        Cat("use --secret, which keeps the value outside, or --env-pass ", Join(withheld, ",")));
+  }
   // The policy goes on record, and these values may be secrets.
   for (auto& entry : *draft.mutable_policy().mutable_environment()->mutable_set()) {
     const std::string assignment = Cat(entry.first, "=", entry.second);
@@ -140,12 +149,21 @@ Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()
   TRY(ResolveNetwork(draft));
   TRY(ResolveSelf(draft));
   // 2. Links, so that every rule so far has a twin where the kernel will judge it.
-  ResolveLinks(draft);
+  const UnfollowedLinks unfollowed = ResolveLinks(draft);
   TRY(RefuseLockedGrants(draft));
+  Follower follower(draft);
+  FollowDotfileLinks(follower);
+  FollowSettings(follower);
+  WarnOfUnfollowedLinks(draft, unfollowed);
   AllowRenamedRemotes(draft, approved);
   KeepHomeClosed(draft);  // /tmp may have been a link
   // 3. The command and what it needs, which is found through its environment.
   TRY(ResolveEnvironment(draft));
+  FollowVariables(follower);
+  if (draft.options().request.for_launch()) {
+    follower.memory().Save();
+    LookUpDirectoryAccount(draft.options().locations.state_directory);
+  }
   ResolveCommand(draft);
   ResolvePrivateTrees(draft);
   // 4. Secrets, which are looked for wherever any of the above grants something.

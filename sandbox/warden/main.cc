@@ -78,7 +78,7 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   std::thread([&, attached = duties.attached.get_future()] {
     attached.wait();
     std::thread(ServeControl, std::move(duties.control), std::ref(session),
-                std::ref(*duties.backend))
+                std::ref(*duties.backend), std::ref(duties.periods))
         .detach();
     duties.watchdog.AwaitLoss();
     session.End({"the watchdog of its warden was killed", "start the session again"});

@@ -1,0 +1,93 @@
+#include "lib/base/files.h"
+#include "sandbox/resolve/directory_account.h"
+#include "sandbox/resolve/settings_values.h"
+#include "sandbox/resolve/setup_secrets.h"
+#include "sandbox/resolve/setup_survey.h"
+#include "tests/support/expect.h"
+#include "tests/support/scratch.h"
+
+namespace safehouse::test {
+namespace {
+
+std::string ValuesOf(v1::FileFormat format, std::string_view text) {
+  const auto shown = [](const SettingValue& setting) { return setting.key + "=" + setting.value; };
+  return Join(Mapped(ReadSettingValues(format, text), shown), " | ");
+}
+
+TEST(SettingValues, EachFormatGivesDottedKeys) {
+  EXPECT_EQ(ValuesOf(v1::FORMAT_INI,
+                     "\xEF\xBB\xBF"
+                     "cafile=/a b\r\n;x=/no\r\n\r\ncache-folder \"/c\"\n[global]\ncert: /d # e\n"),
+            "cafile=/a b | cache-folder=/c | global.cert=/d");
+  EXPECT_EQ(ValuesOf(v1::FORMAT_GIT, "[includeIf \"gitdir:~/w/\"]\n\tPath = \"~/a b\"\n"),
+            "includeif.gitdir:~/w/.path=~/a b");
+  EXPECT_EQ(ValuesOf(v1::FORMAT_TOML, "a = ['/x',\n \"/y\", # '/no'\n]\n[[http]]\nca.file = '/z'"),
+            "a=/x | a=/y | http.ca.file=/z");
+  EXPECT_EQ(
+      ValuesOf(v1::FORMAT_YAML, "dirs:\n- /a\n- '/b'\nssl:\n  # no\n  ca: /c\nlast: [\"/d\"]"),
+      "dirs=/a | dirs=/b | ssl.ca=/c | last=/d");
+  EXPECT_EQ(ValuesOf(v1::FORMAT_JSON, R"({"a": [{"b" : "x \"y\""}, "/c"], /* "no" */ "d": "\/e"})"),
+            "a.b=x \"y\" | a=/c | d=/e");
+  EXPECT_EQ(ValuesOf(v1::FORMAT_XML, "<?xml?><s x='1'><!-- <r>/no</r> --><e/><r> /a </r></s>"),
+            "s.r=/a");
+}
+
+TEST(SettingValues, KeysMatchAsTheirToolsReadThem) {
+  EXPECT_TRUE(MatchesSettingKey(v1::FORMAT_INI, "cache-dir", "global.Cache_Dir"));
+  EXPECT_TRUE(
+      MatchesSettingKey(v1::FORMAT_GIT, "http.*sslCAInfo", "http.https://a.test/.sslcainfo"));
+  EXPECT_FALSE(MatchesSettingKey(v1::FORMAT_INI, "cert", "global.client-cert"));
+  EXPECT_FALSE(MatchesSettingKey(v1::FORMAT_JSON, "command", "other.command"));
+}
+
+TEST(SetupSecrets, AVariableIsJudgedByItsNameAndItsValue) {
+  const auto holds = [](std::string_view entry) {
+    return VariableHoldsCredential(entry.substr(0, entry.find('=')),
+                                   entry.substr(entry.find('=') + 1));
+  };
+  for (const char* secret :
+       {"GOPROXY=https://ann:pw@go.test", "UV_PUBLISH_TOKEN=abc", "PIP_KEY=abc",
+        "PIP_INDEX_URL=https://pypi.test/a1b2c3d4e5f6a7b8c9d0e1f2a3b4/simple",
+        "ANTHROPIC_CUSTOM_HEADERS=Authorization: Bearer xyz", R"(CONFIG={"a":{"apiKey":"xyz"}})"}) {
+    EXPECT_TRUE(holds(secret)) << secret;
+  }
+  for (const char* setting :
+       {"GOPROXY=https://go.test,direct", "MAX_THINKING_TOKENS=8000", "SKIP_BEDROCK_AUTH=1",
+        "TMUX=/tmp/tmux-1000/default,4242,0", "WT_SESSION=5720ee6d-6474-47b0-88db-fa7e10e60d37",
+        "ANTHROPIC_MODEL=us.anthropic.claude-sonnet-4-20250514-v1:0"}) {
+    EXPECT_FALSE(holds(setting)) << setting;
+  }
+}
+
+TEST(SetupSurvey, FindsSecretsButNotScriptsThatSpeakOfThem) {
+  const ScratchDirectory scratch;
+  const std::string hooks = scratch / "hooks";
+  PutFile(hooks + "/scan", "#!/bin/sh\ntoken=$(cat f)\ngrep 'PRIVATE KEY' \"$@\"\n", 0755);
+  SetupMemory memory(scratch.path());
+  EXPECT_THAT(SurveySetup(hooks, memory).secrets, IsEmpty());
+  EXPECT_TRUE(SurveySetup(hooks, memory).has_program);
+  PutFile(hooks + "/lib/notify", "#!/bin/sh\nTOKEN=a1b2c3d4e5f6a7b8\n", 0755);
+  SetupMemory later(scratch.path());
+  EXPECT_THAT(SurveySetup(hooks, later).secrets, ElementsAre(hooks + "/lib/notify"));
+}
+
+TEST(SetupMemory, AFileThatWasCutShortCountsAsEmpty) {
+  const ScratchDirectory state;
+  SetupMemory memory(state.path());
+  memory.Remember("subject", {"one", "two"});
+  memory.Save();
+  EXPECT_THAT(SetupMemory(state.path()).Recall("subject"), ElementsAre("one", "two"));
+  const std::string bytes = Must(ReadFile(state / "projects-v1/setup"));
+  PutFile(state / "projects-v1/setup", bytes.substr(0, bytes.find("two")));
+  EXPECT_THAT(SetupMemory(state.path()).Recall("subject"), IsEmpty());
+}
+
+TEST(DirectoryAccount, ShowsNoHashAndNoOtherMember) {
+  const DirectoryAccount account =
+      DescribeAccount("ann:$6$hash:7001:7001:Ann:/home/ann:/bin/sh\n", "staff:*:7002:bob,ann\n");
+  EXPECT_EQ(account.passwd, "ann:x:7001:7001:Ann:/home/ann:/bin/sh\n");
+  EXPECT_EQ(account.group, "staff:x:7002:ann\n");
+}
+
+}  // namespace
+}  // namespace safehouse::test
