@@ -23,10 +23,33 @@ bool NamesSecret(std::string_view name) {
 
 bool IsLiteralValue(std::string_view value) {
   value = Trim(value);
+  for (const char* lookup : {"os.getenv(", "os.environ[", "vim.env.", "process.env."}) {
+    // What follows may be a fallback.
+    if (value.starts_with(lookup) && value.find(' ') == std::string_view::npos) return false;
+  }
   value.remove_prefix(std::min(value.find_first_not_of("\"'"), value.size()));
   return !value.empty() && !value.starts_with('$') && !value.starts_with('{') &&
          !value.starts_with('<') && value != "," && !value.starts_with("true") &&
          !value.starts_with("false");
+}
+
+// Without a sign between them: Yarn's `"_authToken" "X"`, Lisp's `api-key "X"`, and NuGet's
+// `key="Password" value="X"`.
+bool QuotesSecret(std::string_view line) {
+  if (line.starts_with("<apikeys>")) return true;
+  for (const std::string_view gap : {" \"", " value=\""}) {
+    for (size_t at = 0; (at = line.find(gap, at + 1)) != std::string_view::npos;) {
+      const std::string_view name = line.substr(0, at).substr(at - std::min<size_t>(at, 32));
+      const std::string_view value = line.substr(at + gap.size());
+      const bool is_variable =
+          value.starts_with('%') && value.find("%\"") != std::string_view::npos;
+      if (NamesSecret(name) && !name.ends_with("[credential") && !value.starts_with('"') &&
+          !is_variable && IsLiteralValue(value)) {
+        return true;
+      }
+    }
+  }
+  return false;
 }
 
 bool AssignsSecret(std::string_view line) {
@@ -46,7 +69,7 @@ bool AssignsSecret(std::string_view line) {
         IsLiteralValue(line.substr(at + 1)))
       return true;
   }
-  return false;
+  return QuotesSecret(line);
 }
 
 bool IsNameCharacter(char letter) {

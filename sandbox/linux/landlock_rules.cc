@@ -5,6 +5,7 @@
 #include "lib/policy/agent_rules.h"
 #include "lib/policy/features.h"
 #include "sandbox/linux/rules_by_folder.h"
+#include "sandbox/resolve/secret_files.h"
 #include "sandbox/resolve/self_rules.h"
 #include "sandbox/resolve/temporary_rules.h"
 
@@ -88,10 +89,16 @@ class TreeGranter {
         !resolution_.evaluator().CanRead(policy_.home())) {
       return true;
     }
+    const v1::FileRule* grant = resolution_.evaluator().Decide(v1::ACCESS_READ, path).rule;
+    const bool is_added = grant != nullptr && !IsBuiltIn(grant->origin());
     Result<bool> split = false;
     rules_.AnyStartsBelow(path, [&](const v1::FileRule& rule) {
       if (!Denies(rule, given) || rule.only_if_secret()) return false;
       if (IsAgentDeny(rule) && writable) return false;
+      // The warden refuses the secrets of an added folder, as it does the project's.
+      if (is_added && IsProjectSecretRule(rule) && !IsWithin(rule.path(), policy_.workdir())) {
+        return false;
+      }
       const bool is_default = IsBuiltIn(rule.origin()) && !IsOwnDirectoryRule(rule);
       if (writable && is_repository) {
         if (is_default) return false;

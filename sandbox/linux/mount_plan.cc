@@ -245,7 +245,11 @@ class Planner {
     const bool is_system =
         level == Level::kRead && !IsWithin(path, policy_.home()) && !IsWithin(policy_.home(), path);
     const uint32_t given = level == Level::kWrite ? kGrantWrite : kGrantRead;
+    const v1::FileRule* grant = evaluator_.Decide(v1::ACCESS_READ, path).rule;
+    const bool is_added = grant != nullptr && !IsBuiltIn(grant->origin()) && !policy_.exact();
     return rules_.AnyStartsBelow(path, [&](const v1::FileRule& rule) {
+      // The secrets of an added folder are masked, as the project's are.
+      if (is_added && IsProjectSecretRule(rule) && !rule.locked()) return false;
       if (wants_speed && level == Level::kWrite && !rule.locked()) return false;
       if (rule.effect() == v1::FileRule::ALLOW) return level == Level::kRead && NeedsCreating(rule);
       if (!Denies(rule, given & kDenyAll)) return false;

@@ -26,7 +26,7 @@ std::optional<FileBytes> ReadFileBytes(int file) {
   if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   Result<std::string> content = ReadAll(file, 16 * kMebibyte);
   if (!content) return std::nullopt;
-  return FileBytes{status.st_ino, std::move(*content)};
+  return FileBytes{status.st_ino, status.st_nlink, std::move(*content)};
 }
 
 // A record that is cut short matches no file, so it need not be written atomically.

@@ -15,6 +15,7 @@ namespace safehouse {
 
 struct FileBytes {
   ino_t inode = 0;
+  nlink_t links = 0;
   std::string content;
 };
 

@@ -21,7 +21,7 @@ constexpr std::string_view kBroadPatterns = "*.json *.yaml *.yml *.conf *_key *k
 // These exist to hold a secret, in whatever form.
 constexpr std::string_view kStoreNames =
     "*.p12 *.pfx *.jks *.keystore *.kdbx *.keytab *.tfstate *.tfstate*.backup .vault*pass* "
-    ".htpasswd *.secret *kubeconfig secret.* secrets.*";
+    ".htpasswd *.secret *kubeconfig secrets.*";
 constexpr std::string_view kSecretWords =
     "*pass *pwd *_pw *secret* *password* *passwd* *_token_* *apikey* *api_key* *dsn *salt *_pat "
     "*webhook* *connection*string* *conn_str*";

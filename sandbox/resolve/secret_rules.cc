@@ -16,6 +16,11 @@ using Paths = std::set<std::string>;
 
 // About two milliseconds.
 constexpr SearchBudget kQuickLook{.directories = 80, .entries = 1500};
+// It reads one file such as `*.json` for this many entries of its budget.
+constexpr size_t kEntriesPerRead = 64;
+constexpr size_t kMaxAddedFolders = 64;
+constexpr std::string_view kSystemFolders =
+    "usr etc opt nix proc sys dev run Applications Library System";
 
 // A link's own name closes nothing, so its target is closed in its place.
 void AddLinkTarget(ResolutionDraft& draft, const std::string& link, const v1::FileRule& rule,
@@ -69,12 +74,28 @@ class SecretSearch {
 
   // Returns true if the budget was enough.
   bool Run(const Rules& rules, Paths& found, SearchBudget budget = {}) {
+    size_t reads_left = budget.entries / kEntriesPerRead;
+    bool read_all = true;
+    std::optional<TreeSearch> search;
     const auto on_directory = [&](const std::string& /*folder*/) {
       progress_.CountFolder();
       return true;
     };
-    const auto on_match = [&](const std::string& path, mode_t /*type*/) {
-      found.insert(path);
+    const auto on_match = [&](const std::string& path, mode_t type) {
+      const v1::FileRule* rule = RuleWithASay(draft_.evaluator(), path);
+      const auto names_it = [&](const v1::FileRule* other) {
+        return !IsProjectSecretRule(*other) && Matches(*other, path);
+      };
+      if (rule == nullptr || !IsBroadContentRule(*rule) || std::ranges::any_of(rules, names_it)) {
+        found.insert(path);
+      } else if (reads_left == 0) {
+        read_all = false;
+        search->StopLookingFor(*rule);
+      } else if (type == S_IFREG) {
+        --reads_left;
+        if (RuleFindsSecret(*rule, AT_FDCWD, HostPath(draft_.redirects(), path)))
+          found.insert(path);
+      }
       return false;
     };
     const auto on_forbidden = [&](const std::string& folder) {
@@ -82,9 +103,10 @@ class SecretSearch {
       draft_.unsearchable().insert(folder);
       saw_everything_ = false;
     };
-    TreeSearch search(rules, draft_.redirects(), {on_directory, on_match, on_forbidden});
-    search.AddRuleRoots();
-    return search.Run(budget);
+    search.emplace(rules, draft_.redirects(),
+                   TreeSearch::Visitor{on_directory, on_match, on_forbidden});
+    search->AddRuleRoots();
+    return search->Run(budget) && read_all;
   }
 
   // A tree that is too large for `budget` is searched in full by its first launch. Later ones start
@@ -123,14 +145,15 @@ class SecretSearch {
 
 Paths FindNamedFiles(ResolutionDraft& draft) {
   const v1::Policy& policy = draft.policy();
-  // A secret could not be taken out of a copy again, nor closed after the exec on macOS.
-  const bool in_full = draft.options().copy || policy.platform() == v1::PLATFORM_DARWIN;
   std::map<std::string_view, Rules> always;
   std::map<std::string_view, Rules> once;
   Paths found;
   for (const v1::FileRule& rule : policy.files()) {
     if (rule.effect() != v1::FileRule::DENY) continue;
     if (!rule.pattern().empty()) {
+      // A secret could not be taken out of a copy again, nor closed after the exec on macOS.
+      const bool in_full = policy.platform() == v1::PLATFORM_DARWIN ||
+                           (draft.options().copy && IsWithin(rule.path(), policy.workdir()));
       const bool is_default =
           IsBuiltIn(rule.origin()) && rule.pattern().find("**") != std::string::npos;
       (is_default && !in_full ? once : always)[rule.path()].push_back(&rule);
@@ -154,9 +177,59 @@ Paths FindNamedFiles(ResolutionDraft& draft) {
   return found;
 }
 
+// As against HOME, a tool's settings and the system's folders, whose keys are what a grant is for.
+bool MayHoldProject(const ResolutionDraft& draft, const std::string& folder) {
+  const std::string& home = draft.policy().home();
+  if (IsWithin(home, folder) || IsWithin(folder, draft.policy().workdir())) return false;
+  const ResolvedPath& node = draft.Followed(folder);
+  if (node.type != S_IFDIR || !node.links.empty()) return false;
+  const bool in_home = IsWithin(folder, home);
+  const std::string_view top = PathComponents(in_home ? RelativeTo(folder, home) : folder)[0];
+  const bool is_a_tools =
+      in_home ? top.starts_with('.') || top == "Library"
+              : ParentOf(folder) == "/" || Contains(Split(kSystemFolders, ' '), top);
+  return !is_a_tools || draft.Probe(JoinPath(folder, ".git")).type != 0;
+}
+
+// What is a secret in the project is one in the other folders that the user grants.
+void GuardAddedFolders(ResolutionDraft& draft) {
+  Rules defaults;
+  Paths guarded;
+  Paths added;
+  for (const v1::FileRule& rule : draft.policy().files()) {
+    if (!rule.pattern().empty() && IsProjectSecretRule(rule)) {
+      if (rule.path() == draft.policy().workdir()) defaults.push_back(&rule);
+      if (!guarded.contains(rule.path())) guarded.insert(rule.path());
+    } else if (Allows(rule, v1::ACCESS_READ) && rule.pattern().empty() && !rule.only_itself() &&
+               !IsBuiltIn(rule.origin())) {
+      added.insert(rule.path());
+    }
+  }
+  size_t count = 0;
+  for (const std::string& folder : added) {
+    const auto covers_it = [&](const std::string& root) { return IsWithin(folder, root); };
+    if (defaults.empty() || std::ranges::any_of(guarded, covers_it) ||
+        !MayHoldProject(draft, folder)) {
+      continue;
+    }
+    if (++count > kMaxAddedFolders) {
+      return draft.Warn(
+          Cat("too many folders are granted, so secrets stay open from ", folder, " on"),
+          "grant the folder above them");
+    }
+    guarded.insert(folder);
+    for (const v1::FileRule* rule : defaults) {
+      v1::FileRule copy = *rule;
+      copy.set_path(folder);
+      draft.Add(std::move(copy));
+    }
+  }
+}
+
 }  // namespace
 
 void ResolveSecrets(ResolutionDraft& draft) {
+  GuardAddedFolders(draft);
   Paths found = FindNamedFiles(draft);
   if (const std::string& asked = draft.options().path_in_question; !asked.empty())
     found.insert(asked);

@@ -50,6 +50,10 @@ bool TreeSearch::CouldMatch(std::string_view directory, std::string_view name) c
   });
 }
 
+void TreeSearch::StopLookingFor(const v1::FileRule& rule) {
+  std::erase(endings_, Ending("*", BaseName(rule.pattern())));
+}
+
 void TreeSearch::Consider(const std::string& path, mode_t type) {
   Judge(path, type, !index_.Matching(path).empty());
 }

@@ -45,6 +45,9 @@ class TreeSearch {
   // A quick test that most names fail.
   bool CouldMatch(std::string_view directory, std::string_view name) const;
 
+  // From now on, passes over names that fit only the last component of this rule's pattern.
+  void StopLookingFor(const v1::FileRule& rule);
+
   // Judges one name as if it had been listed.
   void Consider(const std::string& path, mode_t type);
 

@@ -7,7 +7,7 @@
 #include "cli/changes/helper/files/system.h"
 #include "cli/changes/helper/survey.h"
 #include "lib/base/paths.h"
-#include "lib/policy/secret_content.h"
+#include "sandbox/resolve/secret_files.h"
 
 namespace safehouse::copy {
 namespace {
@@ -119,8 +119,9 @@ class Snapshot {
         copied = CopyLink(from->get(), to.get(), child.name, entry);
       } else if (child.type == S_IFREG) {
         // A file that may be given a secret later is never shared.
-        const bool is_suspect = request_.evaluator.FindContentRule(absolute) != nullptr;
-        if (is_suspect && FileHoldsSecret(from->get(), child.name)) continue;
+        const v1::FileRule* rule = request_.evaluator.FindContentRule(absolute);
+        if (rule != nullptr && RuleFindsSecret(*rule, from->get(), child.name)) continue;
+        const bool is_suspect = rule != nullptr && !IsBroadContentRule(*rule);
         if (!folder.is_carried || is_suspect ||
             !ShareFile(from->get(), to.get(), child.name, entry)) {
           copied = CopyFile(from->get(), to.get(), child.name, keeps, entry);

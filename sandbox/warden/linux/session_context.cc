@@ -1,7 +1,6 @@
 #include "sandbox/warden/linux/session_context.h"
 
 #include "lib/base/files.h"
-#include "lib/policy/features.h"
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/linux/mount_calls.h"
 #include "sandbox/linux/processes.h"
@@ -12,6 +11,20 @@ namespace {
 bool IsClosedAsProjectSecret(const Session& session, const std::string& path) {
   const v1::FileRule* rule = session.Decide(v1::ACCESS_WRITE, path).rule;
   return rule != nullptr && IsProjectSecretRule(*rule);
+}
+
+// Making a file reveals nothing. But if it had a second name, that would stay open when the host
+// put a secret in it.
+bool MayTakeSecretName(const SessionContext& context, pid_t thread,
+                       const FileOperation& operation) {
+  if (operation.file.type == S_IFDIR) return true;
+  // A checkout makes links too. That is no more than a convenience, so any program may claim it.
+  if (operation.file.type != S_IFREG) return ActorOf(thread).name == "git";
+  struct stat status {};
+  return operation.action == FileAction::kCreate ||
+         (operation.action != FileAction::kLink && context.session.CanWrite(operation.file.path) &&
+          fstat(context.OpenOnHost(operation.file.path).get(), &status) == 0 &&
+          status.st_nlink == 1);
 }
 
 // The default rules close a name, and what the file is or holds has the last word.
@@ -28,8 +41,7 @@ void SettleSecrets(SessionContext& context, pid_t thread, const FileOperation& o
       context.secrets.ConsiderOnce(operand->path, operand->type);
     } else if ((creating || operand == &operation.destination) &&
                IsClosedAsProjectSecret(context.session, operand->path) &&
-               // Making a file reveals nothing, so the process's name need not be trustworthy.
-               (operation.file.type == S_IFDIR || ActorOf(thread).name == "git")) {
+               MayTakeSecretName(context, thread, operation)) {
       context.secrets.Exempt(operand->path);
     }
   }
@@ -39,11 +51,16 @@ void NoteComingChange(SessionContext& context, pid_t thread, const FileOperation
   using enum FileAction;
   const FileAction action = operation.action;
   if (action == kRead || action == kExecute || action == kWrite) return;
-  // Only new content is the session's own: after a delete, the next file there may be the user's.
-  if (action == kOpenToWrite || (action == kCreate && operation.file.type == S_IFREG)) {
-    context.secrets.NoteWriteIntent(operation.file.path, operation.file.path);
-  } else if ((action == kRename || action == kLink) && operation.file.type == S_IFREG) {
-    context.secrets.NoteWriteIntent(operation.destination.path, operation.file.path);
+  const Operand& file = operation.file;
+  const bool moves = action == kRename || action == kLink || action == kMoveWithFolder;
+  if (file.type == S_IFREG && (action == kOpenToWrite || action == kCreate)) {
+    context.secrets.NoteWriteIntent(thread, file.path);
+  } else if (file.type == S_IFREG && moves) {
+    context.secrets.NoteMoveIntent(file.path, operation.destination.path);
+  } else if (file.type == S_IFREG && action == kDelete) {
+    context.secrets.NoteDeleteIntent(file.path);
+  } else if (file.type == S_IFDIR && action == kRename) {
+    context.secrets.NoteFolderMoveIntent(file.path);
   }
   for (const Operand* operand : {&operation.file, &operation.destination}) {
     if (!operand->path.empty() &&
@@ -61,13 +78,13 @@ FileVerdict SessionContext::Authorize(pid_t thread, std::string_view label,
   FileVerdict verdict = session.WithEvaluator([&](const Evaluator& evaluator) {
     return DecideFileOperation(evaluator, operation, session.IdForGrants());
   });
+  // A second name would stay open when the host put a secret in it, so programs are told to copy.
+  if (verdict.error == 0 && operation.action == FileAction::kLink &&
+      secrets.MayNeedClosing(operation.file.path)) {
+    return {EXDEV};
+  }
   if (verdict.error == 0) NoteComingChange(*this, thread, operation);
   if (!verdict.denial) return verdict;
-  if (operation.action == FileAction::kCreate &&
-      IsClosedAsProjectSecret(session, operation.file.path)) {
-    verdict.denial->set_fix(
-        Cat("create it yourself, or run with --enable ", NameOf(Feature::kProjectSecrets)));
-  }
   Refuse(thread, label, *verdict.denial);
   return verdict;
 }

@@ -5,7 +5,7 @@
 #include "sandbox/guard/file_operation.h"
 #include "sandbox/warden/linux/live_mounts.h"
 #include "sandbox/warden/watcher/change_reporter.h"
-#include "sandbox/warden/watcher/secret_tracker.h"
+#include "sandbox/warden/watcher/linux/secret_tracker.h"
 
 namespace safehouse {
 

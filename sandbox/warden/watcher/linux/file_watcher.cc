@@ -53,6 +53,7 @@ FileWatcher::FileWatcher(SessionContext& context)
 void FileWatcher::Stop() { eventfd_write(stop_.get(), 1); }
 
 void FileWatcher::Finish(bool session_wrote) {
+  context_.secrets.Finish();
   if (!search_ && !session_wrote) return;
   if (!search_) Begin();
   for (int batch = 0; batch < kLastBatches && ReadEvents();) ++batch;
@@ -299,7 +300,6 @@ void FileWatcher::HandleEvent(int watch_id, uint32_t mask, std::string_view name
   }
   if (!may_matter) return;
   if (left && (mask & IN_ISDIR) != 0) Unwatch(path);
-  if (!left && (mask & IN_CREATE) == 0) context_.secrets.NoteWritten(path);
   const PathNode node = ProbeHost(context_.session.HostPathOf(path));
   has_unwatched_folder_ |= node.hidden;
   const auto before = std::exchange(seen_, ChangeReporter::Seen::kLater);
@@ -310,15 +310,22 @@ void FileWatcher::HandleEvent(int watch_id, uint32_t mask, std::string_view name
 void FileWatcher::RememberWhatWasFound() {
   const Session& session = context_.session;
   const std::string& state = session.setup().state_directory();
-  const std::string& workdir = session.policy().workdir();
-  Strings known = context_.secrets.Found();
-  if (known.empty() || workdir.empty()) return;
-  const Strings earlier = RecallSecrets(state, workdir);
-  known.insert(known.end(), earlier.begin(), earlier.end());
-  std::erase_if(known, [](const std::string& path) { return FileType(path) == 0; });
-  const std::set<std::string> distinct(known.begin(), known.end());
-  known.assign(distinct.begin(), distinct.end());
-  if (known != earlier) (void)RememberSecrets(state, workdir, known);
+  const Strings found = context_.secrets.Found();
+  if (found.empty()) return;
+  std::set<std::string_view> roots;
+  for (const v1::FileRule* rule : rules_) {
+    if (IsProjectSecretRule(*rule) && !rule->pattern().empty()) roots.insert(rule->path());
+  }
+  for (const std::string_view root : roots) {
+    const Strings earlier = RecallSecrets(state, root);
+    std::set<std::string> distinct(found.begin(), found.end());
+    distinct.insert(earlier.begin(), earlier.end());
+    std::erase_if(distinct, [&](const std::string& path) {
+      return !IsStrictlyWithin(path, root) || FileType(path) == 0;
+    });
+    const Strings known(distinct.begin(), distinct.end());
+    if (known != earlier) (void)RememberSecrets(state, root, known);
+  }
 }
 
 void FileWatcher::ReportGap(const std::string& target, const std::string& why,
