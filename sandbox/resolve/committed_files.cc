@@ -1,6 +1,6 @@
 #include "sandbox/resolve/committed_files.h"
 
-#include <map>
+#include <set>
 
 #include "lib/base/file_times.h"
 #include "lib/base/git_formats.h"
@@ -152,14 +152,13 @@ Result<> RememberBlobs(const std::string& file, std::string text, const BlobDige
   return WriteFileAtomically(file, text);
 }
 
-// It has an entry for each of `names`. `file` is where answers are kept, or empty.
+// It has an entry for each of `names`. `file` is where answers are kept.
 BlobDigests DigestsInHead(const HeadReader& head, Strings names, const std::string& file) {
   const auto header = [&] { return Cat("safehouse-committed 1\n", head.Stamp(), "\n"); };
-  const std::string before = file.empty() ? "" : header();
-  BlobDigests digests = file.empty() ? BlobDigests() : RecallBlobs(file, before);
+  const std::string before = header();
+  BlobDigests digests = RecallBlobs(file, before);
   std::erase_if(names, [&](const std::string& name) { return digests.contains(name); });
-  if (!names.empty() && head.Learn(std::move(names), digests) && !file.empty() &&
-      header() == before) {
+  if (!names.empty() && head.Learn(std::move(names), digests) && header() == before) {
     (void)RememberBlobs(file, before, digests);  // or else the next launch asks again
   }
   return digests;
@@ -178,30 +177,26 @@ std::optional<std::string> CommittedContent(const v1::Policy& policy, const Redi
   return std::optional<std::string>(TakeGitBlob(rest));
 }
 
-std::set<std::string> FindCommitted(const v1::Policy& policy, const Redirects& redirects,
-                                    const Strings& paths, std::string_view state_directory) {
+std::map<std::string, bool> CompareWithHead(const v1::Policy& policy, const Redirects& redirects,
+                                            const Strings& paths,
+                                            std::string_view state_directory) {
   std::map<std::string, Strings> by_repository;
   CachedHost host;
   for (const std::string& path : paths) {
     const std::string root = RepositoryHolding(policy, redirects, path, host);
     if (!root.empty()) by_repository[root].emplace_back(RelativeTo(path, root));
   }
-  std::set<std::string> committed;
+  std::map<std::string, bool> tracked;
   for (const auto& [root, names] : by_repository) {
-    const std::string file =
-        state_directory.empty()
-            ? ""
-            : Cat(state_directory, "/projects-v1/committed-", StableDigest(root));
+    const std::string file = Cat(state_directory, "/projects-v1/committed-", StableDigest(root));
     BlobDigests digests = DigestsInHead(HeadReader(policy, redirects, root), names, file);
     for (const std::string& name : names) {
       if (digests[name].empty()) continue;
       const Result<std::string> present = ReadFile(HostPath(redirects, JoinPath(root, name)));
-      if (present && DigestOfLines(*present) == digests[name]) {
-        committed.insert(JoinPath(root, name));
-      }
+      tracked[JoinPath(root, name)] = present && DigestOfLines(*present) == digests[name];
     }
   }
-  return committed;
+  return tracked;
 }
 
 }  // namespace safehouse

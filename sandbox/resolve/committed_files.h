@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "lib/base/strings.h"
@@ -16,9 +16,9 @@ namespace safehouse {
 std::optional<std::string> CommittedContent(const v1::Policy& policy, const Redirects& redirects,
                                             const std::string& path);
 
-// Those of `paths` that hold what HEAD holds, whichever way their lines end. With a
-// `state_directory`, git's answers are kept there until HEAD moves.
-std::set<std::string> FindCommitted(const v1::Policy& policy, const Redirects& redirects,
-                                    const Strings& paths, std::string_view state_directory);
+// Those of `paths` that are in HEAD, each with whether it holds the same, whichever way its lines
+// end. Git's answers are kept in `state_directory` until HEAD moves.
+std::map<std::string, bool> CompareWithHead(const v1::Policy& policy, const Redirects& redirects,
+                                            const Strings& paths, std::string_view state_directory);
 
 }  // namespace safehouse

@@ -50,9 +50,11 @@ void ClearKnownFiles(const v1::Policy& policy, const Redirects& redirects,
         file.rule->locked() || !IsOwnFile(state_directory, HostPath(redirects, file.path));
     if (file.is_secret) asked.push_back(file.path);
   }
-  const std::set<std::string> committed = FindCommitted(policy, redirects, asked, state_directory);
+  const auto tracked = CompareWithHead(policy, redirects, asked, state_directory);
   for (SuspectFile& file : files) {
-    if (committed.contains(file.path) && IsProjectSecretRule(*file.rule)) file.is_secret = false;
+    const auto entry = tracked.find(file.path);
+    file.is_tracked = entry != tracked.end() && IsProjectSecretRule(*file.rule);
+    if (file.is_tracked && entry->second) file.is_secret = false;
   }
 }
 
@@ -67,7 +69,12 @@ v1::FileRule DenyLike(const v1::FileRule& rule, std::string_view path, uint32_t 
 std::optional<v1::FileRule> RuleForFile(const Evaluator& evaluator, const SuspectFile& file,
                                         uint32_t revision) {
   const uint32_t rank = std::min(layer::kWorkdir + revision, layer::kTeamDefaults - 1);
-  if (file.is_secret) return DenyLike(*file.rule, file.path, std::max(rank, file.rule->layer()));
+  if (file.is_secret) {
+    v1::FileRule rule = DenyLike(*file.rule, file.path, std::max(rank, file.rule->layer()));
+    // There a view makes the file look absent, and git would commit its deletion.
+    if (file.is_tracked && evaluator.policy().platform() == v1::PLATFORM_DARWIN) rule.clear_view();
+    return rule;
+  }
   // An exemption gives back what the folder's own grant gives, and no more.
   const std::string_view folder = ParentOf(file.path);
   if (!evaluator.CanRead(folder)) return std::nullopt;

@@ -23,6 +23,7 @@ struct SuspectFile {
   std::string path;
   const v1::FileRule* rule = nullptr;  // the deny that names it
   bool is_secret = true;
+  bool is_tracked = false;  // known only of a secret, after ClearKnownFiles
 };
 
 // The default or content deny that closes `path`, or would if the file there were a secret.
