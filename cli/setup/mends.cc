@@ -12,9 +12,9 @@
 namespace safehouse {
 namespace {
 
-Mend FeatureMend(const v1::Denial& denial, const v1::ListPoliciesResponse& catalogue) {
-  Mend mend{"", "enable", denial.feature(), denial.cost()};
-  if (denial.sensitive()) mend.risk = "it opens a secret, or code that runs outside the sandbox";
+Mend FeatureMend(const PolicyDraft::Proposal& proposal, const v1::ListPoliciesResponse& catalogue) {
+  Mend mend{"", "enable", proposal.feature, proposal.cost};
+  if (proposal.sensitive) mend.risk = "it opens a secret, or code that runs outside the sandbox";
   for (const v1::PolicySummary& module : catalogue.policies()) {
     if (module.name() == mend.value && !module.leaves_sandbox().empty()) {
       mend.risk = "it amounts to leaving the sandbox";
@@ -79,15 +79,17 @@ Mend RepositoryMend() {
 
 Mends MendsFor(const v1::Policy& policy, v1::DenialBatch denials,
                const v1::ListPoliciesResponse& catalogue) {
-  Mends mends;
   for (v1::FoldedDenial& folded : *denials.mutable_denials()) {
     v1::Denial& denial = *folded.mutable_denial();
     if (BaseName(denial.target()) == kProbeName) denial.set_target(Cat(ParentOf(denial.target())));
-    if (!denial.feature().empty()) mends.push_back(FeatureMend(denial, catalogue));
   }
   const PolicyDraft draft = DraftPolicy(policy, denials);
+  Mends mends;
+  for (const auto& proposal : draft.features) mends.push_back(FeatureMend(proposal, catalogue));
   for (const std::string& entry : draft.read) mends.push_back({"files", "read", entry});
-  for (const std::string& entry : draft.write) mends.push_back({"files", "write", entry});
+  for (const std::string& entry : draft.write) {
+    mends.push_back({"files", "write", entry, "sessions can change what it uses outside"});
+  }
   for (const std::string& entry : draft.hosts) mends.push_back({"network", "allow", entry});
   for (const std::string& entry : draft.sockets) {
     mends.push_back(

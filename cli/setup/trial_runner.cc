@@ -28,14 +28,17 @@ struct Attempt {
   bool runs_project_code = false;
 };
 
+// The last line that tells of a refusal, or else the first of all.
 std::string ComplaintIn(const ProcessOutput& output) {
-  std::string first;
+  std::string chosen;
   for (const std::string_view line : SplitLines(output.err)) {
     if (line.starts_with("safehouse: warning:") || line.starts_with("  fix: ")) continue;
-    if (first.empty()) first = Trim(line);
+    const bool is_refusal = ToLower(line).find("permission denied") != std::string::npos ||
+                            line.find("not permitted") != std::string_view::npos;
+    if (chosen.empty() || is_refusal) chosen = Trim(line);
   }
-  if (first.empty()) return Cat("it exits with ", output.status);
-  return WithoutCredentials(first).substr(0, kLongestDetail);
+  if (chosen.empty()) return Cat("it exits with ", output.status);
+  return WithoutCredentials(chosen).substr(0, kLongestDetail);
 }
 
 // A tool that hangs has failed, which is a finding and no error of ours.
@@ -164,8 +167,12 @@ class TrialRunner {
     v1::DenialQuery query;
     query.set_session(TRY(AwaitSession(attempt)));
     if (query.session().empty()) return Mends();
+    // A routine probe may matter after all, where a mend for it can be put to the test.
+    query.set_include_quiet(!attempt.runs_project_code);
     const v1::DenialBatch batch = TRY(FetchDenials(daemon_, query));
-    if (denials != nullptr) *denials = Mapped(batch.denials(), &v1::FoldedDenial::denial);
+    for (const v1::FoldedDenial& folded : batch.denials()) {
+      if (denials != nullptr && !folded.denial().quiet()) denials->push_back(folded.denial());
+    }
     Mends mends =
         MendsFor(TRY(FetchSessionPolicy(daemon_, query.session())).policy(), batch, catalogue_);
     for (Mend& mend : mends) {
