@@ -100,7 +100,8 @@ class Trials {
     const std::string variable =
         Cat(kTrialVariable, "=", trial, ",", outsider_, ",", unlisted_.port, ",", listed_.port);
     const std::string program = TRY(FindOwnProgram("safehouse"));
-    options.insert(options.begin(), "run");
+    // A team that the machine is enrolled in may have defaults.
+    options.insert(options.begin(), {"run", "--no-repo", "--no-copy", "--no-secrets"});
     options.insert(options.end(), {"--", variable, program, "doctor"});
     ProcessSpec spec = TRY(Client(std::move(options)));
     auto [ours, theirs] = TRY(MakeSocketPair());

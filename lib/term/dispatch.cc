@@ -70,15 +70,22 @@ bool Takes(const Command& command, const Option& option) {
   });
 }
 
+// Whether `words` are options of `run`, and nothing else.
+bool AreOptions(const Strings& words) {
+  const Result<Arguments> parsed = ParseArguments(CommandsNamed("run").at(0), words);
+  return parsed && parsed->operands.empty() && !Contains(words, "--");
+}
+
 // An alias such as `safehouse --enable=ssh` puts the options of `run` before whatever is typed. If
 // that is a command of ours, it moves to the front and keeps the options that it shares with `run`.
-Strings WithCommandFirst(const Strings& words) {
+Strings WithCommandFirst(const Strings& words, bool is_ours) {
   const Command run = CommandsNamed("run").at(0);
   const Result<Arguments> parsed = ParseArguments(run, words);
-  if (!parsed || parsed->options.empty() || parsed->operands.empty()) return words;
+  if (!parsed || parsed->Has("help") || parsed->operands.empty()) return words;
   Strings moved = parsed->operands;
   const std::vector<Command> named = CommandsNamed(moved[0]);
-  if (named.empty() || words[words.size() - moved.size() - 1] == "--" || IsProgram(moved[0])) {
+  if (named.empty() || words[words.size() - moved.size() - 1] == "--" ||
+      (!is_ours && IsProgram(moved[0]))) {
     return words;
   }
   // A session that has run has its policy already.
@@ -99,16 +106,19 @@ Strings WithCommandFirst(const Strings& words) {
 Result<int> Choose(std::string_view program, Strings words, bool& as_json) {
   // Another of our programs is started only once the choice has been made.
   bool is_ours = program != "safehouse";
-  if (!words.empty() && (words[0] == "help" || words[0] == kBuiltin)) {
+  if (!words.empty() && words[0] == "help") {
     is_ours = true;
-    if (words[0] == "help" || words.size() == 1) words.emplace_back("--help");
-    const bool names_command = words[0] == "help" || AsksForHelp(words[1]);
-    if (!names_command && CommandsNamed(words[1]).empty()) {
-      return Fail(Cat("unknown command `", words[1], "`"), "see `safehouse --help`");
-    }
     words.erase(words.begin());
+    words.emplace_back("--help");
   }
-  if (!words.empty() && words[0].starts_with("--")) words = WithCommandFirst(words);
+  if (const auto mark = std::ranges::find(words, kBuiltin);
+      mark != words.end() && AreOptions({words.begin(), mark})) {
+    is_ours = true;
+    if (const auto name = words.erase(mark); name == words.end() || CommandsNamed(*name).empty()) {
+      return Fail(Cat(kBuiltin, " needs the name of a command"), "see `safehouse --help`");
+    }
+  }
+  if (!words.empty() && words[0].starts_with("--")) words = WithCommandFirst(words, is_ours);
   const std::string first = words.empty() ? "" : words[0];
   if ((words.empty() && isatty(STDOUT_FILENO) != 0) || AsksForHelp(first) || first == "--version") {
     Print(first == "--version" ? Cat("safehouse ", kVersion, "\n") : OverviewHelp());

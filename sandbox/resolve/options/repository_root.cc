@@ -49,8 +49,9 @@ Result<> CheckThatUserMadeIt(const LaunchOptions& options, const std::string& ro
     }
   }
   return Fail(Cat("a session may have made ", dot_git),
-              Cat("if you trust it, run this while no session works there: touch -h ",
-                  ShellQuote(witnesses.back()), "; or pass --workdir ", ShellQuote(root)));
+              Cat("if you trust it, run this while no session works there: touch ",
+                  S_ISLNK(marker.st_mode) ? "-h " : "", ShellQuote(witnesses.back()),
+                  "; or pass --workdir ", ShellQuote(root)));
 }
 
 Result<LaunchOptions> MovedToRoot(const LaunchOptions& options, const std::string& root) {

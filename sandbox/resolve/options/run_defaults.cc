@@ -81,8 +81,9 @@ class DefaultsApplier {
 
   Result<CompiledPolicy> Run() {
     compiled_ = TRY(compile_(options_));
-    if (StartsMcpServer(options_)) return std::move(compiled_);
-    TRY(ChooseRepository());
+    const bool is_server = StartsMcpServer(options_);
+    if (!is_server || options_.arguments.Has("repo")) TRY(ChooseRepository());
+    if (is_server) return std::move(compiled_);
 
     const auto size = [&] {
       return options_.request.paths_size() + options_.request.secrets_size();

@@ -22,6 +22,7 @@ TEST_F(Choosing, ACommandMayFollowTheOptionsOfAnAlias) {
   EXPECT_TRUE(Succeeded(world.Host(alias + "why read ~/lib/file --session last")));
   EXPECT_TRUE(Exited(world.Host("safehouse why read ~/lib/file"), 1));
   EXPECT_TRUE(Exited(world.Host(alias + "-- denials"), 127));
+  EXPECT_TRUE(Exited(world.Host(alias + "--help denials"), 0, "Usage: "));
   InstallProgram("denials");
   EXPECT_EQ(world.Host(alias + "denials").out, "theirs in\n");
 }
@@ -32,7 +33,8 @@ TEST_F(Choosing, AProgramKeepsTheNameOfANewCommand) {
   EXPECT_EQ(world.Safehouse({"setup", "--help"}).out, "theirs in\n");
   EXPECT_TRUE(Exited(world.Safehouse({"help", "setup"}), 0, "Usage: safehouse setup"));
   EXPECT_TRUE(world.Query({"--builtin", "setup"}).at(0).contains("trials"));
-  EXPECT_TRUE(Exited(world.Safehouse({"--builtin", "true"}), 125, "unknown command"));
+  EXPECT_TRUE(Exited(world.Safehouse({"--builtin", "true"}), 125, "needs the name of a command"));
+  EXPECT_TRUE(Exited(world.Safehouse({"--net=off", "--builtin", "setup", "-h"}), 0, "Usage: "));
 }
 
 TEST_F(Choosing, UnderJsonAnErrorIsJson) {

@@ -58,7 +58,7 @@ TEST_F(Monorepo, ARepositoryThatASessionMadeWidensNothing) {
   world.Write(kOwnPolicy, "run.repo = true\n");
   EXPECT_TRUE(Exited(world.Confined("true"), 0, "`repo = true` was not followed"));
   EXPECT_EQ(Workdir(), world.project);
-  world.Setup("touch -h ~/src/.git/description");
+  world.Setup("touch ~/src/.git/description");
   EXPECT_EQ(Workdir(), world.Path("~/src"));
 }
 
