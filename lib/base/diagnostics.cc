@@ -2,7 +2,9 @@
 
 #include <array>
 
+#include "lib/base/error_format.h"
 #include "lib/base/files.h"
+#include "lib/base/json.h"
 #include "lib/base/process.h"
 #include "lib/base/quoting.h"
 
@@ -37,7 +39,9 @@ std::string Styled(Style style, std::string_view text, int fd) {
 }
 
 void PrintError(const Error& error) {
-  PrintNotice(Style::kRed, "safehouse:", error.cause, error.fix);
+  if (!errors_are_json) return PrintNotice(Style::kRed, "safehouse:", error.cause, error.fix);
+  const JsonObject json = JsonObject().Text("error", error.cause).Text("fix", error.fix);
+  (void)WriteAll(STDERR_FILENO, json.Render() + "\n");
 }
 
 void PrintWarning(std::string_view text, std::string_view fix) {

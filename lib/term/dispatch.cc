@@ -1,6 +1,7 @@
 #include <map>
 #include <new>
 
+#include "lib/base/error_format.h"
 #include "lib/base/paths.h"
 #include "lib/base/process.h"
 #include "lib/ipc/version.h"
@@ -102,8 +103,7 @@ Strings WithCommandFirst(const Strings& words, bool is_ours) {
   return moved;
 }
 
-// `as_json` is set once it is known that an error should be JSON.
-Result<int> Choose(std::string_view program, Strings words, bool& as_json) {
+Result<int> Choose(std::string_view program, Strings words) {
   // Another of our programs is started only once the choice has been made.
   bool is_ours = program != "safehouse";
   if (!words.empty() && words[0] == "help") {
@@ -134,7 +134,8 @@ Result<int> Choose(std::string_view program, Strings words, bool& as_json) {
   }
   // As in Agent Safehouse, the word `run` may be left out.
   if (named.empty()) return Invoke(program, CommandsNamed("run").at(0), words, 0);
-  as_json = first != "run" && std::ranges::find(words, "--json") < std::ranges::find(words, "--");
+  errors_are_json =
+      first != "run" && std::ranges::find(words, "--json") < std::ranges::find(words, "--");
   return named[0].name == first ? Invoke(program, named[0], words, 1)
                                 : InvokeInGroup(program, named, words);
 }
@@ -156,15 +157,8 @@ CommandHandler::CommandHandler(std::string_view name,
 
 int Dispatch(std::string_view program, int argc, char** argv) {
   std::set_new_handler(ExitForLackOfMemory);
-  bool as_json = false;
-  const Result<int> status = Choose(program, {argv + 1, argv + argc}, as_json);
-  if (!status && as_json) {
-    JsonObject json;
-    json.Text("error", status.error().cause).Text("fix", status.error().fix);
-    (void)WriteAll(STDERR_FILENO, json.Render() + "\n");
-  } else if (!status) {
-    PrintError(status.error());
-  }
+  const Result<int> status = Choose(program, {argv + 1, argv + argc});
+  if (!status) PrintError(status.error());
   return status.value_or(kExitOwnFailure);
 }
 
