@@ -105,8 +105,10 @@ class TrialRunner {
     Finding finding{attempt.name};
     const bool compares = (attempt.traits & kSameOutput) != 0;
     const ProcessOutput inside = TRY(RunInside(attempt, {}));
-    if (inside.status == kExitOwnFailure)
-      return Fail(Cat("no session starts: ", ComplaintIn(inside)));
+    any_started_ = any_started_ || inside.status != kExitOwnFailure;
+    if (!any_started_) {
+      return Fail(Cat("no session starts: ", ComplaintIn(inside)), "see `safehouse doctor`");
+    }
     if (inside.status == 0 && !compares) return finding;
     const ProcessOutput outside = RunOutside(attempt);
     if (outside.status != 0) return Finding{attempt.name, Finding::Kind::kFailsOutside};
@@ -237,6 +239,7 @@ class TrialRunner {
   const std::string folder_;
   v1::ListPoliciesResponse catalogue_;
   int64_t last_start_ = 0;
+  bool any_started_ = false;
 };
 
 }  // namespace
