@@ -7,7 +7,7 @@ add_subdirectory(darwin/seatbelt)
 safehouse_library(safehouse_guard FOLDERS guard LINK safehouse_policy)
 
 safehouse_library(safehouse_sandbox
-  FOLDERS resolve resolve/options launch launch/network launch/secrets linux darwin
+  FOLDERS resolve resolve/options views launch launch/network launch/secrets linux darwin
   LINK safehouse_guard safehouse_ipc $<TARGET_NAME_IF_EXISTS:launch::seccomp> safehouse_seatbelt)
 # This code runs once, so its size counts for more than its loops.
 target_compile_options(safehouse_sandbox PRIVATE $<$<CONFIG:Release>:-Os>)

@@ -10,6 +10,7 @@
 #include "sandbox/darwin/system_sandbox.h"
 #include "sandbox/launch/granted_places.h"
 #include "sandbox/launch/inherited.h"
+#include "sandbox/views/view_copies.h"
 
 namespace safehouse {
 namespace {
@@ -49,16 +50,20 @@ Result<> Confine(Launch& launch) {
   TRY(launch.warden.Send(setup));
   const UniqueFd info = TRY(OpenFile(setup.info_directory(), O_RDONLY | O_DIRECTORY));
   TRY(FillInfoDirectory(launch, info.get(), setup.info_directory()));
+  TRY(PointToolsAtViews(resolution.evaluator(), setup, launch.environment));
 
-  const SeatbeltOptions options{.session = launch.id,
-                                .loopback_ports = launch.network.LoopbackPorts(),
-                                .temporary_directory = launch.environment["TMPDIR"],
-                                .terminal = TerminalPath(),
-                                .inherited_files = PathsBehind(inherited)};
+  SeatbeltOptions options{.session = launch.id,
+                          .loopback_ports = launch.network.LoopbackPorts(),
+                          .temporary_directory = launch.environment["TMPDIR"],
+                          .terminal = TerminalPath(),
+                          .inherited_files = PathsBehind(inherited)};
   const std::string profile = TRY(CompileSeatbelt(resolution.policy(), options));
   TRY(launch.warden.AwaitRecord());
   // Before the handover, so that the warden hears if it fails. Open descriptors stay usable.
-  TRY(ApplySeatbeltProfile(profile));
+  if (!ApplySeatbeltProfile(profile)) {
+    options.chooses_errno = false;
+    TRY(ApplySeatbeltProfile(TRY(CompileSeatbelt(resolution.policy(), options))));
+  }
   return HandOver(launch, {{std::string(handover::kInfoDirectory), info.get()}});
 }
 

@@ -70,6 +70,9 @@ void DescribeSession(const Launch& launch, const Guarantees& guarantees, v1::War
   setup.set_state_directory(resolution.options().locations.state_directory);
   *setup.mutable_redirects() = resolution.redirects();
   setup.set_terminal(TerminalPath());
+  for (const v1::BrokeredSecret& secret : launch.network.config().secrets()) {
+    (*setup.mutable_placeholders())[secret.binding().name()] = secret.placeholder();
+  }
   v1::SessionStarted& session = *setup.mutable_session();
   session.set_id(launch.id);
   session.set_pid(getpid());

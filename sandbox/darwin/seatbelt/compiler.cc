@@ -2,6 +2,7 @@
 
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
+#include "lib/policy/evaluator.h"
 #include "lib/policy/rules.h"
 #include "lib/policy/sbpl/vocabulary.h"
 #include "sandbox/darwin/seatbelt/file_rules.h"
@@ -79,6 +80,23 @@ Result<> CheckPaths(const v1::Policy& policy) {
   return {};
 }
 
+// Seatbelt cannot show a view. Programs cope with a dotenv file that is missing, as they may not
+// with any other kind.
+Statements AbsentFileStatements(const v1::Policy& policy) {
+  const Evaluator evaluator(policy);
+  Forms files;
+  for (const v1::FileRule& rule : policy.files()) {
+    if (rule.view() == v1::FORMAT_DOTENV && rule.pattern().empty() && !rule.only_if_secret() &&
+        evaluator.FindViewRule(rule.path()) != nullptr) {
+      files.push_back(RuleFilter(rule));
+    }
+  }
+  if (files.empty()) return {};
+  Statement absent = Deny({"file-read*", "file-read-metadata"}, std::move(files));
+  absent.modifiers.push_back(Call("with", {Symbol("errno"), Symbol(Cat(ENOENT))}));
+  return {std::move(absent)};
+}
+
 bool AllowsWriting(const Statement& statement) {
   return statement.allow && AccessOf(statement.operations[0]) == v1::ACCESS_WRITE;
 }
@@ -113,6 +131,8 @@ Result<Statements> ProfileStatements(const v1::Policy& policy, const SeatbeltOpt
   // No allow above can outrank these. Each names the very operation that it denies, or, for the
   // file wildcards, is already excluded from any allow that names a member.
   AddSection("Locked", std::move(locked), statements);
+  if (options.chooses_errno)
+    AddSection("Shown as absent", AbsentFileStatements(policy), statements);
   AddSection("Names that must stay where they are",
              RenameGuardStatements(policy,
                                    [&](const v1::FileRule& rule) {

@@ -18,6 +18,7 @@ struct SeatbeltOptions {
   std::string temporary_directory{};       // the session's own, where it may make sockets
   std::string terminal{};                  // the one existing terminal that it may open by name
   Strings inherited_files{};               // behind its descriptors; fstat needs their metadata
+  bool chooses_errno = true;               // not every macOS is known to accept that
 };
 
 // Complete Seatbelt text, as `sandbox-exec -f` takes it. Its file verdicts are the Evaluator's for

@@ -87,14 +87,14 @@ class Request {
   }
 
   Result<> GetAttributes(fuse_ino_t id, fuse_file_info* file) {
-    const Result<struct stat> status = StatusOf(id, file);
+    Result<struct stat> status = StatusOf(id, file);
     if (!status || (id != NodeTable::kRoot && (status->st_mode & S_IFMT) != nodes_.At(id).type)) {
       return Errno(ESTALE);
     }
     // Here and not at the lookup, whose failure would detach the mounts on that name.
     const auto path =
         S_ISREG(status->st_mode) && file == nullptr ? nodes_.PathOf(id) : std::nullopt;
-    if (path && Host()->IsHiddenFromGit(thread_, *path)) return Errno(EACCES);
+    if (path) status = TRY(Host()->ShownTo(thread_, *path, *status));
     return Sent(fuse_reply_attr(request_, &*status, LendAttributes(id, *status)));
   }
 
@@ -194,6 +194,12 @@ class Request {
     // ESTALE makes the kernel look the name up again.
     const auto path = nodes_.PathOf(id);
     if (path && !Host()->IsRegularFile(*path)) return Errno(ESTALE);
+    if (UniqueFd view = path ? Host()->OpenView(thread_, *path, file->flags) : UniqueFd()) {
+      file->direct_io = 1;  // two readers may get different bytes
+      Keep(id, std::move(view), *file);
+      if (fuse_reply_open(request_, file) != 0) Close(id, *file);
+      return {};
+    }
     UniqueFd opened = TRY(path ? Host()->Open(thread_, *path, file->flags, 0)
                                : OpenRemains(id, file->flags, ESTALE));
     struct stat status {};
@@ -297,7 +303,11 @@ class Request {
     return {};
   }
 
-  Result<> ReadDirectory(fuse_ino_t /*id*/, size_t size, off_t offset, fuse_file_info* file) {
+  Result<> ReadDirectory(fuse_ino_t id, size_t size, off_t offset, fuse_file_info* file) {
+    if ((fcntl(Descriptor(file), F_GETFL) & O_PATH) != 0) {
+      const std::string path = TRY(PathOf(id));
+      TRY(Host()->CheckListing(thread_, path));
+    }
     std::vector<DirectoryEntry>& entries = server_.listings[file->fh];
     Unlock();  // the kernel sends one request at a time for an open folder
     if (offset == 0) {

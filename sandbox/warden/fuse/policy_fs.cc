@@ -7,6 +7,7 @@
 #include "lib/base/random.h"
 #include "lib/policy/rules.h"
 #include "sandbox/guard/git_guard.h"
+#include "sandbox/guard/parent_folders.h"
 #include "sandbox/linux/mount_calls.h"
 #include "sandbox/linux/processes.h"
 #include "sandbox/warden/fuse/errno_result.h"
@@ -69,15 +70,45 @@ Result<struct stat> PolicyFs::LookUp(pid_t thread, const std::string& path) {
   // The host cannot be asked about such a path, but the reader must hear that it is closed.
   if (path.size() >= PATH_MAX) TRY(Require(thread, "look", {FileAction::kRead, {path, S_IFDIR}}));
   const struct stat status = TRY(Stat(path));
-  // Programs take a missing ~/.bashrc calmly, and complain of an unreadable one.
-  if (S_ISREG(status.st_mode) && !context_.session.CanRead(path) && !IsMountAncestor(path)) {
-    v1::Denial denial = context_.session.Explain(v1::OPERATION_READ, path);
-    if (denial.quiet() && !context_.session.CanRead(ParentOf(path))) {
-      context_.Refuse(thread, "look", std::move(denial));
-      return Errno(ENOENT);
-    }
+  Session& session = context_.session;
+  if (S_ISLNK(status.st_mode) || session.CanRead(path) || IsMountAncestor(path)) return status;
+  const UpwardSearch search = session.WithEvaluator(
+      [&](const Evaluator& evaluator) { return ClassifyUpwardSearch(evaluator, path); });
+  if (search == UpwardSearch::kNone &&
+      (!S_ISREG(status.st_mode) || session.CanRead(ParentOf(path)) || ShowsView(path))) {
+    return status;
   }
+  // Programs take a missing ~/.bashrc calmly, and complain of an unreadable one.
+  v1::Denial denial = session.Explain(v1::OPERATION_READ, path);
+  if (search == UpwardSearch::kNone && !denial.quiet()) return status;
+  denial.set_quiet(denial.quiet() || search == UpwardSearch::kForWorkspace);
+  context_.Refuse(thread, "look", std::move(denial));
+  return Errno(ENOENT);
+}
+
+bool PolicyFs::ShowsView(const std::string& path) {
+  return !IsOutOfSight(path) && context_.session.WithEvaluator([&](const Evaluator& evaluator) {
+    return evaluator.FindViewRule(path) != nullptr;
+  });
+}
+
+Result<struct stat> PolicyFs::ShownTo(pid_t thread, const std::string& path, struct stat status) {
+  if (context_.session.CanRead(path)) return status;
+  const auto view = ShowsView(path) && !Permits(v1::ACCESS_READ, path, S_IFREG)
+                        ? views_.Find(context_, thread, path)
+                        : std::nullopt;
+  if (!view) return IsHiddenFromGit(thread, path) ? Errno(EACCES) : Stat(path);
+  status.st_size = std::ssize(view->bytes);
+  // Git saves this time in its index. The real one would hide the user's edits from their own git.
+  if (view->is_for_git) --status.st_mtim.tv_sec;
   return status;
+}
+
+UniqueFd PolicyFs::OpenView(pid_t thread, const std::string& path, int flags) {
+  if ((flags & (O_WRONLY | O_RDWR | O_TRUNC | kOpenedToExecute)) != 0) return {};
+  // Asking may close the file, by its content.
+  if (Permits(v1::ACCESS_READ, path, S_IFREG) || !ShowsView(path)) return {};
+  return views_.Open(context_, thread, path);
 }
 
 bool PolicyFs::MayRememberAttributes(const std::string& path, const struct stat& status) const {
@@ -150,6 +181,12 @@ Result<> PolicyFs::Access(pid_t thread, const std::string& path, int mask) {
     const Place place = TRY(Locate(path));
     return CheckCall(faccessat(place.folder.get(), place.name.c_str(), mask, 0));
   }
+  const bool seems_open =
+      type == S_IFDIR ? context_.session.WithEvaluator([&](const Evaluator& evaluator) {
+        return LeadsToGrant(evaluator, writing ? v1::ACCESS_WRITE : v1::ACCESS_READ, path);
+      })
+                      : mask == R_OK && ShowsView(path) && views_.Find(context_, thread, path);
+  if (seems_open) return {};
   v1::Denial denial =
       context_.session.Explain(writing ? v1::OPERATION_WRITE : v1::OPERATION_READ, path);
   context_.Refuse(thread, "access", std::move(denial));
@@ -180,8 +217,16 @@ Result<UniqueFd> PolicyFs::Open(pid_t thread, const std::string& path, int flags
 }
 
 Result<UniqueFd> PolicyFs::OpenDirectory(pid_t thread, const std::string& path) {
-  TRY(Require(thread, "list", {FileAction::kRead, {path, S_IFDIR}}));
+  // Bun opens each folder above the project and stops if it cannot. It can do without the listing.
+  if (IsStrictlyWithin(context_.session.policy().workdir(), path) && IsClosed(path)) {
+    return CheckOpened(OpenOnHost(path));
+  }
+  TRY(CheckListing(thread, path));
   return CheckOpened(context_.OpenOnHost(path, O_RDONLY | O_DIRECTORY));
+}
+
+Result<> PolicyFs::CheckListing(pid_t thread, const std::string& path) {
+  return Require(thread, "list", {FileAction::kRead, {path, S_IFDIR}});
 }
 
 Result<> PolicyFs::CheckWrite(pid_t thread, const std::string& path,

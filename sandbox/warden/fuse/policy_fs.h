@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "sandbox/warden/linux/session_context.h"
+#include "sandbox/warden/linux/view_server.h"
 
 namespace safehouse {
 
@@ -18,11 +19,16 @@ class PolicyFs {
   // `thread` is the caller, throughout.
   Result<struct stat> LookUp(pid_t thread, const std::string& path);
   Result<struct stat> Stat(const std::string& path) const;
-  bool IsHiddenFromGit(pid_t thread, const std::string& path);
+  // The `status` of a regular file as this caller is to see it.
+  Result<struct stat> ShownTo(pid_t thread, const std::string& path, struct stat status);
+  // Empty unless the file shows a view, and `flags` ask for no more than to read it.
+  UniqueFd OpenView(pid_t thread, const std::string& path, int flags);
   Result<std::string> ReadLinkAt(const std::string& path) const;
   Result<> Access(pid_t thread, const std::string& path, int mask);
   Result<UniqueFd> Open(pid_t thread, const std::string& path, int flags, mode_t mode);
   Result<UniqueFd> OpenDirectory(pid_t thread, const std::string& path);
+  // For a folder that OpenDirectory has opened with O_PATH, without asking.
+  Result<> CheckListing(pid_t thread, const std::string& path);
   // `content` is what the file will then start with, if that is known.
   Result<> CheckWrite(pid_t thread, const std::string& path,
                       std::optional<std::string_view> content);
@@ -65,6 +71,8 @@ class PolicyFs {
   mode_t TypeOf(const std::string& path) const;
   Operand Existing(const std::string& path) const { return {path, TypeOf(path)}; }
   mode_t ShownType(const std::string& path, mode_t type) const;
+  bool IsHiddenFromGit(pid_t thread, const std::string& path);
+  bool ShowsView(const std::string& path);
   bool IsOutOfSight(const std::string& path) const;
   bool Permits(v1::Access access, const std::string& path, mode_t type);
   Result<> Require(pid_t thread, std::string_view label, const FileOperation& operation);
@@ -73,6 +81,7 @@ class PolicyFs {
   Result<> ReplaceGitFile(const Place& source, const Place& place, std::string_view content);
 
   SessionContext& context_;
+  ViewServer views_;
 };
 
 }  // namespace safehouse
