@@ -224,7 +224,7 @@ TEST_F(AuditCommands, DamageDeepInTheDatabaseIsSetAsideWhenItIsMet) {
 }
 
 TEST_F(AuditCommands, ADaemonThatMeetsDamageWhileStartingIsStartedAgain) {
-  if (!FindProgram("strace", world.environment["PATH"])) GTEST_SKIP() << "strace is not installed";
+  if (kIsDarwin) GTEST_SKIP() << "it needs LD_PRELOAD";
   world.Setup("safehouse daemon start; safehouse daemon stop");
   // A table that opening the database does not read, and that the exporter reads at once.
   const int64_t page =
@@ -234,12 +234,13 @@ TEST_F(AuditCommands, ADaemonThatMeetsDamageWhileStartingIsStartedAgain) {
   bytes.replace((page - 1) * 4096, 4096, 4096, 'j');
   world.Write(database, bytes, 0600);
   // The first daemon is held back from listening until it ends, so that the damage always comes
-  // first.
-  world.Setup("cd ../../prefix/bin; mv safehoused real");
+  // first. A tracer cannot do that: it would hold back the daemon's exit too.
+  world.Write("hold.c", "int pause(void);\nint bind(void) { for (;;) pause(); }\n");
+  world.Setup("cc -shared -fPIC -o ~/hold.so hold.c; cd ../../prefix/bin; mv safehoused real");
   world.Write(world.prefix + "/bin/safehoused", R"(#!/bin/sh
 echo started >>~/starts
 mkdir ~/once 2>/dev/null || exec "${0%/*}/real" "$@"
-exec strace -o /dev/null -e trace=bind -e inject=bind:delay_enter=600s "${0%/*}/real" "$@" 2>/dev/null
+LD_PRELOAD=$HOME/hold.so ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 exec "${0%/*}/real" "$@"
 )",
               0755);
 
