@@ -53,12 +53,13 @@ void FurnishForNewcomer(World& world) {
 }
 
 std::string StepsBefore(std::string_view command) {
-  return LookUpPhrase(command,
-                      {{"allow read ~/src/shared --session", kRunningSession},
-                       {"allow connect docs.rs --session", kRunningSession},
-                       {"safehouse denials", kFinishedSession},
-                       {"team join", "cp ~/.ssh/acme.pub ."},
-                       {"team rotate", "sed -i 's/^version = 1/version = 2/' acme/team.toml"}});
+  return LookUpPhrase(
+      command, {{"allow read ~/src/shared --session", kRunningSession},
+                {"allow connect docs.rs --session", kRunningSession},
+                {"safehouse denials", kFinishedSession},
+                {"cat .env", R"(printf '# Rotate\nPORT=3000\nSTRIPE_KEY=sk_live_example\n' >.env)"},
+                {"team join", "cp ~/.ssh/acme.pub ."},
+                {"team rotate", "sed -i 's/^version = 1/version = 2/' acme/team.toml"}});
 }
 
 std::string AsTyped(std::string command) {
