@@ -215,7 +215,12 @@ class Planner {
   }
 
   bool NeedsMask(const std::string& path, const v1::Mount& holder) const {
-    if (holder.kind() == v1::Mount::ROOT || holder.path() == "/dev") return false;
+    // Without FUSE a tool would find no file, and never ask for its view.
+    if (holder.kind() == v1::Mount::ROOT) {
+      return plan_.tier == v1::TIER_BINDS_ONLY && resolution_.Probe(path).type == S_IFREG &&
+             evaluator_.FindViewRule(path) != nullptr;
+    }
+    if (holder.path() == "/dev") return false;
     // A private tree has none of the host's files to hide.
     if (holder.kind() == v1::Mount::PRIVATE) {
       return ParentOf(path) == holder.path() && !evaluator_.CanWrite(AnyNameIn(path)) &&

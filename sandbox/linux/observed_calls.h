@@ -11,6 +11,7 @@ enum class CallKind {
   kOpenHow,  // openat2: the flags are in memory
   kCreate,   // creat
   kLook,     // observed only without FUSE, where a closed path would otherwise just be missing
+  kAccess,   // likewise
   kExecute,
   kMakeDirectory,
   kMakeNode,

@@ -95,6 +95,7 @@ void RefuseSockets(FilterBuilder& filter, uint64_t family) {
 Observation LeastThatShows(CallKind kind) {
   switch (kind) {
     case CallKind::kLook:
+    case CallKind::kAccess:
       return Observation::kReadsAndWrites;
     case CallKind::kOpen:
     case CallKind::kOpenHow:

@@ -103,6 +103,8 @@ Answer FileCallHandler::Judge(pid_t thread, const ObservedCall& call, const __u6
         JudgeExisting(target, FileAction::kRead, call.label);
       }
       return kProceed;
+    case CallKind::kAccess:
+      return JudgeAccess(call);
     case CallKind::kExecute:
       return JudgeExecute(call);
     case CallKind::kMakeDirectory:
@@ -146,6 +148,8 @@ Answer FileCallHandler::JudgeExisting(const Target& target, FileAction action,
   // Without FUSE every open comes here. A new secret is left to the file watcher, as it is with
   // FUSE.
   if (action == FileAction::kRead && context_.session.CanRead(target->path)) return kProceed;
+  if (action == FileAction::kRead && HideFromUpwardSearch(target->path, label))
+    return {false, ENOENT};
   return Authorize(label, {action, {target->path, target->type}});
 }
 
@@ -189,6 +193,10 @@ Answer FileCallHandler::JudgeOpen(const ObservedCall& call) {
   if (writes ? is_folder && (flags & O_TMPFILE) != O_TMPFILE
              : !is_folder && (flags & O_DIRECTORY) != 0) {
     return kProceed;
+  }
+  if (!writes && target->type == S_IFREG) {
+    if (context_.session.tier() == v1::TIER_FULL) return kProceed;
+    if (const std::optional<Answer> view = OfferView(target->path, flags)) return *view;
   }
   return JudgeExisting(target, writes ? FileAction::kOpenToWrite : FileAction::kRead,
                        is_folder && !writes ? "list" : "open");

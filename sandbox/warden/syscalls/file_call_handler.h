@@ -11,6 +11,7 @@
 #include "lib/base/path_resolution.h"
 #include "sandbox/linux/observed_calls.h"
 #include "sandbox/warden/linux/session_context.h"
+#include "sandbox/warden/linux/view_server.h"
 #include "sandbox/warden/syscalls/hidden_paths.h"
 #include "sandbox/warden/syscalls/path_shortcuts.h"
 #include "sandbox/warden/syscalls/thread_directories.h"
@@ -21,6 +22,8 @@ namespace safehouse {
 struct Answer {
   bool proceed = true;  // to the kernel, which has the last word
   int error = 0;
+  int file = -1;  // what an open returns; whoever sends the answer closes it
+  bool close_on_exec = false;
 };
 inline constexpr Answer kProceed{true, 0};
 inline constexpr Answer kRefused{false, EACCES};
@@ -48,6 +51,7 @@ struct FileCallState {
   Descriptors private_trees;
   SeenNames programs{};
   SeenNames own_sockets{};
+  ViewServer views{};
   std::atomic<bool> saw_writes = false;
 };
 
@@ -82,6 +86,9 @@ class FileCallHandler {
   Answer JudgeNew(const Target& target, std::string_view label, mode_t type,
                   std::optional<std::string> link_target = {});
   Answer JudgeOpen(const ObservedCall& call);
+  Answer JudgeAccess(const ObservedCall& call);
+  std::optional<Answer> OfferView(const std::string& path, uint64_t flags);
+  bool HideFromUpwardSearch(const std::string& path, std::string_view label);
   Answer JudgeExecute(const ObservedCall& call);
   Answer JudgeMove(const ObservedCall& call);
   Answer ProvideIfUnbound(const std::string& path, std::string_view label, mode_t type);

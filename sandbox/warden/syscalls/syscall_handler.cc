@@ -106,6 +106,12 @@ void SyscallHandler::Serve(int listener, const std::function<void()>& on_end) {
       }
       seccomp_notif_resp response{call.id, 0, -answer.error,
                                   answer.proceed ? unsigned{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0U};
+      if (const UniqueFd file(answer.file); file) {
+        seccomp_notif_addfd gift{call.id, 0, static_cast<__u32>(file.get()), 0,
+                                 answer.close_on_exec ? unsigned{O_CLOEXEC} : 0U};
+        response.val = ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
+        if (response.val < 0) response.error = -errno;
+      }
       ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
     };
     if (received && !threads_.Handle(answer_it)) return;
