@@ -31,11 +31,12 @@ bool IsListed(std::string_view names, std::string_view name) {
 
 bool LeadsToGrant(const Evaluator& evaluator, v1::Access access, std::string_view folder) {
   const v1::Policy& policy = evaluator.policy();
-  if (!IsWithin(folder, policy.home()) || evaluator.Decide(access, folder).rule != nullptr) {
+  if (evaluator.Decide(access, folder).rule != nullptr) return false;
+  // Outside HOME, or above the project, a tool that may not write has somewhere else to go.
+  if (access == v1::ACCESS_WRITE && folder != policy.home() &&
+      (!IsWithin(folder, policy.home()) || IsWithin(policy.workdir(), folder))) {
     return false;
   }
-  // A folder above the project, other than HOME, is nobody's cache.
-  if (folder != policy.home() && IsWithin(policy.workdir(), folder)) return false;
   return std::ranges::any_of(evaluator.rules(), [&](const v1::FileRule* rule) {
     return Allows(*rule, static_cast<uint32_t>(access)) && IsStrictlyWithin(rule->path(), folder);
   });

@@ -70,7 +70,7 @@ TEST_P(Views, OnlyACommittedExampleMakesAValueHarmless) {
 
 TEST_P(Views, NeverReachACommit) {
   world.Write(".env", "PORT=1\n");
-  world.Setup(Cat(kNewRepository, "git add .env; git commit -qm one"));
+  world.Setup(Cat(kNewRepository, "touch -d yesterday .env; git add .env; git commit -qm one"));
   world.Write(".env", "PORT=2\n");  // as long as the committed one
   world.Write(".env.local", kDotenv);
   const ProcessOutput output = world.Confined(
