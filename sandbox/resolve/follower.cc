@@ -31,6 +31,15 @@ bool MarksBroadFolder(const v1::Policy& policy, const v1::FileRule& rule) {
          IsPrivateTreeRule(policy, rule);
 }
 
+// True for a sensitive mark that is no reason to keep the named path closed.
+bool IsBesideThePoint(const v1::FileRule& mark, const NamedPath& named, bool writes) {
+  if (!IsBuiltIn(mark.origin())) return false;
+  // It goes by a name that the link has too, and so would hold for a plain file there.
+  if (IsAgentsOwn(named.use) && mark.path() == "/" && Matches(mark, named.path)) return true;
+  // A certificate has the same ending as a key, so there the content decides.
+  return !writes && (mark.origin().source() == kFollowSource || mark.pattern().ends_with("*.pem"));
+}
+
 // Programs need the folders beside their own, unless those are a repository's sources.
 Strings FoldersBeside(const ResolvedPolicy& resolution, const std::string& programs) {
   if (resolution.Probe(JoinPath(ParentOf(programs), ".git")).type != 0) return {};
@@ -119,12 +128,13 @@ std::string Follower::Objection(const NamedPath& named, const ResolvedPath& targ
       }
     }
   }
-  const v1::FileRule* mark = evaluator.FindMark(v1::FileRule::SENSITIVE, target.path);
-  // A certificate has the same ending as a key, so there the content decides.
-  const bool may_be_certificate = mark != nullptr && mark->pattern().ends_with("*.pem");
-  if (mark != nullptr &&
-      (writes || !(may_be_certificate || mark->origin().source() == kFollowSource))) {
-    return DescribeRule(*mark, policy.home());
+  if (evaluator.FindMark(v1::FileRule::SENSITIVE, target.path) != nullptr) {
+    for (const v1::FileRule& mark : policy.files()) {
+      if (mark.effect() == v1::FileRule::SENSITIVE && Matches(mark, target.path) &&
+          !IsBesideThePoint(mark, named, writes)) {
+        return DescribeRule(mark, policy.home());
+      }
+    }
   }
   if (target.type == S_IFREG) return {};
   if (writes && draft_.Probe(JoinPath(target.path, ".git")).type != 0 && !IsAgentsOwn(named.use)) {

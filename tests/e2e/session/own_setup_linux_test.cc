@@ -9,47 +9,48 @@ class OwnSetup : public EverySettingTest {
     EverySettingTest::SetUp();
     world.Write("~/bin/claude", "#!/bin/bash\neval \"$1\"\n", 0755);
     world.Write("~/dotfiles/private", "private");
-    world.Write("~/dotfiles/claude/settings.json", "{}\n");
-    world.Write("~/dotfiles/claude/skills/one/SKILL.md", "one\n");
+    world.Write("~/dotfiles/.claude/settings.json", "{}\n");
+    world.Write("~/dotfiles/.claude/skills/one/SKILL.md", "one\n");
   }
 
   ProcessOutput Claude(const std::string& script) const {
     return world.Safehouse({world.Path("~/bin/claude"), script});
   }
   void LinkSettings() const {
-    world.Setup("mkdir ~/.claude; ln -s ../dotfiles/claude/{settings.json,skills} ~/.claude");
+    world.Setup("mkdir ~/.claude; ln -s ../dotfiles/.claude/{settings.json,skills} ~/.claude");
   }
 };
 IN_EVERY_SETTING(OwnSetup);
 
 TEST_P(OwnSetup, LinkedSettingsAreReadSavedAndWatched) {
   LinkSettings();
-  world.Write("~/dotfiles/claude/settings.json.tmpl", "template");
-  world.Write("~/dotfiles/claude/skills/one/.env", "TOKEN=abc");
+  world.Write("~/dotfiles/.claude/settings.json.tmpl", "template");
+  world.Write("~/dotfiles/.claude/skills/one/.env", "TOKEN=abc");
   world.Setup("ln -s ../.ssh ~/.claude/keys; ln -s .. ~/.claude/home");
   world.Write("~/.ssh/id", "key");
   const ProcessOutput output = Claude(
       Cat("set -e; cd ~/.claude; cat settings.json skills/one/SKILL.md; echo two > skills/two.md; ",
           IsRefused("cat ~/dotfiles/private", EACCES), "; ",
-          IsRefused("cat ~/dotfiles/claude/settings.json.tmpl", EACCES), "; ",
+          IsRefused("cat ~/dotfiles/.claude/settings.json.tmpl", EACCES), "; ",
           IsRefused("cat skills/one/.env", EACCES), "; ", IsRefused("cat keys/id", EACCES), "; ",
           has_fuse() ? "f=$(realpath settings.json); echo '[]' > $f.tmp.1.a; mv $f.tmp.1.a $f"
                      : "echo '[]' > settings.json"));
   EXPECT_TRUE(Succeeded(output));
   EXPECT_EQ(output.out, "{}\none\n");
-  EXPECT_EQ(world.Read("~/dotfiles/claude/settings.json"), "[]\n");
+  EXPECT_EQ(world.Read("~/dotfiles/.claude/settings.json"), "[]\n");
   for (const char* changed : {"settings.json", "skills/two.md"}) {
     EXPECT_TRUE(Eventually([&] {
-      return !FindDenial(world, "write", Cat("~/dotfiles/claude/", changed)).is_null();
+      return !FindDenial(world, "write", Cat("~/dotfiles/.claude/", changed)).is_null();
     })) << changed;
   }
   // The same link is followed whoever made it last.
-  EXPECT_TRUE(Succeeded(Claude("ln -sf ../dotfiles/claude/settings.json ~/.claude/settings.json")));
+  EXPECT_TRUE(
+      Succeeded(Claude("ln -sf ../dotfiles/.claude/settings.json ~/.claude/settings.json")));
   EXPECT_EQ(Claude("cat ~/.claude/settings.json").out, "[]\n");
 }
 
 TEST_P(OwnSetup, ALinkThatASessionMadeOrMovedIsNotFollowed) {
-  world.Setup("mkdir -p ~/.claude/projects/p; ln -s ~/dotfiles/claude ~/.claude/projects/p/moved");
+  world.Setup("mkdir -p ~/.claude/projects/p; ln -s ~/dotfiles/.claude ~/.claude/projects/p/moved");
   ASSERT_TRUE(Succeeded(
       Claude("cd ~/.claude; ln -s ../dotfiles/private settings.json && mv projects/p commands")));
   for (const char* link : {"~/.claude/settings.json", "~/.claude/commands/moved"}) {
