@@ -12,41 +12,72 @@ namespace safehouse {
 namespace {
 
 // Names whose every value is harmless, by section. A trailing dot stands for any subsection.
-constexpr std::array<std::pair<std::string_view, std::string_view>, 29> kHarmlessNames{{
+constexpr auto kHarmlessNames = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"advice", "*"},
+    {"author", "name,email"},
+    {"blame", "ignorerevsfile,markignoredlines,markunblamablelines,date,showemail"},
     {"branch", "autosetup*,sort"},
     {"branch.", "merge,rebase,description,*-merge-base,github-pr-*"},
     {"checkout", "defaultremote,guess,workers"},
     {"color", "*"},
     {"color.", "*"},
-    {"commit", "gpgsign,verbose,cleanup"},
+    {"column", "*"},
+    {"commit", "gpgsign,verbose,cleanup,status"},
+    {"committer", "name,email"},
     {"core",
      "repositoryformatversion,filemode,bare,logallrefupdates,ignorecase,precomposeunicode,symlinks,"
      "autocrlf,eol,safecrlf,sparsecheckout*,quotepath,untrackedcache,longpaths,whitespace,abbrev,"
-     "commentchar,commitgraph,compression,preloadindex"},
+     "commentchar,commitgraph,compression,preloadindex,splitindex,multipackindex,trustctime,"
+     "checkstat,bigfilethreshold"},
     {"diff",
-     "renames,algorithm,colormoved,mnemonicprefix,noprefix,context,ignoresubmodules,submodule"},
-    {"extensions", "worktreeconfig,objectformat,relativeworktrees"},
-    {"fetch", "prune,prunetags,parallel,writecommitgraph"},
-    {"gc", "auto,autodetach,autopacklimit"},
+     "renames,renamelimit,algorithm,colormoved*,indentheuristic,mnemonicprefix,noprefix,context,"
+     "ignoresubmodules,submodule,relative"},
+    {"extensions", "worktreeconfig,objectformat,compatobjectformat,relativeworktrees"},
+    {"feature", "manyfiles"},
+    {"fetch", "all,prune,prunetags,parallel,writecommitgraph,recursesubmodules"},
+    {"format", "signoff"},
+    {"gc", "auto,autodetach,autopacklimit,writecommitgraph"},
+    {"gpg", "format"},
+    {"grep", "linenumber,column,patterntype"},
     {"http", "postbuffer,version,lowspeedlimit,lowspeedtime"},
-    {"index", "sparse,version"},
+    {"index", "sparse,version,skiphash,threads"},
     {"init", "defaultbranch"},
-    {"lfs", "repositoryformatversion"},
+    {"lfs", "repositoryformatversion,fetchinclude,fetchexclude,locksverify,concurrenttransfers"},
     {"lfs.", "access,locksverify"},
-    {"log", "date,decorate,follow"},
-    {"maintenance", "auto"},
-    {"merge", "ff,conflictstyle,renames"},
-    {"pull", "rebase,ff"},
-    {"push", "default,autosetupremote,followtags"},
-    {"rebase", "autostash,autosquash,updaterefs"},
-    {"remote.", "fetch,push,tagopt,prune,mirror,promisor,partialclonefilter,gh-resolved"},
+    {"log", "date,decorate,follow,excludedecoration,abbrevcommit"},
+    {"maintenance", "auto,autodetach,strategy"},
+    {"merge", "ff,conflictstyle,renames,renamelimit,autostash,log"},
+    {"pack", "threads,window,windowmemory,depth,packsizelimit"},
+    {"pull", "rebase,ff,autostash"},
+    {"push", "default,autosetupremote,followtags,recursesubmodules,useforceifincludes"},
+    {"rebase",
+     "autostash,autosquash,updaterefs,abbreviatecommands,missingcommitscheck,rebasemerges,"
+     "forkpoint"},
+    {"receive", "denynonfastforwards,denydeletes"},
+    {"remote.",
+     "fetch,push,tagopt,prune,prunetags,mirror,promisor,partialclonefilter,followremotehead,"
+     "skipfetchall,skipdefaultupdate,gh-resolved"},
     {"rerere", "enabled,autoupdate"},
-    {"status", "short,branch,showuntrackedfiles,submodulesummary"},
-    {"submodule", "active,recurse"},
-    {"submodule.", "active,branch,ignore,shallow"},
+    {"stash", "show*"},
+    {"status", "short,branch,showuntrackedfiles,submodulesummary,showstash"},
+    {"submodule", "active,recurse,fetchjobs"},
+    {"submodule.", "active,branch,ignore,shallow,fetchrecursesubmodules"},
+    {"tag", "sort"},
     {"user", "name,email,useconfigonly,signingkey"},
-}};
+    {"worktree", "guessremote,userelativepaths"},
+});
+
+// Keys that are harmless with these values only. The filters are those of `git lfs install`.
+constexpr auto kHarmlessValues = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"core.fsmonitor", "true,false"},
+    {"core.sharedrepository", "0,1,false,true,umask,group"},
+    {"extensions.refstorage", "files,reftable"},
+    {"filter.lfs.clean", "git-lfs clean -- %f"},
+    {"filter.lfs.process", "git-lfs filter-process,git-lfs filter-process --skip"},
+    {"filter.lfs.required", "true"},
+    {"filter.lfs.smudge", "git-lfs smudge -- %f,git-lfs smudge --skip -- %f"},
+    {"tag.gpgsign", "true,false"},
+});
 
 bool HasHarmlessName(const GitSetting& setting) {
   const std::string section = setting.section + (setting.subsection.empty() ? "" : ".");
@@ -73,14 +104,14 @@ bool IsHarmless(const v1::Policy& policy, std::string_view file, const GitSettin
   if (HasHarmlessName(setting)) return true;
   const std::string kind = Cat(setting.section, ".", setting.name);
   if (Contains(Split("remote.url,remote.pushurl,remote.pushdefault,submodule.url,branch.remote,"
-                     "branch.pushremote",
+                     "branch.pushremote,lfs.url,lfs.pushurl,remote.lfsurl",
                      ','),
                kind)) {
     return IsPlainRemote(setting.value);
   }
   if (kind == "submodule.update") return !setting.value.starts_with('!');
-  if (kind == "core.fsmonitor" || kind == "tag.gpgsign") {
-    return setting.value == "true" || setting.value == "false";
+  for (const auto& [key, values] : kHarmlessValues) {
+    if (key == setting.Key()) return Contains(Split(values, ','), setting.value);
   }
   // A submodule's checkout. Elsewhere, the user's next `git checkout` would write there.
   return setting.Key() == "core.worktree" && file.find("/modules/") != std::string_view::npos &&
@@ -113,6 +144,18 @@ GitFile ClassifyGitFile(const v1::Policy& policy, std::string_view path) {
 
 bool IsOrdinaryCommonDirectory(std::string_view path, std::string_view content) {
   return content == "../..\n" && BaseName(ParentOf(ParentOf(path))) == "worktrees";
+}
+
+bool IsGitLinkProbe(std::string_view path, std::string_view target) {
+  const std::string_view name = BaseName(path);
+  if (target == "target") return name == "tmplink";                  // JGit
+  if (target == "dangling") return name.starts_with("__file_link");  // gitoxide
+  return target == "testing" &&
+         ((name.size() == 7 && name.starts_with('t')) || name.starts_with("_git2_"));
+}
+
+bool StartsRefMigration(const v1::Policy& policy, std::string_view path) {
+  return BaseName(path).starts_with("ref_migration.") && IsInGuardedGit(policy, path);
 }
 
 GitConfig UnsafeGitSettings(const v1::Policy& policy, std::string_view file,

@@ -25,6 +25,13 @@ GitFile ClassifyGitFile(const v1::Policy& policy, std::string_view path);
 // True if `content` is what git itself writes into a linked worktree's commondir, at `path`.
 bool IsOrdinaryCommonDirectory(std::string_view path, std::string_view content);
 
+// True for the link that is made in a new repository, and removed, to see whether links work.
+bool IsGitLinkProbe(std::string_view path, std::string_view target);
+
+// True for the folder with which `git refs migrate` starts. Git deletes the old refs before it
+// moves the new ones in, and that move would be refused.
+bool StartsRefMigration(const v1::Policy& policy, std::string_view path);
+
 // The settings that `after` has and `before` lacks, less those known to run nothing. A key that
 // we do not know counts as unsafe. `file` is where the configuration lives.
 GitConfig UnsafeGitSettings(const v1::Policy& policy, std::string_view file,

@@ -21,8 +21,9 @@ v1::FileRule GuardRule(v1::FileRule::Effect effect, std::string_view path,
 
 void AddPatternRule(ResolutionDraft& draft, v1::FileRule rule, std::string_view pattern) {
   rule.set_pattern(std::string(pattern));
-  for (const char* skipped :
-       {"**/node_modules", "**/site-packages", "**/.git/objects", "objects", "**/hooks/*.sample"}) {
+  // The last two come with a new repository, and git runs neither.
+  for (const char* skipped : {"**/node_modules", "**/site-packages", "**/.git/objects", "objects",
+                              "**/hooks/*.sample", "**/hooks/docs.url"}) {
     rule.add_except(skipped);
   }
   // A branch may have any name.

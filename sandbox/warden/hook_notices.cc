@@ -1,0 +1,60 @@
+#include "sandbox/warden/hook_notices.h"
+
+#include <mutex>
+#include <set>
+
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
+#include "lib/base/quoting.h"
+#include "lib/policy/features.h"
+#include "sandbox/guard/git_config.h"
+
+namespace safehouse {
+namespace {
+
+constexpr size_t kMaxNotices = 5;
+
+std::string_view CheckoutOf(const v1::Policy& policy, std::string_view git_file) {
+  const std::string_view above = git_file.substr(0, git_file.rfind("/.git/"));
+  return above != git_file && IsWithin(above, policy.workdir()) ? above : policy.workdir();
+}
+
+bool IsFirstNoticeOf(const std::string& fix) {
+  static std::mutex mutex;
+  static auto& told = *new std::set<std::string>;  // threads outlive main
+  const std::lock_guard lock(mutex);
+  return told.size() < kMaxNotices && told.insert(fix).second;
+}
+
+}  // namespace
+
+void TellOfMissingHooks(const Session& session, std::string_view command, v1::Denial& denial) {
+  denial.set_rule(
+      "git's hooks were not installed: your own git would run them, so review them and install "
+      "them outside the sandbox (builtin:git)");
+  denial.set_fix(
+      command.empty()
+          ? Cat("do this outside the sandbox, or accept the risk with --enable ",
+                NameOf(Feature::kGitHooks))
+          : Cat("cd ", ShellQuote(CheckoutOf(session.policy(), denial.target())), " && ", command));
+  denial.set_quiet(false);
+  if (!IsFirstNoticeOf(denial.fix())) return;
+  const auto screen = OpenFile(session.setup().terminal(), O_WRONLY | O_NOCTTY | O_NONBLOCK);
+  if (!screen) return;
+  (void)WriteAll(screen->get(), Cat("\r\nsafehouse: ", denial.rule(),
+                                    "\r\n  fix: ", Printable(denial.fix()), "\r\n"));
+}
+
+void NoticeLfsWithoutHooks(Session& session, const std::string& config_path) {
+  const GitConfig config = ReadGitConfig(session.HostPathOf(config_path));
+  const std::string hook = JoinPath(ParentOf(config_path), "hooks/pre-push");
+  if (!FindGitSetting(config, "lfs.repositoryformatversion") ||
+      FindGitSetting(config, "core.hookspath") || FileType(session.HostPathOf(hook)) != 0) {
+    return;
+  }
+  v1::Denial denial = session.Explain(v1::OPERATION_WRITE, hook);
+  TellOfMissingHooks(session, "git lfs install", denial);
+  session.Record({0, "git-lfs"}, "create", std::move(denial));
+}
+
+}  // namespace safehouse
