@@ -1,5 +1,6 @@
 #include "cli/changes/helper/apply.h"
 
+#include "cli/changes/helper/git/lfs_objects.h"
 #include "cli/changes/helper/journal.h"
 #include "lib/base/paths.h"
 
@@ -44,6 +45,7 @@ Result<v1::CopyBaseline> NextBaseline(Workspace& workspace, const ApplyPlan& pla
 
 bool ApplyPlan::IsEmpty() const {
   for (const IncomingHistory& history : changes.histories) {
+    if (history.HasUpdate()) return false;
     for (const RefChange& change : history.changes) {
       if (!change.destination.empty()) return false;
     }
@@ -81,14 +83,14 @@ Result<Strings> Apply(const Store& store, Workspace& workspace, const ApplyPlan&
   transaction.journal.set_generation(workspace.generation + 1);
   transaction.journal.set_contents_size(workspace.contents.size());
   for (const IncomingHistory& history : plan.changes.histories) {
-    if (history.objects && !history.update.refs().empty()) {
-      *transaction.journal.add_repositories() = history.update;
-    }
+    if (history.HasUpdate()) *transaction.journal.add_repositories() = history.update;
   }
   transaction.on_staged = [&](const v1::CopyJournal& journal,
                               const std::string& pending) -> Result<> {
     for (const IncomingHistory& history : plan.changes.histories) {
-      if (history.objects) TRY(history.objects->Transfer());
+      if (!history.objects) continue;
+      TRY(TransferLfsObjects(workspace.copy.info, history.repository));
+      TRY(history.objects->Transfer());
     }
     return WriteMessage(JoinPath(pending, "baseline"), TRY(NextBaseline(workspace, plan, journal)));
   };

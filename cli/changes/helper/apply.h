@@ -43,6 +43,7 @@ struct UndoPlan {
   v1::CopyJournal journal;
   std::vector<Edit> edits;
   std::vector<Conflict> conflicts;  // paths and refs that have changed since the apply
+  size_t left_alone = 0;            // such paths that are no conflict, since nothing is lost
 };
 
 // When the latest apply in force was made; 0 if there is none.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "cli/changes/helper/git/ignore_rules.h"
+#include "sandbox/guard/git_hooks.h"
 
 namespace safehouse::copy {
 namespace {
@@ -25,6 +26,15 @@ bool BelongsToKnownRepository(const Workspace& workspace, const std::string& pat
   });
 }
 
+// Upstreams and new remotes come back by another way.
+bool HasOnlyTrackingChanges(const Workspace& workspace, const std::string& config) {
+  const std::string absolute = ChildPath(workspace.copy.project(), config);
+  return std::ranges::any_of(workspace.baseline.repositories(), [&](const auto& repository) {
+    return absolute == repository.common_directory() + "/config" &&
+           !FindTrackingChanges(workspace.copy.info, repository).has_other_changes;
+  });
+}
+
 // No file of a git directory is ever applied. This picks the few that are worth a mention.
 std::string ObstacleInGitDirectory(const Workspace& workspace, const Change& change) {
   if (!Exists(change.after())) return "";
@@ -36,8 +46,17 @@ std::string ObstacleInGitDirectory(const Workspace& workspace, const Change& cha
                : "a new git repository: its files come back, and its history stays in the copy";
   }
   if (IsDirectory(change.after()) || name.ends_with(".sample")) return "";
-  if (NamePart(parent) == "hooks") return "a git hook, which would run outside the sandbox";
-  if (name == "config" && change.start != nullptr) return "git's settings can run programs";
+  if (NamePart(parent) == "hooks") {
+    if (!IsLfsHook(name, workspace.tree.Read(change.path, 4096).value_or(""))) {
+      return "a git hook, which would run outside the sandbox";
+    }
+    const bool is_needed =
+        name == "pre-push" && FileType(ChildPath(workspace.copy.project(), change.path)) == 0;
+    return is_needed ? "a hook of Git LFS: run `git lfs install` before you push" : "";
+  }
+  if (name == "config" && change.start != nullptr) {
+    return HasOnlyTrackingChanges(workspace, change.path) ? "" : "git's settings can run programs";
+  }
   const bool is_branch = change.path.find("/refs/heads/") != std::string::npos &&
                          change.path.find("/logs/") == std::string::npos;
   if ((is_branch || name == "tables.list") && !BelongsToKnownRepository(workspace, change.path)) {

@@ -4,6 +4,7 @@
 #include "cli/changes/helper/files/system.h"
 #include "cli/changes/helper/git/copied_repository.h"
 #include "cli/changes/helper/git/library.h"
+#include "cli/changes/helper/git/tracking.h"
 #include "cli/changes/helper/journal.h"
 #include "cli/changes/helper/overlay.h"
 #include "cli/changes/helper/survey.h"
@@ -103,7 +104,8 @@ void RecordRepositories(const Copy& copy, v1::CopyBaseline& baseline) {
     if (!repository || Contains(recorded, repository->common_directory())) continue;
     const Result<Refs> refs = ReadCopiedRefs(copy.info, *repository);
     if (!refs) continue;
-    RecordRefs(*refs, *repository);
+    StoreRefs(*refs, *repository->mutable_refs());
+    *repository->mutable_tracking() = ReadCopiedTracking(copy.info, *repository);
     recorded.push_back(repository->common_directory());
     *baseline.add_repositories() = std::move(*repository);
   }

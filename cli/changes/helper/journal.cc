@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "cli/changes/helper/files/system.h"
+#include "cli/changes/helper/git/tracking.h"
 #include "cli/changes/helper/git/update.h"
 #include "cli/changes/helper/staging.h"
 #include "cli/changes/helper/workspace.h"
@@ -70,6 +71,9 @@ Result<Strings> MoveRefs(const Copy& copy, const v1::CopyJournal& journal) {
   for (const v1::CopyRepositoryUpdate& update : journal.repositories()) {
     TRY(OpenFile(marker, O_WRONLY | O_CREAT | O_TRUNC));
     Result<Strings> left_alone = UpdateRepository(update, message);
+    for (std::string& warning : left_alone ? UpdateTracking(update, message) : Strings()) {
+      warnings.push_back(std::move(warning));
+    }
     unlink(marker.c_str());
     if (!left_alone) {
       return Fail(Cat("the files are in place, but git's refs are not: ", left_alone.error().cause),

@@ -1,5 +1,6 @@
 
 #include "cli/changes/helper/apply.h"
+#include "cli/changes/helper/caches.h"
 #include "cli/changes/helper/files/bytes.h"
 #include "cli/changes/helper/git/library.h"
 #include "lib/base/clock.h"
@@ -72,6 +73,7 @@ class Resolver {
 
   Resolution Settled() const { return {.current = ours_}; }
   Resolution Conflicting(std::string reason) const {
+    if (IsInCache(change_.path, !change_.ignored_root.empty())) return Settled();
     return {.conflict = std::move(reason), .current = ours_};
   }
 

@@ -14,6 +14,7 @@
 //
 //   lock        held for as long as a session runs on the copy, or a command changes it
 //   launched    a session has run, and nobody has yet seen that none of its processes is left
+//   kept        it has been seen to hold work, so only `discard` removes it
 //   info        CopyInfo; written last, so a folder without it is debris
 //   policy      the latest session's Policy
 //   contents    the starting bytes of files, end to end

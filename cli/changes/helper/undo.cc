@@ -1,8 +1,11 @@
 
 #include "cli/changes/helper/apply.h"
+#include "cli/changes/helper/caches.h"
+#include "cli/changes/helper/git/ignore_rules.h"
 #include "cli/changes/helper/git/update.h"
 #include "cli/changes/helper/journal.h"
 #include "cli/changes/helper/workspace.h"
+#include "lib/base/clock.h"
 #include "lib/base/paths.h"
 
 namespace safehouse::copy {
@@ -24,6 +27,22 @@ bool IsAsApplied(const Tree& project, const v1::CopyEdit& applied, const Node& c
   if (!IsFile(current) || applied.after_blob_id().empty()) return false;
   const Result<std::string> bytes = project.Read(applied.path(), kLargestKeptFile);
   return bytes && BlobIdOf(*bytes) == applied.after_blob_id();
+}
+
+// Running the tests after an apply is no reason to refuse its undo. An ignored file that the apply
+// added has no earlier version, and tools make a cache or their output again.
+void ExcuseHarmlessConflicts(const Copy& copy, const v1::CopyJournal& applied, UndoPlan& plan) {
+  if (plan.conflicts.empty()) return;
+  std::set<std::string_view> added;
+  for (const v1::CopyEdit& record : applied.edits()) {
+    if (!Exists(record.before())) added.insert(record.path());
+  }
+  IgnoreRules ignore_rules(copy.project());
+  plan.left_alone = std::erase_if(plan.conflicts, [&](const Conflict& conflict) {
+    const bool is_ignored = !ignore_rules.IgnoredRoot(conflict.path, false).empty();
+    return IsInCache(conflict.path, is_ignored) ||
+           (is_ignored && (added.contains(conflict.path) || IsInBuildOutput(conflict.path)));
+  });
 }
 
 Result<> PlanRefsBack(const v1::CopyRepositoryUpdate& applied, UndoPlan& plan) {
@@ -73,8 +92,14 @@ Result<UndoPlan> PlanUndo(const Copy& copy) {
     edit.record.set_path(record.path());
     *edit.record.mutable_before() = current;
     *edit.record.mutable_after() = record.before();
+    // A source becomes newer than anything built since the apply. Others are known by their time.
+    if (!record.after_blob_id().empty() && IsFile(record.before()) &&
+        record.before().size() <= kLargestKeptFile) {
+      edit.record.mutable_after()->set_modified_nanos(NowMicros() * 1000);
+    }
   }
   TRY(ReconcileDirectories(view, plan.edits, plan.conflicts));
+  ExcuseHarmlessConflicts(copy, applied, plan);
   for (const v1::CopyRepositoryUpdate& update : applied.repositories()) {
     const Result<> planned = PlanRefsBack(update, plan);
     if (!planned) plan.conflicts.push_back({update.git_directory(), planned.error().cause});

@@ -35,6 +35,10 @@ JsonObject Outcome(const Copy& copy, const std::vector<Conflict>& conflicts, siz
       .Objects("conflicts", objects);
 }
 
+size_t CountRefs(const v1::CopyRepositoryUpdate& update) {
+  return static_cast<size_t>(update.refs_size()) + static_cast<size_t>(update.tracking_refs_size());
+}
+
 std::string DescribeAmount(size_t edits, size_t refs) {
   return Cat(Counted(edits, "change"), refs == 0 ? "" : " and " + Counted(refs, "git ref"));
 }
@@ -102,7 +106,7 @@ Result<int> ApplyCommand(const Invocation& invocation) {
   }
   size_t refs = 0;
   for (const IncomingHistory& history : plan.changes.histories) {
-    if (history.objects) refs += static_cast<size_t>(history.update.refs_size());
+    if (history.objects) refs += CountRefs(history.update);
   }
   const std::string what = Cat(DescribeAmount(plan.edits.size(), refs), " to ", copy.project());
   if (!invocation.Has("yes") && !TRY(Confirm(Cat("Apply ", what, "?")))) return kExitNotDone;
@@ -126,9 +130,12 @@ Result<int> UndoCommand(const Invocation& invocation) {
     return kExitNotDone;
   }
   size_t refs = 0;
-  for (const auto& update : plan.journal.repositories())
-    refs += static_cast<size_t>(update.refs_size());
+  for (const auto& update : plan.journal.repositories()) refs += CountRefs(update);
   for (const std::string& warning : TRY(Undo(invocation.store, copy, plan))) PrintWarning(warning);
+  if (plan.left_alone != 0) {
+    Tell(Cat("left as it is now: ", Counted(plan.left_alone, "path"),
+             " in caches and ignored files, changed since the apply"));
+  }
   return Report(invocation, Outcome(copy, plan.conflicts, plan.edits.size(), refs),
                 Cat("Undid ", DescribeAmount(plan.edits.size(), refs), ". Copy ", copy.id,
                     " still has the work."));

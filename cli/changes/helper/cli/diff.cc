@@ -122,6 +122,10 @@ Result<> ShowJson(const Diff& diff) {
       line.Text("value", change.value).Text("destination", change.destination);
       PrintLine(line.Text("reason", change.remark).Texts("commits", change.commits).Render());
     }
+    for (const SettingChange& change : history.tracking.settings) {
+      JsonObject line = Line("setting", history.repository.worktree()).Text("name", change.key);
+      PrintLine(line.Text("value", change.value).Text("reason", change.obstacle).Render());
+    }
   }
   return {};
 }

@@ -2,6 +2,7 @@
 
 #include "cli/changes/helper/cli/invocation.h"
 #include "cli/changes/helper/create.h"
+#include "cli/changes/helper/unused_copies.h"
 #include "lib/base/platform.h"
 #include "lib/base/unix_socket.h"
 #include "lib/term/output.h"
@@ -62,8 +63,7 @@ Result<LockedCopy> Provide(const Store& store, const std::string& request_bytes)
 }  // namespace
 
 Result<int> ServeLaunch(const Invocation& invocation) {
-  const Result<LockedCopy> provided =
-      Provide(invocation.store, TRY(ReceiveFrame(kClientSocket)).bytes);
+  Result<LockedCopy> provided = Provide(invocation.store, TRY(ReceiveFrame(kClientSocket)).bytes);
   v1::CopyResponse response;
   std::vector<int> descriptors;
   if (provided) {
@@ -75,6 +75,11 @@ Result<int> ServeLaunch(const Invocation& invocation) {
     response.set_error_fix(provided.error().fix);
   }
   TRY(SendFrame(kClientSocket, response.SerializeAsString(), descriptors));
+  if (!provided) return 0;
+  // The process that deletes files must hold neither of these.
+  provided->lock.Reset();
+  close(kClientSocket);
+  RemoveUnusedCopies(invocation.store, provided->copy);
   return 0;
 }
 

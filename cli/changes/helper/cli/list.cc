@@ -13,6 +13,7 @@ struct Tally {
   size_t paths = 0;
   size_t ignored = 0;
   size_t refs = 0;
+  size_t settings = 0;
   size_t withheld = 0;
 
   std::string Describe() const {
@@ -20,6 +21,7 @@ struct Tally {
     if (paths != 0) parts.push_back(Counted(paths, "path"));
     if (ignored != 0) parts.push_back(Cat(ignored, " ignored"));
     if (refs != 0) parts.push_back(Counted(refs, "git ref"));
+    if (settings != 0) parts.push_back(Counted(settings, "git setting"));
     if (withheld != 0) parts.push_back(Cat(withheld, " withheld"));
     return parts.empty() ? "none" : Join(parts, ", ");
   }
@@ -31,14 +33,19 @@ Result<Tally> TallyChanges(const Copy& copy) {
   Tally tally{.withheld = changes.withheld.size()};
   for (const Change& change : changes.files)
     ++(change.ignored_root.empty() ? tally.paths : tally.ignored);
-  for (const IncomingHistory& history : changes.histories) tally.refs += history.changes.size();
+  for (const IncomingHistory& history : changes.histories) {
+    tally.refs += history.changes.size();
+    tally.settings += history.tracking.settings.size();
+  }
   return tally;
 }
 
 std::string_view StateOf(const Copy& copy, const Result<Tally>& tally) {
   if (copy.IsInUse()) return "running";
   if (!tally) return "damaged";
-  if (tally->paths + tally->ignored + tally->refs + tally->withheld != 0) return "unapplied";
+  if (tally->paths + tally->ignored + tally->refs + tally->settings + tally->withheld != 0) {
+    return "unapplied";
+  }
   return copy.Generation() == 0 ? "unchanged" : "applied";
 }
 
@@ -55,6 +62,7 @@ JsonObject ToJson(const Copy& copy, std::string_view state, const Tally& tally) 
       .Number("changes", tally.paths)
       .Number("ignored", tally.ignored)
       .Number("refs", tally.refs)
+      .Number("settings", tally.settings)
       .Number("withheld", tally.withheld);
 }
 

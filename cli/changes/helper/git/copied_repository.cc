@@ -19,12 +19,15 @@ bool IsGitName(std::string_view name) {
   return ToLower(visible) == ".git";
 }
 
-bool IsBranchOrTag(const std::string& name) {
+bool IsValidName(const std::string& name) {
   int valid = 0;
   StartGitLibrary();
-  return (name.starts_with("refs/heads/") || name.starts_with("refs/tags/")) &&
-         name.size() <= kLongestRefName && name.find('\0') == std::string::npos &&
+  return name.size() <= kLongestRefName && name.find('\0') == std::string::npos &&
          git_reference_name_is_valid(&valid, name.c_str()) == 0 && valid != 0;
+}
+
+bool IsBranchOrTag(const std::string& name) {
+  return (name.starts_with(kBranches) || name.starts_with("refs/tags/")) && IsValidName(name);
 }
 
 void AddRef(const std::string& name, std::string_view value, Refs& refs) {
@@ -80,16 +83,35 @@ Result<Refs> ReadCopiedRefs(const v1::CopyInfo& info, const v1::CopyRepository& 
   return refs;
 }
 
-Refs RecordedRefs(const v1::CopyRepository& repository) {
+Refs ReadNamedRefs(const Tree& common, const Strings& names) {
+  if (names.empty()) return {};
+  const std::string packed = common.Read("packed-refs", 256 * kMebibyte).value_or("");
+  std::map<std::string_view, std::string_view> packed_values;
+  for (const std::string& name : names) packed_values[name];
+  for (const std::string_view line : SplitLines(packed)) {
+    const size_t blank = line.find(' ');
+    const auto wanted = packed_values.find(line.substr(blank + 1));
+    if (wanted != packed_values.end()) wanted->second = line.substr(0, blank);
+  }
   Refs refs;
-  for (const v1::CopyRef& ref : repository.refs()) refs[ref.name()] = ref.value();
+  for (const std::string& name : names) {
+    if (!IsValidName(name)) continue;
+    const std::string value = common.Read(name, 1024).value_or(std::string(packed_values[name]));
+    if (const auto id = ParseObjectId(Trim(value))) refs[name] = HexOf(*id);
+  }
   return refs;
 }
 
-void RecordRefs(const Refs& refs, v1::CopyRepository& repository) {
-  repository.clear_refs();
+Refs LoadRefs(const StoredRefs& stored) {
+  Refs refs;
+  for (const v1::CopyRef& ref : stored) refs[ref.name()] = ref.value();
+  return refs;
+}
+
+void StoreRefs(const Refs& refs, StoredRefs& stored) {
+  stored.Clear();
   for (const auto& [name, value] : refs) {
-    v1::CopyRef* ref = repository.add_refs();
+    v1::CopyRef* ref = stored.Add();
     ref->set_name(name);
     ref->set_value(value);
   }

@@ -14,6 +14,7 @@ namespace safehouse::copy {
 using Refs = std::map<std::string, std::string>;
 
 inline constexpr std::string_view kSymbolicPrefix = "ref: ";
+inline constexpr std::string_view kBranches = "refs/heads/";
 inline constexpr std::string_view kStashRef = "refs/stash";
 
 // True if a name in `path` is one that git or the file system could take for ".git".
@@ -25,8 +26,12 @@ Result<Tree> OpenCounterpart(const v1::CopyInfo& info, const std::string& origin
 // HEAD, branches, tags and the stash. Whatever is malformed is passed over.
 Result<Refs> ReadCopiedRefs(const v1::CopyInfo& info, const v1::CopyRepository& repository);
 
-Refs RecordedRefs(const v1::CopyRepository& repository);
-void RecordRefs(const Refs& refs, v1::CopyRepository& repository);
+// Those of `names` that are valid and exist.
+Refs ReadNamedRefs(const Tree& common, const Strings& names);
+
+using StoredRefs = google::protobuf::RepeatedPtrField<v1::CopyRef>;
+Refs LoadRefs(const StoredRefs& stored);
+void StoreRefs(const Refs& refs, StoredRefs& stored);
 
 // The branch that HEAD names; empty if it is detached.
 std::string CurrentBranch(const Refs& refs);

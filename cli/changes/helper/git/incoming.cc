@@ -9,16 +9,6 @@ namespace safehouse::copy {
 namespace {
 
 constexpr size_t kMostCommitsListed = 20;
-constexpr std::string_view kBranches = "refs/heads/";
-
-// Nothing when it cannot be told, as in a shallow clone.
-std::optional<bool> Descends(git_repository* repository, const std::string& commit,
-                             const std::string& ancestor) {
-  const auto newer = ParseObjectId(commit);
-  const auto older = ParseObjectId(ancestor);
-  const int answer = newer && older ? git_graph_descendant_of(repository, &*newer, &*older) : -1;
-  return answer < 0 ? std::nullopt : std::optional(answer == 1);
-}
 
 Strings DescribeCommits(git_repository* repository, const std::string& tip, const Refs& known) {
   const auto walk = MakeGit(git_revwalk_new, git_revwalk_free, "list commits", repository);
@@ -76,7 +66,7 @@ class RefPlanner {
              const Refs& ours, std::string checkout_obstacle)
       : copy_id_(std::move(copy_id)),
         combined_(combined),
-        start_(RecordedRefs(repository)),
+        start_(LoadRefs(repository.refs())),
         ours_(ours),
         result_(ours),
         elsewhere_(BranchesOfOtherWorktrees(repository)),
@@ -200,6 +190,7 @@ Result<> PlaceRefs(const std::string& copy_id,
     update->set_after(ref->second);
   }
   history.update.set_branch_after(CurrentBranch(result));
+  PlanTracking(combined, repository, history.theirs, result, history.tracking, history.update);
   return RequireWritesStayInside(history.update);
 }
 
@@ -215,7 +206,8 @@ IncomingHistory FindMovedRefs(const v1::CopyInfo& info, const v1::CopyRepository
     return history;
   }
   history.theirs = *theirs;
-  const Refs start = RecordedRefs(repository);
+  history.tracking = FindTrackingChanges(info, repository);
+  const Refs start = LoadRefs(repository.refs());
   // Backwards, so that HEAD comes last.
   for (auto ref = theirs->rbegin(); ref != theirs->rend(); ++ref) {
     if (TextAt(start, ref->first) == ref->second) continue;
@@ -228,13 +220,13 @@ IncomingHistory FindMovedRefs(const v1::CopyInfo& info, const v1::CopyRepository
 void PlanHistory(const std::string& copy_id, const v1::CopyInfo& info,
                  const std::function<bool(const std::string&)>& may_write,
                  IncomingHistory& history) {
-  if (history.changes.empty() || history.theirs.empty()) return;
+  if (history.theirs.empty() || (history.changes.empty() && history.tracking.IsEmpty())) return;
   history.update.set_git_directory(history.repository.git_directory());
   history.update.set_common_directory(history.repository.common_directory());
   Result<IncomingObjects> objects = IncomingObjects::Open(info, history.repository);
   const Result<> placed =
       objects ? PlaceRefs(copy_id, may_write, *objects, history) : Failure(objects.error());
-  Refs next = RecordedRefs(history.repository);
+  Refs next = LoadRefs(history.repository.refs());
   for (RefChange& change : history.changes) {
     if (!placed) {
       change.destination.clear();
@@ -244,8 +236,13 @@ void PlanHistory(const std::string& copy_id, const v1::CopyInfo& info,
       next[change.name] = change.value;
     }
   }
-  RecordRefs(next, history.repository);
-  if (placed) history.objects = std::move(*objects);
+  StoreRefs(next, *history.repository.mutable_refs());
+  if (!placed) {
+    for (SettingChange& change : history.tracking.settings) change.obstacle = placed.error().cause;
+    return;
+  }
+  history.objects = std::move(*objects);
+  SettleTracking(history.tracking, history.repository);
 }
 
 }  // namespace safehouse::copy

@@ -7,6 +7,7 @@
 
 #include "cli/changes/helper/git/copied_repository.h"
 #include "cli/changes/helper/git/objects.h"
+#include "cli/changes/helper/git/tracking.h"
 
 namespace safehouse::copy {
 
@@ -23,8 +24,14 @@ struct IncomingHistory {
   v1::CopyRepository repository;  // once planned, with the refs of the next baseline
   Refs theirs;
   std::vector<RefChange> changes;
+  IncomingTracking tracking;
   v1::CopyRepositoryUpdate update;
   std::optional<IncomingObjects> objects;  // absent if there is nothing to update
+
+  bool HasUpdate() const {
+    return objects &&
+           update.refs_size() + update.tracking_refs_size() + update.settings_size() != 0;
+  }
 };
 
 // A deleted ref does not count: a session never deletes the user's branches or tags.

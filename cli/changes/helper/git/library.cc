@@ -50,6 +50,14 @@ std::optional<git_oid> ParseObjectId(std::string_view hex) {
   return id;
 }
 
+std::optional<bool> Descends(git_repository* repository, const std::string& commit,
+                             const std::string& ancestor) {
+  const auto newer = ParseObjectId(commit);
+  const auto older = ParseObjectId(ancestor);
+  const int answer = newer && older ? git_graph_descendant_of(repository, &*newer, &*older) : -1;
+  return answer < 0 ? std::nullopt : std::optional(answer == 1);
+}
+
 std::string BlobIdOf(std::string_view content) {
   StartGitLibrary();
   git_oid id{};

@@ -38,6 +38,10 @@ std::string HexOf(const git_oid& id);
 std::optional<git_oid> ParseObjectId(std::string_view hex);
 std::string BlobIdOf(std::string_view content);
 
+// Nothing when it cannot be told, as in a shallow clone.
+std::optional<bool> Descends(git_repository* repository, const std::string& commit,
+                             const std::string& ancestor);
+
 // A three-way merge of text; nothing if it conflicts or a side is binary.
 std::optional<std::string> MergeText(std::string_view base, std::string_view ours,
                                      std::string_view theirs);

@@ -56,6 +56,7 @@ Result<> RequireWritesStayInside(const v1::CopyRepositoryUpdate& update) {
   Strings written{JoinPath(update.git_directory(), "index"),
                   JoinPath(update.git_directory(), "logs/HEAD"),
                   JoinPath(update.common_directory(), "packed-refs"), objects};
+  if (!update.settings().empty()) written.push_back(JoinPath(update.common_directory(), "config"));
   for (const DirectoryEntry& folder : TRY(ListDirectory(objects))) {
     written.push_back(JoinPath(objects, folder.name));
   }
@@ -108,12 +109,20 @@ Strings LockFilesOf(const v1::CopyRepositoryUpdate& update) {
   for (const v1::CopyRefUpdate& ref : update.refs()) {
     locks.push_back(JoinPath(HolderOf(update, ref), ref.name() + ".lock"));
   }
+  for (const v1::CopyRefUpdate& ref : update.tracking_refs()) {
+    locks.push_back(JoinPath(update.common_directory(), ref.name() + ".lock"));
+  }
+  if (!update.settings().empty())
+    locks.push_back(JoinPath(update.common_directory(), "config.lock"));
   return locks;
 }
 
 v1::CopyRepositoryUpdate Reversed(v1::CopyRepositoryUpdate update) {
   std::reverse(update.mutable_refs()->pointer_begin(), update.mutable_refs()->pointer_end());
-  for (auto& ref : *update.mutable_refs()) ref.mutable_before()->swap(*ref.mutable_after());
+  for (auto* list :
+       {update.mutable_refs(), update.mutable_tracking_refs(), update.mutable_settings()}) {
+    for (auto& ref : *list) ref.mutable_before()->swap(*ref.mutable_after());
+  }
   for (auto& change : *update.mutable_index())
     change.mutable_before()->Swap(change.mutable_after());
   return update;

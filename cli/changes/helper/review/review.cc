@@ -74,10 +74,11 @@ void RemarkOnModesAndDirectories(const Review& review, std::vector<Remark>& rema
 
 void RemarkOnHistory(const IncomingHistory& history, std::vector<Remark>& remarks) {
   const std::string& worktree = history.repository.worktree();
+  const std::string place = Cat("git", worktree.empty() ? "" : " in ", worktree, ": ");
   for (const RefChange& change : history.changes) {
     const bool is_symbolic = change.value.starts_with(kSymbolicPrefix);
     std::string text =
-        Cat("git", worktree.empty() ? "" : " in ", worktree, ": ", change.name, " to ",
+        Cat(place, change.name, " to ",
             is_symbolic ? change.value.substr(kSymbolicPrefix.size()) : change.value.substr(0, 9));
     if (change.destination.empty() && !change.remark.empty()) {
       text += ", not applied";
@@ -87,6 +88,17 @@ void RemarkOnHistory(const IncomingHistory& history, std::vector<Remark>& remark
     if (!change.remark.empty()) text += Cat(" (", change.remark, ")");
     remarks.push_back({text, !change.remark.empty()});
     for (const std::string& commit : change.commits) remarks.push_back({"  " + commit});
+  }
+  for (const SettingChange& change : history.tracking.settings) {
+    // A URL decides where the user's next push goes.
+    remarks.push_back(
+        {Cat(place, change.key, " to ", change.value,
+             change.obstacle.empty() ? "" : Cat(", not applied (", change.obstacle, ")")),
+         !change.obstacle.empty() || change.key.ends_with(".url")});
+  }
+  for (const v1::CopyRefUpdate& ref : history.update.tracking_refs()) {
+    if (history.objects)
+      remarks.push_back({Cat(place, ref.name(), " to ", ref.after().substr(0, 9))});
   }
   for (const v1::CopyRefUpdate& ref : history.update.refs()) {
     if (!history.objects || ref.name() != "HEAD") continue;
