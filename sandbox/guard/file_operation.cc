@@ -19,12 +19,6 @@ Check RefuseWith(v1::Denial denial) {
 
 Check AdviseCopying() { return tl::unexpected(FileVerdict{EXDEV}); }
 
-// `git init` makes and removes this link to see whether links work.
-bool IsSymlinkProbe(const FileOperation& operation) {
-  const std::string_view name = BaseName(operation.file.path);
-  return operation.content == "testing" && name.size() == 7 && name.starts_with('t');
-}
-
 class Decision {
  public:
   Decision(const Evaluator& evaluator, std::string_view live_session)
@@ -152,6 +146,9 @@ class Decision {
   Check CheckCreation(const FileOperation& operation) const {
     const std::string& path = operation.file.path;
     const mode_t type = operation.file.type;
+    if (type == S_IFDIR && StartsRefMigration(policy_, path)) {
+      return RefuseForGit(path, "`git refs migrate` could not finish here");
+    }
     if (type == S_IFDIR && evaluator_.Decide(v1::ACCESS_WRITE, path).rule == nullptr &&
         LeadsToGrant(path)) {
       return {};
@@ -159,7 +156,8 @@ class Decision {
     return CheckName(path, type).and_then([&] {
       if (type == S_IFDIR) return Check();
       if (type == S_IFREG) return CheckInPlace(path);
-      if (type == S_IFLNK && !IsSymlinkProbe(operation)) return CheckAlias(path, type);
+      if (type == S_IFLNK && !IsGitLinkProbe(path, operation.content.value_or("")))
+        return CheckAlias(path, type);
       return CheckContent(path, {});
     });
   }

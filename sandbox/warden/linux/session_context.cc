@@ -4,6 +4,7 @@
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/linux/mount_calls.h"
 #include "sandbox/linux/processes.h"
+#include "sandbox/warden/linux/git_writes.h"
 
 namespace safehouse {
 namespace {
@@ -85,6 +86,10 @@ FileVerdict SessionContext::Authorize(pid_t thread, std::string_view label,
   }
   if (verdict.error == 0) NoteComingChange(*this, thread, operation);
   if (!verdict.denial) return verdict;
+  if (operation.action == FileAction::kDelete && IsSuppliedHook(*this, operation.file.path)) {
+    return {};
+  }
+  AdviseOnGitHooks(*this, thread, operation, *verdict.denial);
   Refuse(thread, label, *verdict.denial);
   return verdict;
 }

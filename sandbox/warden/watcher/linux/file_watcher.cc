@@ -15,6 +15,7 @@
 #include "lib/policy/rules.h"
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/resolve/launch_history.h"
+#include "sandbox/warden/linux/git_writes.h"
 #include "sandbox/warden/watchdog.h"
 
 namespace safehouse {
@@ -210,7 +211,8 @@ bool FileWatcher::Inspect(const std::string& path, mode_t type) {
   if (mark != nullptr && !vetted) context_.changes.Check(path, seen_);
   // A rule for a folder's own name cannot be a mount, which would take in all under it.
   const bool only_its_name = type == S_IFDIR && session.CanWrite(AnyNameIn(path));
-  if (!session.CanWrite(path) && !only_its_name) Protect(path, type);
+  if (!session.CanWrite(path) && !only_its_name && !IsSuppliedHook(context_, path))
+    Protect(path, type);
   return mark != nullptr && !mark->only_itself();
 }
 
