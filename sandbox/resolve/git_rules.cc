@@ -1,6 +1,5 @@
 #include "sandbox/resolve/git_rules.h"
 
-#include "lib/base/quoting.h"
 #include "lib/policy/features.h"
 #include "lib/policy/layers.h"
 #include "sandbox/guard/git_guard.h"
@@ -60,9 +59,10 @@ void WarnIfBelowRepository(ResolutionDraft& draft) {
     const std::string dot_git = JoinPath(folder, ".git");
     if (draft.Probe(dot_git).type == 0) continue;
     if (GrantsOnHost(draft.evaluator(), v1::ACCESS_READ, dot_git)) return;
+    draft.mutable_policy().set_enclosing_repository(std::string(folder));
     return draft.Warn(
         Cat("git will not work here: its repository is ", folder, ", above the workdir"),
-        Cat("to grant all of it, pass --workdir ", ShellQuote(folder)));
+        "to grant all of it, run with --repo");
   }
 }
 
