@@ -7,6 +7,7 @@
 #include "lib/policy/features.h"
 #include "lib/policy/rules.h"
 #include "sandbox/linux/processes.h"
+#include "sandbox/warden/linux/git_writes.h"
 #include "sandbox/warden/syscalls/late_binds.h"
 
 namespace safehouse {
@@ -187,6 +188,10 @@ Answer FileCallHandler::JudgeOpen(const ObservedCall& call) {
   }
   if (!target || target->type == S_IFLNK) return kProceed;
   if (target->type == 0 && (flags & O_CREAT) == 0) return kProceed;
+  if (writes && (flags & O_CREAT) != 0) {
+    UniqueFd pipe = OfferCheckedWrite(context_, thread_, {target->path, target->type});
+    if (pipe) return {false, EACCES, pipe.Release()};
+  }
   if (target->type == 0 || exclusive) return JudgeNew(target, "create", S_IFREG);
   RebindIfReplaced(context_, target->path);
   const bool is_folder = target->type == S_IFDIR;

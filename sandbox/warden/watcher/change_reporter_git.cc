@@ -1,8 +1,10 @@
 // The part of ChangeReporter that reads git's files, where the content decides whether it matters.
 #include "lib/base/files.h"
 #include "lib/base/git_formats.h"
+#include "lib/base/platform.h"
 #include "lib/base/quoting.h"
 #include "sandbox/guard/git_guard.h"
+#include "sandbox/warden/hook_notices.h"
 #include "sandbox/warden/watcher/change_reporter.h"
 
 namespace safehouse {
@@ -52,6 +54,7 @@ void ChangeReporter::CheckGitFile(const std::string& path, const History& histor
 }
 
 void ChangeReporter::CheckGitConfig(const std::string& path, const History& history) {
+  if (kIsDarwin) NoticeLfsWithoutHooks(session_, path);
   const Snapshot& now = history.latest;
   const Result<GitConfig> after =
       now.type == S_IFREG && now.complete ? ParseGitConfig(now.content) : Fail("unreadable");
