@@ -1,5 +1,7 @@
 #include "sandbox/warden/session.h"
 
+#include <sys/stat.h>
+
 #include <csignal>
 #include <thread>
 
