@@ -7,6 +7,7 @@
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/policy/features.h"
+#include "lib/policy/fixes.h"
 #include "sandbox/guard/git_config.h"
 
 namespace safehouse {
@@ -32,11 +33,14 @@ void TellOfMissingHooks(const Session& session, std::string_view command, v1::De
   denial.set_rule(
       "git's hooks were not installed: your own git would run them, so review them and install "
       "them outside the sandbox (builtin:git)");
-  denial.set_fix(
-      command.empty()
-          ? Cat("do this outside the sandbox, or accept the risk with --enable ",
-                NameOf(Feature::kGitHooks))
-          : Cat("cd ", ShellQuote(CheckoutOf(session.policy(), denial.target())), " && ", command));
+  if (command.empty()) {
+    SuggestFeature(session.policy(), NameOf(Feature::kGitHooks), session.IdForGrants(), denial);
+  } else {
+    const std::string_view checkout = CheckoutOf(session.policy(), denial.target());
+    denial.set_fix(Cat("cd ", ShellQuote(checkout), " && ", command));
+    denial.clear_feature();
+    denial.clear_cost();
+  }
   denial.set_quiet(false);
   if (!IsFirstNoticeOf(denial.fix())) return;
   const auto screen = OpenFile(session.setup().terminal(), O_WRONLY | O_NOCTTY | O_NONBLOCK);

@@ -1,8 +1,5 @@
 #include "sandbox/warden/linux/git_writes.h"
 
-#include <linux/seccomp.h>
-#include <sys/ioctl.h>
-
 #include <array>
 #include <atomic>
 #include <set>
@@ -166,12 +163,6 @@ void AdviseOnGitHooks(const SessionContext& context, pid_t thread, const FileOpe
   if (operation.action != FileAction::kDelete || !command.empty()) {
     TellOfMissingHooks(session, command, denial);
   }
-}
-
-bool AnswerWithDescriptor(int listener, uint64_t id, UniqueFd descriptor) {
-  seccomp_notif_addfd request{id, SECCOMP_ADDFD_FLAG_SEND, static_cast<__u32>(descriptor.get()), 0,
-                              O_CLOEXEC};
-  return ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request) >= 0;
 }
 
 }  // namespace safehouse

@@ -19,7 +19,4 @@ bool IsSuppliedHook(const SessionContext& context, const std::string& path);
 void AdviseOnGitHooks(const SessionContext& context, pid_t thread, const FileOperation& operation,
                       v1::Denial& denial);
 
-// Ends the notified open call `id` with `descriptor` as its result.
-bool AnswerWithDescriptor(int listener, uint64_t id, UniqueFd descriptor);
-
 }  // namespace safehouse

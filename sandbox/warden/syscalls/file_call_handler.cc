@@ -190,7 +190,7 @@ Answer FileCallHandler::JudgeOpen(const ObservedCall& call) {
   if (target->type == 0 && (flags & O_CREAT) == 0) return kProceed;
   if (writes && (flags & O_CREAT) != 0) {
     UniqueFd pipe = OfferCheckedWrite(context_, thread_, {target->path, target->type});
-    if (pipe) return {false, EACCES, pipe.Release()};
+    if (pipe) return {false, 0, pipe.Release(), (flags & O_CLOEXEC) != 0};
   }
   if (target->type == 0 || exclusive) return JudgeNew(target, "create", S_IFREG);
   RebindIfReplaced(context_, target->path);

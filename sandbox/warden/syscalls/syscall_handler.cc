@@ -17,7 +17,6 @@
 #include "lib/policy/host_address.h"
 #include "lib/policy/host_name.h"
 #include "sandbox/linux/processes.h"
-#include "sandbox/warden/linux/git_writes.h"
 
 namespace safehouse {
 namespace {
@@ -105,9 +104,6 @@ void SyscallHandler::Serve(int listener, const std::function<void()>& on_end) {
       for (const ObservedCall& observed : ObservedCalls()) {
         if (observed.number == call.data.nr) answer = Judge(files, call, observed);
       }
-      if (answer.descriptor >= 0 &&
-          AnswerWithDescriptor(listener, call.id, UniqueFd(answer.descriptor)))
-        return;
       seccomp_notif_resp response{call.id, 0, -answer.error,
                                   answer.proceed ? unsigned{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0U};
       if (const UniqueFd file(answer.file); file) {
