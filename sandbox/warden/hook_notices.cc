@@ -9,6 +9,7 @@
 #include "lib/policy/features.h"
 #include "lib/policy/fixes.h"
 #include "sandbox/guard/git_config.h"
+#include "sandbox/warden/watchdog.h"
 
 namespace safehouse {
 namespace {
@@ -42,11 +43,7 @@ void TellOfMissingHooks(const Session& session, std::string_view command, v1::De
     denial.clear_cost();
   }
   denial.set_quiet(false);
-  if (!IsFirstNoticeOf(denial.fix())) return;
-  const auto screen = OpenFile(session.setup().terminal(), O_WRONLY | O_NOCTTY | O_NONBLOCK);
-  if (!screen) return;
-  (void)WriteAll(screen->get(), Cat("\r\nsafehouse: ", denial.rule(),
-                                    "\r\n  fix: ", Printable(denial.fix()), "\r\n"));
+  if (IsFirstNoticeOf(denial.fix())) TellUser(session.setup(), denial.rule(), denial.fix());
 }
 
 void NoticeLfsWithoutHooks(Session& session, const std::string& config_path) {

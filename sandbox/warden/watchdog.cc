@@ -108,6 +108,18 @@ void Watchdog::Hold(int listener) const { (void)SendFrame(link_.get(), "", {list
 
 void Watchdog::AwaitLoss() const { (void)ReceiveFrame(link_.get()); }
 
+void TellUser(const v1::WardenSetup& setup, std::string_view text, std::string_view fix,
+              std::string_view terminal_codes) {
+  const std::string message =
+      Cat("\r\nsafehouse: ", Printable(text), "\r\n  fix: ", Printable(fix), "\r\n");
+  constexpr int kFlags = O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK;
+  if (const auto screen = OpenFile(setup.terminal(), kFlags)) {
+    (void)WriteAll(screen->get(), Cat(terminal_codes, message));
+  } else if (const auto errors = OpenFile(Cat("/proc/self/fd/", error_output.get()), kFlags)) {
+    (void)WriteAll(errors->get(), message);
+  }
+}
+
 v1::Denial AnnounceEnd(const v1::WardenSetup& setup, const Error& why) {
   v1::Denial record;
   record.set_process("safehouse");
@@ -117,14 +129,7 @@ v1::Denial AnnounceEnd(const v1::WardenSetup& setup, const Error& why) {
   record.set_rule(Cat("the session was ended, because ", why.cause));
   record.set_fix(why.fix);
   record.set_sensitive(true);
-  const std::string message =
-      Cat("\r\nsafehouse: ", Printable(record.rule()), "\r\n  fix: ", Printable(why.fix), "\r\n");
-  constexpr int kFlags = O_WRONLY | O_APPEND | O_NOCTTY | O_NONBLOCK;
-  if (const auto screen = OpenFile(setup.terminal(), kFlags)) {
-    (void)WriteAll(screen->get(), Cat(kLeaveFullScreen, message));
-  } else if (const auto errors = OpenFile(Cat("/proc/self/fd/", error_output.get()), kFlags)) {
-    (void)WriteAll(errors->get(), message);
-  }
+  TellUser(setup, record.rule(), why.fix, kLeaveFullScreen);
   return record;
 }
 

@@ -31,6 +31,10 @@ class Watchdog {
   UniqueFd link_;
 };
 
+// Writes to the session's terminal, or else to the standard error that it started with.
+void TellUser(const v1::WardenSetup& setup, std::string_view text, std::string_view fix,
+              std::string_view terminal_codes = {});
+
 // Says why on the session's terminal, and returns the same for the log.
 v1::Denial AnnounceEnd(const v1::WardenSetup& setup, const Error& why);
 
