@@ -7,6 +7,7 @@
 #include "cli/changes/helper/files/system.h"
 #include "cli/changes/helper/survey.h"
 #include "lib/base/paths.h"
+#include "lib/base/platform.h"
 #include "sandbox/resolve/secret_files.h"
 
 namespace safehouse::copy {
@@ -113,7 +114,16 @@ class Snapshot {
       v1::CopyEntry entry;
       entry.set_path(ChildPath(folder.path, child.name));
       const std::string absolute = JoinPath(request_.source.path(), entry.path());
-      if (entry.path().size() > kLongestPath || !request_.evaluator.CanRead(absolute)) continue;
+      if (entry.path().size() > kLongestPath) continue;
+      if (!request_.evaluator.CanRead(absolute)) {
+        if (kIsDarwin || child.type != S_IFREG || folder.is_carried ||
+            request_.evaluator.FindViewRule(absolute) == nullptr) {
+          continue;
+        }
+        TRY(Explained(MakePlaceForView(to.get(), child.name, entry), "cannot copy ", absolute));
+        batch.entries.push_back(std::move(entry));
+        continue;
+      }
       Result<> copied;
       if (child.type == S_IFLNK) {
         copied = CopyLink(from->get(), to.get(), child.name, entry);
@@ -134,6 +144,17 @@ class Snapshot {
     const std::lock_guard lock(progress_mutex_);
     done_ += batch.names.size();
     if (request_.progress) request_.progress(done_, total_);
+    return {};
+  }
+
+  // The warden shows a closed file's view over this empty one. It is part of the baseline, so it is
+  // no change, and it differs from the user's file, so a change to it could only be a conflict.
+  static Result<> MakePlaceForView(int to, const std::string& name, v1::CopyEntry& entry) {
+    const UniqueFd made = TRY(CreateFile(to, name));
+    const struct stat status = TRY(StatusOf(made.get()));
+    *entry.mutable_node() = NodeFrom(status);
+    entry.set_inode(status.st_ino);
+    entry.set_changed_nanos(ChangedNanos(status));
     return {};
   }
 
