@@ -1,7 +1,5 @@
 #include "sandbox/warden/hook_notices.h"
 
-#include <sys/syscall.h>
-
 #include <mutex>
 #include <set>
 
@@ -30,22 +28,6 @@ bool IsFirstNoticeOf(const std::string& fix) {
   return told.size() < kMaxNotices && told.insert(fix).second;
 }
 
-// Through the session's own descriptor. What TellUser adds to a log file, by opening it again, the
-// session's next line would overwrite.
-bool WriteToErrorOutput([[maybe_unused]] const Session& session,
-                        [[maybe_unused]] std::string_view text) {
-#ifdef SYS_pidfd_getfd
-  const pid_t command = session.setup().session().pid();
-  const UniqueFd process(static_cast<int>(syscall(SYS_pidfd_open, command, 0)));
-  if (!process || !session.processes().Contains(command)) return false;
-  const UniqueFd errors(
-      static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), STDERR_FILENO, 0)));
-  return errors && WriteAll(errors.get(), text);
-#else
-  return false;
-#endif
-}
-
 }  // namespace
 
 void TellOfMissingHooks(const Session& session, std::string_view command, v1::Denial& denial) {
@@ -61,12 +43,7 @@ void TellOfMissingHooks(const Session& session, std::string_view command, v1::De
     denial.clear_cost();
   }
   denial.set_quiet(false);
-  if (!IsFirstNoticeOf(denial.fix())) return;
-  const std::string text =
-      Cat("safehouse: ", denial.rule(), "\n  fix: ", Printable(denial.fix()), "\n");
-  if (!session.setup().terminal().empty() || !WriteToErrorOutput(session, text)) {
-    TellUser(session.setup(), denial.rule(), denial.fix());
-  }
+  if (IsFirstNoticeOf(denial.fix())) TellUser(session.setup(), denial.rule(), denial.fix());
 }
 
 void NoticeLfsWithoutHooks(Session& session, const std::string& config_path) {

@@ -63,9 +63,8 @@ TEST_P(GitTools, AHiddenRefusalOfHooksIsToldAtOnceWithItsCommand) {
   const std::string fix = FindDenial(world, "write", ".git/config")["fix"];
   ASSERT_THAT(screen, HasSubstr("git's hooks were not installed"));
   EXPECT_LT(screen.find(fix), screen.find("after"));
-  EXPECT_THAT(world.Setup(Cat("safehouse run -- sh -c ", ShellQuote(script + " >&2"),
-                              " 2> ~/log; cat ~/log")),
-              HasSubstr(fix + "\nafter\n"));
+  EXPECT_THAT(world.Setup(Cat("safehouse run -- sh -c ", ShellQuote(script), " 2>&1 | cat")),
+              HasSubstr(fix));
   EXPECT_THAT(world.Read(".git/config"), Not(HasSubstr("githooks")));
   EXPECT_EQ(world.Setup(Cat("cd /; ", fix, "; git config core.hooksPath")), ".githooks\n");
 }
