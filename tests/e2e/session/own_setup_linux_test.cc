@@ -97,12 +97,12 @@ TEST_P(OwnSetup, ASettingOpensNoSecretAndNothingBroad) {
   world.Write("~/company/gitconfig", "[github]\ntoken = ghp_0123456789abcdef\n");
   world.Setup(R"(git config --global http.sslCAInfo ~/keys/client.pem
     git config --global core.hooksPath ~; git config --global include.path ~/company/gitconfig)");
-  const ProcessOutput output = world.Confined(
-      Cat("set -e; ", IsRefused("cat ~/keys/client.pem", EACCES), "; ",
-          IsRefused("cat ~/dotfiles/private", EACCES), "; cat ~/company/gitconfig || true"));
+  const ProcessOutput output =
+      world.Confined(Cat("set -e; ", IsRefused("cat ~/keys/client.pem", EACCES), "; ",
+                         IsRefused("cat ~/dotfiles/private", EACCES), "; cat ~/company/gitconfig"));
   EXPECT_TRUE(Exited(output, 0, "names ~/keys/client.pem, which stays closed: it holds a secret"));
   EXPECT_THAT(output.err, HasSubstr("it holds all of HOME"));
-  EXPECT_THAT(output.out, Not(HasSubstr("ghp_")));
+  EXPECT_EQ(output.out, "[github]\ntoken = \n");
 }
 
 TEST_P(OwnSetup, ASettingThatASessionWroteOpensNothing) {
