@@ -1,7 +1,10 @@
 #include "lib/policy/denials.h"
 
+#include <set>
+
 #include "cli/common/presentation.h"
 #include "cli/common/query_options.h"
+#include "cli/common/session_calls.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
 #include "lib/ipc/daemon_client.h"
@@ -48,6 +51,25 @@ Result<v1::DenialQuery> ReadDenialQuery(const Arguments& arguments, const std::s
   return query;
 }
 
+// A view is no refusal, but it may be why a registry or a server turned a program away.
+Result<> PrintViewsRead(DaemonClient& daemon, v1::DenialQuery query, DenialPrinter& printer) {
+  constexpr uint32_t kRecordsSearched = 200;
+  query.set_include_quiet(true);
+  query.set_limit(kRecordsSearched);
+  query.clear_resume_after();
+  std::set<std::string> shown;
+  std::string text;
+  const v1::DenialBatch batch = TRY(FetchDenials(daemon, query));
+  for (const v1::FoldedDenial& folded : batch.denials()) {
+    if (IsViewRead(folded.denial()) && shown.insert(folded.denial().target()).second) {
+      text += printer.Format(folded);
+    }
+  }
+  if (!text.empty())
+    Print("If a program lacked a secret, it may be in one of these files:\n" + text);
+  return {};
+}
+
 Result<int> RunDenials(const Arguments& arguments) {
   const Locations locations = TRY(FindLocations());
   v1::DenialQuery query = TRY(ReadDenialQuery(arguments, locations.home));
@@ -86,6 +108,7 @@ Result<int> RunDenials(const Arguments& arguments) {
   TRY(outcome);
   if (!any && !json) {
     PrintLine(query.include_quiet() ? "No denials." : "No denials. --all adds routine probes.");
+    if (!query.include_quiet() && !query.follow()) TRY(PrintViewsRead(daemon, query, printer));
   }
   return 0;
 }

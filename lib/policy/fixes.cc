@@ -55,6 +55,12 @@ bool IsOneTools(const Evaluator& evaluator, const std::string& folder) {
          });
 }
 
+bool HoldsToolFolders(std::string_view path, std::string_view home) {
+  return std::ranges::any_of(kToolPlaces, [&](const ToolPlace& place) {
+    return IsStrictlyWithin(path, home) && IsWithin(JoinPath(home, place.path), path);
+  });
+}
+
 const v1::Offer* FindOffer(const v1::Policy& policy, std::string_view feature) {
   for (const v1::Offer& offer : policy.offers()) {
     if (offer.feature() == feature) return &offer;
@@ -163,6 +169,9 @@ void SuggestFileFix(const Evaluator& evaluator, std::string_view session, v1::De
     denial.set_fix(std::string(kRepositoryFix));
     return denial.set_cost(
         Cat("The session can read and change all of ", AbbreviateHome(repository, policy.home())));
+  }
+  if (HoldsToolFolders(path, policy.home())) {
+    return denial.set_fix("none recommended: many tools keep files here; grant one tool's folder");
   }
   // For a plain file, a grant of its own gives up less than any feature.
   const bool is_plain = access != v1::ACCESS_CONNECT && !IsWithin(path, "/dev");

@@ -46,10 +46,11 @@ TEST_P(Advice, NamesTheFeatureAndItsCost) {
 
 TEST_P(Advice, OneFixOpensAToolsOwnFolder) {
   world.Write("~/.config/other/settings", "x");
-  for (const std::string folder : {"~/.cache/newtool", "~/.config/newtool", "~/.newtool"}) {
-    ExpectOneStep(Cat("mkdir -p ", folder, "/tmp && mktemp ", folder, "/tmp/XXXXXXXX"));
-  }
   world.Write("~/.cache/oldtool/h/1", "x");
+  for (const std::string folder : {"~/.cache/newtool", "~/.config/newtool", "~/.newtool"}) {
+    ExpectOneStep(Cat("python3 -c 'import os, sys; os.makedirs(sys.argv[1], exist_ok=True)' ",
+                      folder, "/tmp && mktemp ", folder, "/tmp/XXXXXXXX"));
+  }
   ExpectOneStep("cat ~/.cache/oldtool/h/1 && mktemp ~/.cache/oldtool/XXXXXXXX");
   world.Write("~/.oldtool/state", "x");
   ExpectOneStep("cat ~/.oldtool/state; echo y > ~/.oldtool/state");

@@ -47,7 +47,8 @@ TEST_F(AuditCommands, DenialsFoldsAndFilters) {
   EXPECT_THAT(Targets({}), ElementsAre("/old", "/a/x", "/ab", "example.com:443"));
   EXPECT_THAT(Targets({"--all"}), ElementsAre("/old", "/probe", "/a/x", "/ab", "example.com:443"));
   EXPECT_THAT(Targets({"--limit", "2"}), ElementsAre("/ab", "example.com:443"));
-  EXPECT_THAT(Targets({"--session", "last"}), ElementsAre("example.com:443"));
+  EXPECT_THAT(Targets({"--session", "last"}),
+              ElementsAre("/old", "/a/x", "/ab"));  // this project's
   EXPECT_THAT(Targets({"--session", "AAA", "--since", "10m"}), ElementsAre("/a/x", "/ab"));
   EXPECT_THAT(Targets({"--since", FormatTimestamp(an_hour_ago + 1000)}), ::testing::SizeIs(3));
   EXPECT_THAT(Targets({"--since", FormatTimestamp(an_hour_ago + 1000).substr(0, 23) + "+01:00"}),

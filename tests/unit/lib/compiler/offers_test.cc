@@ -56,6 +56,7 @@ TEST(Offers, OnlyOneToolsFolderIsOfferedWhole) {
   EXPECT_EQ(fix("~/.config/new/a/b"), "safehouse allow write ~/.config/new/ --save project");
   EXPECT_EQ(fix("~/.local/new/a"), "safehouse allow write ~/.local/new/a --save project");
   EXPECT_EQ(fix("~/notes/a"), "safehouse allow write ~/notes/a --save project");
+  EXPECT_THAT(fix("~/.cache"), testing::StartsWith("none"));
   // Its folder holds a token too.
   EXPECT_EQ(fix("~/.fly/log"), "safehouse allow write ~/.fly/log --save project");
 }
