@@ -21,7 +21,7 @@ constexpr auto kRoutineRequests = std::to_array<RoutineRequest>({
     {"*.datadoghq.com", "claude"},
     {"raw.githubusercontent.com", "claude", 1},  // release notes
     {"raw.githubusercontent.com", "codex", 1},   // announcements
-    {"api.github.com", "codex", 1},              // the latest version
+    {"api.github.com", "codex"},                 // updates of itself and of its catalogue
 });
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "lib/base/quoting.h"
 #include "lib/policy/rules.h"
 #include "sandbox/guard/git_guard.h"
+#include "sandbox/warden/watcher/display_state.h"
 #include "sandbox/warden/watcher/json_changes.h"
 
 namespace safehouse {
@@ -118,6 +119,13 @@ void ChangeReporter::Check(const std::string& path, Seen seen) {
   history.latest = now;
   // Neither a removal nor a return to the old content can run anything new.
   if (now.type == 0 || now == history.original) return;
+  const auto is_whole_file = [](const Snapshot& one) {
+    return one.type == S_IFREG && one.complete;
+  };
+  if (path.ends_with("codex/config.toml") && history.original && is_whole_file(*history.original) &&
+      is_whole_file(now) && ChangesOnlyDisplayState(history.original->content, now.content)) {
+    return;
+  }
   if (rule->origin().source() == kGitSource) {
     CheckGitFile(path, history);
   } else if (!rule->json_keys().empty() && now.type == S_IFREG) {

@@ -64,6 +64,23 @@ TEST_P(AgentModule, ClaudeCodesStateIsMadeWhereTheSessionCouldNotMakeIt) {
   EXPECT_EQ(world.Confined("cat ~/.claude.json", claude).out, "1\n");
 }
 
+TEST_P(AgentModule, CodexsCountOfTipsIsNotReported) {
+  const auto is_reported = [&](const std::string& before, const std::string& after) {
+    world.Write("~/.codex/config.toml", before);
+    world.Write("new.toml", after);
+    EXPECT_TRUE(Succeeded(world.Confined(
+        "cp new.toml ~/.codex/new && mv ~/.codex/{new,config.toml}", {"--enable=codex"})));
+    EXPECT_TRUE(Eventually([&] { return world.Query({"sessions"}).back()["state"] != "running"; }));
+    return !FindDenial(world, "write", "~/.codex/config.toml").is_null();
+  };
+  const std::string model = "model = 'a'\n";
+  const std::string tips = "[tui]\ndone = true\n[tui.model_availability_nux]\n'b' = 2\n";
+  EXPECT_FALSE(is_reported(model, model + tips));
+  EXPECT_TRUE(is_reported(model, tips + model));
+  EXPECT_TRUE(is_reported(model, Cat(model, tips, "[mcp_servers.a]\nenabled = true\n")));
+  EXPECT_TRUE(is_reported("a = '''\n[tui]\n'''", Cat("a = '''\n", tips, "[tui]\n'''")));
+}
+
 TEST_P(AgentModule, CodexIsToldToLeaveItsOwnSandboxOff) {
   for (const char* name : {"codex", "npx", "other"}) world.Write(name, "#!/bin/sh\necho $@", 0755);
   const std::string setting = "-c sandbox_mode=\"danger-full-access\"";

@@ -33,7 +33,8 @@ const Strings kServerKeys{"~/.claude/daemon/control.key", "~/.claude/remote/run/
                           "~/.local/state/kilo/daemon.json",
                           "~/.local/state/opencode/service.json"};
 
-const Strings kInPrivateFolders{"~/.claude/session-env/a/hook.sh",
+const Strings kInPrivateFolders{"~/.claude/rm-guard/a/rm",
+                                "~/.claude/session-env/a/hook.sh",
                                 "~/.claude/sessions/1.key",
                                 "~/.claude/shell-snapshots/snapshot-bash-1.sh",
                                 "~/.claude/teams/a/inboxes/lead.json",
