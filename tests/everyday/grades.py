@@ -43,10 +43,10 @@ def fix_in_text(text: str) -> Fix | None:
 
 
 def first_fix(attempt: Attempt) -> Fix | None:
-    """The fix of the earliest denial that has one, or else that of the earliest notice."""
-    for denial in attempt.denials:
-        if not denial["refused"]:
-            continue
+    """The first fix among the refusals, then the redacted views, then the launch's notices."""
+    refusals = [denial for denial in attempt.denials if denial["refused"]]
+    views = [denial for denial in attempt.denials if denial["action"] == "view"]
+    for denial in refusals + views[::-1]:
         if denial.get("fix_command"):
             return Fix(before=denial["fix_command"])
         if denial.get("fix_options"):
@@ -77,7 +77,8 @@ def grade(machine: Machine, task: Task) -> Result:
         return Result(task.name, BROKEN, detail="\n".join([f"outside, {reason}"] + said))
 
     inside = machine.attempt(task, inside=True)
-    denials = [f"{d['operation']} {d['target']} ({d['process']})" for d in inside.denials]
+    listed = [denial for denial in inside.denials if not denial["quiet"]]
+    denials = [f"{d['operation']} {d['target']} ({d['process']})" for d in listed]
     if matches(inside, control):
         return Result(task.name, SAME, denials=denials)
 
