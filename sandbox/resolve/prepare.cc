@@ -17,6 +17,7 @@
 #include "sandbox/resolve/options/repository_root.h"
 #include "sandbox/resolve/options/run_defaults.h"
 #include "sandbox/resolve/passes.h"
+#include "sandbox/resolve/pnpm_store.h"
 #include "sandbox/resolve/repository_search.h"
 
 namespace safehouse {
@@ -159,6 +160,7 @@ Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()
   KeepHomeClosed(draft);  // /tmp may have been a link
   // 3. The command and what it needs, which is found through its environment.
   TRY(ResolveEnvironment(draft));
+  SettlePnpmStore(draft);
   FollowVariables(follower);
   if (draft.options().request.for_launch()) {
     follower.memory().Save();

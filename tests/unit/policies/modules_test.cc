@@ -37,6 +37,14 @@ TEST(Modules, EveryRuleHasItsReason) {
   }
 }
 
+TEST(Modules, EveryFeatureSaysWhatItCosts) {
+  for (const BuiltInModule& module : AllModules()) {
+    if (module.kind == "feature") {
+      EXPECT_NE(module.cost, "") << module.name;
+    }
+  }
+}
+
 TEST(Modules, EveryDocumentedFeatureIsAcceptedOnBothPlatforms) {
   for (const std::string& name : SplitList(
            "1password onepassword agent-browser all-agents all-apps browser-native-messaging "
@@ -44,7 +52,7 @@ TEST(Modules, EveryDocumentedFeatureIsAcceptedOnBothPlatforms) {
            "docker electron keychain kubectl lldb macos-gui microphone playwright-chrome "
            "process-control shell-init spotlight ssh vscode wide-read xcode host-tmp "
            "project-secrets git-hooks tool-credentials toolchain-writes open-apps agent-safehouse "
-           "gui host-sockets fast-writes",
+           "gui host-sockets fast-writes gpu github-downloads google-downloads",
            ' ')) {
     Launch launch;
     EXPECT_EQ(launch.Enable(name).Error(), "");
@@ -123,13 +131,15 @@ TEST(Modules, CachesAreWritableAndWhatRunsOutsideIsNot) {
   Launch launch;
   for (const char* cache :
        {"~/.npm/_cacache/a", "~/.cache/pip/a", "~/.cargo/registry/a", "~/go/pkg/mod/a",
-        "~/.m2/repository/a", "~/.gradle/caches/a", "~/.bun/install/cache/a"}) {
+        "~/.m2/repository/a", "~/.gradle/caches/a", "~/.bun/install/cache/a", "~/.nuget/packages/a",
+        "~/.cache/zig/a", "~/.pub-cache/hosted/a"}) {
     EXPECT_TRUE(launch.Writes(cache)) << cache;
   }
   for (const char* code :
        {"~/.local/bin/a", "~/.cargo/bin/a", "~/.cargo/config.toml", "~/go/bin/a", "~/.nvm/nvm.sh",
         "~/.pyenv/shims/a", "~/.gradle/init.d/a", "~/.bun/bin/bun", "~/.local/share/mise/shims/a",
-        "~/.rbenv/shims/a", "~/.mix/archives/a"}) {
+        "~/.rbenv/shims/a", "~/.mix/archives/a", "~/.dotnet/tools/a", "~/.cabal/store/a",
+        "~/.opam/a", "~/.pub-cache/bin/a", "~/.local/share/uv/tools/a"}) {
     EXPECT_TRUE(launch.Reads(code)) << code;
     EXPECT_FALSE(launch.Writes(code)) << code;
     EXPECT_TRUE(Launch().Enable("toolchain-writes").Writes(code)) << code;
@@ -146,6 +156,35 @@ TEST(Modules, RelocatedHomesAreFollowed) {
   EXPECT_FALSE(launch.Writes("/d/cargo/bin/a"));
   EXPECT_THAT(ReadableAmong(launch, {"/d/cargo/credentials.toml", "/d/codex/auth.json"}),
               IsEmpty());
+}
+
+TEST(Modules, EditorsAndPromptsKeepTheirHistoriesClosed) {
+  const Strings settings{
+      "~/.vimrc",  "~/.vim/pack/a/start/b.vim", "~/.config/nvim/init.lua", "~/.emacs.d/init.el",
+      "~/.psqlrc", "~/.julia/config/startup.jl"};
+  const Strings histories{"~/.viminfo",
+                          "~/.vim/undo/a",
+                          "~/.emacs.d/history",
+                          "~/.psql_history",
+                          "~/.local/share/nano/search_history",
+                          "~/.julia/logs/repl_history.jl"};
+  for (const v1::Platform platform : {v1::PLATFORM_LINUX, v1::PLATFORM_DARWIN}) {
+    Launch launch;
+    launch.request.set_platform(platform);
+    EXPECT_EQ(ReadableAmong(launch, settings), settings);
+    EXPECT_THAT(ReadableAmong(launch, histories), IsEmpty());
+    for (const std::string& path : settings) EXPECT_FALSE(launch.Writes(path)) << path;
+  }
+}
+
+TEST(Modules, HostsThatTakeAnybodysUploadsNeedAFeature) {
+  Launch launch;
+  launch.User("network.mode = 'allowlist'");
+  EXPECT_TRUE(launch.Reaches("services.gradle.org:443"));
+  EXPECT_FALSE(launch.Reaches("github.com:443"));
+  EXPECT_TRUE(launch.Enable("github-downloads").Reaches("github.com:443"));
+  EXPECT_FALSE(launch.Reaches("storage.googleapis.com:443"));
+  EXPECT_TRUE(launch.Enable("google-downloads").Reaches("storage.googleapis.com:443"));
 }
 
 // Each rule costs time at every launch.

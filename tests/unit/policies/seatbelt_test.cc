@@ -45,6 +45,7 @@ const std::map<std::string, std::string> kNeeds{
     {"cloud-storage", "lookup com.apple.FileProvider"},
     {"docker", "connect ~/.docker/run/docker.sock"},
     {"electron", "lookup com.apple.MTLCompilerService"},
+    {"gpu", "lookup com.apple.MTLCompilerService"},
     {"gui", "lookup com.apple.windowserver.active"},
     {"host-tmp", "write /private/tmp/a"},
     {"keychain", "lookup com.apple.SecurityServer"},
@@ -113,8 +114,9 @@ TEST(DarwinProfiles, TheDefaultAllowsOrdinaryWorkAndNoSecret) {
 }
 
 TEST(DarwinProfiles, EachModuleAllowsItsNeedAndNoOtherSecret) {
-  // These have nothing to show in a profile without a project on disk, or on macOS.
-  const Strings without_need{"project-secrets", "git-hooks", "host-sockets", "fast-writes"};
+  // These have nothing to show in a profile without a project on disk, or on macOS, or only hosts.
+  const Strings without_need{"project-secrets", "git-hooks",        "host-sockets",
+                             "fast-writes",     "github-downloads", "google-downloads"};
   for (const BuiltInModule& module : Must(Catalogue::Get())->modules()) {
     if (IsAlwaysOn(module)) continue;
     SCOPED_TRACE(module.name);
