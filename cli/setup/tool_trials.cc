@@ -76,7 +76,7 @@ constexpr ToolTrial kToolTrials[] = {
     {"pip", "pip3", kPython,
      R"sh(pip3 config get global.index-url || :; writable "$(pip3 cache dir)")sh", kSameOutput},
     {"uv", "uv", kPython, R"sh(writable "$(uv cache dir)")sh"},
-    {"poetry", "poetry", "poetry.lock", R"sh(writable "$(poetry config cache-dir)")sh"},
+    {"poetry", "poetry", "poetry.lock", "poetry cache list"},
     {"pre-commit", "pre-commit", ".pre-commit-config.yaml", "pre-commit --version"},
     {"conda", "conda", "environment.yml", "conda config --show channels", kSameOutput},
     {"go", "go", "go.mod go.work",
