@@ -14,7 +14,7 @@
 namespace safehouse {
 namespace {
 
-constexpr size_t kMaxDescriptors = 16;
+constexpr size_t kMaxDescriptors = 128;
 constexpr uint32_t kMaxFrameBytes = 64 * kMebibyte;
 
 struct ControlBuffer {

@@ -21,7 +21,7 @@ Result<std::pair<UniqueFd, UniqueFd>> MakeSocketPair();
 // Makes blocking reads and writes fail with EAGAIN after `seconds`.
 void SetSocketTimeout(int socket, int seconds);
 
-// A length-prefixed message, with up to 16 descriptors.
+// A length-prefixed message, with up to 128 descriptors.
 struct Frame {
   std::string bytes;
   std::vector<UniqueFd> descriptors;
