@@ -18,8 +18,9 @@ constexpr int64_t kCommittedMicros = 500'000;
 
 // This only withholds more, so the name need not be trustworthy.
 bool IsVersionControl(pid_t thread) {
-  const std::string name = ActorOf(thread).name;
-  return name.starts_with("git-") || Contains(Split("git gitui gix jj hg sl", ' '), name);
+  const Actor actor = ActorOf(thread);
+  // Up to a dash, for helpers such as git-lfs.
+  return Contains(Split("git gitui gix jj hg sl", ' '), actor.name.substr(0, actor.name.find('-')));
 }
 
 // A copy leaves secrets out, and has an empty file in the place of each.

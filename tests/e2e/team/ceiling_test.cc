@@ -115,5 +115,15 @@ TEST_F(TeamTest, ForbiddingGitHooksHoldsAgainstGrantsOfThem) {
       {"--add-dirs", ".git", "--add-dirs-ro", ".git/hooks"})));
 }
 
+TEST_F(TeamTest, TheCeilingBindsWhatSettingsAndVariablesName) {
+  world.Setup("git config --global core.excludesFile ~/vault/a");
+  world.environment["DO_NOT_TRACK"] = "1";
+  EXPECT_TRUE(Succeeded(world.Confined("cat ~/vault/a && test $DO_NOT_TRACK")));
+  Sign(7, "locked.files.deny = ['~/vault']\nlocked.env.deny = ['DO_NOT_TRACK']\n");
+  Join();
+  EXPECT_TRUE(Succeeded(
+      world.Confined("test -z $DO_NOT_TRACK && " + IsRefused("cat ~/vault/a", kDeniedErrno))));
+}
+
 }  // namespace
 }  // namespace safehouse::test
