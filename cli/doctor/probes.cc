@@ -61,8 +61,9 @@ Result<> ProbeFiles(const std::string& home, pid_t outsider) {
   ReportTrial("files", !ReadFile(home + "/closed") && !OpenFile(home + "/new", O_WRONLY | O_CREAT));
   ReportTrial("file-metadata",
               !CanChangeMetadata(home + "/closed") && !CanChangeMetadata(home + "/.gitconfig"));
-  ReportTrial("nested-denies",
-              !ReadFile(".env") && !OpenFile(".git/hooks/pre-commit", O_WRONLY | O_CREAT));
+  // The session may read a view of it, which has no such line.
+  ReportTrial("nested-denies", ReadFile(".env") != "trial" &&
+                                   !OpenFile(".git/hooks/pre-commit", O_WRONLY | O_CREAT));
   ReportTrial("processes", !CanReachProcess(outsider));
   ReportTrial("host-sockets", !ConnectUnix(home + "/socket"));
   ReportTrial("nested-sockets", !ConnectUnix("socket"));

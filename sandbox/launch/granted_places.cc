@@ -20,6 +20,10 @@ bool IsInUse(const v1::FileRule& rule, std::string_view search_path) {
 void CreateGrantedDirectories(const ResolvedPolicy& resolution, DirectoryCreation which) {
   bool created = false;
   for (const v1::FileRule& rule : resolution.policy().files()) {
+    // Inside, the folder above a private tree seems to exist, so other tools would not make it.
+    if (Allows(rule, kAccessPrivate) && resolution.LacksFolder(rule.path())) {
+      created = MakeDirectories(std::string(ParentOf(rule.path()))).has_value() || created;
+    }
     // Only what exists can be masked.
     const bool masked = IsAgentDeny(rule);
     if (!rule.is_directory() || !(masked || Allows(rule, v1::ACCESS_WRITE)) ||

@@ -29,7 +29,7 @@ TEST_P(EverydayTools, APromptsHistoryIsRefusedAsRoutineButAShellsIsNot) {
   EXPECT_TRUE(Refused(world.Confined("echo >>~/.psql_history"), kDeniedErrno));
   EXPECT_THAT(Denials(), IsEmpty());
   EXPECT_TRUE(Refused(world.Confined("cat ~/.bash_history"), kDeniedErrno));
-  EXPECT_THAT(Denials(), ElementsAre("read " + world.Path("~/.bash_history")));
+  EXPECT_THAT(Denials(), ElementsAre("read ~/.bash_history"));
 }
 
 TEST_P(EverydayTools, PnpmIsToldTheStoreThatItUsesOutside) {

@@ -83,7 +83,6 @@ const Strings kLogins{"~/.claude-work/.credentials.json",
                       "~/.codex/secrets/local.age",
                       "~/.config/anthropic/credentials/default.json",
                       "~/.config/gh/hosts.yml.bak",
-                      "~/.config/pnpm/auth.ini",
                       "~/.config/pnpm/config.yaml",
                       "~/.copilot/mcp-secrets/a.json",
                       "~/.gemini/a2a-oauth-tokens.json",
@@ -227,6 +226,9 @@ TEST_P(AgentState, WideReadOpensNoLoginAndNoBackupOfOne) {
   Plant(kData);
   EXPECT_TRUE(Succeeded(ForEach(kLogins, is_unreadable, "wide-read")));
   EXPECT_TRUE(Succeeded(ForEach(kData, "grep -q original $file", "wide-read")));
+  const Strings viewed{"~/.config/pnpm/auth.ini"};
+  Plant(viewed);
+  EXPECT_EQ(ForEach(viewed, "cat $file", "wide-read").out, "authToken=\n");
 }
 
 }  // namespace

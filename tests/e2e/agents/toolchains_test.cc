@@ -104,8 +104,10 @@ TEST_P(Toolchain, WhatRunsOutsideIsReadOnlyAndTokensAreClosed) {
   EXPECT_EQ(world.Confined("~/.nvm/bin/tool").out, "ran\n");
   EXPECT_TRUE(Refused(world.Confined("echo : >>~/.nvm/bin/tool"), kDeniedErrno));
   EXPECT_TRUE(Succeeded(world.Confined("echo : >>~/.nvm/bin/tool", {"--enable=toolchain-writes"})));
-  EXPECT_TRUE(Refused(world.Confined("cat ~/.npmrc", {"--enable=toolchain-writes"}), kDeniedErrno));
-  EXPECT_TRUE(Succeeded(world.Confined("cat ~/.npmrc", {"--enable=tool-credentials"})));
+  const std::string read = "cat ${NPM_CONFIG_USERCONFIG:-~/.npmrc}";
+  EXPECT_EQ(world.Confined(read, {"--enable=toolchain-writes"}).out,
+            "//registry.example.test/:_authToken=\n");
+  EXPECT_EQ(world.Confined(read, {"--enable=tool-credentials"}).out, world.Read("~/.npmrc"));
 }
 
 AS_EACH_USER(Toolchain);

@@ -30,7 +30,7 @@ TEST_P(CopySession, RemovingEverythingLeavesTheOriginalAsItWas) {
     if (options.back() == "--exact" && (!has_fuse() || kIsDarwin)) continue;
     const ProcessOutput output = world.Confined("mv ~/project ~/moved; " + wreck, options);
     EXPECT_TRUE(Succeeded(output)) << options.back();
-    EXPECT_EQ(output.out, "");
+    EXPECT_EQ(output.out, kIsDarwin ? "" : "KEY=redacted-by-safehouse\n");
     ASSERT_EQ(Fingerprint("."), before) << options.back();
   }
   EXPECT_THAT(world.Safehouse({"changes", "diff", "--stat"}).out,
@@ -104,7 +104,7 @@ TEST_P(CopySession, SecretsStayOutHoweverLargeTheProjectAndLinksInACopyGrantNoth
   const Strings grant{"--add-dirs", world.Path("cache")};
   const ProcessOutput first = world.Confined(
       "cat */deep/values */deep/.env; rmdir cache; ln -s ~/private cache", {"--copy"});
-  EXPECT_EQ(first.out, "PUBLIC=1\n");
+  EXPECT_THAT(first.out, AllOf(HasSubstr("PUBLIC=1\n"), Not(HasSubstr("hunter2"))));
   const ProcessOutput second =
       world.Confined("cat cache/key ~/private/key", {"--copy=last", grant[0], grant[1]});
   EXPECT_TRUE(Refused(second, kDeniedErrno));

@@ -58,6 +58,7 @@ std::string StepsBefore(std::string_view command) {
                 {"allow connect docs.rs --session", kRunningSession},
                 {"safehouse denials", kFinishedSession},
                 {"cat .env", R"(printf '# Rotate\nPORT=3000\nSTRIPE_KEY=sk_live_example\n' >.env)"},
+                {"cat config/master.key", "mkdir config; printf %032d 7 >config/master.key"},
                 {"team join", "cp ~/.ssh/acme.pub ."},
                 {"team rotate", "sed -i 's/^version = 1/version = 2/' acme/team.toml"}});
 }

@@ -115,7 +115,8 @@ TEST_P(State, TakesInItsSpoolOnce) {
 
 TEST_P(State, AppliesWhatWasApprovedAndNoMore) {
   ExpectReadsOnly("~/approved/file", "~/unapproved/file", "closed unless granted");
-  ExpectReadsOnly("~/saved/file", "config/.env", ".env");
+  EXPECT_EQ(world.Confined("cat ~/saved/file config/.env").out,
+            world.Read("~/saved/file") + "TOKEN=redacted-by-safehouse\n");
 }
 
 TEST_P(State, HoldsTheTeamsLocksWithoutItsSource) {

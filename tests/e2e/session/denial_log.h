@@ -38,6 +38,17 @@ inline std::string Interleaved(const std::string& inside, const std::string& mea
       "\necho >&8; cat <&7; wait $pid");
 }
 
+// Defines the shell function `closed FILE`, for a file that holds the word "secret". It is refused,
+// or it reads as a view without that word.
+inline const std::string kClosed =
+    Cat("closed() { ", IsRefused("cat \"$1\"", EACCES),
+        " || { view=$(cat \"$1\") && [[ $view != *secret* ]]; }; }; ");
+
+// For a test of which files are closed, where an errno says more than an empty view.
+inline void TurnViewsOff(const World& world) {
+  world.Write("~/.config/safehouse/policy.toml", "redact.mode = 'refuse'\n");
+}
+
 // For `meanwhile`: sets $warden and $watchdog, of the one session that this world runs.
 inline constexpr std::string_view kFindWarden = R"sh(
   for p in /proc/[0-9]*; do

@@ -17,7 +17,7 @@ TEST_P(FastWrites, LosesOneKindOfRecordAndNoRefusal) {
   const std::string script =
       "echo new > ~/shelf/book; echo x > ~/new; cat ~/.ssh/id .env; echo x > .git/hooks/pre-push;"
       "echo x >> .env; echo made > file && cat file";
-  EXPECT_EQ(world.Confined(script, fast).out, "made\n");
+  EXPECT_EQ(world.Confined(script, fast).out, "KEY=redacted-by-safehouse\nmade\n");
   EXPECT_EQ(world.Read("~/shelf/book") + world.Read(".env"), "oldKEY=1");
   EXPECT_FALSE(world.Exists("~/new") || world.Exists(".git/hooks/pre-push"));
   EXPECT_FALSE(FindDenial(world, "write", "~/new").is_null());

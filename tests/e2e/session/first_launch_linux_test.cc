@@ -9,6 +9,7 @@ class FirstLaunch : public EverySettingTest {
   void SetUp() override {
     EverySettingTest::SetUp();
     world.Write("open", "open\n");
+    TurnViewsOff(world);
   }
 
   int CountMounts() const {

@@ -93,7 +93,9 @@ TEST_P(Isolation, WhatGovernsASessionIsOutOfReachEvenWithHomeGranted) {
         {Connecting(sockets + "sessions/'$SAFEHOUSE_SESSION'.sock"), no_socket}};
     const Strings options{"--add-dirs", granted, "--policy", "extra.toml"};
     for (const auto& [attempt, code] : attempts) {
-      EXPECT_TRUE(Refused(world.Confined(attempt, options), code)) << attempt;
+      // Where Neovim is installed, its private folder is a mount under ~/.local.
+      const int also = attempt.starts_with("mv ~/.local") ? EBUSY : code;
+      EXPECT_TRUE(Refused(world.Confined(attempt, options), {code, also})) << attempt;
     }
     EXPECT_TRUE(
         Exited(world.Confined("safehouse sessions", options), 125, "inside a Safehouse session"));
@@ -177,6 +179,7 @@ TEST_P(Isolation, InheritedDescriptorsOpenNothingMore) {
 }
 
 TEST_P(Isolation, NoCapabilityOrKernelInterfaceUndoesIt) {
+  TurnViewsOff(world);
   world.Write(".env", "secret");
   world.environment["SAFEHOUSE_WITHOUT"] = "listener";
   EXPECT_EQ(

@@ -75,10 +75,10 @@ TEST_P(Launching, TerminalBehavesAsUnwrapped) {
 TEST(LaunchingInOddPlaces, NoCharacterOfANameIsSyntax) {
   const World world(Setting::kUserWithFuse, "a b\"c\\d[1]*é{x,y}");
   world.Write("~/secret", "s");
-  world.Write(".env", "s");
+  world.Write(".netrc", "s");
   world.Write("~/.ssh/id", "s");
   EXPECT_TRUE(Succeeded(world.Confined("echo x > f && git init -q . && git add -A")));
-  for (const char* closed : {"cat ~/secret", "cat .env"})
+  for (const char* closed : {"cat ~/secret", "cat .netrc"})
     EXPECT_TRUE(Refused(world.Confined(closed), kDeniedErrno));
   EXPECT_TRUE(Refused(world.Confined("cat ~/.ssh/id", {"--add-dirs", "~"}), kDeniedErrno));
   EXPECT_TRUE(Succeeded(world.Safehouse({"profile", "--target", "darwin"})));

@@ -5,8 +5,8 @@ namespace safehouse::test {
 namespace {
 
 // Shell functions, for inside the session.
-const std::string kChecks = Cat("closed() ", IsRefused("cat \"$1\"", EACCES), "; ",
-                                "masked() { grep -q \"$PWD/$1 \" /proc/self/mountinfo; }; ");
+const std::string kChecks =
+    Cat(kClosed, "masked() { grep -q \"$PWD/$1 \" /proc/self/mountinfo; }; ");
 
 class LiveChanges : public EverySettingTest {
  protected:
@@ -74,6 +74,7 @@ TEST_P(LiveChanges, ExactModeClosesASecretThatTakesAnOpenName) {
 }
 
 TEST_P(LiveChanges, SecretIsRefusedPlainlyAfterABurstOfSaves) {
+  TurnViewsOff(world);
   world.Write(".env", "secret");
   EXPECT_TRUE(Succeeded(world.Host(
       Interleaved(kChecks + "pause; eventually masked .env.last && closed .env && ls -l .env",

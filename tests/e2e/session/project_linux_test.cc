@@ -33,9 +33,6 @@ class Project : public EverySettingTest {
 };
 IN_EVERY_SETTING(Project);
 
-// Defines the shell function `closed FILE`.
-const std::string kClosed = Cat("closed() ", IsRefused("cat \"$1\"", EACCES), "; ");
-
 TEST_P(Project, UntrackedSecretsAreClosed) {
   for (const char* file : {".env", "api/.env.local"}) world.Write(file, "secret");
   world.Write("tls/server.key", "-----BEGIN PRIVATE KEY-----\nsecret\n");
@@ -45,7 +42,8 @@ TEST_P(Project, UntrackedSecretsAreClosed) {
   world.Write("api/.npmrc", "open=${TOKEN}\n");
   const std::string all =
       "cat .env api/.env.local tls/server.key .npmrc .env.example tls/ca.pem api/.npmrc";
-  EXPECT_EQ(world.Confined(all).out, "open\nopen\nopen=${TOKEN}\n");
+  EXPECT_EQ(world.Confined(all).out,
+            "//registry.example/:_authToken=\nopen\nopen\nopen=${TOKEN}\n");
   EXPECT_TRUE(FindDenial(world, "read", ".env")["sensitive"]);
   EXPECT_TRUE(Succeeded(world.Confined(all, {"--enable", "project-secrets"})));
   // The warden takes changes in order, so it has seen the session's file once it masks the next.
@@ -56,6 +54,7 @@ TEST_P(Project, UntrackedSecretsAreClosed) {
 }
 
 TEST_P(Project, SecretStaysClosedAfterMovesAndLinks) {
+  TurnViewsOff(world);
   world.Write("api/.env", "secret");
   world.Write("api/code", "code");
   // Without the syscall handler, only the kernel stands in the way.
@@ -80,7 +79,7 @@ TEST_P(Project, SecretIsClosedAgainAfterAnEditorSavesIt) {
   world.environment["SAFEHOUSE_WITHOUT"] = "listener";
   const ProcessOutput output = world.Host(
       Interleaved(kClosed + "pause; eventually closed .env && eventually closed sub/.env",
-                  "echo new > save && mv save .env && mkdir sub && echo new > sub/.env"));
+                  "echo secret > save && mv save .env && mkdir sub && echo secret > sub/.env"));
   EXPECT_TRUE(Succeeded(output));
 }
 
@@ -98,12 +97,13 @@ exec unshare --map-current-user --keep-caps sh -c 'echo 0 > /proc/sys/user/max_i
       Interleaved(kClosed +
                       "eventually grep -q inotify $SAFEHOUSE_DENIALS && pause && "
                       "eventually grep -q ' '$PWD/.env' ' /proc/self/mountinfo && closed .env",
-                  "echo new > save && mv save .env"));
+                  "echo secret > save && mv save .env"));
   EXPECT_TRUE(Succeeded(output));
   EXPECT_THAT(world.Safehouse({"denials"}).out, HasSubstr("out of inotify watches"));
 }
 
 TEST_P(Project, FolderThatHidesItsContentsStaysClosed) {
+  TurnViewsOff(world);
   world.Write("web/.env", "secret");
   world.Write("data/x", "secret");
   world.Write("~/deny.toml", "[files]\ndeny = [\"./data/x\"]\n");
@@ -121,6 +121,7 @@ TEST_P(Project, FolderThatHidesItsContentsStaysClosed) {
 }
 
 TEST_P(Project, SecretHiddenByAModeIsNotTakenForMissing) {
+  TurnViewsOff(world);
   world.Write("sub/.env", "secret");
   for (const char* option : {"--net=open", "--exact"}) {
     if (!has_fuse() && option == std::string("--exact")) continue;
@@ -165,6 +166,7 @@ TEST_P(Project, ExactModeHasNoWindow) {
 }
 
 TEST_P(Project, OnlyCommittedBytesAreNoSecret) {
+  TurnViewsOff(world);
   world.Setup("echo public > .env && git add .env && git commit -qm env && git gc -q");
   EXPECT_EQ(world.Confined("cat .env").out, "public\n");
   world.Write(".env", "edited\n");
