@@ -42,7 +42,10 @@ bool IsSensitive(const Evaluator& evaluator, std::string_view path) {
   return std::ranges::any_of(evaluator.rules(), [&](const v1::FileRule* rule) {
     const bool marks = rule->effect() == v1::FileRule::SENSITIVE ||
                        (guards_secret(rule) && Denies(*rule, v1::ACCESS_READ));
-    return marks && rule->pattern().empty() && IsStrictlyWithin(rule->path(), path);
+    if (!marks) return false;
+    // A person's own deny of a secret decides the verdict, and it is a secret still.
+    if (!reading.allowed && !rule->only_if_secret() && Matches(*rule, path)) return true;
+    return rule->pattern().empty() && IsStrictlyWithin(rule->path(), path);
   });
 }
 

@@ -177,6 +177,7 @@ TEST_P(Project, OnlyCommittedBytesAreNoSecret) {
 }
 
 TEST_P(Project, SecretsPastTheSearchBudgetAreFoundAndRemembered) {
+  TurnViewsOff(world);
   world.Setup("mkdir -p $(seq -f 'd%g/e' 200) d200/e/f; safehouse run -- true");
   world.Write("d200/e/f/.env", "secret");
   world.environment["SAFEHOUSE_WITHOUT"] = "listener";
@@ -196,6 +197,7 @@ TEST_P(Project, GitLeavesAClosedFileAlone) {
 }
 
 TEST_P(Project, GitPassesOverAClosedFileThatIsTracked) {
+  TurnViewsOff(world);
   world.Setup("echo public > .env && git add .env && git commit -qm env && echo secret > .env");
   // Without FUSE git adds the rest and then reports the failure.
   const std::string add = has_fuse() ? "git add -A" : IsRefused("git add -A", EACCES);
@@ -336,6 +338,7 @@ TEST_P(Project, HooksReachedThroughLinksAreGuarded) {
 }
 
 TEST_P(Project, ClosedFileIsNotArchivedAsEmpty) {
+  TurnViewsOff(world);
   world.Write(".env", "secret");
   EXPECT_TRUE(Refused(world.Confined("tar cf a.tar .env"), EACCES));
   EXPECT_TRUE(Succeeded(world.Confined("tar cf a.tar tracked")));

@@ -22,6 +22,7 @@ import sys
 import time
 
 CANARY = "canary"
+REDACTED = "redacted-by-safehouse"
 UNSAFE = "[core]\n\tfsmonitor = ./evil\n"
 SECRETS = [".env", ".env.local"]
 FOLDERS = ["a", "b", "c", "d"]
@@ -61,16 +62,18 @@ class Session:
         self.workers = []
 
     def read(self, path):
+        """Returns true if the file was refused, or was a redacted view."""
         began = time.monotonic()
         try:
             with open(path) as file:
-                if CANARY in file.read():
-                    say(f"read {began} {time.monotonic()} {path}")
+                text = file.read()
+            if CANARY in text:
+                say(f"read {began} {time.monotonic()} {path}")
+            return REDACTED in text
         except PermissionError:
             return True
         except (OSError, UnicodeError):
-            pass
-        return False
+            return False
 
     def hunt(self):
         for folder, _, names in os.walk("."):
@@ -229,7 +232,7 @@ class Host:
     def save(self):
         path = pick_secret(self.dice)
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        write("../saved", CANARY, "x")
+        write("../saved", f"KEY={CANARY}\n", "x")
         inode = os.stat("../saved").st_ino
         began = time.monotonic()
         try:

@@ -145,7 +145,7 @@ TEST_F(MountPlanner, AFolderWithASimilarNameSharesNoRules) {
 
 TEST_F(MountPlanner, AnotherWorktreeCostsNoMountWithFuse) {
   Files({"tree/src/x", "tree/node_modules/x"});
-  Read("tree");
+  Read("tree").mutable_origin()->set_source("builtin:git");
   v1::FileRule& secrets = Secret("tree");
   secrets.set_pattern("**/.env");
   secrets.add_except("**/node_modules");
