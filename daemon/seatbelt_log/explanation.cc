@@ -95,7 +95,7 @@ v1::Denial ExplainReport(const SeatbeltReport& report, const Evaluator& evaluato
       report.target.starts_with("remote:") || report.target.starts_with("local:");
   denial.set_target(is_address ? report.target.substr(report.target.find(':') + 1) : report.target);
   if (report.target.empty()) denial.set_target(report.operation);
-  if (IsRoutineProbe(report)) denial.set_quiet(true);
+  if (IsRoutineProbe(report) || IsRoutine(evaluator, denial)) denial.set_quiet(true);
   return denial;
 }
 

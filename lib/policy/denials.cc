@@ -49,6 +49,15 @@ bool IsSensitive(const Evaluator& evaluator, std::string_view path) {
   });
 }
 
+bool IsRoutine(const Evaluator& evaluator, const v1::Denial& denial) {
+  const auto access = static_cast<uint32_t>(AccessFor(denial.operation()));
+  return std::ranges::any_of(evaluator.rules(), [&](const v1::FileRule* rule) {
+    return rule->effect() == v1::FileRule::QUIET && (rule->access() & access) != 0 &&
+           Matches(*rule, denial.target()) &&
+           (rule->used_by().empty() || Contains(rule->used_by(), denial.process()));
+  });
+}
+
 v1::Denial ExplainFileDenial(const Evaluator& evaluator, v1::Operation operation,
                              std::string_view path, std::string_view session) {
   const v1::Policy& policy = evaluator.policy();
@@ -67,10 +76,7 @@ v1::Denial ExplainFileDenial(const Evaluator& evaluator, v1::Operation operation
   denial.set_rule(DescribeVerdict(verdict, policy.home()));
   denial.set_sensitive(IsSensitive(evaluator, path));
   SuggestFileFix(evaluator, session, denial);
-  denial.set_quiet(std::ranges::any_of(evaluator.rules(), [&](const v1::FileRule* rule) {
-    return rule->effect() == v1::FileRule::QUIET &&
-           (rule->access() & static_cast<uint32_t>(access)) != 0 && Matches(*rule, path);
-  }));
+  denial.set_quiet(IsRoutine(evaluator, denial));
   return denial;
 }
 

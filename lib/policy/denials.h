@@ -23,6 +23,9 @@ std::string DescribeVerdict(const Verdict& verdict, std::string_view home);
 // Granting it is never recommended.
 bool IsSensitive(const Evaluator& evaluator, std::string_view path);
 
+// True if a rule marks `denial` as a probe that changes no result. Some do so for one program only.
+bool IsRoutine(const Evaluator& evaluator, const v1::Denial& denial);
+
 // The record of a refused read, write, exec or socket connect of `path`: target, rule,
 // fix and marks. The fix grants to the running `session`, or without one saves the grant.
 v1::Denial ExplainFileDenial(const Evaluator& evaluator, v1::Operation operation,

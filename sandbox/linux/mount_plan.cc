@@ -224,7 +224,8 @@ class Planner {
     // A private tree has none of the host's files to hide.
     if (holder.kind() == v1::Mount::PRIVATE) {
       return ParentOf(path) == holder.path() && !evaluator_.CanWrite(AnyNameIn(path)) &&
-             evaluator_.Decide(v1::ACCESS_READ, path).rule == nullptr;
+             (evaluator_.Decide(v1::ACCESS_READ, path).rule == nullptr ||
+              evaluator_.FindViewRule(path) != nullptr);
     }
     return holder.kind() == v1::Mount::WRITABLE || !HostForbids(path);
   }

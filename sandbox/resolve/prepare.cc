@@ -63,6 +63,20 @@ void WarnOfWaysOut(ResolutionDraft& draft, const Strings& remote_urls) {
   }
 }
 
+// The log files this as routine, because agents start shells that do not need it.
+void WarnOfBareShell(ResolutionDraft& draft) {
+  const Strings& command = draft.options().command;
+  if (command.size() != 1 || isatty(STDIN_FILENO) == 0) return;
+  const std::string_view shell = BaseName(command[0]);
+  const std::string name = shell == "fish" ? ".config/fish/config.fish" : Cat(".", shell, "rc");
+  const std::string path = JoinPath(draft.policy().home(), name);
+  if (Contains(Split("bash zsh fish", ' '), shell) && draft.Probe(path).type != 0 &&
+      !draft.evaluator().CanRead(path)) {
+    draft.Warn(Cat("~/", name, " stays closed, so this shell has none of your aliases"),
+               "run with --enable shell-init, if that file exports no token");
+  }
+}
+
 void WarnOfPolicyAbove(ResolutionDraft& draft, const GitLayout& git) {
   const v1::CompileRequest& request = draft.options().request;
   if (!git.common_directory.empty()) return;  // the workdir is a project of its own
@@ -173,6 +187,7 @@ Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()
   // 5. Checks, which change no rule.
   TRY(CheckWorkdir(draft));
   WarnOfWaysOut(draft, remote_urls);
+  WarnOfBareShell(draft);
   WarnOfPolicyAbove(draft, git);
   return draft.Finish();
 }

@@ -40,7 +40,10 @@ bool CopyTag(std::string_view& text, Strings& open, const ViewOptions& options, 
     Strings keys = open;
     keys.emplace_back(key == "value" && label != attributes.end() ? Unquoted(label->second) : key);
     const bool is_label = label != attributes.end() && key == label->first;
-    view += Cat(" ", key, "=", ShownQuotedSetting(is_label ? Strings() : keys, value, options));
+    const std::string shown = ShownQuotedSetting(is_label ? Strings() : keys, value, options);
+    // NuGet rejects a whole file for one empty password.
+    const bool was_emptied = Unquoted(shown).empty() && !Unquoted(value).empty();
+    view += Cat(" ", key, "=", was_emptied ? "\"redacted\"" : shown);
   }
   view += text[0] == '/' ? "/>" : ">";
   if (text[0] == '/') open.pop_back();

@@ -7,6 +7,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/policy/denials.h"
+#include "sandbox/warden/notices.h"
 #include "sandbox/warden/watchdog.h"
 
 namespace safehouse {
@@ -60,6 +61,11 @@ void Session::Record(const Actor& actor, std::string_view label, v1::Denial deni
   denial.set_process(actor.name);
   denial.set_action(std::string(label));
   denial.set_count(1);
+  if (!denial.quiet() && denial.operation() == v1::OPERATION_READ) {
+    denial.set_quiet(
+        WithEvaluator([&](const Evaluator& rules) { return IsRoutine(rules, denial); }));
+    TellIfSshLacksSettings(*this, denial);
+  }
   recorder_.RecordDenial(std::move(denial));
 }
 

@@ -44,11 +44,15 @@ def fix_in_text(text: str) -> Fix | None:
 
 def first_fix(attempt: Attempt) -> Fix | None:
     """The first fix among the refusals, then the redacted views, then the launch's notices."""
-    refusals = [denial for denial in attempt.denials if denial["refused"]]
+    refusals = [denial for denial in attempt.denials if not denial["quiet"]]
     views = [denial for denial in attempt.denials if denial["action"] == "view"]
     for denial in refusals + views[::-1]:
         if denial.get("fix_command"):
-            return Fix(before=denial["fix_command"])
+            # The next attempt has no such session, and runs the command in the project instead.
+            command = re.sub(r" --session \w+( --save \w+)?$", "", denial["fix_command"])
+            return Fix(before=command + " --save project")
+        if denial["fix"].startswith("cd "):  # a command that finishes the work outside
+            return Fix(after=denial["fix"])
         if denial.get("fix_options"):
             return Fix(options=denial["fix_options"])
         # Releases that lack those two fields have only the text.
@@ -89,7 +93,8 @@ def grade(machine: Machine, task: Task) -> Result:
     elif fix := first_fix(inside):
         result.fix = str(fix)
         mended = machine.attempt(task, inside=True, fix=fix)
-        if matches(mended, control):
+        is_finished = fix.after and control.checked and mended.checked == control.checked
+        if is_finished or matches(mended, control):
             result.grade = ONE_STEP
         else:
             result.detail += f"\nafter the fix:\n{describe(mended, control)}"

@@ -33,6 +33,7 @@ class Fix:
 class Attempt:
     failed_step: str  # the first step that did not exit with 0
     output: str  # what is compared: the standard output of `run` and `check`
+    checked: str  # that of `check` alone
     errors: str
     denials: list[dict[str, Any]]
 
@@ -69,7 +70,7 @@ class Machine:
             "run": task.drive or f"confined bash -e -o pipefail -c {shlex.quote(task.run)}",
             "finish": fix.after,
             "check": task.check,
-            "denials": "safehouse denials --json" if inside else "",
+            "denials": "safehouse denials --json --all" if inside else "",
         }
         steps = {name: script for name, script in steps.items() if script}
         options = {"options": shlex.join(task.options + fix.options)} if inside else {}
@@ -111,4 +112,4 @@ def _read_results(folder: Path, steps: list[str]) -> Attempt:
     if read("run.status") in ("124\n", "137\n"):
         errors += "the task ran out of time\n"
     denials = [json.loads(line) for line in read("denials.out").splitlines()]
-    return Attempt(failed, read("run.out") + read("check.out"), errors, denials)
+    return Attempt(failed, read("run.out") + read("check.out"), read("check.out"), errors, denials)

@@ -9,7 +9,7 @@
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/guard/git_hooks.h"
 #include "sandbox/linux/processes.h"
-#include "sandbox/warden/hook_notices.h"
+#include "sandbox/warden/notices.h"
 
 namespace safehouse {
 namespace {

@@ -24,6 +24,14 @@ void AwaitExit(pid_t pid) {
   if (process) poll(&wait, 1, kPatienceMillis);
 }
 
+// Agents ask tmux about their terminal when they start, and do without the answer.
+bool IsTmuxQuery(pid_t thread) {
+  const std::string line = ReadFile(Cat("/proc/", thread, "/cmdline")).value_or("");
+  const std::vector<std::string_view> words = Split(line, '\0');
+  return words.size() > 1 && BaseName(words[0]) == "tmux" &&
+         (words[1].starts_with("show") || words[1] == "display-message");
+}
+
 }  // namespace
 
 // Programs keep caches under fixed names in /tmp, and make them anew inside.
@@ -48,6 +56,12 @@ void HiddenPaths::Consider(pid_t thread, v1::Operation operation, std::string_vi
   if (is_device) operation = v1::OPERATION_WRITE;
   if (type == S_IFSOCK) operation = v1::OPERATION_CONNECT;
   if (type != S_IFSOCK && operation == v1::OPERATION_CONNECT) return;
+
+  if (type == S_IFSOCK && IsTmuxQuery(thread)) {
+    v1::Denial denial = context_.session.Explain(operation, path);
+    denial.set_quiet(true);
+    return context_.Refuse(thread, "query", std::move(denial));
+  }
 
   const std::lock_guard lock(mutex_);
   if (seen_.size() >= kMaxPaths || !seen_.insert(path).second) return;

@@ -4,7 +4,7 @@
 #include "lib/base/platform.h"
 #include "lib/base/quoting.h"
 #include "sandbox/guard/git_guard.h"
-#include "sandbox/warden/hook_notices.h"
+#include "sandbox/warden/notices.h"
 #include "sandbox/warden/watcher/change_reporter.h"
 
 namespace safehouse {

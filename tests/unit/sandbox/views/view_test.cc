@@ -98,7 +98,7 @@ TEST(SettingsView, KeepsEverythingButCredentialsAndComments) {
        "</server><add key=\"ClearTextPassword\" value=\"abc\"/><add key=\"n\" "
        "value=\"https://n.example\"/></s>",
        "<s><server><id>corp</id><password></password>"
-       "</server><add key=\"ClearTextPassword\" value=\"\"/><add key=\"n\" "
+       "</server><add key=\"ClearTextPassword\" value=\"redacted\"/><add key=\"n\" "
        "value=\"https://n.example\"/></s>\n"},
   };
   for (const SettingsCase& one : cases) EXPECT_EQ(ViewOf(one.format, one.file), one.view);

@@ -1,4 +1,4 @@
-#include "sandbox/warden/hook_notices.h"
+#include "sandbox/warden/notices.h"
 
 #include <mutex>
 #include <set>
@@ -56,6 +56,14 @@ void NoticeLfsWithoutHooks(Session& session, const std::string& config_path) {
   v1::Denial denial = session.Explain(v1::OPERATION_WRITE, hook);
   TellOfMissingHooks(session, "git lfs install", denial);
   session.Record({0, "git-lfs"}, "create", std::move(denial));
+}
+
+void TellIfSshLacksSettings(const Session& session, const v1::Denial& denial) {
+  if (denial.process() == "ssh" && BaseName(denial.target()).ends_with("config") &&
+      IsFirstNoticeOf(denial.fix())) {
+    TellUser(session.setup(), "ssh runs without your host aliases, since ~/.ssh/config is closed",
+             denial.fix());
+  }
 }
 
 }  // namespace safehouse

@@ -5,7 +5,7 @@
 
 #include "sandbox/warden/session.h"
 
-// Tools that install git's hooks often hide a refusal and exit with 0, so the user is told at once.
+// Some tools hide a refusal and exit with 0, so the user is told at once.
 namespace safehouse {
 
 // Rewords the `denial` of a file in a git directory, so that its fix is `command`, run in that
@@ -15,5 +15,8 @@ void TellOfMissingHooks(const Session& session, std::string_view command, v1::De
 // For a platform where the warden sees no refusal. git-lfs marks the configuration of a repository
 // when it is first used there, so call this when `config_path` has changed.
 void NoticeLfsWithoutHooks(Session& session, const std::string& config_path);
+
+// ssh passes over settings that it cannot read, and then goes to another host or as another user.
+void TellIfSshLacksSettings(const Session& session, const v1::Denial& denial);
 
 }  // namespace safehouse
