@@ -4,8 +4,7 @@
 #include "lib/term/command.h"
 
 int main(int argc, char** argv) {
-  constexpr size_t kHeapBeforePolicyBytes = 150'000;
-  safehouse::PrepareHeap(kHeapBeforePolicyBytes);
+  safehouse::PrepareHugeHeap();
   safehouse::KeepOwnerAccess();
   return safehouse::Dispatch("safehouse", argc, argv);
 }

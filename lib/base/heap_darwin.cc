@@ -4,5 +4,6 @@ namespace safehouse {
 
 // The system's allocator does not say where its next pages will be.
 void PrepareHeap(size_t /*bytes*/) {}
+void PrepareHugeHeap() {}
 
 }  // namespace safehouse

@@ -10,9 +10,9 @@
 namespace safehouse {
 
 void PrepareHeap(size_t bytes) {
-  constexpr int kKeptBytes = 4 << 20;
+  constexpr int kKeptBytes = 8 << 20;
   constexpr int kPopulateWrite = 23;  // since Linux 5.14; before that, the call just fails
-  if (bytes > kKeptBytes / 2) bytes = kKeptBytes / 2;
+  if (bytes > kKeptBytes / 4) bytes = kKeptBytes / 4;
   // One heap for all threads, which gives nothing back for a while.
   mallopt(M_ARENA_MAX, 1);
   mallopt(M_MMAP_THRESHOLD, kKeptBytes);
@@ -22,6 +22,16 @@ void PrepareHeap(size_t bytes) {
   const auto page = static_cast<uintptr_t>(getpagesize());
   madvise(block - reinterpret_cast<uintptr_t>(block) % page, bytes, kPopulateWrite);
   free(block);
+}
+
+void PrepareHugeHeap() {
+  constexpr uintptr_t kHugePage = 2 << 20;
+  PrepareHeap(0);
+  // Never touched or freed, so that later blocks start at the page.
+  static void* const volatile kPadding = malloc(2 * kHugePage);
+  const uintptr_t gap = kHugePage - reinterpret_cast<uintptr_t>(kPadding) % kHugePage;
+  madvise(static_cast<char*>(kPadding) + gap, kHugePage, MADV_HUGEPAGE);
+  [[maybe_unused]] static void* const volatile kKept = realloc(kPadding, gap);
 }
 
 }  // namespace safehouse

@@ -112,8 +112,11 @@ void GrantSiblings(ResolutionDraft& draft, const Strings& siblings) {
 
 // Only what the session may read: its copy of the result is readable too.
 std::string ReadIfOpen(const ResolvedPolicy& resolution, const std::string& path) {
-  const std::string real = ResolvePath(path).path;
-  return resolution.evaluator().CanRead(real) ? ReadFile(real).value_or("") : "";
+  // By now a copy is in the project's place.
+  const ResolvedPath real =
+      resolution.redirects().empty() ? resolution.Followed(path) : ResolvePath(path);
+  const bool is_open = real.type == S_IFREG && resolution.evaluator().CanRead(real.path);
+  return is_open ? ReadFile(real.path).value_or("") : "";
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include <cstring>
+#include <map>
 #include <mutex>
 
 #include "lib/base/clock.h"
@@ -118,15 +119,30 @@ void WritePeriods::End() const {
 }
 
 bool SessionMayHaveWritten(std::string_view state_directory, const std::string& path) {
-  struct stat file {};
-  if (lstat(path.c_str(), &file) != 0 || file.st_uid != getuid()) return false;
-  for (std::string_view tree = S_ISLNK(file.st_mode) ? ParentOf(path) : path;;
-       tree = ParentOf(tree)) {
+  return !SessionMayHaveWrittenAmong(state_directory, {path}).empty();
+}
+
+Strings SessionMayHaveWrittenAmong(std::string_view state_directory, const Strings& paths) {
+  // Before the periods are read, so that none can begin unseen between the two.
+  std::map<std::string_view, std::vector<std::pair<const std::string*, int64_t>>> changes_by_tree;
+  for (const std::string& path : paths) {
+    struct stat file {};
+    if (lstat(path.c_str(), &file) != 0 || file.st_uid != getuid()) continue;
+    for (std::string_view tree = S_ISLNK(file.st_mode) ? ParentOf(path) : path;;
+         tree = ParentOf(tree)) {
+      changes_by_tree[tree].emplace_back(&path, ChangeTimeMicros(file));
+      if (tree == "/") break;
+    }
+  }
+  Strings written;
+  for (const auto& [tree, changes] : changes_by_tree) {
     const auto periods =
         ReadFileIfPresent(HistoryPath(state_directory, "writable", tree), 64 * kMebibyte);
-    if (!periods || AnyPeriodHolds(periods->value_or(""), ChangeTimeMicros(file))) return true;
-    if (tree == "/") return false;
+    for (const auto& [path, time] : changes) {
+      if (!periods || (*periods && AnyPeriodHolds(**periods, time))) written.push_back(*path);
+    }
   }
+  return written;
 }
 
 Strings SessionMayHavePlaced(std::string_view state_directory, const std::string& path) {

@@ -38,6 +38,8 @@ class WritePeriods {
 
 // True if `path` last changed while a session could write there.
 bool SessionMayHaveWritten(std::string_view state_directory, const std::string& path);
+// Those of `paths` for which that is so. It reads each record once.
+Strings SessionMayHaveWrittenAmong(std::string_view state_directory, const Strings& paths);
 
 // Stricter, since a session can bring an old file to a new path by moving its folder. Returns those
 // of `path` and its folders that last changed while a session could have put them there.

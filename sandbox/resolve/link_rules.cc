@@ -29,8 +29,8 @@ bool IsWorthResolving(const v1::Policy& policy, const v1::FileRule& rule) {
 
 bool LiesInWritableFolder(const Evaluator& evaluator, const std::string& link) {
   struct stat status {};
-  if (lstat(link.c_str(), &status) == 0 && status.st_uid != getuid()) return false;
-  return GrantsOnHost(evaluator, v1::ACCESS_WRITE, ParentOf(link));
+  return GrantsOnHost(evaluator, v1::ACCESS_WRITE, ParentOf(link)) &&
+         (lstat(link.c_str(), &status) != 0 || status.st_uid == getuid());
 }
 
 void AddGrantTwin(ResolutionDraft& draft, const LinkedRule& linked, bool planted,
@@ -66,6 +66,39 @@ void AddLinksMatchedByName(ResolutionDraft& draft, std::vector<LinkedRule>& gran
   TreeSearch search(rules, draft.redirects(), {nullptr, on_match});
   search.AddRuleRoots();
   search.Run();
+}
+
+bool LeadsThrough(const LinkedRule& linked, const Strings& links) {
+  return std::ranges::any_of(linked.resolved.links,
+                             [&](const auto& link) { return Contains(links, link.path); });
+}
+
+// MayBePlanted, for all the links of `grants` at once. Points each twin at its target.
+Strings FindPlantedLinks(const ResolutionDraft& draft, std::vector<LinkedRule>& grants) {
+  Strings links;
+  for (LinkedRule& linked : grants) {
+    linked.twin.set_path(linked.resolved.path);
+    linked.twin.set_via_link(true);
+    for (const ResolvedPath::Hop& link : linked.resolved.links) {
+      if (!Contains(links, link.path)) links.push_back(link.path);
+    }
+  }
+  Strings planted = SessionMayHaveWrittenAmong(draft.options().locations.state_directory, links);
+  const auto add_writable = [&](const Evaluator& evaluator) {
+    for (const std::string& link : links) {
+      if (LiesInWritableFolder(evaluator, link)) planted.push_back(link);
+    }
+  };
+  add_writable(draft.evaluator());
+  // A link may lie in a tree that is writable only through another link.
+  std::optional<Evaluator> with_twins;
+  for (const LinkedRule& linked : grants) {
+    if (!Allows(linked.twin, v1::ACCESS_WRITE) || LeadsThrough(linked, planted)) continue;
+    if (!with_twins) with_twins.emplace(draft.policy());
+    with_twins->Add(linked.twin);
+  }
+  if (with_twins) add_writable(*with_twins);
+  return planted;
 }
 
 }  // namespace
@@ -108,23 +141,10 @@ UnfollowedLinks ResolveLinks(ResolutionDraft& draft) {
   }
   AddLinksMatchedByName(draft, grants);
 
-  // A link may lie in a tree that is writable only through another link.
-  Evaluator with_all_twins(draft.policy());
-  for (LinkedRule& linked : grants) {
-    linked.twin.set_path(linked.resolved.path);
-    linked.twin.set_via_link(true);
-    if (!MayBePlanted(draft, linked.resolved)) with_all_twins.Add(linked.twin);
-  }
+  const Strings planted = FindPlantedLinks(draft, grants);
   UnfollowedLinks unfollowed;
   for (const LinkedRule& linked : grants) {
-    const auto& links = linked.resolved.links;
-    AddGrantTwin(draft, linked,
-                 MayBePlanted(draft, linked.resolved) ||
-                     std::any_of(links.begin(), links.end(),
-                                 [&](const ResolvedPath::Hop& link) {
-                                   return LiesInWritableFolder(with_all_twins, link.path);
-                                 }),
-                 unfollowed);
+    AddGrantTwin(draft, linked, LeadsThrough(linked, planted), unfollowed);
   }
   for (const std::string& spelling : draft.options().spellings) {
     if (spelling.starts_with('/')) draft.KeepLinks(draft.Resolve(spelling));

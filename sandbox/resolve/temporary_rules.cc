@@ -18,7 +18,7 @@ void ShowHostFolder(v1::FileRule& tree, std::string_view path) {
 }
 
 // Returns false if a rule names the tree itself, and so means the host's.
-bool CarveOutHostFolders(ResolutionDraft& draft, v1::FileRule& tree) {
+bool CarveOutHostFolders(ResolutionDraft& draft, std::string_view here, v1::FileRule& tree) {
   const v1::Policy& policy = draft.policy();
   for (const v1::FileRule& other : policy.files()) {
     if (&other == &tree || other.effect() != v1::FileRule::ALLOW ||
@@ -32,15 +32,19 @@ bool CarveOutHostFolders(ResolutionDraft& draft, v1::FileRule& tree) {
   }
   for (const std::string& match : draft.matches()) ShowHostFolder(tree, match);
   ShowHostFolder(tree, policy.home());
-  ShowHostFolder(tree, RealPath(".").value_or(""));
+  ShowHostFolder(tree, here);
   return true;
 }
 
 // A tree for a tool that this machine lacks would be one more mount for nothing.
-bool IsForMissingTool(const ResolutionDraft& draft, const v1::FileRule& tree) {
+bool IsForMissingTool(const ResolutionDraft& draft, const v1::FileRule& tree,
+                      std::map<std::string, bool>& installed) {
   return !tree.used_by().empty() && draft.Followed(tree.path()).type == 0 &&
          std::none_of(tree.used_by().begin(), tree.used_by().end(), [&](const std::string& tool) {
-           return FindProgram(tool, draft.search_path()).has_value();
+           if (!installed.contains(tool)) {
+             installed[tool] = FindProgram(tool, draft.search_path()).has_value();
+           }
+           return installed[tool];
          });
 }
 
@@ -106,10 +110,12 @@ void ResolvePrivateTrees(ResolutionDraft& draft) {
   if (draft.policy().platform() != v1::PLATFORM_LINUX) return;
   v1::Policy& policy = draft.mutable_policy();
   const int count = policy.files_size();
+  const std::string here = RealPath(".").value_or("");
+  std::map<std::string, bool> installed;
   for (int i = count - 1; i >= 0; --i) {
     v1::FileRule& rule = *policy.mutable_files(i);
     if (IsPrivateTreeRule(policy, rule) &&
-        (IsForMissingTool(draft, rule) || !CarveOutHostFolders(draft, rule))) {
+        (IsForMissingTool(draft, rule, installed) || !CarveOutHostFolders(draft, here, rule))) {
       policy.mutable_files()->DeleteSubrange(i, 1);
     }
   }
