@@ -65,8 +65,9 @@ Result<> PrintViewsRead(DaemonClient& daemon, v1::DenialQuery query, DenialPrint
       text += printer.Format(folded);
     }
   }
-  if (!text.empty())
-    Print("If a program lacked a secret, it may be in one of these files:\n" + text);
+  if (text.empty()) return {};
+  Print("If a program lacked a secret, it may be in one of these files:\n" + text);
+  PrintLine("To show only one value of a .env file, add its name to `redact.reveal` in a policy.");
   return {};
 }
 

@@ -25,7 +25,7 @@ done)sh";
 
 constexpr std::string_view kGitCommit = R"sh(
 set -- -c user.name=trial -c user.email=trial@localhost
-for key in user.name user.email user.signingkey gpg.format; do
+for key in user.name user.email user.signingkey gpg.format core.hooksPath; do
   if value=$(own $key); then set -- "$@" -c "$key=$value"; fi
 done
 signs=$(git config --bool commit.gpgsign) || signs=false

@@ -135,6 +135,13 @@ PathGrant GrantThatSuffices(const Evaluator& evaluator, v1::Access access, std::
     if ((place.path.empty() && !name.starts_with('.')) || !IsOneTools(evaluator, folder)) break;
     return {place.is_written ? v1::ACCESS_WRITE : access, folder, folder != path};
   }
+  // A folder beside the project is another project, of which a tool seldom reads just one file.
+  const std::string_view projects = ParentOf(evaluator.policy().workdir());
+  if (access == v1::ACCESS_READ && IsStrictlyWithin(projects, evaluator.policy().home()) &&
+      IsStrictlyWithin(ParentOf(path), projects)) {
+    const std::string folder = JoinPath(projects, PathComponents(RelativeTo(path, projects))[0]);
+    if (IsOneTools(evaluator, folder)) return {access, folder, true};
+  }
   return alone;
 }
 

@@ -154,6 +154,11 @@ Result<Environment> BuildEnvironment(const LaunchOptions& options, const Evaluat
   for (const auto& entry : policy.environment().defaults()) {
     environment.try_emplace(entry.first, entry.second);
   }
+  // With no address, gh and others start a bus and a keyring of their own, which never end.
+  if (policy.platform() == v1::PLATFORM_LINUX && !options.request.whole_environment()) {
+    environment.try_emplace("DBUS_SESSION_BUS_ADDRESS",
+                            Cat("unix:path=/run/user/", getuid(), "/bus"));
+  }
   if (as_agent_safehouse || policy.platform() == v1::PLATFORM_DARWIN) {
     environment.try_emplace("APP_SANDBOX_CONTAINER_ID",
                             as_agent_safehouse ? "agent-safehouse" : "safehouse");

@@ -66,4 +66,11 @@ void TellIfSshLacksSettings(const Session& session, const v1::Denial& denial) {
   }
 }
 
+void TellIfProgramIsBlind(const Session& session, std::string_view program) {
+  if (program != "lsof" && program != "fuser") return;
+  const std::string fix = "run it outside; `safehouse sessions` lists the sessions that still run";
+  if (!IsFirstNoticeOf(fix)) return;
+  TellUser(session.setup(), Cat(program, " sees only the processes of this session"), fix);
+}
+
 }  // namespace safehouse

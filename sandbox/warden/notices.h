@@ -19,4 +19,7 @@ void NoticeLfsWithoutHooks(Session& session, const std::string& config_path);
 // ssh passes over settings that it cannot read, and then goes to another host or as another user.
 void TellIfSshLacksSettings(const Session& session, const v1::Denial& denial);
 
+// lsof and fuser find nothing, and say nothing, for a port or a file that is held outside.
+void TellIfProgramIsBlind(const Session& session, std::string_view program);
+
 }  // namespace safehouse

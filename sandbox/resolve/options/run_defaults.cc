@@ -142,6 +142,7 @@ class DefaultsApplier {
     v1::CompileRequest& request = options_.request;
     if (defaults.copy() && !ReadSwitch(options_.arguments, "copy") && !request.workdir().empty()) {
       options_.copy = "";
+      copies_by_default_ = true;
     }
     const bool is_offline = compiled_->policy().network().mode() == v1::NETWORK_MODE_OFF;
     if (is_offline || options_.arguments.Has("no-secrets")) return;
@@ -151,6 +152,11 @@ class DefaultsApplier {
   }
 
   void AddWarnings() {
+    if (copies_by_default_ && options_.request.for_launch()) {
+      v1::Notice& warning = *compiled_->add_warnings();
+      warning.set_text("this session works on a new copy of the project, as a policy asks");
+      warning.set_fix("`safehouse changes apply` keeps its work; --copy=last carries on with it");
+    }
     if (not_moved_) {
       v1::Notice& warning = *compiled_->add_warnings();
       warning.set_text(Cat("`repo = true` was not followed: ", not_moved_->cause));
@@ -173,6 +179,7 @@ class DefaultsApplier {
   std::optional<CompiledPolicy> package_;  // the policy where the launch began, once it has moved
   bool package_has_file_ = false;
   bool root_asked_ = false;
+  bool copies_by_default_ = false;
   bool stale_ = false;  // the latest compile was for options that were not taken
   std::optional<Error> not_moved_;
 };

@@ -8,6 +8,7 @@
 #include "lib/policy/rules.h"
 #include "sandbox/linux/processes.h"
 #include "sandbox/warden/linux/git_writes.h"
+#include "sandbox/warden/notices.h"
 #include "sandbox/warden/syscalls/late_binds.h"
 
 namespace safehouse {
@@ -222,6 +223,7 @@ Answer FileCallHandler::JudgeExecute(const ObservedCall& call) {
     event.mutable_program()->set_path(path);
     context_.session.recorder().Record(std::move(event));
   }
+  TellIfProgramIsBlind(context_.session, BaseName(path));
   hidden_.ConsiderArguments(thread_, BaseName(path), arguments_[call.first.path + 1]);
   return kProceed;
 }

@@ -9,6 +9,7 @@
 #include "lib/base/files.h"
 #include "lib/policy/denials.h"
 #include "sandbox/linux/processes.h"
+#include "sandbox/resolve/launch_history.h"
 
 namespace safehouse {
 namespace {
@@ -22,6 +23,10 @@ void AwaitExit(pid_t pid) {
   const UniqueFd process(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
   pollfd wait{process.get(), POLLIN, 0};
   if (process) poll(&wait, 1, kPatienceMillis);
+}
+
+std::string LeftoversKey(const Session& session) {
+  return "left in /tmp by " + session.policy().workdir();
 }
 
 // Agents ask tmux about their terminal when they start, and do without the answer.
@@ -42,6 +47,30 @@ bool HiddenPaths::SessionHasItsOwn(const std::string& tree, const std::string& p
                   folder->second.get()) != 0;
 }
 
+bool HiddenPaths::WasLeftByLastSession(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  if (!left_before_) {
+    const Session& session = context_.session;
+    left_before_ =
+        RecallSearch(session.setup().state_directory(), LeftoversKey(session)).value_or(Strings());
+  }
+  return std::ranges::any_of(*left_before_, [&](const auto& left) { return IsWithin(path, left); });
+}
+
+void HiddenPaths::RememberLeftovers() const {
+  const auto folder = private_trees_.find("/tmp");
+  if (folder == private_trees_.end()) return;
+  const auto entries =
+      ListDirectory(UniqueFd(openat(folder->second.get(), ".", O_RDONLY | O_CLOEXEC)));
+  Strings paths;
+  for (const DirectoryEntry& entry : entries.value_or(std::vector<DirectoryEntry>())) {
+    if (paths.size() < kMaxPaths) paths.push_back(JoinPath("/tmp", entry.name));
+  }
+  if (paths.empty()) return;
+  const Session& session = context_.session;
+  (void)RememberSearch(session.setup().state_directory(), LeftoversKey(session), paths);
+}
+
 void HiddenPaths::Consider(pid_t thread, v1::Operation operation, std::string_view label,
                            const std::string& path, std::string_view program) {
   const v1::Mount::Kind kind = context_.mounts.KindAt(path);
@@ -50,8 +79,9 @@ void HiddenPaths::Consider(pid_t thread, v1::Operation operation, std::string_vi
   const std::string tree = context_.mounts.Holding(path).path();
   if (tree == path || SessionHasItsOwn(tree, path)) return;
   const mode_t type = FileType(path);
-  const bool is_there = is_device ? type == S_IFCHR : type != 0;
-  if (!is_there || access(path.c_str(), R_OK) != 0) return;
+  const bool is_there =
+      (is_device ? type == S_IFCHR : type != 0) && access(path.c_str(), R_OK) == 0;
+  if (!is_there && !WasLeftByLastSession(path)) return;
   // An argument may name a socket or a device too, and reading is of no use for either.
   if (is_device) operation = v1::OPERATION_WRITE;
   if (type == S_IFSOCK) operation = v1::OPERATION_CONNECT;
@@ -103,14 +133,19 @@ void HiddenPaths::Settle(const std::string& path) {
   if (!entry || SessionHasItsOwn(entry.mapped().tree, path)) return;
   const Wish& wish = entry.mapped();
   Session& session = context_.session;
-  session.Record(wish.actor, wish.label, session.WithEvaluator([&](const Evaluator& evaluator) {
+  v1::Denial denial = session.WithEvaluator([&](const Evaluator& evaluator) {
     return ExplainHiddenPath(evaluator, wish.operation, path, wish.tree, session.id());
-  }));
+  });
+  if (FileType(path) == 0 && WasLeftByLastSession(path)) {
+    denial.set_rule("an earlier session made this in its own /tmp, which went when it ended");
+  }
+  session.Record(wish.actor, wish.label, std::move(denial));
 }
 
 void HiddenPaths::SettleAll() {
   const std::lock_guard lock(mutex_);
   while (!waiting_.empty()) Settle(std::string(waiting_.begin()->first));
+  RememberLeftovers();
 }
 
 }  // namespace safehouse

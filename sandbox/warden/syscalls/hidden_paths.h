@@ -35,12 +35,16 @@ class HiddenPaths {
   };
 
   bool SessionHasItsOwn(const std::string& tree, const std::string& path) const;
+  // A file in /tmp goes with its session, and the next one may well look for it.
+  bool WasLeftByLastSession(const std::string& path);
+  void RememberLeftovers() const;
   void Settle(const std::string& path);
 
   SessionContext& context_;
   const Descriptors& private_trees_;
   std::recursive_mutex mutex_;
   std::set<std::string> seen_;
+  std::optional<Strings> left_before_;
   std::map<std::string, Wish> waiting_;
 };
 

@@ -102,6 +102,7 @@ Result<int> ApplyCommand(const Invocation& invocation) {
   TellPlan(*workspace, plan, !invocation.Has("yes"));
   if (plan.IsEmpty()) {
     report(0, 0, "Nothing to apply.");
+    MentionEarlierCopies(invocation, copy);
     return 0;
   }
   size_t refs = 0;

@@ -143,6 +143,7 @@ Result<int> DiffCommand(const Invocation& invocation) {
     PlanHistories(*workspace, changes);
     lock->Reset();
   }
+  if (changes.files.empty()) MentionEarlierCopies(invocation, copy);
   Diff diff{*workspace, changes, ArrangeReview(*workspace, changes, !selection.paths.empty()), {}};
   diff.pairs = TRY(PairFiles(*workspace, diff.review.shown));
   if (invocation.Has("json")) {

@@ -25,6 +25,10 @@ Result<int> ApplyCommand(const Invocation& invocation);
 Result<int> UndoCommand(const Invocation& invocation);
 Result<int> DiscardCommand(const Invocation& invocation);
 
+// After `copy` has turned out to hold nothing: the work that the user has in mind may be in
+// another.
+void MentionEarlierCopies(const Invocation& invocation, const Copy& copy);
+
 // For `run --copy`: answers one CopyRequest on descriptor 3.
 Result<int> ServeLaunch(const Invocation& invocation);
 

@@ -68,6 +68,19 @@ JsonObject ToJson(const Copy& copy, std::string_view state, const Tally& tally) 
 
 }  // namespace
 
+void MentionEarlierCopies(const Invocation& invocation, const Copy& copy) {
+  if (!invocation.operands.empty()) return;
+  for (const Copy& other : invocation.store.List()) {
+    if (other.project() != copy.project() || other.id == copy.id ||
+        StateOf(other, TallyChanges(other)) != "unapplied") {
+      continue;
+    }
+    return PrintWarning(
+        Cat("the latest copy has no changed files, but copy ", other.id, " holds work"),
+        Cat("safehouse changes diff ", other.id));
+  }
+}
+
 Result<int> ListCommand(const Invocation& invocation) {
   std::vector<Error> damaged;
   std::vector<Strings> rows{{"ID", "STATE", "CHANGES", "LAST RUN (UTC)", "PROJECT", "COMMAND"}};
