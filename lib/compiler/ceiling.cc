@@ -110,10 +110,19 @@ void LockForbidden(const v1::CompileRequest& request, const Selection& selection
     v1::Ban& listed = *policy.add_bans();
     listed.set_module(module->name);
     *listed.mutable_origin() = ban;
-    for (const v1::FileRule& rule : policy.files()) {
-      if (rule.effect() == v1::FileRule::DENY && IsBuiltIn(rule.origin()) &&
-          rule.origin().lifted_by() == module->name) {
-        AppendLockedCopies(rule, policy, ban, locked);
+    v1::Origin lock = ban;
+    lock.set_lifted_by(module->name);  // so that the client knows which defaults these copy
+    for (v1::FileRule& rule : *policy.mutable_files()) {
+      if (rule.effect() != v1::FileRule::DENY || !IsBuiltIn(rule.origin()) ||
+          rule.origin().lifted_by() != module->name) {
+        continue;
+      }
+      if (rule.only_if_secret()) {
+        // The first such rule judges a file, and its origin says how strictly, so no copy would do.
+        rule.set_locked(true);
+        rule.mutable_origin()->set_team(ban.team());
+      } else {
+        AppendLockedCopies(rule, policy, lock, locked);
       }
     }
     for (v1::FileRule& rule : RulesOfModule(*module, request)) {

@@ -12,13 +12,21 @@ constexpr std::string_view kRedacted = "<redacted>";
 constexpr std::string_view kWordEnds = " \t\r\n\"'&;";
 
 bool NamesSecret(std::string_view name) {
-  std::string letters = ToLower(name);
-  std::erase_if(letters, [](char letter) { return letter < 'a' || letter > 'z'; });
-  constexpr std::array<std::string_view, 15> kEndings{
+  // This runs for each sign in a file, so it takes only the last letters and allocates nothing.
+  std::array<char, 16> last{};
+  size_t start = last.size();
+  for (size_t at = name.size(); at > 0 && start > 0; --at) {
+    const char lower = static_cast<char>(name[at - 1] | 0x20);
+    if (lower >= 'a' && lower <= 'z') last[--start] = lower;
+  }
+  const std::string_view letters(last.data() + start, last.size() - start);
+  static constexpr std::array<std::string_view, 15> kEndings{
       "token",         "secret",    "password",   "passwd",     "passphrase",
       "apikey",        "auth",      "credential", "privatekey", "credentials",
       "authorization", "accesskey", "cookie",     "authident",  "secretkey"};
-  return std::ranges::any_of(kEndings, [&](auto ending) { return letters.ends_with(ending); });
+  return std::ranges::any_of(kEndings, [&](auto ending) {
+    return ending.back() == last.back() && letters.ends_with(ending);
+  });
 }
 
 bool IsLiteralValue(std::string_view value) {
@@ -55,8 +63,11 @@ bool QuotesSecret(std::string_view line) {
 bool AssignsSecret(std::string_view line) {
   line = Trim(line);
   if (line.starts_with('#') || line.starts_with(';')) return false;
-  if (WithoutCredentials(line) != line && line.find("${") == std::string_view::npos) return true;
-  // Bundler's credentials are "user:password" under a host's name.
+  if (Contains(line, '@') && WithoutCredentials(line) != line &&
+      line.find("${") == std::string_view::npos)
+    return true;
+  // Bundler's credentials are "user:password" under a host's name or a URL.
+  if (line.starts_with("BUNDLE_HTTP://") || line.starts_with("BUNDLE_HTTPS://")) return true;
   if (line.starts_with("BUNDLE_") && line.find("://") == std::string_view::npos &&
       line.substr(0, line.find(':')).find("__") != std::string_view::npos &&
       !line.starts_with("BUNDLE_BUILD__") && !line.starts_with("BUNDLE_GEM__")) {
@@ -83,6 +94,15 @@ bool LooksLikeToken(std::string_view word) {
   return word.size() >= 16 &&
          std::any_of(kPrefixes.begin(), kPrefixes.end(),
                      [&](std::string_view prefix) { return word.starts_with(prefix); });
+}
+
+// As against a name such as npm_config_globalconfig.
+bool HasJumble(std::string_view word) {
+  std::string parts(word);
+  std::ranges::replace(parts, '-', '_');
+  return std::ranges::any_of(Split(parts, '_'), [](std::string_view part) {
+    return part.size() >= 12 && std::ranges::any_of(part, [](char letter) { return letter < 'a'; });
+  });
 }
 
 // Where the value that follows the word ending at `at` begins, if that word announces a secret.
@@ -131,6 +151,17 @@ bool HoldsSecret(std::string_view content) {
   return std::any_of(lines.begin(), lines.end(), AssignsSecret);
 }
 
+bool HoldsToken(std::string_view content) {
+  for (auto at = content.begin(); at != content.end();) {
+    const auto end = std::find_if_not(at, content.end(), IsNameCharacter);
+    std::string_view word(at, end);
+    word.remove_prefix(std::min(word.find_first_not_of('-'), word.size()));
+    if (LooksLikeToken(word) && HasJumble(word)) return true;
+    at = std::find_if(end, content.end(), IsNameCharacter);
+  }
+  return false;
+}
+
 bool FileHoldsSecret(int directory, const std::string& path) {
   // A session can make the folder unsearchable for just this moment.
   if (const mode_t type = FileType(path, directory); type != S_IFREG) {
@@ -140,7 +171,9 @@ bool FileHoldsSecret(int directory, const std::string& path) {
       openat(directory, path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
   std::string content(65536, '\0');
   const ssize_t count = file ? read(file.get(), content.data(), content.size()) : -1;
-  return count < 0 || HoldsSecret(std::string_view(content).substr(0, static_cast<size_t>(count)));
+  if (count < 0) return true;
+  content.resize(static_cast<size_t>(count));
+  return HoldsSecret(content) || HoldsToken(content);
 }
 
 std::string WithoutCredentials(std::string_view url) {

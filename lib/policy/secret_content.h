@@ -11,7 +11,10 @@ namespace safehouse {
 // variable, as in `_authToken=${NPM_TOKEN}`, is no secret.
 bool HoldsSecret(std::string_view content);
 
-// Judges the first 64 KiB of a regular file. One that cannot be read counts as a secret.
+// True if a word anywhere, even in a comment, has the shape of a well-known token.
+bool HoldsToken(std::string_view content);
+
+// Asks both of the first 64 KiB of a regular file. One that cannot be read counts as a secret.
 bool FileHoldsSecret(int directory, const std::string& path);
 
 // `url` without the password or token before its host.

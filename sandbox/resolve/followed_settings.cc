@@ -7,7 +7,10 @@
 #include "sandbox/resolve/environment.h"
 #include "sandbox/resolve/follower.h"
 #include "sandbox/resolve/passes.h"
+#include "sandbox/resolve/project_secrets.h"
 #include "sandbox/resolve/settings_values.h"
+#include "sandbox/resolve/setup_secrets.h"
+#include "sandbox/resolve/setup_survey.h"
 #include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
@@ -88,7 +91,8 @@ class SettingsFollower {
 
  private:
   // What the file named when it was last the user's own, and names still. The first string in the
-  // memory is the identity of the file that names just this.
+  // memory is the identity of the file that names just this. A fact that was doubted once stays so
+  // when the user saves the file for another reason, until they touch it and change nothing.
   Strings TrustedFacts(const std::string& spelling, const std::string& path) {
     const std::string subject =
         Cat("settings ",
@@ -101,16 +105,26 @@ class SettingsFollower {
     if (lstat(path.c_str(), &status) != 0) return {};
     if (!known.empty() && known[0] == FileIdentity(status)) return {known.begin() + 1, known.end()};
 
-    Strings facts = ReadNamedPaths(entry_, ReadFile(path, kMaxFollowedBytes).value_or(""),
-                                   ParentOf(spelling), draft_.policy().home());
-    const Strings doubts = facts.empty() ? Strings() : follower_.Doubts(path);
-    const size_t dropped = std::erase_if(facts, [&](const std::string& fact) {
-      if (doubts.empty() || Contains(known, fact)) return false;
+    const std::string text = ReadFile(path, kMaxFollowedBytes).value_or("");
+    Strings facts = ReadNamedPaths(entry_, text, ParentOf(spelling), draft_.policy().home());
+    Strings doubts = facts.empty() ? Strings() : follower_.Doubts(path);
+    const bool is_own = doubts.empty();
+    if (!Contains(doubts, path)) doubts.push_back(path);
+    const std::string content = Cat("doubted ", status.st_ino, " ", StableDigest(text), " ");
+    const std::string version = content + FileIdentity(status);
+    const bool was_touched = !known.empty() && known[0].starts_with(content) && known[0] != version;
+    Strings doubted;
+    std::erase_if(facts, [&](const std::string& fact) {
+      const std::string mark = Cat("?", StableDigest(fact));
+      if (Contains(known, fact) || (is_own && (was_touched || !Contains(known, mark))))
+        return false;
       WarnOfDoubts(spelling, fact, doubts);
+      doubted.push_back(mark);
       return true;
     });
-    known = facts;
-    known.insert(known.begin(), dropped == 0 ? FileIdentity(status) : "doubted");
+    known = {doubted.empty() ? FileIdentity(status) : version};
+    known.insert(known.end(), facts.begin(), facts.end());
+    known.insert(known.end(), doubted.begin(), doubted.end());
     follower_.memory().Remember(subject, std::move(known));
     return facts;
   }
@@ -131,7 +145,8 @@ class SettingsFollower {
                 : kind == kWriteFact ? Use::kCache
                 : kind == kReadFact  ? Use::kFileOrTree
                                      : Use::kFile;
-    if (follower_.Open(named) && is_redacted) RedactIfSecret(draft_.Resolve(named.path).path);
+    follower_.Open(named);
+    if (is_redacted) RedactIfSecret(draft_.Resolve(named.path));
     if (kind == kIncludeFact) Follow(named.path);
     if (kind != kReadFact) return;
     const ResolvedPath file = draft_.Resolve(named.path);
@@ -141,16 +156,42 @@ class SettingsFollower {
     }
   }
 
-  // Git stops at an include that it cannot read, so one with a token is shown without it.
-  void RedactIfSecret(const std::string& path) {
+  bool IncludeHoldsSecret(const std::string& path) {
+    struct stat status {};
+    if (lstat(path.c_str(), &status) != 0) return true;
+    const std::string subject = "include " + path;
+    const Strings& known = follower_.memory().Recall(subject);
+    if (known.size() != 2 || known[0] != FileIdentity(status)) {
+      const Result<std::string> text = ReadFile(path, kMaxFollowedBytes);
+      const bool is_secret = !text || GitSettingsHoldSecret(*text);
+      follower_.memory().Remember(subject, {FileIdentity(status), is_secret ? "secret" : "plain"});
+    }
+    return known[1] != "plain";
+  }
+
+  // Git stops at an include that it cannot read, so one with a token is shown without it. One that
+  // a policy grants is left as it is, unless a team forbids that.
+  void RedactIfSecret(const ResolvedPath& file) {
+    const std::string& path = file.path;
+    const auto& bans = draft_.policy().bans();
+    const auto ban = std::find_if(bans.begin(), bans.end(), [](const v1::Ban& one) {
+      return one.module() == "tool-credentials";
+    });
+    const Verdict verdict = draft_.evaluator().Decide(v1::ACCESS_READ, path);
+    if (file.type != S_IFREG || !verdict.allowed ||
+        (ban == bans.end() && verdict.rule->origin().source() != kFollowSource)) {
+      return;
+    }
     v1::Origin origin =
         MakeOrigin(kFollowSource, "Git's settings include it, and it holds a token");
     draft_.Add(MakeRule(v1::FileRule::SENSITIVE, kGrantWrite, path, layer::kBase,
                         MakeOrigin(kFollowSource, "Settings here make git run programs")));
     if (HasModule(draft_.policy(), "tool-credentials")) return;
     origin.set_lifted_by("tool-credentials");
+    if (ban != bans.end()) origin.set_team(ban->origin().team());
     v1::FileRule rule = MakeRule(v1::FileRule::DENY, kDenyAll, path, layer::kToolchains, origin);
-    rule.set_only_if_secret(true);
+    rule.set_locked(ban != bans.end());
+    rule.set_only_if_secret(!IncludeHoldsSecret(path));  // the user may yet add one
     rule.set_view(entry_.format());
     draft_.Add(std::move(rule));
   }
@@ -167,6 +208,28 @@ void FollowSettings(Follower& follower) {
   for (const v1::FollowedFile& entry : follower.draft().policy().followed()) {
     if (!follower.draft().LacksFolder(entry.path())) {
       SettingsFollower(follower, entry).Follow(entry.path());
+    }
+  }
+}
+
+void SurveySettingsFolders(Follower& follower) {
+  ResolutionDraft& draft = follower.draft();
+  const Evaluator& evaluator = draft.evaluator();
+  for (int i = 0, count = draft.policy().files_size(); i < count; ++i) {
+    const v1::FileRule& rule = draft.policy().files(i);
+    if (!rule.only_if_secret() || !rule.only_itself() || !rule.pattern().empty() ||
+        draft.LacksFolder(rule.path())) {
+      continue;
+    }
+    const ResolvedPath& folder = draft.Followed(rule.path());
+    // A link has a twin, and a writable folder is judged as a project.
+    if (folder.type != S_IFDIR || !folder.links.empty() || !evaluator.CanRead(folder.path) ||
+        GrantsOnHost(evaluator, v1::ACCESS_WRITE, folder.path) ||
+        evaluator.FindContentRule(folder.path) == nullptr) {
+      continue;
+    }
+    for (const std::string& secret : SurveySetup(folder.path, follower.memory()).secrets) {
+      draft.Add(DenyLike(rule, secret, rule.layer()));
     }
   }
 }

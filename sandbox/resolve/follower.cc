@@ -216,19 +216,30 @@ bool Follower::Open(const NamedPath& named) {
     Withhold(named, target.path, "it is too large to search for secrets");
     return false;
   }
-  for (const std::string& secret : survey.secrets) {
-    if (GrantsOnHost(evaluator, v1::ACCESS_READ, secret)) continue;
-    if (BaseName(secret) != ".git") Withhold(named, secret, "it holds a secret");
-    if (secret == target.path) return false;
+  const auto close = [&](const std::string& secret) {
     draft_.Add(MakeRule(v1::FileRule::DENY, kDenyAll, secret, layer::kBase,
                         MakeOrigin(kFollowSource, "A secret, or the history of a repository")));
+  };
+  Strings closed;
+  for (const std::string& secret : survey.secrets) {
+    if (GrantsOnHost(evaluator, v1::ACCESS_READ, secret)) continue;
+    if (BaseName(secret) != ".git") closed.push_back(secret);
+    if (secret != target.path) close(secret);
   }
+  if (!closed.empty()) {
+    Withhold(named, closed[0],
+             closed.size() == 1
+                 ? "it holds a secret"
+                 : Cat("it is one of ", closed.size(), " files there that hold a secret"));
+  }
+  if (!was_readable && Contains(survey.secrets, target.path)) return false;
   Grant(named, target.path, writes);
   for (const std::string& part :
        named.use == Use::kPrograms ? FoldersBeside(draft_, target.path) : Strings()) {
     const ResolvedPath& beside = draft_.Followed(part);
     if (!GrantsOnHost(evaluator, v1::ACCESS_READ, part) && beside.links.empty() &&
         Objection(named, beside, false).empty()) {
+      std::ranges::for_each(SecretsNamedAtTop(part, memory_), close);
       Grant(named, part, false);
     }
   }

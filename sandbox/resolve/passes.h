@@ -49,6 +49,8 @@ void FollowDotfileLinks(Follower& follower);
 void FollowSettings(Follower& follower);
 // The folders on PATH, and the paths in the variables that modules list under `env.settings`.
 void FollowVariables(Follower& follower);
+// Closes the secrets in each folder that a module's `if_secret` rule names with `itself`.
+void SurveySettingsFolders(Follower& follower);
 
 // Refuses what the daemon could not see that a team forbids: a grant that meets a lock through a
 // link, one of git's hooks, and a secret with no host left.

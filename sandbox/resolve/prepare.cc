@@ -167,6 +167,7 @@ Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()
   const UnfollowedLinks unfollowed = ResolveLinks(draft);
   TRY(RefuseLockedGrants(draft));
   Follower follower(draft);
+  SurveySettingsFolders(follower);
   FollowDotfileLinks(follower);
   FollowSettings(follower);
   WarnOfUnfollowedLinks(draft, unfollowed);

@@ -52,8 +52,14 @@ constexpr auto kCredentialMarks = std::to_array<std::array<std::string_view, 2>>
 });
 
 bool FitsAny(std::string_view patterns, std::string_view name) {
-  return std::ranges::any_of(Split(patterns, ' '),
-                             [&](std::string_view pattern) { return MatchesName(pattern, name); });
+  // This runs for each line of a file, and a pattern's last letter rules out nearly all.
+  while (!patterns.empty()) {
+    const std::string_view pattern = patterns.substr(0, patterns.find(' '));
+    patterns.remove_prefix(std::min(pattern.size() + 1, patterns.size()));
+    const bool may_fit = pattern.ends_with('*') || name.ends_with(pattern.back());
+    if (may_fit && MatchesName(pattern, name)) return true;
+  }
+  return false;
 }
 
 bool Mentions(std::string_view content, std::string_view text) {
@@ -128,7 +134,7 @@ bool IsBroadContentRule(const v1::FileRule& rule) {
 }
 
 bool IsSecretContent(const v1::FileRule& rule, std::string_view name, std::string_view content) {
-  if (!IsProjectSecretRule(rule)) return HoldsSecret(content);
+  if (!IsProjectSecretRule(rule)) return HoldsSecret(content) || HoldsToken(content);
   if (IsBroadContentRule(rule))
     return content.size() <= kLargestCredential && IsCredential(content);
   content = content.substr(0, kBytesJudged);

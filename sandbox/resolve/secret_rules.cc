@@ -1,6 +1,7 @@
 #include <map>
 #include <set>
 
+#include "lib/policy/features.h"
 #include "lib/policy/rules.h"
 #include "sandbox/resolve/launch_history.h"
 #include "sandbox/resolve/passes.h"
@@ -197,7 +198,10 @@ void GuardAddedFolders(ResolutionDraft& draft) {
   Paths guarded;
   Paths added;
   for (const v1::FileRule& rule : draft.policy().files()) {
-    if (!rule.pattern().empty() && IsProjectSecretRule(rule)) {
+    // With the copies that a team has locked.
+    const bool is_lock =
+        rule.locked() && rule.origin().lifted_by() == NameOf(Feature::kProjectSecrets);
+    if (!rule.pattern().empty() && (is_lock || IsProjectSecretRule(rule))) {
       if (rule.path() == draft.policy().workdir()) defaults.push_back(&rule);
       if (!guarded.contains(rule.path())) guarded.insert(rule.path());
     } else if (Allows(rule, v1::ACCESS_READ) && rule.pattern().empty() && !rule.only_itself() &&

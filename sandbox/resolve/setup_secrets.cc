@@ -8,6 +8,8 @@
 #include "lib/policy/pattern.h"
 #include "lib/policy/secret_content.h"
 #include "sandbox/resolve/secret_files.h"
+#include "sandbox/resolve/settings_values.h"
+#include "sandbox/views/view.h"
 
 namespace safehouse {
 namespace {
@@ -38,10 +40,46 @@ bool HasToken(std::string_view text) {
   return HoldsSecret(text) || RedactArguments({std::string(text)})[0] != text;
 }
 
+// As in `DB_PASSWORD = "Xk29-vLq8"`, and unlike `token = "identifier"`.
+bool QuotesPassword(std::string_view line) {
+  const size_t end = line.find_last_of("\"'");
+  if (end == std::string_view::npos || end == 0) return false;
+  const size_t start = line.rfind(line[end], end - 1);
+  if (start == std::string_view::npos) return false;
+  const std::string_view value = line.substr(start + 1, end - start - 1);
+  const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+  if (value.size() < 8 || Contains(value, ' ') || Contains("$%{<~/.", value[0]) ||
+      std::ranges::count_if(value, is_digit) < (ToLower(value) == value ? 3 : 1)) {
+    return false;
+  }
+  const std::string name = ToLower(line.substr(0, line.find_last_not_of(" \t=:>,]\"'", start) + 1));
+  return MatchesOneOf("*token *secret *password *passwd *_pass *_pat *_key *-key *apikey", name);
+}
+
 bool CodeHoldsSecret(std::string_view content) {
   return std::ranges::any_of(SplitLines(content), [](std::string_view line) {
-    return Trim(line).ends_with("PRIVATE KEY-----") || (HasRandomRun(line, 12) && HasToken(line));
+    return Trim(line).ends_with("PRIVATE KEY-----") || QuotesPassword(line) ||
+           (HasRandomRun(line, 12) && HasToken(line));
   });
+}
+
+bool IsCode(std::string_view name, mode_t mode, std::string_view content) {
+  return (mode & S_IXUSR) != 0 || content.starts_with("#!") ||
+         content.find("\n#include") != std::string_view::npos ||
+         MatchesOneOf(
+             "*.md *.*sh *.py *.pyi *.ipy *.js *.mjs *.cjs *.ts *.lua *.vim *.el *.rb *.pl *.pm "
+             "*.php "
+             "*.R *.jl *.h *.hh *.hpp *.c *.cc *.cpp *.go *.rs *.java *.scm",
+             name);
+}
+
+bool ViewChangesSettings(std::string_view text) {
+  const std::optional<std::string> view = MakeView(v1::FORMAT_GIT, text, {});
+  const auto same = [](const SettingValue& a, const SettingValue& b) {
+    return a.key == b.key && a.value == b.value;
+  };
+  return !view || !std::ranges::equal(ReadSettingValues(v1::FORMAT_GIT, text),
+                                      ReadSettingValues(v1::FORMAT_GIT, *view), same);
 }
 
 }  // namespace
@@ -54,25 +92,43 @@ bool VariableHoldsCredential(std::string_view name, std::string_view value) {
          MatchesOneOf("*_key *_pass *_pwd *_pat *_otp *_token_* *_password_*", ToLower(name));
 }
 
-bool SetupFileHoldsSecret(const std::string& path, mode_t mode) {
+bool IsSecretFileName(std::string_view name) {
+  return MatchesOneOf(
+             ".env .env.* .env-* .env~ .envrc .dev.vars .netrc .authinfo .git-credentials .pgpass "
+             "*.key *.p12 *.pfx *.jks *.keystore *.kdbx *.keytab",
+             name) &&
+         !MatchesOneOf("*.example *.sample *.template *.dist *.defaults *.schema", name);
+}
+
+bool SetupFileHoldsSecret(const std::string& path, mode_t mode, size_t* judged) {
   const std::string_view name = BaseName(path);
-  if (MatchesOneOf(
-          ".env .env.local .envrc .netrc *.key *.p12 *.pfx *.jks *.keystore *.kdbx *.keytab",
-          name)) {
-    return true;
-  }
+  if (IsSecretFileName(name)) return true;
   const Result<UniqueFd> file = OpenFile(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
   std::string content(65536, '\0');
   const ssize_t count = file ? read(file->get(), content.data(), content.size()) : -1;
   if (count < 0) return true;
   content.resize(static_cast<size_t>(count));
   if (Contains(content, '\0')) return false;
+  if (judged != nullptr) *judged += content.size();
+  if (HoldsToken(content)) return true;
   // Data is judged as strictly as a project's files are.
   v1::FileRule strict = MakeRule(v1::FileRule::DENY, kDenyAll, "/", 0, MakeOrigin("builtin:"));
   strict.mutable_origin()->set_lifted_by(std::string(NameOf(Feature::kProjectSecrets)));
-  const bool is_code = (mode & S_IXUSR) != 0 || content.starts_with("#!") ||
-                       MatchesOneOf("*.md *.*sh *.py *.js *.?js *.ts *.lua *.vim *.el *.rb", name);
-  return is_code ? CodeHoldsSecret(content) : IsSecretContent(strict, name, content);
+  return IsCode(name, mode, content) ? CodeHoldsSecret(content)
+                                     : IsSecretContent(strict, name, content);
+}
+
+bool GitSettingsHoldSecret(std::string_view content) {
+  if (HoldsSecret(content) || HoldsToken(content) || ViewChangesSettings(content)) return true;
+  // A setting that was commented out.
+  return std::ranges::any_of(SplitLines(content), [](std::string_view line) {
+    const size_t mark = line.find_last_of("#;", line.rfind('='));
+    if (mark == std::string_view::npos || !Contains(line.substr(mark), '=')) return false;
+    line = Trim(line.substr(mark + 1));
+    const std::string_view key = Trim(line.substr(0, line.find('=')));
+    return HoldsSecret(line) ||
+           (IsAsciiWord(key, "-") && ViewChangesSettings(Cat("[user]\n", line)));
+  });
 }
 
 }  // namespace safehouse

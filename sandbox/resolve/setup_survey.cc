@@ -9,6 +9,7 @@ namespace {
 
 constexpr size_t kMaxSurveyedFolders = 64;
 constexpr size_t kMaxSurveyedEntries = 2000;
+constexpr size_t kMaxSurveyedText = 8 * kMebibyte;
 
 // Each fact in the memory is one of these letters, then a path.
 constexpr char kStampFact = 'i';  // the path is followed by a line feed and its identity
@@ -31,6 +32,7 @@ Strings SurveyAnew(const std::string& root) {
   Strings facts{StampOf(root)};
   Strings queue{root};
   size_t folders = 0;
+  size_t text = 0;
   bool has_program = false;
   bool is_complete = true;
   for (size_t i = 0; i < queue.size(); ++i) {
@@ -40,8 +42,11 @@ Strings SurveyAnew(const std::string& root) {
     // Safehouse's own programs have their rules already.
     has_program |= !BaseName(path).starts_with("safehouse") && ParentOf(path) == root &&
                    !S_ISDIR(status.st_mode) && (status.st_mode & S_IXUSR);
+    const bool may_read = text < kMaxSurveyedText;
+    is_complete &= may_read;
     if (BaseName(path) == ".git" ||
-        (S_ISREG(status.st_mode) && SetupFileHoldsSecret(path, status.st_mode))) {
+        (S_ISREG(status.st_mode) && (may_read ? SetupFileHoldsSecret(path, status.st_mode, &text)
+                                              : IsSecretFileName(BaseName(path))))) {
       facts.push_back(kSecretFact + path);
     } else if (S_ISLNK(status.st_mode)) {
       const std::string target = NormalizePath(ReadLink(path).value_or(""), ParentOf(path));
@@ -63,13 +68,22 @@ Strings SurveyAnew(const std::string& root) {
   return facts;
 }
 
-}  // namespace
+Strings SurveyTopAnew(const std::string& root) {
+  Strings facts{StampOf(root)};
+  for (const auto& entry : ListDirectory(root).value_or(std::vector<DirectoryEntry>())) {
+    if (entry.type == S_IFREG && IsSecretFileName(entry.name)) {
+      facts.push_back(kSecretFact + JoinPath(root, entry.name));
+    }
+  }
+  return facts;
+}
 
-SetupSurvey SurveySetup(const std::string& path, SetupMemory& memory) {
-  const std::string subject = "survey " + path;
+SetupSurvey RecallOrSurvey(std::string_view kind, const std::string& path, SetupMemory& memory,
+                           Strings (*survey_anew)(const std::string&)) {
+  const std::string subject = Cat(kind, " ", path);
   const Strings& facts = memory.Recall(subject);
   if (facts.empty() || std::ranges::any_of(facts, IsStale)) {
-    memory.Remember(subject, SurveyAnew(path));
+    memory.Remember(subject, survey_anew(path));
   }
   SetupSurvey survey;
   for (const std::string& fact : facts) {
@@ -81,6 +95,16 @@ SetupSurvey SurveySetup(const std::string& path, SetupMemory& memory) {
     survey.is_complete &= fact[0] != kUnseenFact;
   }
   return survey;
+}
+
+}  // namespace
+
+SetupSurvey SurveySetup(const std::string& path, SetupMemory& memory) {
+  return RecallOrSurvey("survey", path, memory, SurveyAnew);
+}
+
+Strings SecretsNamedAtTop(const std::string& folder, SetupMemory& memory) {
+  return RecallOrSurvey("top", folder, memory, SurveyTopAnew).secrets;
 }
 
 }  // namespace safehouse

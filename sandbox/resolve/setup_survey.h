@@ -16,4 +16,7 @@ struct SetupSurvey {
 // `path` has no link in it. Reads files only if it, or a folder in it, has changed since last time.
 SetupSurvey SurveySetup(const std::string& path, SetupMemory& memory);
 
+// For a folder that is too large for that: only the files at its top whose names say it all.
+Strings SecretsNamedAtTop(const std::string& folder, SetupMemory& memory);
+
 }  // namespace safehouse

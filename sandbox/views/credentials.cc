@@ -35,7 +35,26 @@ bool OnlyDescribesCredential(std::string_view name) {
   return !words.empty() &&
          HasWord(words.back(),
                  "file keyfile path dir type helper provider providers protocol backend store "
-                 "signingkey username user tokens");
+                 "username user tokens");
+}
+
+// Composer takes a token as the user's name, and Bundler keeps a login under its source's URL.
+bool IsPartOfLogin(std::span<const std::string> keys) {
+  return std::ranges::any_of(keys, [](const std::string& key) {
+    return key == "http-basic" || key.starts_with("BUNDLE_HTTP:") ||
+           key.starts_with("BUNDLE_HTTPS:");
+  });
+}
+
+// It names a key, where Gradle's setting of that name holds one.
+bool IsGitsSigningKey(std::span<const std::string> keys) {
+  return keys.size() == 2 && ToLower(keys[0]) == "[user]" && ToLower(keys[1]) == "signingkey";
+}
+
+// Slashes cut such a key into pieces that are each too short to look random.
+bool IsBase64Key(std::string value) {
+  return IsAsciiWord(value, "+/=") && std::erase(value, '/') > 0 && value.size() >= 24 &&
+         LooksRandom(value);
 }
 
 // As in ${NPM_TOKEN} or Maven's ${env.TOKEN}.
@@ -56,7 +75,7 @@ std::string PlaceholderForHostIn(std::string_view text, const ViewOptions& optio
 }
 
 // A password may hold any character, so a login runs to the last `@` that could end one. After a
-// slash, `@` starts a package's scope.
+// slash, `@` starts a package's scope, unless a host follows what could be `user:12345/`.
 std::string WithoutLogin(std::string_view address, bool is_web, const ViewOptions& options) {
   size_t at = address.rfind('@');
   const std::string_view host = address.substr(0, address.find('/'));
@@ -64,6 +83,8 @@ std::string WithoutLogin(std::string_view address, bool is_web, const ViewOption
   const bool is_host = !Contains(host, '@') && (colon == kNowhere || host.ends_with(']') ||
                                                 ParseInteger(host.substr(colon + 1)));
   while (is_host && at != kNowhere && at > 0 && address[at - 1] == '/') {
+    const std::string_view scope = address.substr(at, address.find_first_of("/ ,", at) - at);
+    if (colon != kNowhere && scope.find_first_of(".:") != kNowhere) break;
     at = address.rfind('@', at - 1);
   }
   if (at == kNowhere || (!is_web && !Contains(address.substr(0, at), ':'))) {
@@ -76,10 +97,21 @@ std::string WithoutLogin(std::string_view address, bool is_web, const ViewOption
   return Cat(user.size() < at && !LooksRandom(user) ? user : "token", ":", placeholder, "@", rest);
 }
 
+// Where the next `://` is. Inside a URL it may be part of a password.
+size_t FindNextUrl(std::string_view text, bool is_in_url) {
+  const size_t space = is_in_url ? text.find(' ') : 0;
+  size_t at = text.find("://");
+  while (at < space && !text.substr(0, at).ends_with("http") &&
+         !text.substr(0, at).ends_with("https")) {
+    at = text.find("://", at + 1);
+  }
+  return at;
+}
+
 std::string WithoutLogins(std::string_view text, const ViewOptions& options) {
   std::string out;
   for (bool is_url = false; !text.empty(); is_url = true) {
-    const std::string_view piece = text.substr(0, text.find("://"));
+    const std::string_view piece = text.substr(0, FindNextUrl(text, is_url));
     text.remove_prefix(std::min(piece.size() + 3, text.size()));
     if (is_url) {
       const std::string kept = WithoutLogin(
@@ -117,7 +149,9 @@ bool HasWord(std::string_view name, std::string_view list) {
 bool NamesCredential(std::string_view name) {
   return HasAny(name, {"token", "secret", "passw", "passphrase", "credential", "cookie", "header",
                        "authorization", "bearer"}) ||
-         HasWord(name, "pass pwd pw auth pat pin otp salt dsn jwt session signature private") ||
+         HasWord(
+             name,
+             "pass pwd pw auth pat pin otp salt dsn jwt session signature private cred creds sk") ||
          std::ranges::any_of(WordsOf(name), [](const std::string& word) {
            return word.ends_with("key") || word.ends_with("keys") || word.ends_with("pass");
          });
@@ -187,7 +221,8 @@ std::string ShownSetting(std::span<const std::string> keys, std::string_view val
                         "bearer"});
   });
   const bool is_count = ParseInteger(value) && HasWord(name, "timeout ttl max size");
-  if ((NamesCredential(name) || is_in_credentials) && !is_count &&
+  if (IsPartOfLogin(keys)) return PlaceholderFor(name, options);
+  if ((NamesCredential(name) || is_in_credentials) && !is_count && !IsGitsSigningKey(keys) &&
       !(OnlyDescribesCredential(name) && (!HasWord(name, "tokens") || ParseInteger(value)))) {
     const std::string placeholder = PlaceholderFor(name, options);
     if (!placeholder.empty() || !HasWord(name, "token")) return placeholder;
@@ -196,6 +231,7 @@ std::string ShownSetting(std::span<const std::string> keys, std::string_view val
   // A folder's name may be a hash, as under /nix/store.
   const bool is_path = (value.starts_with('/') || value.starts_with("~/")) &&
                        IsAsciiWord(value, "~/._-") && std::ranges::count(value, '/') > 1;
+  if (!is_path && IsBase64Key(std::string(value))) return "redacted";
   std::string shown = is_path ? std::string(value) : Scrubbed(value, options);
   // Whatever made the file a secret must be gone.
   return HoldsSecret(Cat(name, "=", is_path ? shown : Scrubbed(value, {}))) ? "" : shown;

@@ -8,6 +8,9 @@ namespace {
 // Where the key ends: at `=`, at `: `, or at the space before a quoted value as in .yarnrc.
 size_t FindSeparator(std::string_view line) {
   if (line.starts_with('"')) return std::min(line.find('"', 1), kNowhere - 1) + 1;
+  // Java also ends it at a bare colon, which npm has inside its keys.
+  const std::string_view name = line.substr(0, line.find(':'));
+  if (name != line && IsAsciiWord(name, "_-.") && NamesCredential(name)) return name.size();
   return std::min(
       {line.find('='), line.find(": "), line.find(" \""), line.find(" true"), line.find(" false")});
 }
@@ -34,8 +37,8 @@ View ViewIni(std::string_view text, bool is_git, const ViewOptions& options) {
     const std::string_view margin = statement.substr(0, indent);
     if (line[0] == '[') {
       const std::string_view header = line.substr(0, line.rfind(']', line.find_first_of("#;")) + 1);
-      if (header.empty()) return std::nullopt;
-      keys[0] = header;
+      keys = {std::string(header), ""};
+      if (header.empty() || IsKeyPathTooLong(keys)) return std::nullopt;
       key_indent = kNowhere;
       view += Cat("[", Scrubbed(header.substr(1, header.size() - 2), {}), "]\n");
       continue;
@@ -59,6 +62,7 @@ View ViewIni(std::string_view text, bool is_git, const ViewOptions& options) {
                                                      IsAsciiWord(Unquoted(key), "_-./:@[]~%+*");
     if (!is_understood || LooksRandom(key.substr(0, key.find_first_of(".:")))) continue;
     keys[1] = Unquoted(key);
+    if (IsKeyPathTooLong(keys)) return std::nullopt;
     key_indent = indent;
     std::string shown = ShownQuotedSetting(keys, WithoutIniComment(line.substr(start)), options);
     // With no value at all, the key may be the tail of a secret that ends in `=`.

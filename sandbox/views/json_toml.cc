@@ -68,8 +68,8 @@ class TokenCopier {
   bool CopyKey() {
     do {
       const std::string_view key = TakeWord("_-");
-      if (key.empty() || keys_.size() == kMaxDepth) return false;
       keys_.emplace_back(Unquoted(key));
+      if (key.empty() || IsKeyPathTooLong(keys_)) return false;
       view_ += Shown(key, Scrubbed(Unquoted(key), {}));
     } while (is_toml_ && CopyMark('.'));
     return true;

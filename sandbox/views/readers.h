@@ -25,4 +25,8 @@ std::string_view WithoutComment(std::string_view value, std::string_view marks);
 
 std::string_view Unquoted(std::string_view value);
 
+// Each value is judged by all the keys above it, so a file with too many or too long ones gets no
+// view.
+bool IsKeyPathTooLong(const Strings& keys);
+
 }  // namespace safehouse::views

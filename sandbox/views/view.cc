@@ -42,6 +42,13 @@ std::string_view Unquoted(std::string_view value) {
   return is_quoted ? value.substr(1, value.size() - 2) : value;
 }
 
+bool IsKeyPathTooLong(const Strings& keys) {
+  constexpr size_t kLongestKeyPath = 512;
+  size_t bytes = 0;
+  for (const std::string& key : keys) bytes += key.size();
+  return keys.size() > kMaxDepth || bytes > kLongestKeyPath;
+}
+
 }  // namespace views
 
 std::optional<std::string> MakeView(v1::FileFormat format, std::string_view content,

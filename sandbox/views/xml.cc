@@ -18,8 +18,8 @@ std::optional<std::string_view> TakeUpTo(std::string_view& text, std::string_vie
 // Copies a start tag, of which `<` has been taken, and adds its name to `open` unless it is empty.
 bool CopyTag(std::string_view& text, Strings& open, const ViewOptions& options, std::string& view) {
   const std::string_view name = text.substr(0, text.find_first_of(" \t\n/>"));
-  if (!IsAsciiWord(name, "_-.:") || open.size() == kMaxDepth) return false;
   open.emplace_back(name);
+  if (!IsAsciiWord(name, "_-.:") || IsKeyPathTooLong(open)) return false;
   text.remove_prefix(name.size());
   std::vector<std::pair<std::string, std::string_view>> attributes;
   for (text = Trim(text); !text.starts_with('>') && !text.starts_with("/>"); text = Trim(text)) {
@@ -39,6 +39,7 @@ bool CopyTag(std::string_view& text, Strings& open, const ViewOptions& options, 
   for (const auto& [key, value] : attributes) {
     Strings keys = open;
     keys.emplace_back(key == "value" && label != attributes.end() ? Unquoted(label->second) : key);
+    if (IsKeyPathTooLong(keys)) return false;
     const bool is_label = label != attributes.end() && key == label->first;
     const std::string shown = ShownQuotedSetting(is_label ? Strings() : keys, value, options);
     // NuGet rejects a whole file for one empty password.

@@ -41,8 +41,8 @@ View ViewYaml(std::string_view text, const ViewOptions& options) {
     view += margin;
     if (colon != kNowhere) {
       const std::string_view key = Trim(line.substr(0, colon));
-      if (!IsAsciiWord(Unquoted(key), "_-./:@*+~") || keys.size() == kMaxDepth) return std::nullopt;
       keys.emplace_back(Unquoted(key));
+      if (!IsAsciiWord(keys.back(), "_-./:@*+~") || IsKeyPathTooLong(keys)) return std::nullopt;
       columns.push_back(column);
       view += Cat(Scrubbed(key, {}), ":");
     }

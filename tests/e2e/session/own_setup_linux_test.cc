@@ -117,6 +117,54 @@ TEST_P(OwnSetup, ASettingThatASessionWroteOpensNothing) {
   EXPECT_TRUE(Refused(later, EACCES));
   EXPECT_EQ(later.out, "ignored");
   EXPECT_THAT(later.err, HasSubstr("a session could have written that setting"));
+  // Saving the file for another reason does not vouch for that setting, but the printed fix does.
+  world.Setup(R"(for p in /proc/[0-9]*; do
+      while [ $p/exe -ef ~/../prefix/libexec/safehouse/safehouse-warden ]; do sleep 0.01; done
+    done; sleep 0.05; git config -f ~/shared/git color.ui never)");
+  for (int launch = 0; launch < 2; ++launch) {
+    const ProcessOutput saved = world.Confined("cat ~/dotfiles/private");
+    EXPECT_TRUE(Refused(saved, EACCES));
+    EXPECT_THAT(saved.err, HasSubstr("touch -h " + world.Path("~/shared/git")));
+  }
+  world.Setup("touch -h ~/shared/git");
+  EXPECT_EQ(world.Confined("cat ~/dotfiles/private").out, "private");
+}
+
+TEST_P(OwnSetup, ToolsStartUpFilesAreOpenUnlessTheyHoldAToken) {
+  const Strings files = SplitList(
+      ".Rprofile .irbrc .tmux.conf .vimrc .vim/vimrc .vim/plugin/a.vim .gdbinit "
+      ".config/tmux/tmux.conf .config/direnv/lib/a.sh .config/nvim/lua/a.lua .emacs.d/lisp/a.el "
+      ".ipython/profile_default/startup/a.py",
+      ' ');
+  const std::string script = Cat("cd; cat ", Join(files, " "), " | wc -l");
+  for (const std::string& file : files) world.Write("~/" + file, "npm_config_globalconfig\n");
+  EXPECT_EQ(world.Confined(script).out, Cat(files.size(), "\n"));
+  world.Setup(Cat("cd; rm ", Join(files, " ")));
+  for (const std::string& file : files) world.Write("~/" + file, "# ghp_A1b2C3d4E5f6G7h8\n");
+  world.Write("~/.config/nvim/.git/config", "history");
+  world.Write("~/.config/nvim/init.lua", "open");
+  const ProcessOutput output = world.Confined(script + "; cat .config/nvim/{init.lua,.git/config}");
+  EXPECT_TRUE(Refused(output, EACCES));
+  EXPECT_EQ(output.out, "0\nopen");
+  EXPECT_EQ(world.Confined(script, {"--enable=tool-credentials"}).out, Cat(files.size(), "\n"));
+}
+
+TEST_P(OwnSetup, FollowedFoldersKeepTheirSecretsWithOneWarning) {
+  for (const char* name : {"hooks/.env.production", "hooks/.pgpass", "tools/lib/.env"}) {
+    world.Write(Cat("~/", name), "secret");
+  }
+  world.Write("~/hooks/a", "open ");
+  world.Write("~/tools/lib/a", "open ");
+  world.Write("~/tools/bin/a", "#!/bin/sh\n", 0755);
+  world.Write("~/mail", "[sendemail]\nsmtpPass = Xk29\n");
+  world.Setup(
+      "git config --global core.hooksPath ~/hooks; git config --global include.path ~/mail");
+  world.environment["PATH"] += Cat(":", world.Path("~/tools/bin"));
+  const ProcessOutput output =
+      world.Confined("cd; cat hooks/{a,.env.production,.pgpass} tools/lib/{a,.env} mail");
+  EXPECT_TRUE(Refused(output, EACCES));
+  EXPECT_EQ(output.out, "open open [sendemail]\nsmtpPass = \n");
+  EXPECT_THAT(output.err, HasSubstr("it is one of 2 files there that hold a secret"));
 }
 
 TEST_P(OwnSetup, VariablesArriveWithWhatTheyNameUnlessTheyHoldACredential) {

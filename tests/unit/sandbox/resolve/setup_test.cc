@@ -71,6 +71,56 @@ TEST(SetupSurvey, FindsSecretsButNotScriptsThatSpeakOfThem) {
   EXPECT_THAT(SurveySetup(hooks, later).secrets, ElementsAre(hooks + "/lib/notify"));
 }
 
+TEST(SetupSurvey, FindsSecretsByNameAndInCode) {
+  const ScratchDirectory scratch;
+  const std::string lib = scratch / "lib";
+  for (const char* name : {".env.production", ".env.example", ".pgpass"})
+    PutFile(JoinPath(lib, name), "a");
+  PutFile(lib + "/settings.py", "DB_PASSWORD = \"Xk29-vLq8-Zr41\"\n");
+  PutFile(lib + "/lexer.py", "token = \"identifier\"\nsort_key = 'line1_width'\n");
+  PutFile(lib + "/auth.h", "struct a { int cookie:1; };\n/* password: the user's */\n");
+  SetupMemory memory(scratch.path());
+  EXPECT_THAT(SurveySetup(lib, memory).secrets,
+              testing::UnorderedElementsAre(lib + "/.env.production", lib + "/.pgpass",
+                                            lib + "/settings.py"));
+}
+
+TEST(SetupSurvey, StopsAfterAFewMebibytesOfText) {
+  const ScratchDirectory scratch;
+  for (int i = 0; i < 140; ++i) {
+    PutFile(scratch / Cat("text/", i), std::string(65536, 'a'));
+    PutFile(scratch / Cat("programs/", i), std::string(65536, '\0'));
+  }
+  SetupMemory memory(scratch.path());
+  EXPECT_FALSE(SurveySetup(scratch / "text", memory).is_complete);
+  EXPECT_TRUE(SurveySetup(scratch / "programs", memory).is_complete);
+}
+
+TEST(SetupSecrets, GitSettingsAreJudgedByTheirView) {
+  const std::string plain = R"(# For work, where user.name = the legal one
+[user]
+  name = Ann Lee ; as on the badge
+  # email = ann@old.example
+  signingkey = 3AA5C34371567BD2
+[commit]
+  gpgsign = true
+[core]
+  sshCommand = "ssh -i ~/.ssh/id_work -o IdentitiesOnly=yes"
+[credential "https://g.example"]
+  helper = !gh auth git-credential
+[url "git@g.example:"]
+  insteadOf = https://g.example/
+[alias]
+  lg = log --graph --pretty=format:'%h %s'
+  up = "!f() { git fetch; git rebase \"$1\"; }; f"
+)";
+  EXPECT_FALSE(GitSettingsHoldSecret(plain));
+  for (const char* secret :
+       {"smtpPass = Xk29", "# smtpPass = Xk29", "; was ghp_A1b2C3d4E5f6G7h8"}) {
+    EXPECT_TRUE(GitSettingsHoldSecret(Cat(plain, std::string(70'000, '\n'), secret))) << secret;
+  }
+}
+
 TEST(SetupMemory, AFileThatWasCutShortCountsAsEmpty) {
   const ScratchDirectory state;
   SetupMemory memory(state.path());

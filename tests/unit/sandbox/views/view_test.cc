@@ -104,6 +104,40 @@ TEST(SettingsView, KeepsEverythingButCredentialsAndComments) {
   for (const SettingsCase& one : cases) EXPECT_EQ(ViewOf(one.format, one.file), one.view);
 }
 
+TEST(SettingsView, TakesOutCredentialsInUnusualPlaces) {
+  const std::vector<SettingsCase> cases{
+      {v1::FORMAT_YAML,
+       "BUNDLE_HTTPS://G__PRO/: \"9f:5b\"\nBUNDLE_MIRROR__HTTPS://G/: \"https://m\"",
+       "BUNDLE_HTTPS://G__PRO/: \"\"\nBUNDLE_MIRROR__HTTPS://G/: \"https://m\"\n"},
+      {v1::FORMAT_INI,
+       "dbPassword:Xk29=Zr\nsigningkey=Zk3\nrepoCreds=bob:Xk\nawsSk=a\n@a:registry=b",
+       "dbPassword:\nsigningkey=\nrepoCreds=\nawsSk=\n@a:registry=b\n"},
+      {v1::FORMAT_INI, "a=wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY\nb=build/generated/sources/main",
+       "a=redacted\nb=build/generated/sources/main\n"},
+      {v1::FORMAT_INI,
+       "a=http://bob:12345/@proxy:80\nb=http://bob:Xk://v@proxy:80\nc=http://r:4873/@x/",
+       "a=http://proxy:80\nb=http://proxy:80\nc=http://r:4873/@x/\n"},
+      {v1::FORMAT_JSON, R"({"http-basic": {"r": {"username": "k3J"}}, "username": "ann"})",
+       R"({"http-basic": {"r": {"username": ""}}, "username": "ann"})"
+       "\n"},
+  };
+  for (const SettingsCase& one : cases) EXPECT_EQ(ViewOf(one.format, one.file), one.view);
+}
+
+TEST(SettingsView, IsRefusedForAVeryLongKey) {
+  for (const size_t length : {400U, 600U}) {
+    const std::string key(length, 'a');
+    for (const auto& [format, text] : std::vector<std::pair<v1::FileFormat, std::string>>{
+             {v1::FORMAT_INI, Cat("[", key, "]\na=b")},
+             {v1::FORMAT_INI, Cat(key, "=b")},
+             {v1::FORMAT_TOML, Cat(key, "=1")},
+             {v1::FORMAT_YAML, Cat(key, ": b")},
+             {v1::FORMAT_XML, Cat("<", key, "/>")}}) {
+      EXPECT_EQ(MakeView(format, text, {}).has_value(), length == 400) << format;
+    }
+  }
+}
+
 TEST(SettingsView, HoldsThePlaceholderOfABrokeredSecret) {
   const ViewOptions options{{{"stand-in", {}, {"r.example"}}}};
   EXPECT_EQ(
