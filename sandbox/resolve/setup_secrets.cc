@@ -75,8 +75,10 @@ bool IsCode(std::string_view name, mode_t mode, std::string_view content) {
 
 bool ViewChangesSettings(std::string_view text) {
   const std::optional<std::string> view = MakeView(v1::FORMAT_GIT, text, {});
-  const auto same = [](const SettingValue& a, const SettingValue& b) {
-    return a.key == b.key && a.value == b.value;
+  const auto same = [](const SettingValue& real, const SettingValue& shown) {
+    if (real.key != shown.key || !real.value.starts_with(shown.value)) return false;
+    const std::string_view rest = Trim(std::string_view(real.value).substr(shown.value.size()));
+    return rest.empty() || Contains("#;", rest[0]);
   };
   return !view || !std::ranges::equal(ReadSettingValues(v1::FORMAT_GIT, text),
                                       ReadSettingValues(v1::FORMAT_GIT, *view), same);

@@ -46,7 +46,7 @@ bool IsPartOfLogin(std::span<const std::string> keys) {
   });
 }
 
-// It names a key, where Gradle's setting of that name holds one.
+// It is a fingerprint or a public key, where Gradle's setting of that name holds a private one.
 bool IsGitsSigningKey(std::span<const std::string> keys) {
   return keys.size() == 2 && ToLower(keys[0]) == "[user]" && ToLower(keys[1]) == "signingkey";
 }
@@ -221,8 +221,10 @@ std::string ShownSetting(std::span<const std::string> keys, std::string_view val
                         "bearer"});
   });
   const bool is_count = ParseInteger(value) && HasWord(name, "timeout ttl max size");
+  if (IsGitsSigningKey(keys) && !HoldsSecret(value) && !HoldsToken(value))
+    return std::string(value);
   if (IsPartOfLogin(keys)) return PlaceholderFor(name, options);
-  if ((NamesCredential(name) || is_in_credentials) && !is_count && !IsGitsSigningKey(keys) &&
+  if ((NamesCredential(name) || is_in_credentials) && !is_count &&
       !(OnlyDescribesCredential(name) && (!HasWord(name, "tokens") || ParseInteger(value)))) {
     const std::string placeholder = PlaceholderFor(name, options);
     if (!placeholder.empty() || !HasWord(name, "token")) return placeholder;

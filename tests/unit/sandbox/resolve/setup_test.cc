@@ -101,7 +101,7 @@ TEST(SetupSecrets, GitSettingsAreJudgedByTheirView) {
 [user]
   name = Ann Lee ; as on the badge
   # email = ann@old.example
-  signingkey = 3AA5C34371567BD2
+  signingkey = ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIGr7k2Xq9bT4mW8vL1pZ
 [commit]
   gpgsign = true
 [core]
