@@ -62,7 +62,8 @@ Result<> Confine(Launch& launch) {
   // Before the handover, so that the warden hears if it fails. Open descriptors stay usable.
   if (!ApplySeatbeltProfile(profile)) {
     options.chooses_errno = false;
-    TRY(ApplySeatbeltProfile(TRY(CompileSeatbelt(resolution.policy(), options))));
+    const std::string plainer = TRY(CompileSeatbelt(resolution.policy(), options));
+    TRY(ApplySeatbeltProfile(plainer));
   }
   return HandOver(launch, {{std::string(handover::kInfoDirectory), info.get()}});
 }

@@ -1,6 +1,7 @@
 #include "sandbox/resolve/project_secrets.h"
 
 #include "lib/base/files.h"
+#include "lib/policy/features.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
 #include "sandbox/resolve/own_files.h"
@@ -9,6 +10,8 @@ namespace safehouse {
 namespace {
 
 constexpr std::string_view kExemptionSource = "builtin:not-a-secret";
+constexpr std::string_view kSystemFolders =
+    "usr etc opt nix proc sys dev run Applications Library System";
 
 }  // namespace
 
@@ -112,6 +115,27 @@ std::string GitExcludeLine(const v1::Policy& policy, std::string_view path) {
     line += letter == '\n' || letter == '\r' ? '?' : letter;
   }
   return line + "\n";
+}
+
+bool IsSecretPattern(const v1::FileRule& rule) {
+  return !rule.pattern().empty() &&
+         (IsProjectSecretRule(rule) ||
+          (rule.locked() && rule.origin().lifted_by() == NameOf(Feature::kProjectSecrets)));
+}
+
+bool MayHoldProject(const v1::Policy& policy, const ResolvedPath& granted) {
+  const std::string& folder = granted.path;
+  if (granted.type != S_IFDIR || !granted.links.empty() || IsWithin(policy.home(), folder) ||
+      IsWithin(folder, policy.workdir())) {
+    return false;
+  }
+  const bool in_home = IsWithin(folder, policy.home());
+  const std::string_view top =
+      PathComponents(in_home ? RelativeTo(folder, policy.home()) : folder)[0];
+  const bool is_a_tools =
+      in_home ? top.starts_with('.') || top == "Library"
+              : ParentOf(folder) == "/" || Contains(Split(kSystemFolders, ' '), top);
+  return !is_a_tools || FileType(JoinPath(folder, ".git")) != 0;
 }
 
 }  // namespace safehouse

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "lib/base/path_resolution.h"
 #include "lib/base/strings.h"
 #include "lib/policy/evaluator.h"
 #include "sandbox/resolve/committed_files.h"
@@ -53,5 +54,12 @@ std::optional<v1::FileRule> RuleForUnsearchable(const Evaluator& evaluator,
 
 // A line for a gitignore file that matches `path` alone; empty if it is outside the project.
 std::string GitExcludeLine(const v1::Policy& policy, std::string_view path);
+
+// True for a default pattern of the project's secrets, or a team's locked copy of one.
+bool IsSecretPattern(const v1::FileRule& rule);
+
+// True if those patterns should hold in this granted folder too. They do not in HOME, a tool's
+// settings and the system's folders, whose keys are what a grant is for.
+bool MayHoldProject(const v1::Policy& policy, const ResolvedPath& granted);
 
 }  // namespace safehouse

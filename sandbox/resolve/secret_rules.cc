@@ -1,7 +1,6 @@
 #include <map>
 #include <set>
 
-#include "lib/policy/features.h"
 #include "lib/policy/rules.h"
 #include "sandbox/resolve/launch_history.h"
 #include "sandbox/resolve/passes.h"
@@ -20,8 +19,6 @@ constexpr SearchBudget kQuickLook{.directories = 80, .entries = 1500};
 // It reads one file such as `*.json` for this many entries of its budget.
 constexpr size_t kEntriesPerRead = 64;
 constexpr size_t kMaxAddedFolders = 64;
-constexpr std::string_view kSystemFolders =
-    "usr etc opt nix proc sys dev run Applications Library System";
 
 // A link's own name closes nothing, so its target is closed in its place.
 void AddLinkTarget(ResolutionDraft& draft, const std::string& link, const v1::FileRule& rule,
@@ -178,30 +175,13 @@ Paths FindNamedFiles(ResolutionDraft& draft) {
   return found;
 }
 
-// As against HOME, a tool's settings and the system's folders, whose keys are what a grant is for.
-bool MayHoldProject(const ResolutionDraft& draft, const std::string& folder) {
-  const std::string& home = draft.policy().home();
-  if (IsWithin(home, folder) || IsWithin(folder, draft.policy().workdir())) return false;
-  const ResolvedPath& node = draft.Followed(folder);
-  if (node.type != S_IFDIR || !node.links.empty()) return false;
-  const bool in_home = IsWithin(folder, home);
-  const std::string_view top = PathComponents(in_home ? RelativeTo(folder, home) : folder)[0];
-  const bool is_a_tools =
-      in_home ? top.starts_with('.') || top == "Library"
-              : ParentOf(folder) == "/" || Contains(Split(kSystemFolders, ' '), top);
-  return !is_a_tools || draft.Probe(JoinPath(folder, ".git")).type != 0;
-}
-
 // What is a secret in the project is one in the other folders that the user grants.
 void GuardAddedFolders(ResolutionDraft& draft) {
   Rules defaults;
   Paths guarded;
   Paths added;
   for (const v1::FileRule& rule : draft.policy().files()) {
-    // With the copies that a team has locked.
-    const bool is_lock =
-        rule.locked() && rule.origin().lifted_by() == NameOf(Feature::kProjectSecrets);
-    if (!rule.pattern().empty() && (is_lock || IsProjectSecretRule(rule))) {
+    if (IsSecretPattern(rule)) {
       if (rule.path() == draft.policy().workdir()) defaults.push_back(&rule);
       if (!guarded.contains(rule.path())) guarded.insert(rule.path());
     } else if (Allows(rule, v1::ACCESS_READ) && rule.pattern().empty() && !rule.only_itself() &&
@@ -213,7 +193,7 @@ void GuardAddedFolders(ResolutionDraft& draft) {
   for (const std::string& folder : added) {
     const auto covers_it = [&](const std::string& root) { return IsWithin(folder, root); };
     if (defaults.empty() || std::ranges::any_of(guarded, covers_it) ||
-        !MayHoldProject(draft, folder)) {
+        !MayHoldProject(draft.policy(), draft.Followed(folder))) {
       continue;
     }
     if (++count > kMaxAddedFolders) {

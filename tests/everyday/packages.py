@@ -37,7 +37,7 @@ def zipped(files: dict[str, str]) -> bytes:
 
 
 def npm(name: str, **fields: Any) -> None:
-    manifest = {"name": name, "version": "1.0.0", **fields}
+    manifest: dict[str, object] = {"name": name, "version": "1.0.0", **fields}
     files = {
         "package.json": json.dumps(manifest),
         "index.js": f"module.exports = 'hello from {name}'\n",

@@ -71,11 +71,25 @@ class LinuxBackend : public Backend {
       }
       TRY(context_.mounts.Mask(masked, FileType(session_.HostPathOf(masked))));
     }
+    if (!has_it) GuardSecretsIn(path);
     session_.AddRule(rule, /*granted_by_user=*/true);
     return {};
   }
 
  private:
+  // As a launch does for the folders that it grants. This one is served by name, so the rules are
+  // enough.
+  void GuardSecretsIn(const std::string& folder) {
+    const v1::Policy& policy = session_.policy();
+    if (!MayHoldProject(policy, ResolvePath(folder))) return;
+    for (const v1::FileRule& rule : policy.files()) {
+      if (!IsSecretPattern(rule) || rule.path() != policy.workdir()) continue;
+      v1::FileRule copy = rule;
+      copy.set_path(folder);
+      session_.AddRule(copy, /*granted_by_user=*/false);
+    }
+  }
+
   // Without a listener to hang up, wait for one process after another.
   void AwaitProcesses() {
     // A process that forks and exits during a scan can be missed once.

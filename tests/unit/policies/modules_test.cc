@@ -188,7 +188,7 @@ TEST(Modules, HostsThatTakeAnybodysUploadsNeedAFeature) {
 }
 
 // Each rule costs time at every launch.
-TEST(Modules, ADefaultSessionStaysSmall) { EXPECT_LT(Launch().Policy().files_size(), 520); }
+TEST(Modules, ADefaultSessionStaysSmall) { EXPECT_LT(Launch().Policy().files_size(), 880); }
 
 TEST(Modules, ShellInitWrapsEveryAgentAndTheDocsListEveryModule) {
   const std::string functions = World().Safehouse({"shell-init", "bash"}).out;

@@ -42,6 +42,7 @@ const std::map<std::string, std::string> kNeeds{
     {"cleanshot", "read ~/Library/Application Support/CleanShot/media/a.png"},
     {"clipboard", "lookup com.apple.pasteboard.1"},
     {"cloud-credentials", "read ~/.aws/credentials"},
+    {"database-credentials", "read ~/.pgpass"},
     {"cloud-storage", "lookup com.apple.FileProvider"},
     {"docker", "connect ~/.docker/run/docker.sock"},
     {"electron", "lookup com.apple.MTLCompilerService"},
