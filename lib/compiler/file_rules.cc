@@ -24,6 +24,9 @@ void AppendRulesFrom(std::string_view start, const PathTemplate::Choice& choice,
     v1::FileRule& rule = *rules.Add();
     rule.set_effect(statement.info->effect);
     rule.set_access(statement.info->access | (options.may_be_private ? kAccessPrivate : 0));
+    if (options.in_parents && !IsWithin(facts.home(), start)) {
+      rule.set_access(rule.access() | kAccessAboveProject);
+    }
     rule.set_path(std::move(*path));
     if (!tail.pattern.empty()) rule.set_pattern(PatternOf(tail, facts));
     for (const std::string& pattern : options.except) rule.add_except(pattern);

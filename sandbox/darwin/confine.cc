@@ -10,6 +10,7 @@
 #include "sandbox/darwin/system_sandbox.h"
 #include "sandbox/launch/granted_places.h"
 #include "sandbox/launch/inherited.h"
+#include "sandbox/resolve/git_rules.h"
 #include "sandbox/views/view_copies.h"
 
 namespace safehouse {
@@ -49,7 +50,8 @@ Result<> Confine(Launch& launch) {
   DescribeSession(launch, guarantees, setup);
   TRY(launch.warden.Send(setup));
   const UniqueFd info = TRY(OpenFile(setup.info_directory(), O_RDONLY | O_DIRECTORY));
-  TRY(FillInfoDirectory(launch, info.get(), setup.info_directory()));
+  const auto read = [](const std::string& path) { return ReadFile(path).value_or(""); };
+  TRY(FillInfoDirectory(launch, info.get(), setup.info_directory(), GitExcludes(resolution, read)));
   TRY(PointToolsAtViews(resolution.evaluator(), setup, launch.environment));
 
   SeatbeltOptions options{.session = launch.id,

@@ -124,7 +124,8 @@ class Decision {
   // `path` is about to name something of `type`.
   Check CheckName(const std::string& path, mode_t type) const {
     return Require(v1::OPERATION_WRITE, path).and_then([&] {
-      if (type != S_IFLNK || (evaluator_.CanWrite(ParentOf(path)) && !LeadsToDeniedName(path))) {
+      if (type != S_IFLNK ||
+          (evaluator_.CanWrite(AnyNameIn(ParentOf(path))) && !LeadsToDeniedName(path))) {
         return Check();
       }
       v1::Denial denial = Explain(v1::OPERATION_WRITE, path);

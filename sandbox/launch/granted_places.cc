@@ -3,22 +3,14 @@
 #include "lib/policy/agent_rules.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
+#include "sandbox/resolve/installed_tools.h"
 #include "sandbox/resolve/prepare.h"
 
 namespace safehouse {
-namespace {
-
-bool IsInUse(const v1::FileRule& rule, std::string_view search_path) {
-  return rule.used_by().empty() ||
-         std::any_of(rule.used_by().begin(), rule.used_by().end(), [&](const std::string& tool) {
-           return FindProgram(tool, search_path).has_value();
-         });
-}
-
-}  // namespace
 
 void CreateGrantedDirectories(const ResolvedPolicy& resolution, DirectoryCreation which) {
   bool created = false;
+  InstalledTools tools(resolution.search_path());
   for (const v1::FileRule& rule : resolution.policy().files()) {
     // Inside, the folder above a private tree seems to exist, so other tools would not make it.
     if (Allows(rule, kAccessPrivate) && resolution.LacksFolder(rule.path())) {
@@ -26,15 +18,20 @@ void CreateGrantedDirectories(const ResolvedPolicy& resolution, DirectoryCreatio
     }
     // Only what exists can be masked.
     const bool masked = IsAgentDeny(rule);
-    if (!rule.is_directory() || !(masked || Allows(rule, v1::ACCESS_WRITE)) ||
-        !rule.pattern().empty() ||
-        (which == DirectoryCreation::kWantedByName && rule.layer() < layer::kAgent)) {
+    // A tool insists on such a folder, and the session may not make it.
+    const bool is_expected = rule.effect() == v1::FileRule::ALLOW && IsBuiltIn(rule.origin()) &&
+                             !Allows(rule, v1::ACCESS_WRITE) && !rule.used_by().empty();
+    const bool is_wanted =
+        (masked || Allows(rule, v1::ACCESS_WRITE)) &&
+        (which != DirectoryCreation::kWantedByName || rule.layer() >= layer::kAgent);
+    if (!rule.is_directory() || !rule.pattern().empty() || !(is_expected || is_wanted)) {
       continue;
     }
     const ResolvedPath resolved = resolution.Resolve(rule.path());
     if (resolved.type != 0 || !resolved.links.empty() ||
-        !resolution.evaluator().CanWrite(masked ? ParentOf(rule.path()) : rule.path()) ||
-        !IsInUse(rule, resolution.search_path())) {
+        !(is_expected ||
+          resolution.evaluator().CanWrite(masked ? ParentOf(rule.path()) : rule.path())) ||
+        !tools.Uses(rule)) {
       continue;
     }
     // A folder that cannot be made is one that the tool could not have made either.

@@ -7,7 +7,6 @@
 #include "lib/policy/secret_content.h"
 #include "sandbox/launch/git_environment.h"
 #include "sandbox/launch/inherited.h"
-#include "sandbox/resolve/git_rules.h"
 
 namespace safehouse {
 namespace {
@@ -87,15 +86,15 @@ void DescribeSession(const Launch& launch, const Guarantees& guarantees, v1::War
   }
 }
 
-Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& path) {
+Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& path,
+                           std::string_view git_excludes) {
   Environment& environment = launch.environment = launch.resolution.environment();
   TRY(WriteInfoFile(directory, handover::kDenialsFile, ""));
   environment["SAFEHOUSE_SESSION"] = launch.id;
   environment["SAFEHOUSE_DENIALS"] = JoinPath(path, handover::kDenialsFile);
   TRY(launch.network.FillInfoDirectory(directory, path, environment));
-  const std::string excludes = GitExcludes(launch.resolution);
-  if (excludes.empty()) return {};
-  TRY(WriteInfoFile(directory, handover::kGitExcludesFile, excludes));
+  if (git_excludes.empty()) return {};
+  TRY(WriteInfoFile(directory, handover::kGitExcludesFile, git_excludes));
   SetGitOption(environment, "core.excludesFile", JoinPath(path, handover::kGitExcludesFile));
   // Where the warden cannot keep git off a closed file that is tracked, git still adds the rest.
   SetGitOption(environment, "add.ignoreErrors", "true");

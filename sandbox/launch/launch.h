@@ -52,7 +52,8 @@ void DescribeSession(const Launch& launch, const Guarantees& guarantees, v1::War
 
 // Writes the files that the session reads about itself into `directory`, which the session knows
 // as `path`, and points the environment at them.
-Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& path);
+Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& path,
+                           std::string_view git_excludes);
 
 // Gives the warden the named descriptors and the session's network. It opens no file.
 Result<> HandOver(Launch& launch, std::vector<std::pair<std::string, int>> descriptors);

@@ -11,10 +11,12 @@
 #include "sandbox/linux/kernel_features.h"
 #include "sandbox/linux/landlock_rules.h"
 #include "sandbox/linux/letter_case.h"
+#include "sandbox/linux/mount_calls.h"
 #include "sandbox/linux/pid_namespace.h"
 #include "sandbox/linux/proxy_parent.h"
 #include "sandbox/linux/root_builder.h"
 #include "sandbox/linux/seccomp_filter.h"
+#include "sandbox/resolve/git_rules.h"
 #include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
@@ -69,6 +71,13 @@ Result<> Announce(Launch& launch, const KernelFeatures& features, Observation ob
   return launch.warden.Send(setup, descriptors);
 }
 
+// A running session could put a link in the file's place.
+std::string ReadWithoutLinks(const std::string& path) {
+  const UniqueFd root(open("/", O_PATH | O_CLOEXEC));
+  const UniqueFd file = OpenBeneath(root.get(), path, O_RDONLY | O_NONBLOCK);
+  return ReadAll(file.get(), kMebibyte).value_or("");
+}
+
 // The last step. From the filter on, an observed call would wait for a warden that has no listener
 // yet, so nothing here opens a file.
 Result<> Seal(Launch& launch, const LandlockRuleset* ruleset, const SeccompProgram& filter,
@@ -111,6 +120,7 @@ Result<> ConfineWithMounts(Launch& launch, const KernelFeatures& features, FuseM
   fuse.device.Reset();
   // Now, since the first mount has to wait for the warden anyway.
   const SeccompProgram filter = TRY(BuildSessionFilter({.observation = observation}));
+  const std::string excludes = GitExcludes(resolution, ReadWithoutLinks);
 
   const bool own_processes =
       features.needs_pid_namespace() && !HasFeature(resolution.policy(), Feature::kProcessControl);
@@ -118,7 +128,8 @@ Result<> ConfineWithMounts(Launch& launch, const KernelFeatures& features, FuseM
   const UniqueFd mount_namespace = TRY(OpenFile("/proc/self/ns/mnt", O_RDONLY));
   if (own_processes) TRY(ContinueInPidNamespace());
   const BuiltRoot root = TRY(BuildRoot(resolution, plan, std::move(fuse.mount), own_processes));
-  TRY(FillInfoDirectory(launch, root.info_directory.get(), std::string(kInfoDirectoryInside)));
+  TRY(FillInfoDirectory(launch, root.info_directory.get(), std::string(kInfoDirectoryInside),
+                        excludes));
   const auto ruleset = TRY(RulesBesideMounts(resolution, plan, features.landlock_abi, inherited));
 
   NamedDescriptors descriptors{{std::string(handover::kInfoDirectory), root.info_directory.get()},
@@ -145,7 +156,8 @@ Result<> ConfineWithLandlockAlone(Launch& launch, const KernelFeatures& features
   const Observation observation = ObservationFor(features, policy);
   TRY(Announce(launch, features, observation, setup, {}));
   const UniqueFd info = TRY(OpenFile(setup.info_directory(), O_PATH | O_DIRECTORY));
-  TRY(FillInfoDirectory(launch, info.get(), setup.info_directory()));
+  TRY(FillInfoDirectory(launch, info.get(), setup.info_directory(),
+                        GitExcludes(resolution, ReadWithoutLinks)));
   const LandlockRuleset ruleset =
       TRY(RulesWithoutMounts(resolution, features.landlock_abi, inherited));
   const SessionFilterOptions options{

@@ -159,7 +159,7 @@ void FollowDotfileLinks(Follower& follower) {
   for (int i = 0, count = policy.files_size(); i < count; ++i) {
     const v1::FileRule& rule = policy.files(i);
     if (!Allows(rule, v1::ACCESS_READ) || !rule.pattern().empty() || rule.only_itself() ||
-        rule.layer() >= layer::kWorkdir || Allows(rule, kAccessPrivate) ||
+        rule.layer() >= layer::kWorkdir || Allows(rule, kAccessPrivate | kAccessAboveProject) ||
         (rule.layer() != layer::kAgent && !IsStrictlyWithin(rule.path(), settings) &&
          !Contains(programs, rule.path())) ||
         draft.LacksFolder(rule.path())) {

@@ -230,6 +230,10 @@ void SurveySettingsFolders(Follower& follower) {
     }
     for (const std::string& secret : SurveySetup(folder.path, follower.memory()).secrets) {
       draft.Add(DenyLike(rule, secret, rule.layer()));
+      if (BaseName(secret) == ".git") continue;
+      draft.Warn(
+          Cat("a file in ", follower.Shown(folder.path), " holds a secret, and stays closed"),
+          Cat("if the session needs it, see `safehouse why read ", ShellQuote(secret), "`"));
     }
   }
 }

@@ -110,15 +110,6 @@ void GrantSiblings(ResolutionDraft& draft, const Strings& siblings) {
   }
 }
 
-// Only what the session may read: its copy of the result is readable too.
-std::string ReadIfOpen(const ResolvedPolicy& resolution, const std::string& path) {
-  // By now a copy is in the project's place.
-  const ResolvedPath real =
-      resolution.redirects().empty() ? resolution.Followed(path) : ResolvePath(path);
-  const bool is_open = real.type == S_IFREG && resolution.evaluator().CanRead(real.path);
-  return is_open ? ReadFile(real.path).value_or("") : "";
-}
-
 }  // namespace
 
 void ResolveGit(ResolutionDraft& draft, const GitLayout& layout, const Strings& siblings) {
@@ -163,7 +154,7 @@ void ResolveGit(ResolutionDraft& draft, const GitLayout& layout, const Strings& 
   }
 }
 
-std::string GitExcludes(const ResolvedPolicy& resolution) {
+std::string GitExcludes(const ResolvedPolicy& resolution, const SettingsReader& read_on_host) {
   const v1::Policy& policy = resolution.policy();
   std::set<std::string_view> named(resolution.matches().begin(), resolution.matches().end());
   for (const v1::FileRule& rule : policy.files()) {
@@ -179,13 +170,19 @@ std::string GitExcludes(const ResolvedPolicy& resolution) {
   const Locations& locations = resolution.options().locations;
   Strings configs = UserGitConfigFiles(locations);
   if (!policy.git_directories().empty()) configs.push_back(policy.git_directories(0) + "/config");
-  const GitConfig settings = ReadGitSettings(
-      configs, policy, [&](const std::string& path) { return ReadIfOpen(resolution, path); });
+  // Only what the session may read: its copy of the result is readable too.
+  const auto read_if_open = [&](const std::string& path) {
+    const ResolvedPath& real = resolution.Followed(path);
+    return real.type == S_IFREG && GrantsOnHost(resolution.evaluator(), v1::ACCESS_READ, real.path)
+               ? read_on_host(HostPath(resolution.redirects(), real.path))
+               : "";
+  };
+  const GitConfig settings = ReadGitSettings(configs, policy, read_if_open);
   const std::optional<std::string> own = FindGitSetting(settings, "core.excludesfile");
   const std::string excludes =
       own ? NormalizePath(ExpandHome(*own, policy.home()), policy.workdir())
           : JoinPath(ParentOf(locations.config_directory), "git/ignore");
-  return Cat(ReadIfOpen(resolution, excludes), "\n", closed);
+  return Cat(read_if_open(excludes), "\n", closed);
 }
 
 }  // namespace safehouse

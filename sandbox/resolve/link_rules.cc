@@ -2,6 +2,7 @@
 
 #include "lib/base/platform.h"
 #include "lib/base/quoting.h"
+#include "lib/policy/agent_rules.h"
 #include "lib/policy/rules.h"
 #include "sandbox/resolve/launch_history.h"
 #include "sandbox/resolve/passes.h"
@@ -31,6 +32,12 @@ bool LiesInWritableFolder(const Evaluator& evaluator, const std::string& link) {
   struct stat status {};
   return GrantsOnHost(evaluator, v1::ACCESS_WRITE, ParentOf(link)) &&
          (lstat(link.c_str(), &status) != 0 || status.st_uid == getuid());
+}
+
+// As with a linked .editorconfig, or a CLAUDE.md that leads to AGENTS.md.
+bool LeadsToItsLike(const v1::FileRule& rule, const ResolvedPath& target) {
+  return BaseName(rule.path()) == BaseName(target.path) ||
+         (rule.path().ends_with(".md") && target.path.ends_with(".md") && target.type == S_IFREG);
 }
 
 void AddGrantTwin(ResolutionDraft& draft, const LinkedRule& linked, bool planted,
@@ -118,7 +125,9 @@ UnfollowedLinks ResolveLinks(ResolutionDraft& draft) {
     const ResolvedPath& resolved = draft.Followed(rule.path());
     if (resolved.links.empty()) continue;
     if (rule.effect() == v1::FileRule::ALLOW) {
-      grants.push_back({rule, resolved});
+      if (!Allows(rule, kAccessAboveProject) || LeadsToItsLike(rule, resolved)) {
+        grants.push_back({rule, resolved});
+      }
       continue;
     }
     v1::FileRule twin = rule;

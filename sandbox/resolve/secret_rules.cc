@@ -57,10 +57,15 @@ void Settle(ResolutionDraft& draft, const Paths& paths) {
 // Only where something is granted: a pattern over a closed HOME has nothing to close.
 void DropDeniesOfNothing(const Evaluator& evaluator, std::string_view root, Rules& denies) {
   if (evaluator.CanRead(root)) return;
+  std::vector<std::string_view> granted;
+  for (const v1::FileRule* rule : evaluator.rules()) {
+    if (Allows(*rule, v1::ACCESS_READ) && IsWithin(rule->path(), root)) {
+      granted.push_back(rule->path());
+    }
+  }
   std::erase_if(denies, [&](const v1::FileRule* deny) {
-    return std::none_of(evaluator.rules().begin(), evaluator.rules().end(), [&](const auto* rule) {
-      return Allows(*rule, v1::ACCESS_READ) && IsWithin(rule->path(), root) &&
-             (MayStartBelow(*deny, rule->path()) || Matches(*deny, rule->path()));
+    return std::ranges::none_of(granted, [&](std::string_view path) {
+      return MayStartBelow(*deny, path) || Matches(*deny, path);
     });
   });
 }

@@ -53,7 +53,11 @@ bool QuotesPassword(std::string_view line) {
     return false;
   }
   const std::string name = ToLower(line.substr(0, line.find_last_not_of(" \t=:>,]\"'", start) + 1));
-  return MatchesOneOf("*token *secret *password *passwd *_pass *_pat *_key *-key *apikey", name);
+  // Editors bind keys such as "Ctrl-F12", and name variables such as "API_KEY_2".
+  if (Contains(value, '_') && value.find_first_of("abcdefghijklmnopqrstuvwxyz") == value.npos)
+    return false;
+  return MatchesOneOf("*token *secret *password *passwd *_pass *_pat *secret_key *api*key", name) ||
+         (MatchesOneOf("*_key *-key", name) && HasRandomRun(value, 8));
 }
 
 bool CodeHoldsSecret(std::string_view content) {

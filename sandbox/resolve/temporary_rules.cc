@@ -3,6 +3,7 @@
 #include "lib/policy/agent_rules.h"
 #include "lib/policy/features.h"
 #include "lib/policy/layers.h"
+#include "sandbox/resolve/installed_tools.h"
 #include "sandbox/resolve/passes.h"
 #include "sandbox/resolve/self_rules.h"
 
@@ -38,14 +39,8 @@ bool CarveOutHostFolders(ResolutionDraft& draft, std::string_view here, v1::File
 
 // A tree for a tool that this machine lacks would be one more mount for nothing.
 bool IsForMissingTool(const ResolutionDraft& draft, const v1::FileRule& tree,
-                      std::map<std::string, bool>& installed) {
-  return !tree.used_by().empty() && draft.Followed(tree.path()).type == 0 &&
-         std::none_of(tree.used_by().begin(), tree.used_by().end(), [&](const std::string& tool) {
-           if (!installed.contains(tool)) {
-             installed[tool] = FindProgram(tool, draft.search_path()).has_value();
-           }
-           return installed[tool];
-         });
+                      InstalledTools& tools) {
+  return !tree.used_by().empty() && draft.Followed(tree.path()).type == 0 && !tools.Uses(tree);
 }
 
 // A TMPDIR that the session could not otherwise use becomes one more private tree.
@@ -111,11 +106,11 @@ void ResolvePrivateTrees(ResolutionDraft& draft) {
   v1::Policy& policy = draft.mutable_policy();
   const int count = policy.files_size();
   const std::string here = RealPath(".").value_or("");
-  std::map<std::string, bool> installed;
+  InstalledTools tools(draft.search_path());
   for (int i = count - 1; i >= 0; --i) {
     v1::FileRule& rule = *policy.mutable_files(i);
     if (IsPrivateTreeRule(policy, rule) &&
-        (IsForMissingTool(draft, rule, installed) || !CarveOutHostFolders(draft, here, rule))) {
+        (IsForMissingTool(draft, rule, tools) || !CarveOutHostFolders(draft, here, rule))) {
       policy.mutable_files()->DeleteSubrange(i, 1);
     }
   }

@@ -226,7 +226,7 @@ std::string ShownSetting(std::span<const std::string> keys, std::string_view val
   if (IsPartOfLogin(keys)) return PlaceholderFor(name, options);
   if ((NamesCredential(name) || is_in_credentials) && !is_count &&
       !(OnlyDescribesCredential(name) && (!HasWord(name, "tokens") || ParseInteger(value)))) {
-    const std::string placeholder = PlaceholderFor(name, options);
+    std::string placeholder = PlaceholderFor(name, options);
     if (!placeholder.empty() || !HasWord(name, "token")) return placeholder;
     return PlaceholderForHostIn(Join(keys, " "), options);
   }

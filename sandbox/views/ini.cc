@@ -64,7 +64,14 @@ View ViewIni(std::string_view text, bool is_git, const ViewOptions& options) {
     keys[1] = Unquoted(key);
     if (IsKeyPathTooLong(keys)) return std::nullopt;
     key_indent = indent;
-    std::string shown = ShownQuotedSetting(keys, WithoutIniComment(line.substr(start)), options);
+    // There `header` is a part of the screen, and `pin` a name of the user's own.
+    const bool goes_by_value =
+        is_git && std::ranges::any_of(Split("[alias [color [delta [pager", ' '),
+                                      [&](std::string_view section) {
+                                        return ToLower(keys[0]).starts_with(section);
+                                      });
+    std::string shown = ShownQuotedSetting(goes_by_value ? Strings() : keys,
+                                           WithoutIniComment(line.substr(start)), options);
     // With no value at all, the key may be the tail of a secret that ends in `=`.
     if (start == line.size() && !between.empty() && ToLower(key) != key) continue;
     // An odd backslash would join the next line.

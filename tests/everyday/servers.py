@@ -85,7 +85,9 @@ class Handler(BaseHTTPRequestHandler):
     def serve_github(self, path: str) -> None:
         pulls = {"totalCount": 1, "nodes": [PULL_REQUEST], "pageInfo": {"hasNextPage": False}}
         data = {"viewer": {"login": "dev"}, "repository": {"pullRequests": pulls}}
-        answer: object = {"data": data} if path.endswith("graphql") else {"login": "dev"}
+        answer: object = {"login": "dev"}
+        if path.endswith("graphql"):
+            answer = {"data": data}
         self.reply(200, json.dumps(answer).encode())
 
     def serve_lfs(self, path: str, body: bytes) -> None:

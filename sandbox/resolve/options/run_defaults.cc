@@ -114,8 +114,8 @@ class DefaultsApplier {
     const std::string outer = root.empty() ? RepositoryWithPolicyAround(options_.request) : root;
     if (outer.empty() || (!asked && !MayAskForRepository(outer))) return {};
     root_asked_ = root.empty();
-    const Result<> moved = root.empty() ? CheckThatUserMadeIt(options_, options_.request.workdir())
-                                        : MoveToRoot(root, flag.has_value());
+    Result<> moved = root.empty() ? CheckThatUserMadeIt(options_, options_.request.workdir())
+                                  : MoveToRoot(root, flag.has_value());
     if (moved || flag) return moved;
     // The session stays where it would be without the default.
     if (asked || root_asked_) not_moved_ = moved.error();

@@ -54,7 +54,7 @@ bool HiddenPaths::WasLeftByLastSession(const std::string& path) {
     left_before_ =
         RecallSearch(session.setup().state_directory(), LeftoversKey(session)).value_or(Strings());
   }
-  return std::ranges::any_of(*left_before_, [&](const auto& left) { return IsWithin(path, left); });
+  return Contains(*left_before_, path);
 }
 
 void HiddenPaths::RememberLeftovers() const {
@@ -64,7 +64,9 @@ void HiddenPaths::RememberLeftovers() const {
       ListDirectory(UniqueFd(openat(folder->second.get(), ".", O_RDONLY | O_CLOEXEC)));
   Strings paths;
   for (const DirectoryEntry& entry : entries.value_or(std::vector<DirectoryEntry>())) {
-    if (paths.size() < kMaxPaths) paths.push_back(JoinPath("/tmp", entry.name));
+    if (entry.type == S_IFREG && paths.size() < kMaxPaths) {
+      paths.push_back(JoinPath("/tmp", entry.name));
+    }
   }
   if (paths.empty()) return;
   const Session& session = context_.session;
@@ -81,7 +83,7 @@ void HiddenPaths::Consider(pid_t thread, v1::Operation operation, std::string_vi
   const mode_t type = FileType(path);
   const bool is_there =
       (is_device ? type == S_IFCHR : type != 0) && access(path.c_str(), R_OK) == 0;
-  if (!is_there && !WasLeftByLastSession(path)) return;
+  if (!is_there && (program == "rm" || !WasLeftByLastSession(path))) return;
   // An argument may name a socket or a device too, and reading is of no use for either.
   if (is_device) operation = v1::OPERATION_WRITE;
   if (type == S_IFSOCK) operation = v1::OPERATION_CONNECT;

@@ -20,7 +20,7 @@ class Advice : public EverySettingTest {
   // `work` is refused, and passes after the first fix on offer, pasted in another folder.
   Json ExpectOneStep(const std::string& work, int refusal = EACCES) {
     EXPECT_TRUE(Refused(world.Confined(work), refusal));
-    const Json first = Listed(world).at(0);
+    Json first = Listed(world).at(0);
     EXPECT_EQ(first["fix_command"], first["fix"]);
     EXPECT_TRUE(Succeeded(world.Host("cd /; " + first["fix_command"].get<std::string>())));
     EXPECT_TRUE(Succeeded(world.Confined(work))) << first;

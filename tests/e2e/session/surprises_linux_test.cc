@@ -70,6 +70,40 @@ TEST_P(Surprises, AToolsPrivateFolderHidesNeitherItsSettingsNorTheFolderAbove) {
             "<add key=\"ClearTextPassword\" value=\"redacted\"/>\n");
 }
 
+TEST_P(Surprises, FoldersThatAToolExpectsAreMadeButCannotBeChanged) {
+  InstallCatAs("fish");
+  ASSERT_TRUE(Succeeded(world.Confined("true")));
+  for (const char* change : {"rmdir ~/.config/fish/conf.d", "ln -s $PWD ~/.config/fish/conf.d/x"}) {
+    EXPECT_TRUE(Refused(world.Confined(change), {EACCES, ENOENT})) << change;
+  }
+  EXPECT_EQ(world.Setup("find ~/.config/fish/conf.d -printf %y"), "d");
+}
+
+TEST_P(Surprises, ALinkAboveTheProjectLeadsOnlyToItsLike) {
+  world.Write("~/Documents/tax", "private");
+  world.Write("~/dotfiles/.editorconfig", "style");
+  world.Setup(R"(mkdir -p ~/src/clone/{pkg,.claude/skills}; cd ~/src
+    ln -s ~/dotfiles/.editorconfig .; ln -s ~/Documents clone/.editorconfig
+    ln -s ~/Documents/tax clone/CLAUDE.md; ln -s ~/Documents clone/.claude/skills/one)");
+  world.project = world.Path("~/src/clone/pkg");
+  const ProcessOutput output =
+      world.Confined("cat ~/src/.editorconfig ~/Documents/tax", {"--enable", "claude-code"});
+  EXPECT_TRUE(Refused(output, EACCES));
+  EXPECT_EQ(output.out, "style");
+}
+
+TEST_P(Surprises, SettingsThatOnlySoundLikeSecretsStayWhole) {
+  const std::string settings = "[color \"status\"]\n\theader = yellow\n[alias]\n\tpin = tag\n";
+  const std::string keys = "toggle_key = 'Ctrl-F12'\nsecret_key = 'OPENAI_API_KEY_2'\n";
+  world.Write("~/included", settings);
+  world.Write("~/.config/nvim/lua/keys.lua", keys);
+  world.Write("~/.config/nvim/lua/ai.lua", "api_key = 'Xk29-vLq8-Zr41'\n");
+  world.Setup("git config --global include.path ~/included");
+  const ProcessOutput output = world.Confined("cat ~/included ~/.config/nvim/lua/{keys,ai}.lua");
+  EXPECT_TRUE(Exited(output, 1, "a file in ~/.config/nvim holds a secret"));
+  EXPECT_EQ(output.out, settings + keys);
+}
+
 TEST_P(Surprises, AProbeIsRoutineOnlyForTheProgramThatIsKnownToMakeIt) {
   world.Write("~/private", "");
   world.Write("~/quiet.toml", "files.quiet = [{ path = '~/private', for = ['prober'] }]");

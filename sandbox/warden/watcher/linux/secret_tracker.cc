@@ -160,7 +160,7 @@ bool SecretTracker::IsAsAtLaunch(const std::string& path) const {
 
 std::optional<SuspectFile> SecretTracker::Examine(const std::string& path, mode_t type) {
   const Redirects& redirects = session_.setup().redirects();
-  const auto suspect = session_.WithEvaluator(
+  auto suspect = session_.WithEvaluator(
       [&](const Evaluator& evaluator) { return ExamineFile(evaluator, redirects, path, type); });
   if (!suspect || !suspect->is_secret || type != S_IFREG) return suspect;
   const auto version = [&] {

@@ -113,6 +113,7 @@ TEST(SetupSecrets, GitSettingsAreJudgedByTheirView) {
 [alias]
   lg = log --graph --pretty=format:'%h %s'
   up = "!f() { git fetch; git rebase \"$1\"; }; f"
+[sendemail]
 )";
   EXPECT_FALSE(GitSettingsHoldSecret(plain));
   for (const char* secret :
