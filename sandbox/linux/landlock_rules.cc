@@ -4,7 +4,7 @@
 
 #include "lib/policy/agent_rules.h"
 #include "lib/policy/features.h"
-#include "sandbox/linux/rules_by_folder.h"
+#include "lib/policy/rules_by_folder.h"
 #include "sandbox/resolve/secret_files.h"
 #include "sandbox/resolve/self_rules.h"
 #include "sandbox/resolve/temporary_rules.h"

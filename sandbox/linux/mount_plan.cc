@@ -2,8 +2,8 @@
 
 #include "lib/policy/agent_rules.h"
 #include "lib/policy/features.h"
+#include "lib/policy/rules_by_folder.h"
 #include "sandbox/guard/git_guard.h"
-#include "sandbox/linux/rules_by_folder.h"
 #include "sandbox/resolve/project_secrets.h"
 #include "sandbox/resolve/self_rules.h"
 #include "sandbox/resolve/temporary_rules.h"

@@ -119,11 +119,19 @@ bool MayBePlanted(const ResolvedPolicy& resolution, const ResolvedPath& resolved
 
 UnfollowedLinks ResolveLinks(ResolutionDraft& draft) {
   std::vector<LinkedRule> grants;
+  std::string_view without_links;
   for (int i = 0, count = draft.policy().files_size(); i < count; ++i) {
     const v1::FileRule& rule = draft.policy().files(i);
-    if (!IsWorthResolving(draft.policy(), rule) || draft.LacksFolder(rule.path())) continue;
+    // Each worktree brings dozens of rules for one path.
+    if (rule.path() == without_links || !IsWorthResolving(draft.policy(), rule) ||
+        draft.LacksFolder(rule.path())) {
+      continue;
+    }
     const ResolvedPath& resolved = draft.Followed(rule.path());
-    if (resolved.links.empty()) continue;
+    if (resolved.links.empty()) {
+      without_links = rule.path();
+      continue;
+    }
     if (rule.effect() == v1::FileRule::ALLOW) {
       if (!Allows(rule, kAccessAboveProject) || LeadsToItsLike(rule, resolved)) {
         grants.push_back({rule, resolved});

@@ -1,7 +1,7 @@
 #include "sandbox/warden/watcher/guarded_trees.h"
 
 #include "lib/base/paths.h"
-#include "lib/policy/rules.h"
+#include "lib/policy/rules_by_folder.h"
 
 namespace safehouse {
 
@@ -10,14 +10,12 @@ GuardedTrees::GuardedTrees(Session& session) : session_(session) {
     const std::string host = session.HostPathOf(path);
     trees_[host] = {inode, UniqueFd(open(host.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC))};
   };
-  const auto& rules = session.policy().files();
+  const RulesByFolder rules(session.policy());
+  const auto is_deny = [](const v1::FileRule& rule) { return rule.effect() == v1::FileRule::DENY; };
   if (session.workdir_inode() != 0) add(session.policy().workdir(), session.workdir_inode());
   for (const v1::Mount& mount : session.setup().mounts()) {
-    const auto closes_something = [&](const v1::FileRule& rule) {
-      return rule.effect() == v1::FileRule::DENY && MayStartBelow(rule, mount.path());
-    };
     if ((mount.kind() == v1::Mount::WRITABLE || mount.kind() == v1::Mount::READ_ONLY) &&
-        mount.type() == S_IFDIR && std::any_of(rules.begin(), rules.end(), closes_something)) {
+        mount.type() == S_IFDIR && rules.AnyStartsBelow(mount.path(), is_deny)) {
       add(mount.path(), mount.inode());
     }
   }

@@ -19,7 +19,7 @@ void CheckReader(v1::FileFormat format, std::string_view bytes, std::string_view
 
 FUZZ_CHECK(Dotenv) { CheckReader(v1::FORMAT_DOTENV, bytes, "\nNAME=canarybird\n# canarybird\n"); }
 FUZZ_CHECK(Ini) { CheckReader(v1::FORMAT_INI, bytes, "\n\npassword=canarybird\n"); }
-FUZZ_CHECK(GitView) { CheckReader(v1::FORMAT_GIT, bytes, "\n\n\ttoken = canarybird\n"); }
+FUZZ_CHECK(GitView) { CheckReader(v1::FORMAT_GIT, bytes, "\n\n[github]\n\ttoken = canarybird\n"); }
 FUZZ_CHECK(Yaml) { CheckReader(v1::FORMAT_YAML, bytes, "\ntoken: canarybird\n# canarybird\n"); }
 FUZZ_CHECK(Toml) { CheckReader(v1::FORMAT_TOML, bytes, "\ntoken = 'canarybird' # canarybird\n"); }
 FUZZ_CHECK(Json) { CheckReader(v1::FORMAT_JSON, bytes, "\n\"token\": \"canarybird\"}"); }

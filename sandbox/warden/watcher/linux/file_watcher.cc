@@ -13,6 +13,7 @@
 #include "lib/base/path_resolution.h"
 #include "lib/policy/agent_rules.h"
 #include "lib/policy/rules.h"
+#include "lib/policy/rules_by_folder.h"
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/resolve/launch_history.h"
 #include "sandbox/warden/linux/git_writes.h"
@@ -134,10 +135,13 @@ void FileWatcher::AddRoots() {
     trees_->Check();
   }
   std::set<std::string> roots;
-  for (const v1::FileRule* rule : rules_) {
-    for (const v1::Mount& mount : session.setup().mounts()) {
-      if (IsBind(mount) && MayStartBelow(*rule, mount.path())) roots.insert(mount.path());
+  const RulesByFolder by_folder(rules_);
+  for (const v1::Mount& mount : session.setup().mounts()) {
+    if (IsBind(mount) && by_folder.AnyStartsBelow(mount.path(), [](const auto&) { return true; })) {
+      roots.insert(mount.path());
     }
+  }
+  for (const v1::FileRule* rule : rules_) {
     if (rule->effect() != v1::FileRule::WATCH || !session.CanWrite(RuleTarget(*rule))) continue;
     std::string folder(rule->pattern().empty() ? ParentOf(rule->path()) : rule->path());
     while (FileType(session.HostPathOf(folder)) == 0) folder = std::string(ParentOf(folder));
