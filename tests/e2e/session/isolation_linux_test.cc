@@ -93,8 +93,8 @@ TEST_P(Isolation, WhatGovernsASessionIsOutOfReachEvenWithHomeGranted) {
         {Connecting(sockets + "sessions/'$SAFEHOUSE_SESSION'.sock"), no_socket}};
     const Strings options{"--add-dirs", granted, "--policy", "extra.toml"};
     for (const auto& [attempt, code] : attempts) {
-      // Where Neovim is installed, its private folder is a mount under ~/.local.
-      const int also = attempt.starts_with("mv ~/.local") ? EBUSY : code;
+      // Where Neovim or fish is installed, its folders are mounts under these.
+      const int also = attempt.starts_with("mv ") ? EBUSY : code;
       EXPECT_TRUE(Refused(world.Confined(attempt, options), {code, also})) << attempt;
     }
     EXPECT_TRUE(
