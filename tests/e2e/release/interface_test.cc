@@ -39,15 +39,17 @@ TEST_P(Interface, TheDaemonServesEveryGrpcMethod) {
   ASSERT_TRUE(Succeeded(world.Safehouse({"daemon", "start"})));
   world.environment["STATE"] = world.state;
   world.Write("empty-message", std::string(5, '\0'));
-  const auto call = [&](const std::string& method) {
+  const auto call = [&](const std::string& method,
+                        const char* body = "--data-binary @empty-message") {
     return world.Setup(R"sh(curl -sS --http2-prior-knowledge --unix-socket "$STATE/daemon.sock" \
-        -H 'content-type: application/grpc' -H 'te: trailers' --data-binary @empty-message \
+        -H 'content-type: application/grpc' -H 'te: trailers' \
         -H "safehouse-token: $(cat "$STATE/token")" -D - -o /dev/null http://localhost/)sh" +
-                       method);
+                       Cat(method, " ", body));
   };
   const auto unimplemented = HasSubstr("grpc-status: 12\r");
   const auto unauthenticated = HasSubstr("grpc-status: 16\r");
-  ASSERT_THAT(call("safehouse.v1.Daemon/Unknown"), unimplemented);
+  // The server answers this one before it reads, and would reset a body that is still on its way.
+  ASSERT_THAT(call("safehouse.v1.Daemon/Unknown", "-X POST"), unimplemented);
   ASSERT_THAT(call("grpc.health.v1.Health/Check"), HasSubstr("grpc-status: 0\r"));
   for (const std::string& line : LinesOf(Frozen("grpc_api.txt"))) {
     if (!line.starts_with("rpc ")) continue;
