@@ -6,6 +6,6 @@ safehouse_program(safehouse-cli LAUNCH_PATH FOLDERS *
   LINK safehouse_sandbox safehouse_term safehouse_service launch::protobuf)
 target_compile_options(safehouse-cli PRIVATE $<$<CONFIG:Release>:-Os>)
 
-foreach(command changes mcp team)
+foreach(command changes dashboard mcp team)
   add_subdirectory(${command}/helper)
 endforeach()

@@ -5,6 +5,7 @@
 #include "lib/term/command.h"
 #include "lib/term/output.h"
 #include "sandbox/launch/confine.h"
+#include "sandbox/launch/inside_tools.h"
 #include "sandbox/resolve/command_lookup.h"
 #include "sandbox/resolve/prepare.h"
 #include "sandbox/resolve/profile_text.h"
@@ -124,7 +125,8 @@ Result<int> Run(const Arguments& arguments) {
   // A policy's [run] has asked for a copy after all. A warden whose link is closed ends.
   if (prepared.options().copy) warden = WardenLink();
   WardenLink link = TRY(std::move(*warden));
-  Launch launch{RandomHex(6), std::move(prepared), std::move(link)};
+  std::string prefix = TRY(InstallPrefix());
+  Launch launch{RandomHex(6), std::move(prepared), std::move(link), std::move(prefix)};
   const ResolvedPolicy& resolution = launch.resolution;
   TRY(ShowPolicy(arguments, resolution));
   if (!runs) return 0;
@@ -134,6 +136,7 @@ Result<int> Run(const Arguments& arguments) {
     // First, since it may run a secret's command, which belongs in no namespace of ours.
     launch.network =
         TRY(NetworkLaunch::Prepare(resolution.policy(), resolution.options().locations, launch.id));
+    StartNotifier(resolution);
     if (copy) {
       launch.copy_lock = TRY(MoveLaunchToCopy(launch.id, launch.resolution));
       launch.warden = TRY(WardenLink::Start());
@@ -145,7 +148,7 @@ Result<int> Run(const Arguments& arguments) {
     launch.warden.Abandon(confined.error());
     return Failure(confined.error());
   }
-  return Execute(*resolution.program(), resolution.options().command, launch.environment);
+  return Execute(*resolution.program(), launch.command, launch.environment);
 }
 
 const CommandHandler kRun("run", Run);

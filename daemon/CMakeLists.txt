@@ -28,7 +28,7 @@ add_custom_command(OUTPUT "${descriptors}"
 safehouse_embed(EmbeddedDescriptorSets "${CMAKE_CURRENT_BINARY_DIR}" "${descriptors}")
 
 # gRPC's stubs, for the files that define a service.
-set(services audit compile daemon policies sessions teams)
+set(services audit compile daemon policies requests sessions teams)
 list(TRANSFORM services PREPEND safehouse/v1/)
 list(APPEND services grpc/health/v1/health)
 list(TRANSFORM services APPEND .proto OUTPUT_VARIABLE service_protos)
@@ -44,7 +44,7 @@ add_library(safehouse_daemon_data STATIC
   EmbeddedMigrations.cc EmbeddedDescriptorSets.cc "${health_code}.cc" ${stubs})
 target_link_libraries(safehouse_daemon_data PUBLIC safehouse_options safehouse_proto PkgConfig::daemon_grpc)
 
-safehouse_library(safehouse_daemon FOLDERS store audit server
+safehouse_library(safehouse_daemon FOLDERS store audit requests server
   LINK safehouse_ipc safehouse_daemon_data SQLite::SQLite3 PkgConfig::sodium Threads::Threads)
 target_include_directories(safehouse_daemon SYSTEM PRIVATE "${ASIO_INCLUDE_DIR}")
 target_link_libraries(safehouse_daemon PRIVATE

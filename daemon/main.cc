@@ -88,6 +88,7 @@ T OrExit(Result<T> result) {
   StartTeamService(context);
   StartPolicyServices(context);
   StartGrantService(context);
+  StartRequestService(context);
   OrExit(StartAuditServices(context));
   [[maybe_unused]] const auto follower =
       kIsDarwin ? OrExit(SeatbeltLogFollower::Start(log)) : nullptr;

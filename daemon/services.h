@@ -24,6 +24,7 @@ void StartStatusServices(const DaemonContext& context);
 void StartTeamService(const DaemonContext& context);
 void StartPolicyServices(const DaemonContext& context);
 void StartGrantService(const DaemonContext& context);
+void StartRequestService(const DaemonContext& context);
 Result<> StartAuditServices(const DaemonContext& context);
 
 }  // namespace safehouse

@@ -4,6 +4,7 @@
 #include "lib/base/json.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
+#include "lib/ipc/warden_control.h"
 #include "lib/policy/guarantees.h"
 #include "lib/policy/host_rules.h"
 #include "lib/policy/layers.h"
@@ -24,7 +25,6 @@ std::string ObstacleToLiveGrant(const Grant& grant, const v1::SessionPolicy& ses
   if (session.policy().platform() == v1::PLATFORM_DARWIN) {
     return "on macOS, a profile cannot change once it is applied";
   }
-  if (grant.is_socket()) return "sockets are bound at launch";
   return GuaranteeHolds(session.guarantees(), Guarantee::kLiveGrants)
              ? ""
              : "it runs without FUSE (see `safehouse doctor`)";
@@ -39,7 +39,8 @@ Result<GrantEffect> GrantLive(const Grant& grant, const v1::SessionPolicy& sessi
                 Cat("keep it for the next run: safehouse allow ", grant.verb, " ",
                     ShellQuote(grant.Target()), " --session ", session.id(), " --save project"));
   }
-  TRY(AskWarden(locations, session.id(), grant.AsRequest(layer::kLiveGrants, "safehouse allow")));
+  TRY(AskWarden(locations.state_directory, session.id(),
+                grant.AsRequest(layer::kLiveGrants, "safehouse allow")));
   return effect;
 }
 

@@ -4,6 +4,7 @@
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/policy/denials.h"
+#include "lib/policy/file_grants.h"
 #include "lib/policy/host_rules.h"
 #include "lib/policy/rules.h"
 #include "lib/term/output.h"
@@ -23,41 +24,13 @@ Result<> RefusePlantedLinks(const Grant& grant, const Evaluator& evaluator) {
   return {};
 }
 
-// A team that forbids a feature such as wide-read has a locked mark on HOME, with the access that
-// may not be granted to all of it.
-Result<> RefuseWideGrant(const v1::FileRule& grant, const v1::Policy& policy) {
-  for (const v1::FileRule& mark : policy.files()) {
-    if (mark.effect() != v1::FileRule::SENSITIVE || !mark.locked() ||
-        (mark.access() & grant.access()) == 0 || !IsWithin(mark.path(), grant.path())) {
-      continue;
-    }
-    const v1::Origin& ban = mark.origin();
-    return Fail(Cat("opening all of ", grant.path(), " is forbidden by team ", ban.team(),
-                    ": locked forbid (", ban.source(), ":", ban.line(), ")"),
-                "grant only the folders that the work needs");
-  }
-  return {};
-}
-
 Result<GrantEffect> JudgeFileGrantIn(const Grant& grant, const v1::Policy& policy, uint32_t layer) {
-  Evaluator evaluator(policy);
-  const std::string& path = grant.file.path;
-  TRY(RefusePlantedLinks(grant, evaluator));
-  TRY(RefuseWideGrant(grant.AsRequest(layer, {}).grant_file(), policy));
+  TRY(RefusePlantedLinks(grant, Evaluator(policy)));
+  TRY(CheckFileGrant(policy, grant.AsRequest(layer, {}).grant_file()));
   // The session's own /tmp has none of the host's files.
-  if (GrantsOnHost(evaluator, grant.access, path)) return GrantEffect::kAlreadyAllowed;
-  evaluator.Add(grant.AsRequest(layer, {}).grant_file());
-  const Verdict verdict = evaluator.Decide(grant.access, path);
-  if (verdict.allowed) return GrantEffect::kOpens;
-  std::string fix = "change that rule; a deny wins over a grant in its own file or an earlier one";
-  if (verdict.rule != nullptr && verdict.rule->locked()) {
-    fix = verdict.rule->origin().team().empty()
-              ? "a session cannot touch what governs it; do this outside the sandbox"
-              : "ask whoever signs that team's policies";
-  }
-  return Fail(Cat("cannot allow ", grant.Describe(policy.home()), ": ",
-                  DescribeVerdict(verdict, policy.home())),
-              fix);
+  return GrantsOnHost(Evaluator(policy), grant.access, grant.file.path)
+             ? GrantEffect::kAlreadyAllowed
+             : GrantEffect::kOpens;
 }
 
 }  // namespace

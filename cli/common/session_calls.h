@@ -16,8 +16,4 @@ Result<v1::SessionPolicy> FetchSessionPolicy(DaemonClient& daemon, const std::st
 // The whole answer to a query that does not follow.
 Result<v1::DenialBatch> FetchDenials(DaemonClient& daemon, const v1::DenialQuery& query);
 
-// Asks a running session's warden, and fails with what it answers if it refuses.
-Result<> AskWarden(const Locations& locations, const std::string& session,
-                   const v1::ControlRequest& request, int timeout_seconds = 10);
-
 }  // namespace safehouse

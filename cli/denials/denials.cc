@@ -1,13 +1,17 @@
 #include "lib/policy/denials.h"
 
 #include <set>
+#include <span>
 
 #include "cli/common/presentation.h"
 #include "cli/common/query_options.h"
 #include "cli/common/session_calls.h"
+#include "cli/inside/warden_socket.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
+#include "lib/base/process.h"
 #include "lib/ipc/daemon_client.h"
+#include "lib/policy/denial_query.h"
 #include "lib/term/command.h"
 #include "lib/term/output.h"
 
@@ -32,7 +36,7 @@ Result<std::string> AsLogged(const std::string& path, const std::string& home) {
 
 Result<v1::DenialQuery> ReadDenialQuery(const Arguments& arguments, const std::string& home) {
   v1::DenialQuery query;
-  query.set_session(TRY(SessionOf(arguments)));
+  if (!IsInside()) query.set_session(TRY(SessionOf(arguments)));
   query.set_since_micros(TRY(SinceOf(arguments)));
   query.set_limit(TRY(LimitOf(arguments)));
   query.set_include_quiet(arguments.Has("all"));
@@ -71,6 +75,28 @@ Result<> PrintViewsRead(DaemonClient& daemon, v1::DenialQuery query, DenialPrint
   return {};
 }
 
+// From the warden, which remembers the latest 200.
+Result<v1::DenialBatch> OwnSessionsDenials(const Arguments& arguments,
+                                           const v1::DenialQuery& query) {
+  TRY(CheckIsOwnSession(arguments));
+  if (query.follow())
+    return Fail("--follow works only outside a session", "tail -f $SAFEHOUSE_DENIALS");
+  std::vector<v1::Event> events = TRY(OwnDenials(/*only_new=*/false));
+  std::erase_if(events, [&](const v1::Event& event) {
+    return event.time_micros() < query.since_micros() || !IsAskedFor(query, event.denial());
+  });
+  v1::DenialBatch batch;
+  batch.set_more(query.limit() != 0 && events.size() > query.limit());
+  for (const v1::Event& event :
+       std::span(events).last(batch.more() ? query.limit() : events.size())) {
+    v1::FoldedDenial& folded = *batch.add_denials();
+    folded.set_session(GetVariable("SAFEHOUSE_SESSION"));
+    folded.set_time_micros(event.time_micros());
+    *folded.mutable_denial() = event.denial();
+  }
+  return batch;
+}
+
 Result<int> RunDenials(const Arguments& arguments) {
   const Locations locations = TRY(FindLocations());
   v1::DenialQuery query = TRY(ReadDenialQuery(arguments, locations.home));
@@ -95,6 +121,12 @@ Result<int> RunDenials(const Arguments& arguments) {
     query.set_resume_after(std::max(query.resume_after(), batch.cursor()));
     return {};
   };
+  if (IsInside()) {
+    TRY(OwnSessionsDenials(arguments, query).and_then(show));
+    if (json) return 0;
+    PrintLine(any ? "A fix works only outside. From here, use `safehouse ask`." : "No denials.");
+    return 0;
+  }
   DaemonClient daemon = TRY(DaemonClient::Connect(locations));
   const int timeout = query.follow() ? DaemonClient::kNoTimeout : 600;
   const auto stream = [&] {

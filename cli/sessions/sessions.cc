@@ -9,6 +9,7 @@
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/ipc/spool.h"
+#include "lib/ipc/warden_control.h"
 #include "lib/term/command.h"
 #include "lib/term/output.h"
 #include "sandbox/launch/session_processes.h"
@@ -82,7 +83,7 @@ void AskWardenToStop(const Locations& locations, const std::string& id, int grac
   const Result<UniqueFd> spool = OpenFile(SpoolPath(locations.state_directory, id), O_RDONLY);
   v1::ControlRequest request;
   request.set_stop_grace_millis(static_cast<uint32_t>(grace_seconds) * 1000);
-  const Result<> asked = AskWarden(locations, id, request, 3);
+  const Result<> asked = AskWarden(locations.state_directory, id, request, 3);
   // A warden may end before it has answered.
   const auto deadline =
       std::chrono::steady_clock::now() + std::chrono::seconds(asked ? grace_seconds + 10 : 1);

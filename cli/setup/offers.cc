@@ -7,6 +7,7 @@
 #include "lib/base/paths.h"
 #include "lib/base/process.h"
 #include "lib/base/quoting.h"
+#include "sandbox/launch/inside_tools.h"
 #include "sandbox/resolve/launch_history.h"
 
 namespace safehouse {
@@ -32,6 +33,15 @@ bool CallsShellInit(const std::string& file) {
   });
 }
 
+bool HasAskTable(const std::string& file) {
+  const std::string text = ReadFile(file).value_or("");
+  return std::ranges::any_of(SplitLines(text), [](std::string_view line) {
+    const size_t start = std::min(line.find_first_not_of(" \t[\"'"), line.size());
+    const std::string_view key = line.substr(start);
+    return key.substr(0, key.find_first_of(" \t].=\"'")) == "ask";
+  });
+}
+
 // A folder in HOME may join PATH only after the start-up file has been read.
 Result<std::string> OwnCommandWord(const std::string& home) {
   const std::string own = TRY(LastingOwnPath());
@@ -40,7 +50,8 @@ Result<std::string> OwnCommandWord(const std::string& home) {
 }
 
 // Appending keeps the file's links, mode and owner, so one that Stow has linked stays linked.
-Result<> Append(const std::string& file, const std::string& text, const Locations& locations) {
+Result<> Append(const std::string& file, const std::string& text, const Locations& locations,
+                bool (*is_done)(const std::string& file)) {
   const std::string by_hand = "add those lines yourself, where your dotfiles are kept";
   for (const ResolvedPath::Hop& link : ResolvePath(file).links) {
     if (SessionMayHaveWritten(locations.state_directory, link.path)) {
@@ -49,7 +60,7 @@ Result<> Append(const std::string& file, const std::string& text, const Location
   }
   TRY(MakeDirectories(std::string(ParentOf(file)), 0755));
   const UniqueFd lock = TRY(LockDirectory(ParentOf(file)));
-  if (CallsShellInit(file)) return {};
+  if (is_done(file)) return {};
   const std::string before = TRY(ReadFileIfPresent(file)).value_or("");
   const Result<UniqueFd> opened = OpenFile(file, O_WRONLY | O_CREAT | O_APPEND, 0644);
   if (!opened) return Fail(opened.error().cause, by_hand);
@@ -72,9 +83,22 @@ Result<std::vector<Offer>> ShellOffers(const Locations& locations) {
         Cat("# Runs coding agents under Safehouse. `command claude` runs one without it.\n",
             shell == "fish" ? call + " | source" : Cat("eval \"$(", call, ")\""), "\n");
     offers.push_back({"shell", Cat("To confine agents by default in ", shell), file, text,
-                      [=] { return Append(file, text, locations); }});
+                      [=] { return Append(file, text, locations, CallsShellInit); }});
   }
   return offers;
+}
+
+Result<std::vector<Offer>> NotificationOffers(const Locations& locations) {
+  const std::string file = JoinPath(locations.config_directory, kUserPolicyName);
+  const bool can_show =
+      kIsDarwin || (HasDesktop() && FindProgram("notify-send", GetVariable("PATH")));
+  if (!can_show || HasAskTable(file)) return std::vector<Offer>();
+  const std::string text =
+      "# A refused call waits while a desktop notification asks you about it.\n[ask]\nnotify = "
+      "true\n";
+  return std::vector<Offer>{{"notifications", "To be asked instead of finding a refusal later",
+                             file, text,
+                             [=] { return Append(file, text, locations, HasAskTable); }}};
 }
 
 Result<std::vector<Offer>> LoginOffers(const Locations& locations) {

@@ -11,7 +11,7 @@ namespace safehouse {
 
 // A change that `setup` shows, and makes after a yes.
 struct Offer {
-  std::string kind;     // "policy", "shell" or "login"
+  std::string kind;     // "policy", "shell", "notifications" or "login"
   std::string purpose;  // "To confine agents by default in bash"
   std::string file;
   std::string text;  // what would be added
@@ -21,6 +21,9 @@ struct Offer {
 
 // For each shell that the user has, unless it calls `shell-init` already.
 Result<std::vector<Offer>> ShellOffers(const Locations& locations);
+
+// Nothing if there is no desktop, or if the user's policy has a table [ask] already.
+Result<std::vector<Offer>> NotificationOffers(const Locations& locations);
 
 // Nothing if the daemon starts at login already, or if this login has no service manager.
 Result<std::vector<Offer>> LoginOffers(const Locations& locations);

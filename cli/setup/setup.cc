@@ -155,7 +155,7 @@ Result<int> Setup(const Arguments& arguments) {
 
   std::vector<Offer> offers = TRY(PolicyOffers(findings, options, daemon));
   // Start at login comes last, since it restarts the daemon.
-  for (const auto more : {ShellOffers, LoginOffers}) {
+  for (const auto more : {ShellOffers, NotificationOffers, LoginOffers}) {
     for (Offer& offer : TRY(more(options.locations))) offers.push_back(std::move(offer));
   }
   std::vector<JsonObject> changes;

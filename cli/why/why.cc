@@ -1,4 +1,5 @@
 #include "cli/common/session_calls.h"
+#include "cli/inside/warden_socket.h"
 #include "lib/base/quoting.h"
 #include "lib/ipc/daemon_client.h"
 #include "lib/policy/denials.h"
@@ -148,14 +149,32 @@ Reply AskAboutFile(const v1::Policy& policy, const Question& question) {
   return reply;
 }
 
+Result<v1::SessionPolicy> OwnSessionPolicy(const Arguments& arguments) {
+  TRY(CheckIsOwnSession(arguments));
+  v1::InsideRequest request;
+  request.mutable_policy();
+  v1::InsideResponse response = TRY(CallOwnWarden(request));
+  v1::SessionPolicy own;
+  own.set_id(GetVariable("SAFEHOUSE_SESSION"));
+  own.set_running(true);
+  own.mutable_policy()->Swap(response.mutable_policy());
+  own.mutable_guarantees()->Swap(response.mutable_guarantees());
+  return own;
+}
+
+Result<v1::SessionPolicy> NamedSessionPolicy(const Arguments& arguments) {
+  DaemonClient daemon = TRY(DaemonClient::Connect());
+  return FetchSessionPolicy(daemon, Printable(*arguments.Last("session")));
+}
+
 Result<v1::Policy> PolicyOfSession(const Arguments& arguments, Question& question) {
   for (const Arguments::Given& given : arguments.options) {
     if (given.name == "session" || given.name == "json") continue;
     return Fail(Cat("--", given.name, " cannot change the policy that a session ran under"),
-                "drop it, or drop --session");
+                IsInside() ? "drop it, or ask outside the sandbox" : "drop it, or drop --session");
   }
-  DaemonClient daemon = TRY(DaemonClient::Connect());
-  v1::SessionPolicy found = TRY(FetchSessionPolicy(daemon, Printable(*arguments.Last("session"))));
+  v1::SessionPolicy found =
+      TRY(IsInside() ? OwnSessionPolicy(arguments) : NamedSessionPolicy(arguments));
   const bool takes_files = GuaranteeHolds(found.guarantees(), Guarantee::kLiveGrants);
   if (found.running() && (takes_files || question.is_host)) question.session = found.id();
   return std::move(*found.mutable_policy());
@@ -194,8 +213,9 @@ int ReportReply(const Arguments& arguments, const Question& question, const Repl
 Result<int> Why(const Arguments& arguments) {
   const std::string home = TRY(FindLocations()).home;
   Question question = TRY(ReadQuestion(arguments, home));
-  const v1::Policy policy = TRY(arguments.Has("session") ? PolicyOfSession(arguments, question)
-                                                         : PolicyOfOptions(arguments, question));
+  const v1::Policy policy =
+      TRY(arguments.Has("session") || IsInside() ? PolicyOfSession(arguments, question)
+                                                 : PolicyOfOptions(arguments, question));
   const Reply reply =
       question.is_host ? TRY(AskAboutHost(policy, question)) : AskAboutFile(policy, question);
   return ReportReply(arguments, question, reply, home);

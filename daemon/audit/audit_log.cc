@@ -12,6 +12,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/files.h"
 #include "lib/ipc/spool.h"
+#include "lib/ipc/warden_control.h"
 
 namespace safehouse {
 namespace {
@@ -105,6 +106,13 @@ Result<v1::Policy> AuditLog::PolicyOf(const std::string& session) {
 Result<> AuditLog::Add(const std::string& session, const std::vector<v1::Event>& events) {
   Result<> stored = store_.Write(AppendToSession, limits_, session, events);
   if (stored) (void)WriteAll(doorbell_.get(), "\n");  // for retention's sake
+  // So that the session can list these too, and offer to save a grant.
+  for (const v1::Event& event : events) {
+    if (!event.has_denial() || event.denial().quiet()) continue;
+    v1::ControlRequest news;
+    *news.mutable_refused() = event.denial();
+    if (!AskWarden(state_directory_, session, news, 1)) break;
+  }
   if (stored || stored.error().system_code == ENOENT) return stored;
   // These have no spool to wait in, so they are counted until the database takes writes again.
   const std::lock_guard lock(mutex_);

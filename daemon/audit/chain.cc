@@ -15,6 +15,7 @@ RecordKind KindOf(const v1::RecordBody& body) {
   if (event.has_program()) return RecordKind::kProgram;
   if (event.has_rule()) return RecordKind::kRule;
   if (event.has_traffic()) return RecordKind::kTraffic;
+  if (event.has_request()) return RecordKind::kRequest;
   if (event.has_dropped()) return RecordKind::kDropped;
   return event.has_ended() ? RecordKind::kSessionEnded : RecordKind::kUnknown;
 }

@@ -26,6 +26,7 @@ enum class RecordKind : int64_t {
   kDropped = 7,
   kSessionEnded = 8,
   kRetention = 9,
+  kRequest = 10,
 };
 
 RecordKind KindOf(const v1::RecordBody& body);

@@ -6,6 +6,7 @@
 #include "daemon/audit/queries.h"
 #include "lib/base/paths.h"
 #include "lib/base/strings.h"
+#include "lib/policy/denial_query.h"
 
 namespace safehouse {
 namespace {
@@ -37,14 +38,7 @@ class DenialFilter {
     return in_directory_[session];
   }
 
-  bool Admits(const v1::Denial& denial) const {
-    const std::string& wanted = query_.target();
-    const std::string& target = denial.target();
-    return (query_.include_quiet() || !denial.quiet()) &&
-           (query_.operations().empty() || Contains(query_.operations(), denial.operation())) &&
-           (wanted.starts_with('/') ? target.starts_with('/') && IsWithin(target, wanted)
-                                    : target.find(wanted) != std::string::npos);
-  }
+  bool Admits(const v1::Denial& denial) const { return IsAskedFor(query_, denial); }
 
  private:
   Database& database_;

@@ -5,6 +5,7 @@
 #include "lib/base/quoting.h"
 #include "lib/policy/denials.h"
 #include "lib/policy/host_rules.h"
+#include "lib/policy/requests.h"
 #include "lib/policy/rules.h"
 
 namespace safehouse {
@@ -24,6 +25,13 @@ RecordGist GistOfRule(const v1::RuleAdded& added) {
           added.host().deny() ? "deny connect" : "allow connect"};
 }
 
+RecordGist GistOfRequest(const v1::AccessRequest& request) {
+  const std::string asked = Cat(request.id(), ": ", request.process(), " asks to ", VerbOf(request),
+                                request.reason().empty() ? "" : ", saying: ", request.reason());
+  if (request.answer() == v1::CHOICE_UNSPECIFIED) return {"request", request.target(), asked};
+  return {"answer", request.target(), Cat(request.id(), ": ", ChoiceName(request.answer()))};
+}
+
 RecordGist GistOf(const v1::RecordBody& body) {
   const v1::Event& event = body.event();
   switch (KindOf(body)) {
@@ -39,6 +47,8 @@ RecordGist GistOf(const v1::RecordBody& body) {
       return {"program", event.program().path()};
     case RecordKind::kRule:
       return GistOfRule(event.rule());
+    case RecordKind::kRequest:
+      return GistOfRequest(event.request());
     case RecordKind::kTraffic:
       return {"traffic", event.traffic().host(),
               Cat(event.traffic().bytes_sent(), " bytes sent, ", event.traffic().bytes_received(),
@@ -106,6 +116,7 @@ JsonObject RecordToJson(const AuditRecord& record) {
         .Text("detail", gist.detail);
     if (CountIn(event) != 0) json.Number("count", CountIn(event));
   }
+  if (event.has_request()) json.Object("request", RequestToJson(event.request()));
   if (event.has_started()) {
     json.Number("pid", event.started().pid())
         .Texts("command", event.started().command())

@@ -17,6 +17,9 @@ Result<std::string> FindSession(Database& database, const v1::SessionRef& refere
 // Running sessions are always listed, however old.
 Result<v1::SessionList> ListSessions(Database& database, const v1::ListSessionsRequest& request);
 
+// The totals for each host.
+Result<std::vector<v1::HostTraffic>> TrafficOf(Database& database, const std::string& id);
+
 Result<v1::SessionDetails> DescribeSession(Database& database, std::string_view reference);
 Result<v1::SessionPolicy> CurrentSessionPolicy(Database& database, std::string_view reference);
 

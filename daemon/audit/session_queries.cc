@@ -132,15 +132,7 @@ Result<v1::SessionList> ListSessions(Database& database, const v1::ListSessionsR
   return list;
 }
 
-Result<v1::SessionDetails> DescribeSession(Database& database, std::string_view reference) {
-  v1::SessionDetails details = TRY(ReadGoverningDetails(database, reference));
-  const std::string id = details.summary().started().id();
-  TRY(CountListed(database, *details.mutable_summary()));
-  TRY(ForEachEvent(database, id, RecordKind::kProgram,
-                   [&](const v1::Event& event) { details.add_programs(event.program().path()); }));
-  TRY(ForEachEvent(database, id, RecordKind::kSessionEnded, [&](const v1::Event& event) {
-    details.set_launch_failure(event.ended().launch_failure());
-  }));
+Result<std::vector<v1::HostTraffic>> TrafficOf(Database& database, const std::string& id) {
   std::map<std::string, v1::HostTraffic> totals;
   TRY(ForEachEvent(database, id, RecordKind::kTraffic, [&](const v1::Event& event) {
     const v1::HostTraffic& more = event.traffic();
@@ -150,7 +142,19 @@ Result<v1::SessionDetails> DescribeSession(Database& database, std::string_view 
     total.set_bytes_sent(total.bytes_sent() + more.bytes_sent());
     total.set_bytes_received(total.bytes_received() + more.bytes_received());
   }));
-  for (const auto& [host, total] : totals) *details.add_traffic() = total;
+  return Mapped(totals, [](const auto& entry) { return entry.second; });
+}
+
+Result<v1::SessionDetails> DescribeSession(Database& database, std::string_view reference) {
+  v1::SessionDetails details = TRY(ReadGoverningDetails(database, reference));
+  const std::string id = details.summary().started().id();
+  TRY(CountListed(database, *details.mutable_summary()));
+  TRY(ForEachEvent(database, id, RecordKind::kProgram,
+                   [&](const v1::Event& event) { details.add_programs(event.program().path()); }));
+  TRY(ForEachEvent(database, id, RecordKind::kSessionEnded, [&](const v1::Event& event) {
+    details.set_launch_failure(event.ended().launch_failure());
+  }));
+  for (const v1::HostTraffic& total : TRY(TrafficOf(database, id))) *details.add_traffic() = total;
   return details;
 }
 

@@ -55,7 +55,7 @@ Result<> SessionWriter::Add(const v1::Event& event) {
 }
 
 bool SessionWriter::HasRoomFor(const v1::Event& event) const {
-  if (event.rule().granted_by_user()) return true;
+  if (event.rule().granted_by_user() || event.has_request()) return true;
   const bool floods = event.has_dropped() || (event.has_denial() && !event.denial().sensitive() &&
                                               !event.denial().reported_change());
   const int64_t shares = floods ? 1 : 2;

@@ -126,12 +126,13 @@ void RpcServer::WakeStreams() {
   changed_.notify_all();
 }
 
-Result<> RpcServer::AwaitWake(const grpc::ServerContext& call, uint64_t& seen) {
+Result<> RpcServer::AwaitWake(const grpc::ServerContext& call, uint64_t& seen, bool only_briefly) {
   std::unique_lock lock(mutex_);
   // gRPC does not announce that a caller has gone, so we look now and then.
-  for (; !stopping_; changed_.wait_for(lock, std::chrono::seconds(2))) {
+  const std::chrono::milliseconds pause(only_briefly ? 250 : 2000);
+  for (bool waited = false; !stopping_; changed_.wait_for(lock, pause), waited = true) {
     if (call.IsCancelled()) return FailWithCode(EPIPE, "cannot answer");
-    if (std::exchange(seen, wakes_) != wakes_) return {};
+    if (std::exchange(seen, wakes_) != wakes_ || (only_briefly && waited)) return {};
   }
   return Failure(Error{"the daemon was stopped", "run the command again", ESHUTDOWN});
 }

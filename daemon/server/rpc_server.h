@@ -45,8 +45,9 @@ class RpcServer {
 
   void WakeStreams();
   // Returns once WakeStreams has been called more than `seen` times, and updates `seen`. Fails
-  // once the caller has gone or the daemon is stopping.
-  Result<> AwaitWake(const grpc::ServerContext& call, uint64_t& seen);
+  // once the caller has gone or the daemon is stopping. With `only_briefly` it returns after a
+  // quarter of a second in any case.
+  Result<> AwaitWake(const grpc::ServerContext& call, uint64_t& seen, bool only_briefly = false);
 
   const Admission admission;
 

@@ -194,6 +194,17 @@ Result<pid_t> StartProcess(const ProcessSpec& spec) {
   return FailWithCode(code, Cat("cannot run ", program));
 }
 
+Result<> StartDetached(ProcessSpec spec) {
+  spec.new_session = true;
+  spec.before_exec = [] {
+    const pid_t child = fork();
+    if (child > 0) _exit(0);
+    return child == 0;
+  };
+  WaitForExit(TRY(StartProcess(spec)));
+  return {};
+}
+
 int WaitForExit(pid_t pid) {
   int status = 0;
   if (RetryOnInterrupt([&] { return waitpid(pid, &status, 0); }) < 0) return 127;

@@ -45,6 +45,9 @@ struct ProcessSpec {
 // Returns once the program has been executed, or could not be.
 Result<pid_t> StartProcess(const ProcessSpec& spec);
 
+// The same for a program that is nobody's child, in a session of its own.
+Result<> StartDetached(ProcessSpec spec);
+
 // As a shell reports it: the exit code, or 128 plus the signal.
 int WaitForExit(pid_t pid);
 

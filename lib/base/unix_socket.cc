@@ -15,7 +15,6 @@ namespace safehouse {
 namespace {
 
 constexpr size_t kMaxDescriptors = 128;
-constexpr uint32_t kMaxFrameBytes = 64 * kMebibyte;
 
 struct ControlBuffer {
   alignas(cmsghdr) std::array<char, 128> bytes{};
@@ -73,6 +72,8 @@ Result<> ReceiveExactly(int socket, void* into, size_t size, std::vector<UniqueF
     if (count < 0) return FailWithErrno("cannot receive a message");
     if (count == 0) return FailWithCode(EPIPE, "cannot receive a message");
     TakeDescriptors(message, descriptors);
+    if (descriptors.size() > kMaxDescriptors)
+      return FailWithCode(EMSGSIZE, "cannot receive a message");
     done += static_cast<size_t>(count);
   }
   return {};
@@ -92,6 +93,16 @@ Result<UniqueFd> ListenUnix(const std::string& path) {
   return listener;
 }
 
+Result<UniqueFd> ListenUnixIn(int directory, std::string_view name) {
+  Result<UniqueFd> listener;
+  const int code = WithShortName(directory, name, [&](const std::string& path) {
+    listener = ListenUnix(path);
+    return 0;
+  });
+  if (code != 0) return FailWithCode(code, Cat("cannot listen on ", name));
+  return listener;
+}
+
 Result<std::pair<UniqueFd, UniqueFd>> MakeSocketPair() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) {
@@ -104,6 +115,11 @@ void SetSocketTimeout(int socket, int seconds) {
   const timeval timeout{seconds, 0};
   setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
   setsockopt(socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout);
+}
+
+bool HasHungUp(int socket) {
+  char next = 0;
+  return recv(socket, &next, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
 }
 
 Result<> SendFrame(int socket, std::string_view bytes, const std::vector<int>& descriptors) {
@@ -139,11 +155,11 @@ Result<> SendFrame(int socket, std::string_view bytes, const std::vector<int>& d
   return {};
 }
 
-Result<Frame> ReceiveFrame(int socket) {
+Result<Frame> ReceiveFrame(int socket, size_t max_bytes) {
   Frame frame;
   uint32_t size = 0;
   TRY(ReceiveExactly(socket, &size, sizeof size, frame.descriptors));
-  if (size > kMaxFrameBytes) return FailWithCode(EMSGSIZE, "cannot receive a message");
+  if (size > max_bytes) return FailWithCode(EMSGSIZE, "cannot receive a message");
   frame.bytes.resize(size);
   TRY(ReceiveExactly(socket, frame.bytes.data(), size, frame.descriptors));
   return frame;

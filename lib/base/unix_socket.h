@@ -16,10 +16,16 @@ Result<UniqueFd> ConnectUnix(const std::string& path);
 // The socket is owner-only before it accepts anyone. Fails with EADDRINUSE if `path` exists.
 Result<UniqueFd> ListenUnix(const std::string& path);
 
+// The same, in a directory that no path may lead to.
+Result<UniqueFd> ListenUnixIn(int directory, std::string_view name);
+
 Result<std::pair<UniqueFd, UniqueFd>> MakeSocketPair();
 
 // Makes blocking reads and writes fail with EAGAIN after `seconds`.
 void SetSocketTimeout(int socket, int seconds);
+
+// True if the peer has closed, and has left nothing to read.
+bool HasHungUp(int socket);
 
 // A length-prefixed message, with up to 128 descriptors.
 struct Frame {
@@ -27,9 +33,11 @@ struct Frame {
   std::vector<UniqueFd> descriptors;
 };
 
+inline constexpr size_t kMaxFrameBytes = size_t{64} << 20;
+
 Result<> SendFrame(int socket, std::string_view bytes, const std::vector<int>& descriptors = {});
 
-// Fails with EPIPE when the peer has closed, and with EMSGSIZE past 64 MiB.
-Result<Frame> ReceiveFrame(int socket);
+// Fails with EPIPE when the peer has closed, and with EMSGSIZE past `max_bytes`.
+Result<Frame> ReceiveFrame(int socket, size_t max_bytes = kMaxFrameBytes);
 
 }  // namespace safehouse

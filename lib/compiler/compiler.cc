@@ -12,6 +12,8 @@
 namespace safehouse {
 namespace {
 
+constexpr uint32_t kDefaultHoldSeconds = 30;
+
 bool IsNormalPath(std::string_view path) {
   return path.starts_with('/') && NormalizePath(path) == path && !Contains(path, '\0');
 }
@@ -140,6 +142,21 @@ class PolicyBuilder {
           response_.mutable_run()->add_secrets(statement.value);
         }
         break;
+      case Key::kAskEnabled:
+        if (statement.value == "false" || section.layer != layer::kLocked) {
+          policy_.mutable_ask()->set_enabled(statement.value == "true");
+          *policy_.mutable_ask()->mutable_disabled_by() = section.OriginOf(statement);
+        }
+        break;
+      case Key::kAskSeconds:
+        policy_.mutable_ask()->set_seconds(static_cast<uint32_t>(std::stoi(statement.value)));
+        break;
+      case Key::kAskNotify:
+        policy_.mutable_ask()->set_notify(statement.value == "true");
+        break;
+      case Key::kAskTellAgent:
+        policy_.mutable_ask()->set_tell_agent(statement.value == "true");
+        break;
       case Key::kDarwinAllow:
       case Key::kDarwinDeny: {
         v1::DarwinRule& rule = *policy_.add_darwin();
@@ -235,6 +252,7 @@ std::vector<Section> ModuleSections(const Selection& selection, v1::Policy& poli
     listed.set_name(module.name);
     listed.set_kind(module.kind);
     if (in_force && selection.by_command.contains(&module)) {
+      listed.set_is_command(true);
       listed.mutable_arguments()->Assign(module.arguments.begin(), module.arguments.end());
       for (const std::string& option : module.folder_options) listed.add_folder_options(option);
     }
@@ -297,6 +315,9 @@ Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
   policy.set_platform(request.platform());
   policy.set_home(request.home());
   policy.set_workdir(request.workdir());
+  policy.mutable_ask()->set_enabled(true);
+  policy.mutable_ask()->set_seconds(kDefaultHoldSeconds);
+  policy.mutable_ask()->set_tell_agent(true);
   for (const auto& team : governance.teams) {
     v1::TeamStamp& stamp = *policy.add_teams();
     stamp.set_name(team->name);

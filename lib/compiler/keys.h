@@ -36,6 +36,10 @@ enum class Key {
   kRunRepo,
   kRunCopy,
   kRunSecret,
+  kAskEnabled,
+  kAskSeconds,
+  kAskNotify,
+  kAskTellAgent,
 };
 
 // Bits of KeyInfo::places.

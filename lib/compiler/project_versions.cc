@@ -58,7 +58,9 @@ v1::Notice WaitingNotice(const v1::CompileRequest& request, const ProjectHistory
 bool Widens(const Statement& statement) {
   if (statement.key() == Key::kNetworkMode) return statement.value == "open";
   if (statement.key() == Key::kRedactMode) return statement.value == "view";
-  if (statement.key() == Key::kRunRepo) return statement.value == "true";
+  if (statement.key() == Key::kRunRepo || statement.key() == Key::kAskEnabled) {
+    return statement.value == "true";
+  }
   if (statement.key() == Key::kRunCopy) return statement.value == "false";
   return !statement.info->narrows;
 }

@@ -12,6 +12,8 @@ namespace {
 
 using Type = TomlValue::Type;
 
+constexpr int64_t kMaxHoldSeconds = 600;
+
 Result<> CheckChoice(std::string_view what, const std::string& name, const Strings& known) {
   if (Contains(known, name)) return {};
   return Fail(Cat("unknown ", what, " `", name, "`"),
@@ -92,7 +94,12 @@ Result<> StatementReader::Read(const TomlValue& value, Statement blank) {
   if (key == Key::kNetworkMode || key == Key::kCaFile || key == Key::kRedactMode) {
     return ReadText(value, std::move(blank));
   }
-  if (key == Key::kRunRepo || key == Key::kRunCopy) {
+  if (key == Key::kAskSeconds) {
+    blank.value = Cat(TRY(checker_.Number(value, 0, kMaxHoldSeconds)));
+    return Add(value, std::move(blank));
+  }
+  if (key == Key::kRunRepo || key == Key::kRunCopy || key == Key::kAskEnabled ||
+      key == Key::kAskNotify || key == Key::kAskTellAgent) {
     blank.value = TRY(checker_.Flag(value)) ? "true" : "false";
     return Add(value, std::move(blank));
   }

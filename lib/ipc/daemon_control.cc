@@ -126,7 +126,7 @@ Result<> CheckNotConfined(const Locations& locations) {
   if (GetVariable("SAFEHOUSE_SESSION").empty()) return {};
   if (OpenFile(JoinPath(locations.state_directory, "token"), O_RDONLY)) return {};
   return Fail("this is inside a Safehouse session, which cannot reach the daemon",
-              "run it in a terminal outside; this session's denials are in $SAFEHOUSE_DENIALS");
+              "run it in a terminal outside; here `denials`, `why` and `ask` work");
 }
 
 Result<UniqueFd> ReachDaemon(const Locations& locations) {

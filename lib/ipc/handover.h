@@ -16,9 +16,11 @@ inline constexpr std::string_view kUserNamespace = "user-namespace";
 inline constexpr std::string_view kMountNamespace = "mount-namespace";
 inline constexpr std::string_view kMemoryRelay = "memory-relay";
 inline constexpr std::string_view kStagingMount = "staging";
+inline constexpr std::string_view kInsideListener = "inside";
 
 // Files in the info directory.
 inline constexpr std::string_view kDenialsFile = "denials";
 inline constexpr std::string_view kGitExcludesFile = "git-excludes";
+inline constexpr std::string_view kInsideSocket = "warden";
 
 }  // namespace safehouse::handover

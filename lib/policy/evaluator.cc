@@ -45,7 +45,17 @@ void Evaluator::CatchUp() {
   for (; indexed_ < policy_.files_size(); ++indexed_) Index(policy_.files(indexed_));
 }
 
-void Evaluator::Add(v1::FileRule rule) { Index(added_.emplace_back(std::move(rule))); }
+const v1::FileRule& Evaluator::Add(v1::FileRule rule) {
+  Index(added_.emplace_back(std::move(rule)));
+  return added_.back();
+}
+
+void Evaluator::Remove(const v1::FileRule& rule) {
+  std::erase(rules_, &rule);
+  index_ = RuleIndex();
+  index_.Reserve(rules_.size());
+  for (const v1::FileRule* kept : rules_) index_.Add(*kept);
+}
 
 void Evaluator::Index(const v1::FileRule& rule) {
   rules_.push_back(&rule);

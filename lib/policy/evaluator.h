@@ -29,7 +29,9 @@ class Evaluator {
 
   // The policy's rules, then those added since.
   const std::vector<const v1::FileRule*>& rules() const { return rules_; }
-  void Add(v1::FileRule rule);
+  const v1::FileRule& Add(v1::FileRule rule);
+  // Takes back a rule that Add returned. Pointers to it stay valid.
+  void Remove(const v1::FileRule& rule);
   // Takes in the rules that have been appended to the policy itself.
   void CatchUp();
 

@@ -14,13 +14,17 @@ enum class Feature {
   kGitHooks,
   kHostSockets,
   kHostTmp,
+  kIde,
+  kOpenUrls,
+  kPasteImages,
   kProcessControl,
   kProjectSecrets
 };
 
 constexpr std::string_view NameOf(Feature feature) {
-  constexpr std::array kNames{"fast-writes", "git-hooks",       "host-sockets",
-                              "host-tmp",    "process-control", "project-secrets"};
+  constexpr std::array kNames{
+      "fast-writes", "git-hooks",    "host-sockets",    "host-tmp",       "ide",
+      "open-urls",   "paste-images", "process-control", "project-secrets"};
   return kNames.at(static_cast<size_t>(feature));
 }
 

@@ -46,21 +46,6 @@ std::string GrantCommand(const v1::Policy& policy, const PathGrant& grant, std::
              when);
 }
 
-// False for one that holds a secret, the project, or the targets of the user's dotfile links.
-bool IsOneTools(const Evaluator& evaluator, const std::string& folder) {
-  return BaseName(folder) != ".local" && !IsWithin(evaluator.policy().workdir(), folder) &&
-         !IsSensitive(evaluator, folder) &&
-         std::ranges::none_of(evaluator.rules(), [&](const v1::FileRule* rule) {
-           return rule->via_link() && IsWithin(rule->path(), folder);
-         });
-}
-
-bool HoldsToolFolders(std::string_view path, std::string_view home) {
-  return std::ranges::any_of(kToolPlaces, [&](const ToolPlace& place) {
-    return IsStrictlyWithin(path, home) && IsWithin(JoinPath(home, place.path), path);
-  });
-}
-
 const v1::Offer* FindOffer(const v1::Policy& policy, std::string_view feature) {
   for (const v1::Offer& offer : policy.offers()) {
     if (offer.feature() == feature) return &offer;
@@ -123,6 +108,20 @@ const v1::Offer* FeatureBeside(const v1::Policy& policy, const v1::FileRule& den
 }
 
 }  // namespace
+
+bool IsOneTools(const Evaluator& evaluator, const std::string& folder) {
+  return BaseName(folder) != ".local" && !IsWithin(evaluator.policy().workdir(), folder) &&
+         !IsSensitive(evaluator, folder) &&
+         std::ranges::none_of(evaluator.rules(), [&](const v1::FileRule* rule) {
+           return rule->via_link() && IsWithin(rule->path(), folder);
+         });
+}
+
+bool HoldsToolFolders(std::string_view path, std::string_view home) {
+  return std::ranges::any_of(kToolPlaces, [&](const ToolPlace& place) {
+    return IsStrictlyWithin(path, home) && IsWithin(JoinPath(home, place.path), path);
+  });
+}
 
 PathGrant GrantThatSuffices(const Evaluator& evaluator, v1::Access access, std::string_view path) {
   PathGrant alone{access, std::string(path)};
@@ -197,8 +196,9 @@ void SuggestFileFix(const Evaluator& evaluator, std::string_view session, v1::De
     denial.set_feature(beside->feature());
     return denial.set_cost(beside->cost());
   }
-  // Sockets and devices are bound at launch, and a Seatbelt profile cannot change once applied.
-  const bool live = !session.empty() && is_plain && policy.platform() == v1::PLATFORM_LINUX;
+  // Devices are bound at launch, and a Seatbelt profile cannot change once applied.
+  const bool live =
+      !session.empty() && !IsWithin(path, "/dev") && policy.platform() == v1::PLATFORM_LINUX;
   denial.set_fix(GrantCommand(policy, GrantThatSuffices(evaluator, access, path),
                               live ? Cat(" --session ", session) : SavedFor(session)));
 }

@@ -20,6 +20,12 @@ struct PathGrant {
   bool is_folder = false;  // false if that is not known
 };
 
+// False for a folder that holds a secret, the project, or the targets of the user's dotfile links.
+bool IsOneTools(const Evaluator& evaluator, const std::string& folder);
+
+// True for a folder such as ~/.cache, in which each tool keeps one of its own.
+bool HoldsToolFolders(std::string_view path, std::string_view home);
+
 // The grant that is enough for `access` to `path`: the tool's own folder, such as ~/.cache/TOOL, if
 // the path lies in one, and otherwise the path alone.
 PathGrant GrantThatSuffices(const Evaluator& evaluator, v1::Access access, std::string_view path);

@@ -47,6 +47,7 @@ std::vector<Option> WithPolicyOptions(std::initializer_list<Option> own) {
 std::string_view Command::program() const {
   if (name == "run") return "safehouse";
   if (group() == "changes") return "safehouse-copy";
+  if (name == "dashboard") return "safehouse-dashboard";
   if (group() == "mcp") return "safehouse-mcp";
   const Strings authoring{"policy check", "team keygen", "team rotate", "team sign"};
   return Contains(authoring, name) ? "safehouse-policy" : kCommandsProgram;
@@ -71,6 +72,17 @@ std::vector<Command> AllCommands() {
                     {"safehouse allow connect pypi.org --save project", "in this project"},
                     {"safehouse allow feature kubectl --save project",
                      "what a denial's fix names"}}},
+      {.name = "ask",
+       .operands = "read|write|connect TARGET",
+       .summary = "Inside a session: ask the person for a path or a host, and wait for the answer",
+       .details =
+           "Exits with 0 if it is granted, and with 1 if it is not. A request that nobody has\n"
+           "answered stays open for as long as the session runs.",
+       .options = {{"reason", "TEXT", "Why it is needed; the person sees this as your words"},
+                   kJson},
+       .examples = {{"safehouse ask read ../lib --reason 'It has the API types'", "for a folder"},
+                    {"safehouse ask connect pypi.org --reason 'To install pytest'", "for a host"}},
+       .yields_to_program = true},
       {.name = "audit export",
        .summary = "Print the audit log as JSON Lines or CSV",
        .options = {{"format", "jsonl|csv", "Default: jsonl"},
@@ -173,6 +185,13 @@ std::vector<Command> AllCommands() {
        .details = "Policies, approvals and the audit log are kept.",
        .options = {kJson},
        .examples = {{"safehouse daemon uninstall", "unload and remove the service files"}}},
+      {.name = "dashboard",
+       .summary = "Watch the running sessions, and answer their requests with one key",
+       .details =
+           "While it is open, a refused call waits for your answer. The keys are on the screen.",
+       .examples = {{"safehouse dashboard", "in a terminal beside your agents"},
+                    {"tmux display-popup -E -w 80 -h 24 safehouse dashboard", "over them"}},
+       .yields_to_program = true},
       {.name = "denials",
        .summary = "Show what was refused, by which rule, and the narrowest fix",
        .details = "Repeats are folded, and the latest comes last.",
@@ -277,6 +296,23 @@ std::vector<Command> AllCommands() {
        .examples = {{"safehouse profile -- claude", "Every rule, with where it comes from"},
                     {"safehouse profile --target darwin -- codex > codex.sb",
                      "Seatbelt text for sandbox-exec -f, on any machine"}}},
+      {.name = "requests answer",
+       .operands = "ID once|session|project|user|no",
+       .summary = "Answer a session's request",
+       .details = "`project` and `user` also save the grant, as `safehouse allow --save` does.",
+       .options = {kJson},
+       .examples = {{"safehouse requests answer 3f9a1c session", "until that session ends"}},
+       .yields_to_program = true},
+      {.name = "requests list",
+       .summary = "List what the running sessions have asked for",
+       .details = "While anyone follows, a refused call waits for the answer.",
+       .options = {{"follow", "", "Go on printing requests as they come"},
+                   {"notify", "", "Follow with desktop notifications, as `ask.notify` does"},
+                   kJson},
+       .examples = {{"safehouse requests", "those that have no answer yet"},
+                    {"safehouse requests --follow --json", "for an editor or a script"}},
+       .is_group_default = true,
+       .yields_to_program = true},
       {.name = "run",
        .operands = "[--] [NAME=VALUE...] CMD...",
        .summary = "Run a command confined to its project",

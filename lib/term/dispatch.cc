@@ -125,6 +125,8 @@ Result<int> Choose(std::string_view program, Strings words) {
     return 0;
   }
   std::vector<Command> named = CommandsNamed(first);
+  // Inside a session no other can start, and an agent's `safehouse ask` must be ours.
+  is_ours |= first == "ask" && !GetVariable("SAFEHOUSE_SESSION").empty();
   if (!named.empty() && named[0].yields_to_program && !is_ours && IsProgram(first)) {
     if (isatty(STDERR_FILENO) != 0) {
       PrintWarning(Cat("running your program `", first, "`, confined"),

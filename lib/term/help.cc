@@ -30,6 +30,7 @@ std::string OverviewHelp() {
              Heading("Start here"),
              FormatColumns({{"  safehouse setup", "Try your tools, and mend what would break"},
                             {"  safehouse run -- claude", "Run an agent confined to this folder"},
+                            {"  safehouse dashboard", "Watch sessions, and answer what they ask"},
                             {"  safehouse denials", "See what was refused, and the fix"},
                             {"  safehouse why read ~/.aws", "Ask before running anything"},
                             {"  safehouse doctor", "See which guarantees hold here"}}),

@@ -84,11 +84,12 @@ Task<Result<StreamPtr>> ConnectToAny(const Session& session, Endpoint server, Ad
   co_return Fail(Cat("cannot reach ", server.ToString(), ": ", why));
 }
 
-Result<Addresses> KeepAllowed(Session& session, const Stream& client, const Endpoint& endpoint,
-                              Addresses addresses, bool all_or_none) {
+Result<Addresses> KeepAllowed(Session& session, const v1::NetworkPolicy& policy,
+                              const Stream& client, const Endpoint& endpoint, Addresses addresses,
+                              bool all_or_none) {
   std::optional<HostVerdict> refusal;
   std::erase_if(addresses, [&](const IpAddress& address) {
-    const HostVerdict verdict = DecideAddress(session.policy(), endpoint, address);
+    const HostVerdict verdict = DecideAddress(policy, endpoint, address);
     if (!verdict.allowed && !refusal) refusal = verdict;
     return !verdict.allowed;
   });
@@ -114,12 +115,6 @@ Task<Result<StreamPtr>> ConnectUpstream(Session& session, const v1::UpstreamProx
 
 }  // namespace
 
-Result<> CheckEndpoint(Session& session, const Stream& client, const Endpoint& endpoint) {
-  const HostVerdict verdict = DecideHost(session.policy(), endpoint);
-  if (!verdict.allowed) return session.Refuse(client, endpoint, verdict);
-  return {};
-}
-
 const v1::UpstreamProxy* UpstreamFor(const Session& session, const Endpoint& endpoint,
                                      bool plain_http) {
   const v1::GatewayConfig& config = session.config();
@@ -136,12 +131,13 @@ const v1::UpstreamProxy* UpstreamFor(const Session& session, const Endpoint& end
 
 Task<Result<StreamPtr>> Dial(Session& session, const Stream& client, Endpoint endpoint,
                              bool plain_http) {
-  const Result<> listed = CheckEndpoint(session, client, endpoint);
-  if (!listed) co_return Failure(listed.error());
+  const auto policy = co_await session.Admit(client, endpoint);
+  if (!policy) co_return Failure(policy.error());
   const v1::UpstreamProxy* upstream = UpstreamFor(session, endpoint, plain_http);
   const Addresses resolved = co_await Resolve(session, endpoint.host, upstream != nullptr);
   // A proxy picks the address itself, so each that it might pick has to pass.
-  const auto allowed = KeepAllowed(session, client, endpoint, resolved, upstream != nullptr);
+  const auto allowed =
+      KeepAllowed(session, **policy, client, endpoint, resolved, upstream != nullptr);
   if (!allowed) co_return Failure(allowed.error());
   Result<StreamPtr> stream;
   if (upstream == nullptr) {

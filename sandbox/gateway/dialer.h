@@ -6,9 +6,6 @@
 // Every connection out of the gateway is made here, and only after the policy has allowed it.
 namespace safehouse::gateway {
 
-// Fails, and records the denial, unless `client` may reach `endpoint`.
-Result<> CheckEndpoint(Session& session, const Stream& client, const Endpoint& endpoint);
-
 // The machine's proxy for `endpoint`; null if it is reached directly.
 const v1::UpstreamProxy* UpstreamFor(const Session& session, const Endpoint& endpoint,
                                      bool plain_http);

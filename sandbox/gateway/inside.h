@@ -21,7 +21,8 @@ class Inside {
   // Listens wherever the policy now allows a connection.
   virtual void FollowPolicy() = 0;
 
-  // Records the attempt if it is one that no listener will take.
+  // Records the attempt if it is one that no listener will take. For one that waits, it may ask the
+  // person first.
   virtual void Judge(const v1::ObservedConnect& attempt) = 0;
 };
 

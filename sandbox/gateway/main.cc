@@ -68,7 +68,7 @@ class Gateway {
     while (const auto frame = ReceiveFrame(kWardenSocket)) {
       v1::GatewayCommand command;
       if (!command.ParseFromString(frame->bytes)) break;
-      if (command.has_connect() && backlog_ > kMaxBacklog) continue;
+      if (command.has_connect() && command.connect().id() == 0 && backlog_ > kMaxBacklog) continue;
       ++backlog_;
       asio::post(Loop(), [this, command] { Obey(command); });
     }
@@ -81,6 +81,7 @@ class Gateway {
   void Obey(const v1::GatewayCommand& command) {
     --backlog_;
     if (command.has_connect() && inside_) inside_->Judge(command.connect());
+    if (command.has_release()) session_.Release(command.release());
     if (!command.has_grant()) return;
     session_.Grant(command.grant());
     if (inside_) inside_->FollowPolicy();

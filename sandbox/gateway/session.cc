@@ -1,7 +1,10 @@
 #include "sandbox/gateway/session.h"
 
+#include <asio/redirect_error.hpp>
+
 #include "lib/base/clock.h"
 #include "lib/base/files.h"
+#include "lib/base/quoting.h"
 #include "lib/base/unix_socket.h"
 #include "sandbox/gateway/wire/credentials.h"
 
@@ -69,11 +72,66 @@ Failure Session::Refuse(const Stream& client, std::string_view action, std::stri
   return Failure({error.cause, error.fix, EACCES});
 }
 
+Task<Result<std::shared_ptr<const v1::NetworkPolicy>>> Session::Admit(const Stream& client,
+                                                                      Endpoint endpoint) {
+  const HostVerdict verdict = DecideHost(policy(), endpoint);
+  // It shares nothing, since the session outlives its connections.
+  if (verdict.allowed)
+    co_return std::shared_ptr<const v1::NetworkPolicy>(std::shared_ptr<void>(), &policy());
+  v1::Denial denial = Explain(endpoint, verdict);
+  if (name_process) name_process(client, denial);
+  const bool may_go_on = co_await Hold(verdict, denial);
+  if (may_go_on) {
+    const auto widened = std::make_shared<v1::NetworkPolicy>(policy());
+    *widened->add_hosts() = ParseHostRule(endpoint.ToString()).value_or(v1::HostRule());
+    co_return widened;
+  }
+  std::string fix = denial.fix();
+  if (config_.may_ask() && verdict.reason == HostVerdict::Reason::kNotListed &&
+      !denial.sensitive()) {
+    fix += Cat("; or from inside: safehouse ask connect ", ShellQuote(denial.target()),
+               " --reason TEXT");
+  }
+  co_return Failure({Cat(denial.target(), " is blocked: ", denial.rule()), fix, EACCES});
+}
+
+Task<bool> Session::Hold(HostVerdict verdict, std::optional<v1::Denial> denial, bool is_lookup) {
+  if (denial && routine_requests_.Take(*denial)) denial->set_quiet(true);
+  if (!config_.may_ask() || verdict.reason != HostVerdict::Reason::kNotListed ||
+      (denial && denial->quiet())) {
+    if (denial) Record(*denial);
+    co_return false;
+  }
+  v1::GatewayReport report;
+  report.mutable_held()->set_id(++latest_held_);
+  report.mutable_held()->set_is_lookup(is_lookup);
+  if (denial) *report.mutable_held()->mutable_denial() = *denial;
+  const auto held = held_[latest_held_] = std::make_shared<Held>();
+  Send(report);
+  asio::error_code ignored;
+  co_await held->released.async_wait(asio::redirect_error(asio::use_awaitable, ignored));
+  co_return held->may_go_on;
+}
+
+void Session::Release(const v1::Release& release) {
+  if (const auto held = held_.extract(release.id())) {
+    held.mapped()->may_go_on = release.may_go_on();
+    held.mapped()->released.cancel();
+  }
+}
+
+void Session::ReportJudged(uint64_t attempt) const {
+  v1::GatewayReport report;
+  report.set_judged(attempt);
+  Send(report);
+}
+
 void Session::Record(const v1::Denial& denial) {
   v1::GatewayReport report;
   report.mutable_event()->set_time_micros(NowMicros());
   *report.mutable_event()->mutable_denial() = denial;
-  if (routine_requests_.Take(denial)) report.mutable_event()->mutable_denial()->set_quiet(true);
+  if (!denial.quiet() && routine_requests_.Take(denial))
+    report.mutable_event()->mutable_denial()->set_quiet(true);
   Send(report);
 }
 

@@ -37,6 +37,16 @@ class Session {
   Failure Refuse(const Stream& client, std::string_view action, std::string_view target,
                  const Error& error);
 
+  // Has the warden ask the person about an endpoint that is merely not listed. True if it may be
+  // reached after all. Otherwise `denial`, if there is one, has been recorded.
+  Task<bool> Hold(HostVerdict verdict, std::optional<v1::Denial> denial, bool is_lookup = false);
+  void Release(const v1::Release& release);
+  void ReportJudged(uint64_t attempt) const;
+
+  // The policy for one connection, which has one more rule if the person has let that through.
+  Task<Result<std::shared_ptr<const v1::NetworkPolicy>>> Admit(const Stream& client,
+                                                               Endpoint endpoint);
+
   v1::Denial Explain(const Endpoint& endpoint, const HostVerdict& verdict) const;
   void Record(const v1::Denial& denial);
   void Answer(const Result<>& outcome) const;
@@ -55,6 +65,13 @@ class Session {
  private:
   void Send(const v1::GatewayReport& report) const;
 
+  struct Held {
+    asio::steady_timer released{Loop(), kForever};
+    bool may_go_on = false;
+  };
+
+  std::map<uint64_t, std::shared_ptr<Held>> held_;
+  uint64_t latest_held_ = 0;
   v1::GatewayConfig config_;
   int warden_;
   TrustedRoots roots_;

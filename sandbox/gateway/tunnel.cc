@@ -71,7 +71,7 @@ Task<Result<StreamPtr>> OpenTunnel(Session& session, const Stream& client, Endpo
   if (endpoint.port != 80 || !IsInspected(session, endpoint)) {
     co_return co_await Dial(session, client, endpoint, false);
   }
-  const Result<> listed = CheckEndpoint(session, client, endpoint);
+  const auto listed = co_await session.Admit(client, endpoint);
   if (!listed) co_return Failure(listed.error());
   co_return StreamPtr();
 }

@@ -7,6 +7,7 @@
 #include "lib/policy/secret_content.h"
 #include "sandbox/launch/git_environment.h"
 #include "sandbox/launch/inherited.h"
+#include "sandbox/launch/inside_tools.h"
 
 namespace safehouse {
 namespace {
@@ -22,14 +23,14 @@ void SayOnceWhatIsLost(const Launch& launch, const Strings& lost) {
                "`safehouse doctor` says what that means and how to mend it");
 }
 
+}  // namespace
+
 Result<> WriteInfoFile(int directory, std::string_view name, std::string_view content) {
   const UniqueFd file(
       openat(directory, std::string(name).c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file) return FailWithErrno("cannot create the session's file", name);
   return WriteAll(file.get(), content);
 }
-
-}  // namespace
 
 Guarantees AllGuarantees() {
   Guarantees all;
@@ -69,6 +70,7 @@ void DescribeSession(const Launch& launch, const Guarantees& guarantees, v1::War
   setup.set_state_directory(resolution.options().locations.state_directory);
   *setup.mutable_redirects() = resolution.redirects();
   setup.set_terminal(TerminalPath());
+  setup.set_has_desktop(HasDesktopBridges(resolution.policy()));
   for (const v1::BrokeredSecret& secret : launch.network.config().secrets()) {
     (*setup.mutable_placeholders())[secret.binding().name()] = secret.placeholder();
   }
@@ -93,6 +95,8 @@ Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& pat
   environment["SAFEHOUSE_SESSION"] = launch.id;
   environment["SAFEHOUSE_DENIALS"] = JoinPath(path, handover::kDenialsFile);
   TRY(launch.network.FillInfoDirectory(directory, path, environment));
+  launch.command = launch.resolution.options().command;
+  TRY(ProvideInsideTools(launch, directory, path));
   if (git_excludes.empty()) return {};
   TRY(WriteInfoFile(directory, handover::kGitExcludesFile, git_excludes));
   SetGitOption(environment, "core.excludesFile", JoinPath(path, handover::kGitExcludesFile));
@@ -104,6 +108,7 @@ Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& pat
 Result<> HandOver(Launch& launch, std::vector<std::pair<std::string, int>> descriptors) {
   const int network = launch.network.warden_end();
   if (network >= 0) descriptors.emplace_back(handover::kNetwork, network);
+  descriptors.emplace_back(handover::kInsideListener, launch.inside_listener.get());
   if (launch.copy_lock) descriptors.emplace_back(kCopyLockName, launch.copy_lock.get());
   TRY(launch.warden.HandOver(descriptors));
   return launch.network.StartGateway();

@@ -36,9 +36,13 @@ struct Launch {
   std::string id;
   ResolvedPolicy resolution;
   WardenLink warden;
+  std::string install_prefix;
   NetworkLaunch network{};
-  Environment environment{};  // the command's, once FillInfoDirectory has run
-  UniqueFd copy_lock{};       // with --copy; the warden holds it for as long as the session lasts
+  // These three are set by FillInfoDirectory.
+  Strings command{};
+  Environment environment{};
+  UniqueFd inside_listener{};
+  UniqueFd copy_lock{};  // with --copy; the warden holds it for as long as the session lasts
 };
 
 // Refuses if a policy requires a guarantee that is missing.
@@ -54,6 +58,8 @@ void DescribeSession(const Launch& launch, const Guarantees& guarantees, v1::War
 // as `path`, and points the environment at them.
 Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& path,
                            std::string_view git_excludes);
+
+Result<> WriteInfoFile(int directory, std::string_view name, std::string_view content);
 
 // Gives the warden the named descriptors and the session's network. It opens no file.
 Result<> HandOver(Launch& launch, std::vector<std::pair<std::string, int>> descriptors);

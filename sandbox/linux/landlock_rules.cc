@@ -5,6 +5,7 @@
 #include "lib/policy/agent_rules.h"
 #include "lib/policy/features.h"
 #include "lib/policy/rules_by_folder.h"
+#include "sandbox/linux/root_builder.h"
 #include "sandbox/resolve/secret_files.h"
 #include "sandbox/resolve/self_rules.h"
 #include "sandbox/resolve/temporary_rules.h"
@@ -146,6 +147,7 @@ Result<std::optional<LandlockRuleset>> RulesBesideMounts(const ResolvedPolicy& r
   TRY(ruleset.AllowIfPresent("/", inside));
   TRY(AllowReopening(ruleset, inherited));
   TRY(AllowCommands(ruleset, policy));
+  TRY(ruleset.AllowIfPresent(std::string(kInfoDirectoryInside), kResolveUnix));
   for (const std::string& socket : plan.sockets) TRY(ruleset.AllowIfPresent(socket, kResolveUnix));
   return std::optional(std::move(ruleset));
 }

@@ -12,6 +12,7 @@
 #include "sandbox/launch/network/network_launch.h"
 #include "sandbox/launch/secrets/codex_key.h"
 #include "sandbox/resolve/directory_account.h"
+#include "sandbox/resolve/editors.h"
 #include "sandbox/resolve/environment.h"
 #include "sandbox/resolve/follower.h"
 #include "sandbox/resolve/options/repository_root.h"
@@ -97,6 +98,7 @@ Result<> ResolveNetwork(ResolutionDraft& draft) {
   const int rules = draft.policy().files_size();
   TRY(CompleteNetworkPolicy(draft.mutable_policy(), {secrets.begin(), secrets.end()},
                             draft.options().locations));
+  AllowEditors(draft);
   OfferKeyToCodex(draft.options().command, draft.mutable_policy());
   if (draft.policy().files_size() != rules) draft.Reindex();
   return {};

@@ -129,7 +129,8 @@ void ResolveSessionFolder(ResolutionDraft& draft, const SessionFolder& folder) {
   draft.Reindex();
   const v1::Origin origin = MakeOrigin(kSelfSource, "Each session has a folder of its own");
   draft.Add(MakeRule(v1::FileRule::ALLOW, kGrantWrite, folder.temporary, layer::kBase, origin));
-  draft.Add(MakeRule(v1::FileRule::ALLOW, kGrantRead, folder.info, layer::kBase, origin));
+  draft.Add(
+      MakeRule(v1::FileRule::ALLOW, kGrantRead | kGrantConnect, folder.info, layer::kBase, origin));
   v1::FileRule others =
       MakeRule(v1::FileRule::DENY, kDenyAll, ParentOf(folder.path), layer::kLocked, origin);
   others.set_pattern(Cat(SessionFolder::kPrefix, "*"));

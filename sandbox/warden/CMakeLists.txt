@@ -6,5 +6,5 @@ else()
 endif()
 
 safehouse_program(safehouse-warden LAUNCH_PATH
-  FOLDERS . control recorder watcher ${platform_folders}
+  FOLDERS . asking control desktop recorder watcher ${platform_folders}
   LINK safehouse_sandbox $<TARGET_NAME_IF_EXISTS:launch::fuse> launch::protobuf Threads::Threads)

@@ -31,13 +31,31 @@ class Backend {
   // Returns when the session's last process has ended and all that it did is recorded.
   virtual void Serve() = 0;
 
-  // Called from another thread, after Attach.
-  virtual Result<> Grant(const v1::FileRule& rule) = 0;
+  // These three are called from other threads, after Attach.
+  // Fails if the session cannot take `rule` while it runs.
+  virtual Result<> CheckGrant(const v1::FileRule& rule) const = 0;
+  // Does all that a checked rule needs before it joins the policy.
+  virtual Result<> PrepareGrant(const v1::FileRule& /*rule*/) { return {}; }
+  // The rule has left the policy again.
+  virtual void EndGrant(const v1::FileRule& /*rule*/) {}
 
   NetworkService& network() { return network_; }
 
  private:
   NetworkService network_;
 };
+
+// With all that has joined it since the launch.
+inline v1::Policy CurrentPolicy(const Session& session, Backend& backend) {
+  v1::Policy policy = session.policy();
+  session.WithEvaluator([&](const Evaluator& evaluator) {
+    for (auto at = evaluator.rules().begin() + policy.files_size(); at != evaluator.rules().end();
+         ++at) {
+      *policy.add_files() = **at;
+    }
+  });
+  policy.mutable_network()->mutable_hosts()->MergeFrom(backend.network().GrantedHosts());
+  return policy;
+}
 
 }  // namespace safehouse

@@ -34,7 +34,7 @@ struct Duties {
   std::unique_ptr<Backend> backend;
   WritePeriods periods;
   UniqueFd control;
-  std::promise<void> attached;
+  std::promise<UniqueFd> attached;  // brings the listener for the session's own programs
 };
 
 Result<> TakeUpDuties(Session& session, std::vector<UniqueFd> descriptors, Duties& duties) {
@@ -75,11 +75,10 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   }
   TRY(SendFrame(handover::kClientSocket, answer.SerializeAsString()));
   // Started now, while there is nothing else to do, and let go once the session exists.
-  std::thread([&, attached = duties.attached.get_future()] {
-    attached.wait();
-    std::thread(ServeControl, std::move(duties.control), std::ref(session),
-                std::ref(*duties.backend), std::ref(duties.periods))
-        .detach();
+  std::thread([&, attached = duties.attached.get_future()]() mutable {
+    UniqueFd inside = attached.get();
+    const Controlled controlled{session, *duties.backend, duties.periods, duties.watchdog};
+    std::thread(ServeControl, std::move(duties.control), std::move(inside), controlled).detach();
     duties.watchdog.AwaitLoss();
     session.End({"the watchdog of its warden was killed", "start the session again"});
   }).detach();
@@ -90,14 +89,14 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
                                               std::string(handover::kDenialsFile).c_str(),
                                               O_WRONLY | O_APPEND | O_CLOEXEC)));
   if (auto network = handed.extract(std::string(handover::kNetwork))) {
-    duties.backend->network().Start(std::move(network.mapped()), session.policy(),
-                                    session.recorder());
+    duties.backend->network().Start(std::move(network.mapped()), session);
   }
   if (const auto listener = handed.find(handover::kListener); listener != handed.end()) {
     duties.watchdog.Hold(listener->second.get());
   }
+  UniqueFd inside = std::move(handed[std::string(handover::kInsideListener)]);
   duties.backend->Attach(std::move(handed));
-  duties.attached.set_value();
+  duties.attached.set_value(std::move(inside));
   duties.backend->Serve();
   duties.backend->network().Stop();
   return {};

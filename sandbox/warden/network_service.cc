@@ -6,6 +6,7 @@
 #include "lib/base/process.h"
 #include "lib/ipc/locations.h"
 #include "lib/policy/host_rules.h"
+#include "sandbox/warden/asking/proposals.h"
 
 namespace safehouse {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 // After this long it starts unasked, to watch for servers inside.
 constexpr int kGatewayDelayMillis = 200;
 constexpr size_t kMaxWaitingCommands = 1024;
+constexpr int kMaxHeldConnections = 64;
 // Less than `safehouse allow` waits for us.
 constexpr std::chrono::seconds kGatewayPatience{5};
 
@@ -40,9 +42,8 @@ v1::Event GatewayLost(const std::string& why) {
 
 }  // namespace
 
-void NetworkService::Start(UniqueFd client, const v1::Policy& policy, Recorder& recorder) {
-  policy_ = &policy;
-  recorder_ = &recorder;
+void NetworkService::Start(UniqueFd client, Session& session) {
+  session_ = &session;
   auto gateway = MakeSocketPair();
   auto wake = MakeSocketPair();
   over_ = !gateway || !wake;
@@ -73,7 +74,7 @@ void NetworkService::Run(UniqueFd client) {
         gateway ? Cat("it ended with status ", WaitForExit(*gateway)) : gateway.error().cause;
     const std::lock_guard lock(mutex_);
     over_ = true;
-    if (!stopping_) recorder_->Record(GatewayLost(why));
+    if (!stopping_) session_->recorder().Record(GatewayLost(why));
   }
   const std::lock_guard lock(mutex_);
   over_ = true;
@@ -116,12 +117,18 @@ void NetworkService::ReadReports(UniqueFd client) {
     if (report.has_event()) {
       // A gateway that was taken over must not forge a grant or a session's end.
       if (report.event().has_denial() || report.event().has_traffic())
-        recorder_->Record(report.event());
+        session_->recorder().Record(report.event());
+    } else if (report.has_held()) {
+      Hold(report.held());
+    } else if (report.has_judged()) {
+      const std::lock_guard lock(mutex_);
+      unjudged_attempts_.erase(report.judged());
+      changed_.notify_all();
     } else if (client) {
       // The first answer is to the configuration. The client may not have waited for it.
       const bool heard = SendFrame(client.get(), report.answer().SerializeAsString()).has_value();
       if (!heard && !report.answer().error().empty())
-        recorder_->Record(GatewayLost(report.answer().error()));
+        session_->recorder().Record(GatewayLost(report.answer().error()));
       client.Reset();
     } else {
       const std::lock_guard lock(mutex_);
@@ -131,41 +138,82 @@ void NetworkService::ReadReports(UniqueFd client) {
   }
 }
 
+void NetworkService::Hold(const v1::HeldConnection& held) {
+  const bool may_hold = session_->questions().MayHold() && held_connections_ < kMaxHeldConnections;
+  if (!may_hold || held.is_lookup()) return Release(held, may_hold);
+  const auto wanted = ProposeForHost(session_->policy(), held.denial());
+  if (!wanted) return Release(held, false);
+  ++held_connections_;
+  try {
+    std::thread([this, held, wanted] {
+      Release(held, session_->questions().Hold(*wanted, [] { return false; }).has_value());
+      --held_connections_;
+    }).detach();
+  } catch (const std::system_error&) {
+    --held_connections_;
+    Release(held, false);
+  }
+}
+
+void NetworkService::Release(const v1::HeldConnection& held, bool may_go_on) {
+  if (!may_go_on && held.has_denial()) session_->recorder().RecordDenial(held.denial());
+  v1::GatewayCommand command;
+  command.mutable_release()->set_id(held.id());
+  command.mutable_release()->set_may_go_on(may_go_on);
+  const std::lock_guard lock(mutex_);
+  Send(command);
+}
+
 // With the mutex held.
 void NetworkService::Send(const v1::GatewayCommand& command) {
   if (over_) return;
   if (started_) {
     std::ignore = SendFrame(gateway_.get(), command.SerializeAsString());
-  } else if (command.has_grant() || waiting_.size() < kMaxWaitingCommands) {
+  } else if (command.has_grant() || command.connect().id() != 0 ||
+             waiting_.size() < kMaxWaitingCommands) {
     waiting_.push_back(command.SerializeAsString());
     wake_end_.Reset();
   }
 }
 
 Result<> NetworkService::Grant(const v1::HostRule& rule) {
-  if (recorder_ == nullptr) {
+  if (session_ == nullptr) {
     return Fail("this session has no allowlist to add to", "run it with --net allowlist");
   }
-  TRY(CheckHostGrant(policy_->network(), rule, policy_->home()));
+  TRY(CheckHostGrant(session_->policy().network(), rule, session_->policy().home()));
   std::unique_lock lock(mutex_);
   if (over_) return Fail("the session's gateway is not running", "start the session again");
   v1::Event event;
   *event.mutable_rule()->mutable_host() = rule;
   event.mutable_rule()->set_granted_by_user(true);
-  recorder_->Record(std::move(event));
+  session_->recorder().Record(std::move(event));
   v1::GatewayCommand command;
   *command.mutable_grant() = rule;
   Send(command);
+  *granted_.Add() = rule;
   ++unanswered_grants_;
   changed_.wait_for(lock, kGatewayPatience, [&] { return over_ || unanswered_grants_ == 0; });
   return {};
 }
 
-void NetworkService::Observe(v1::ObservedConnect attempt) {
+google::protobuf::RepeatedPtrField<v1::HostRule> NetworkService::GrantedHosts() {
+  const std::lock_guard lock(mutex_);
+  return granted_;
+}
+
+bool NetworkService::Observe(v1::ObservedConnect attempt,
+                             const Questions::IsInterrupted& is_interrupted) {
   v1::GatewayCommand command;
   *command.mutable_connect() = std::move(attempt);
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  const bool waits = is_interrupted && unjudged_attempts_.size() < size_t{kMaxHeldConnections};
+  const uint64_t id = waits ? *unjudged_attempts_.insert(++latest_attempt_).first : 0;
+  command.mutable_connect()->set_id(id);
   Send(command);
+  const auto is_judged = [&] { return over_ || !unjudged_attempts_.contains(id); };
+  while (!changed_.wait_for(lock, std::chrono::milliseconds(50), is_judged) && !is_interrupted()) {
+  }
+  return unjudged_attempts_.erase(id) == 0 || over_;
 }
 
 }  // namespace safehouse

@@ -51,12 +51,22 @@ void Session::AddRule(const v1::FileRule& rule, bool granted_by_user) {
   recorder_.Record(std::move(event));
 }
 
+const v1::FileRule& Session::LendRule(const v1::FileRule& rule) {
+  const std::lock_guard lock(mutex_);
+  return evaluator_.Add(rule);
+}
+
+void Session::TakeBackRule(const v1::FileRule& lent) {
+  const std::lock_guard lock(mutex_);
+  evaluator_.Remove(lent);
+}
+
 v1::Denial Session::Explain(v1::Operation operation, std::string_view path) const {
   const std::shared_lock lock(mutex_);
   return ExplainFileDenial(evaluator_, operation, path, IdForGrants());
 }
 
-void Session::Record(const Actor& actor, std::string_view label, v1::Denial denial) {
+v1::Denial Session::Attribute(const Actor& actor, std::string_view label, v1::Denial denial) const {
   denial.set_pid(actor.pid);
   denial.set_process(actor.name);
   denial.set_action(std::string(label));
@@ -66,7 +76,7 @@ void Session::Record(const Actor& actor, std::string_view label, v1::Denial deni
         WithEvaluator([&](const Evaluator& rules) { return IsRoutine(rules, denial); }));
     TellIfSshLacksSettings(*this, denial);
   }
-  recorder_.RecordDenial(std::move(denial));
+  return denial;
 }
 
 void Session::Stop(std::chrono::milliseconds grace) const {

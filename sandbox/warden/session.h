@@ -11,6 +11,7 @@
 #include "lib/policy/guarantees.h"
 #include "sandbox/launch/session_processes.h"
 #include "sandbox/resolve/redirects.h"
+#include "sandbox/warden/asking/questions.h"
 #include "sandbox/warden/recorder/recorder.h"
 
 namespace safehouse {
@@ -32,10 +33,11 @@ class Session {
   uint64_t workdir_inode() const { return workdir_inode_; }
   const SessionProcesses& processes() const { return processes_; }
   Recorder& recorder() { return recorder_; }
+  Questions& questions() { return questions_; }
 
   std::string HostPathOf(std::string_view path) const { return HostPath(setup_.redirects(), path); }
 
-  // Rules are only ever added, so pointers to them outlive the lock.
+  // Rules are never freed, so pointers to them outlive the lock.
   template <typename Use>
   auto WithEvaluator(Use use) const {
     const std::shared_lock lock(mutex_);
@@ -47,10 +49,17 @@ class Session {
   const v1::FileRule* FindMark(v1::FileRule::Effect effect, std::string_view path) const;
 
   void AddRule(const v1::FileRule& rule, bool granted_by_user);
+  // For an answer of "once". The log has that answer, and never the rule.
+  const v1::FileRule& LendRule(const v1::FileRule& rule);
+  void TakeBackRule(const v1::FileRule& lent);
 
   // The record of a refusal, with the policy's rule and fix, for the caller to amend.
   v1::Denial Explain(v1::Operation operation, std::string_view path) const;
-  void Record(const Actor& actor, std::string_view label, v1::Denial denial);
+  // Completes it with who was refused, and whether that is routine for them.
+  v1::Denial Attribute(const Actor& actor, std::string_view label, v1::Denial denial) const;
+  void Record(const Actor& actor, std::string_view label, v1::Denial denial) {
+    recorder_.RecordDenial(Attribute(actor, label, std::move(denial)));
+  }
 
   // Sends SIGTERM to every process, and SIGKILL after `grace`. It does not wait.
   void Stop(std::chrono::milliseconds grace) const;
@@ -67,6 +76,7 @@ class Session {
   mutable std::shared_mutex mutex_;
   Evaluator evaluator_;
   Recorder recorder_;
+  Questions questions_{setup_, policy(), recorder_};
 };
 
 }  // namespace safehouse

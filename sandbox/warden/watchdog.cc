@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 #include "lib/base/files.h"
 #include "lib/base/quoting.h"
@@ -50,13 +51,27 @@ bool HasProcesses(int listener) {
   return listener >= 0 && poll(&hang_up, 1, 0) == 0;
 }
 
-void WatchOver(pid_t warden, int link) {
+void StartCommands(int commands) {
+  while (const Result<Frame> frame = ReceiveFrame(commands)) {
+    v1::OutsideCommand command;
+    if (!command.ParseFromString(frame->bytes) || frame->descriptors.size() != 2) return;
+    const Result<> started = StartDetached(
+        {.arguments = {command.arguments().begin(), command.arguments().end()},
+         .environment = Environment(command.environment().begin(), command.environment().end()),
+         .directory = "/",
+         .descriptors = {frame->descriptors[0].get(), frame->descriptors[1].get()}});
+    (void)SendFrame(commands, started ? "" : started.error().cause);
+  }
+}
+
+void WatchOver(pid_t warden, int link, int commands) {
   Result<Frame> entrusted = ReceiveFrame(link);
   v1::WardenSetup setup;
   if (!entrusted || !setup.ParseFromString(entrusted->bytes)) return;
   entrusted->descriptors.resize(3);
   error_output = std::move(entrusted->descriptors[2]);
   const SessionProcesses processes(setup, std::move(entrusted->descriptors[1]));
+  if (setup.has_desktop()) std::thread(StartCommands, commands).detach();
   int status = 0;
   RetryOnInterrupt([&] { return waitpid(warden, &status, WUNTRACED); });
   if (status == 0) return;
@@ -81,19 +96,22 @@ void WatchOver(pid_t warden, int link) {
 
 Watchdog Watchdog::Start(char* program_name) {
   auto ends = MakeSocketPair();
-  const pid_t warden = ends ? fork() : -1;
+  auto commands = MakeSocketPair();
+  const pid_t warden = ends && commands ? fork() : -1;
   if (warden < 0) _exit(1);
   if (warden == 0) {
     setpgid(0, 0);  // so that one signal to a group cannot end both
     Watchdog watchdog;
     watchdog.link_ = std::move(ends->first);
+    watchdog.commands_ = std::move(commands->first);
     return watchdog;
   }
   close(handover::kClientSocket);
   ends->first.Reset();
+  commands->first.Reset();
   std::strncpy(program_name, "safehouse-watchdog", std::strlen(program_name));
   Backend::NameProcess(program_name);
-  WatchOver(warden, ends->second.get());
+  WatchOver(warden, ends->second.get(), commands->second.get());
   _exit(0);
 }
 
@@ -105,6 +123,20 @@ Result<> Watchdog::Entrust(const v1::WardenSetup& setup, int spool, int mark) co
 }
 
 void Watchdog::Hold(int listener) const { (void)SendFrame(link_.get(), "", {listener}); }
+
+Result<> Watchdog::StartOutside(const ProcessSpec& spec, int input, int output) const {
+  v1::OutsideCommand command;
+  command.mutable_arguments()->Assign(spec.arguments.begin(), spec.arguments.end());
+  for (const auto& [name, value] : spec.environment.value_or(Environment())) {
+    (*command.mutable_environment())[name] = value;
+  }
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  TRY(SendFrame(commands_.get(), command.SerializeAsString(), {input, output}));
+  const std::string failure = TRY(ReceiveFrame(commands_.get())).bytes;
+  if (failure.empty()) return {};
+  return Fail(failure, Cat("install ", spec.arguments[0], " outside the sandbox"));
+}
 
 void Watchdog::AwaitLoss() const { (void)ReceiveFrame(link_.get()); }
 

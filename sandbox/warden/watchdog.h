@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "lib/base/process.h"
 #include "lib/base/result.h"
 #include "lib/base/unique_fd.h"
 #include "safehouse/v1/launch.pb.h"
@@ -27,8 +28,12 @@ class Watchdog {
   // Returns if the watchdog has gone.
   void AwaitLoss() const;
 
+  // Starts a desktop program, which the warden's own limits would break. It is not waited for.
+  Result<> StartOutside(const ProcessSpec& spec, int input, int output) const;
+
  private:
   UniqueFd link_;
+  UniqueFd commands_;
 };
 
 // Writes to the session's terminal, or else to the standard error that it started with.

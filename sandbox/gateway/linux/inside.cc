@@ -55,23 +55,44 @@ class LinuxInside : public Inside {
   }
 
   void Judge(const v1::ObservedConnect& attempt) override {
-    const auto address = IpAddress::Parse(attempt.address());
-    const auto port = static_cast<uint16_t>(attempt.port());
-    if (!address || port == 0 || port == kDnsPort) return;
-    Endpoint endpoint = session_.WithRealName({address->ToString(), port});
-    if (IsThisMachine(*address)) {
-      if (!IsForMachineService(port)) return;
-      endpoint.host = kLocalhost;
-    }
-    const HostVerdict verdict = DecideHost(session_.policy(), endpoint);
-    if (verdict.allowed) return;
-    v1::Denial denial = session_.Explain(endpoint, verdict);
-    denial.set_pid(attempt.pid());
-    denial.set_process(attempt.process());
-    session_.Record(denial);
+    if (attempt.id() != 0) return Spawn(JudgeWaiting(attempt));
+    if (const auto refusal = Examine(attempt)) session_.Record(refusal->denial);
   }
 
  private:
+  struct Refusal {
+    IpAddress address;
+    Endpoint endpoint;
+    HostVerdict verdict;
+    v1::Denial denial;
+  };
+
+  std::optional<Refusal> Examine(const v1::ObservedConnect& attempt) const {
+    const auto address = IpAddress::Parse(attempt.address());
+    const auto port = static_cast<uint16_t>(attempt.port());
+    if (!address || port == 0 || port == kDnsPort) return std::nullopt;
+    Endpoint endpoint = session_.WithRealName({address->ToString(), port});
+    if (IsThisMachine(*address)) {
+      if (!IsForMachineService(port)) return std::nullopt;
+      endpoint.host = kLocalhost;
+    }
+    const HostVerdict verdict = DecideHost(session_.policy(), endpoint);
+    if (verdict.allowed) return std::nullopt;
+    v1::Denial denial = session_.Explain(endpoint, verdict);
+    denial.set_pid(attempt.pid());
+    denial.set_process(attempt.process());
+    return Refusal{*address, endpoint, verdict, denial};
+  }
+
+  // A listener lets nothing through by itself: each connection to it is admitted again.
+  Task<> JudgeWaiting(v1::ObservedConnect attempt) {
+    if (const auto refusal = Examine(attempt)) {
+      const bool may_go_on = co_await session_.Hold(refusal->verdict, refusal->denial);
+      if (may_go_on) CatchPort(refusal->endpoint, refusal->address);
+    }
+    session_.ReportJudged(attempt.id());
+  }
+
   // Otherwise the program meant a server of its own, or would have failed outside as well.
   bool IsForMachineService(uint16_t port) const {
     return !own_ports_.contains(port) && !publisher_.Publishes(port) &&
@@ -79,58 +100,64 @@ class LinuxInside : public Inside {
            !HasPort(table_.LoopbackListeners(), port);
   }
 
-  // A port that the session itself listens on stays the session's.
   void Catch(const std::string& host, const IpAddress& at) {
-    for (const uint16_t port : AllowedPorts(session_.policy(), host)) {
-      const std::pair key(at.bytes, port);
-      if (caught_.contains(key)) continue;
-      const SocketAddress address = ToSocketAddress(at, port);
-      UniqueFd socket = helper_.MakeSocket(address.protocol().family(), SOCK_STREAM);
-      const int on = 1;
-      setsockopt(socket.get(), IPPROTO_IP, IP_FREEBIND, &on, sizeof on);
-      auto listener = Listen(std::move(socket), address);
-      if (!listener) continue;
-      caught_.insert(key);
-      if (ScopeOf(at) == AddressScope::kLoopback) own_ports_.insert(port);
-      Spawn(AcceptConnections(Descriptor(std::move(*listener)), table_,
-                              [this, endpoint = Endpoint{host, port}](Stream& client) {
-                                return ServeCaughtClient(session_, client, endpoint);
-                              }));
-    }
+    for (const uint16_t port : AllowedPorts(session_.policy(), host)) CatchPort({host, port}, at);
   }
 
-  std::string Answer(const DnsQuery& query, uint16_t client_port) {
+  // A port that the session itself listens on stays the session's.
+  void CatchPort(const Endpoint& endpoint, const IpAddress& at) {
+    const std::pair key(at.bytes, endpoint.port);
+    if (caught_.contains(key)) return;
+    const SocketAddress address = ToSocketAddress(at, endpoint.port);
+    UniqueFd socket = helper_.MakeSocket(address.protocol().family(), SOCK_STREAM);
+    const int on = 1;
+    setsockopt(socket.get(), IPPROTO_IP, IP_FREEBIND, &on, sizeof on);
+    auto listener = Listen(std::move(socket), address);
+    if (!listener) return;
+    caught_.insert(key);
+    if (ScopeOf(at) == AddressScope::kLoopback) own_ports_.insert(endpoint.port);
+    Spawn(AcceptConnections(Descriptor(std::move(*listener)), table_,
+                            [this, endpoint](Stream& client) {
+                              return ServeCaughtClient(session_, client, endpoint);
+                            }));
+  }
+
+  Task<std::string> Answer(DnsQuery query, uint16_t client_port) {
     const std::string& name = query.name;
-    if (name == kLocalhost) return DnsResponse(query, DnsStatus::kFound, LoopbackAddresses()[0]);
-    if (name.empty() || name.ends_with(".arpa")) return DnsResponse(query, DnsStatus::kNoSuchName);
+    if (name == kLocalhost) co_return DnsResponse(query, DnsStatus::kFound, LoopbackAddresses()[0]);
+    if (name.empty() || name.ends_with(".arpa"))
+      co_return DnsResponse(query, DnsStatus::kNoSuchName);
     if (AllowedPorts(session_.policy(), name).empty()) {
-      RecordRefusedLookup(query, client_port);
-      return DnsResponse(query, DnsStatus::kNoSuchName);
+      // A resolver would not wait for the person, so it is the connection that is held.
+      const HostVerdict verdict = DecideHost(session_.policy(), {name});
+      const std::optional<v1::Denial> denial = RefusedLookup(query, client_port, verdict);
+      const bool may_go_on = co_await session_.Hold(verdict, denial, /*is_lookup=*/true);
+      if (!may_go_on) co_return DnsResponse(query, DnsStatus::kNoSuchName);
     }
     if (!synthetic_addresses_.contains(name)) {
       if (synthetic_addresses_.size() == kMaxSyntheticAddresses)
-        return DnsResponse(query, DnsStatus::kFailure);
+        co_return DnsResponse(query, DnsStatus::kFailure);
       const auto address = IpAddress::FromV4(kFirstSyntheticAddress +
                                              static_cast<uint32_t>(synthetic_addresses_.size()));
       synthetic_addresses_[name] = address;
       session_.names_by_synthetic_address[address.ToString()] = name;
     }
     Catch(name, synthetic_addresses_[name]);
-    return DnsResponse(query, DnsStatus::kFound, synthetic_addresses_[name]);
+    co_return DnsResponse(query, DnsStatus::kFound, synthetic_addresses_[name]);
   }
 
   // One lookup arrives as several queries: for each kind of address, and each search domain.
-  void RecordRefusedLookup(const DnsQuery& query, uint16_t client_port) {
+  std::optional<v1::Denial> RefusedLookup(const DnsQuery& query, uint16_t client_port,
+                                          const HostVerdict& verdict) {
     const bool repeats = query.name == last_refused_ && !query.wants_ipv4;
     const bool extends = query.name.starts_with(last_refused_ + ".") &&
                          Contains(search_domains_, query.name.substr(last_refused_.size() + 1));
-    if (repeats || extends) return;
+    if (repeats || extends) return std::nullopt;
     last_refused_ = query.name;
-    const Endpoint endpoint{query.name};
-    v1::Denial denial = session_.Explain(endpoint, DecideHost(session_.policy(), endpoint));
+    v1::Denial denial = session_.Explain({query.name}, verdict);
     denial.set_action("resolve");
     NameProcess(IPPROTO_UDP, client_port, denial);
-    session_.Record(denial);
+    return denial;
   }
 
   void NameProcess(int protocol, uint16_t port, v1::Denial& denial) {

@@ -5,7 +5,7 @@
 namespace safehouse::gateway {
 namespace {
 
-void AnswerOneQuery(int socket, const DnsHandler& answer) {
+Task<> AnswerOneQuery(int socket, const DnsHandler& answer) {
   std::array<char, 1500> packet{};
   alignas(cmsghdr) std::array<char, 128> destination{};
   SocketAddress client;
@@ -18,10 +18,10 @@ void AnswerOneQuery(int socket, const DnsHandler& answer) {
                  destination.size(),
                  0};
   const ssize_t size = recvmsg(socket, &message, 0);
-  if (size <= 0) return;
+  if (size <= 0) co_return;
   const auto query = ParseDnsQuery({packet.data(), static_cast<size_t>(size)});
-  if (!query) return;
-  std::string response = answer(*query, client.port());
+  if (!query) co_return;
+  std::string response = co_await answer(*query, client.port());
   // The control data that named the query's destination now sets the response's source.
   payload = {response.data(), response.size()};
   sendmsg(socket, &message, 0);
@@ -34,7 +34,7 @@ Task<> ServeDns(UniqueFd socket, DnsHandler answer) {
   for (;;) {
     const bool ready = co_await resolver.Readable();
     if (!ready) co_return;
-    AnswerOneQuery(resolver.fd(), answer);
+    co_await AnswerOneQuery(resolver.fd(), answer);
   }
 }
 

@@ -9,7 +9,7 @@
 namespace safehouse::gateway {
 
 // Returns the response to a query that came from local port `client_port`.
-using DnsHandler = std::function<std::string(const DnsQuery& query, uint16_t client_port)>;
+using DnsHandler = std::function<Task<std::string>(const DnsQuery& query, uint16_t client_port)>;
 
 // Answers on `socket`, which is bound to port 53 of every address and reports packets'
 // destinations. Whichever server resolv.conf names, now or later, the answer comes from it.

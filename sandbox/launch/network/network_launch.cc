@@ -107,6 +107,7 @@ Result<NetworkLaunch> NetworkLaunch::Prepare(const v1::Policy& policy, const Loc
   config.set_home(policy.home());
   *config.mutable_policy() = network;
   config.set_own_namespace(!kIsDarwin && IsAllowlist(network));
+  config.set_may_ask(policy.ask().enabled());
   config.set_token(RandomHex(16));
   TRY(FetchSecrets(policy, locations, config));
   TRY(AdoptMachineSettings(config));

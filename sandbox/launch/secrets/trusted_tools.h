@@ -9,4 +9,8 @@ namespace safehouse {
 // PATH that a session under `policy` can write.
 ProcessSpec TrustedToolSpec(Strings arguments, const Evaluator& policy);
 
+// The same for a program of the desktop, which a session can cause to run. It gets only the
+// variables that a desktop needs, less any folder or file in them that the session can write.
+ProcessSpec DesktopToolSpec(Strings arguments, const Evaluator& policy);
+
 }  // namespace safehouse

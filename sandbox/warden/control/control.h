@@ -2,10 +2,20 @@
 
 #include "sandbox/resolve/launch_history.h"
 #include "sandbox/warden/backend.h"
+#include "sandbox/warden/watchdog.h"
 
 namespace safehouse {
 
-// Answers the client's requests on `listener`, one at a time, for as long as the warden lives.
-void ServeControl(UniqueFd listener, Session& session, Backend& backend, WritePeriods& periods);
+// What the two sockets of a warden act on.
+struct Controlled {
+  Session& session;
+  Backend& backend;
+  WritePeriods& periods;
+  Watchdog& watchdog;
+};
+
+// Serves the user's commands on `outside`, and the session's own programs on `inside`, for as long
+// as the warden lives.
+void ServeControl(UniqueFd outside, UniqueFd inside, const Controlled& controlled);
 
 }  // namespace safehouse

@@ -52,7 +52,7 @@ class DarwinBackend : public Backend {
     watcher.Finish();
   }
 
-  Result<> Grant(const v1::FileRule& /*rule*/) override {
+  Result<> CheckGrant(const v1::FileRule& /*rule*/) const override {
     return Fail("on macOS, a running session cannot be given more files",
                 "keep it for the next session with --save project or --save user");
   }

@@ -18,6 +18,7 @@
 #include "sandbox/warden/fuse/lock_relay.h"
 #include "sandbox/warden/fuse/node_table.h"
 #include "sandbox/warden/fuse/policy_fs.h"
+#include "sandbox/warden/linux/held_call.h"
 #include "sandbox/warden/watchdog.h"
 
 namespace safehouse {
@@ -34,6 +35,7 @@ constexpr double kGlanceSeconds = 0.001;
 constexpr int64_t kSettledMicros = 2'000'000;
 
 struct Server {
+  SessionContext& context;
   PolicyFs policy_fs;
   UniqueFd device;
   fuse_session* session = nullptr;
@@ -478,12 +480,21 @@ class Request {
   std::unique_lock<std::mutex> tables_;
 };
 
-template <auto kOperation, typename... Arguments>
+// A change waits for the person in the syscall handler, before the kernel has locked its folder.
+constexpr bool kMayWait = true;
+
+template <auto kOperation, bool kWaits = false, typename... Arguments>
 void Handle(fuse_req_t request, Arguments... arguments) {
-  if (const Result<> done = (Request(request).*kOperation)(arguments...); !done) {
-    if (done.error().system_code == EMFILE) ExitIfShortOfDescriptors();
-    fuse_reply_err(request, done.error().system_code != 0 ? done.error().system_code : EIO);
-  }
+  HeldCall call(static_cast<Server*>(fuse_req_userdata(request))->context,
+                fuse_req_ctx(request)->pid, kWaits);
+  Result<> done;
+  do {
+    done = (Request(request).*kOperation)(arguments...);
+  } while (!done && call.AwaitGrant());
+  if (done) return;
+  const int code = call.was_interrupted() ? EINTR : done.error().system_code;
+  if (code == EMFILE) ExitIfShortOfDescriptors();
+  fuse_reply_err(request, code != 0 ? code : EIO);
 }
 
 fuse_lowlevel_ops Operations() {
@@ -496,7 +507,7 @@ fuse_lowlevel_ops Operations() {
   operations.getattr = Handle<&Request::GetAttributes>;
   operations.setattr = Handle<&Request::SetAttributes>;
   operations.readlink = Handle<&Request::ReadLinkOf>;
-  operations.access = Handle<&Request::Access>;
+  operations.access = Handle<&Request::Access, kMayWait>;
   operations.mknod = Handle<&Request::MakeNode>;
   operations.mkdir = Handle<&Request::MakeDirectory>;
   operations.symlink = Handle<&Request::MakeSymlink>;
@@ -504,7 +515,7 @@ fuse_lowlevel_ops Operations() {
   operations.unlink = Handle<&Request::Remove<false>>;
   operations.rmdir = Handle<&Request::Remove<true>>;
   operations.rename = Handle<&Request::Rename>;
-  operations.open = Handle<&Request::Open>;
+  operations.open = Handle<&Request::Open, kMayWait>;
   operations.create = Handle<&Request::Create>;
   operations.read = Handle<&Request::Read>;
   operations.write = Handle<&Request::Write>;
@@ -516,7 +527,7 @@ fuse_lowlevel_ops Operations() {
   operations.getlk = Handle<&Request::TestLock>;
   operations.flush = Handle<&Request::Flush>;
   operations.release = Handle<&Request::Release>;
-  operations.opendir = Handle<&Request::OpenDirectory>;
+  operations.opendir = Handle<&Request::OpenDirectory, kMayWait>;
   operations.readdir = Handle<&Request::ReadDirectory>;
   operations.releasedir = Handle<&Request::ReleaseDirectory>;
   operations.statfs = Handle<&Request::Capacity>;
@@ -526,7 +537,7 @@ fuse_lowlevel_ops Operations() {
 }  // namespace
 
 Result<> StartFuseServer(SessionContext& context, UniqueFd device) {
-  static Server server{PolicyFs(context), std::move(device)};
+  static Server server{context, PolicyFs(context), std::move(device)};
   std::string name = "safehouse";
   char* argument = name.data();
   fuse_args arguments = FUSE_ARGS_INIT(1, &argument);

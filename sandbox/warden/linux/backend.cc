@@ -22,7 +22,7 @@ namespace {
 
 class LinuxBackend : public Backend {
  public:
-  explicit LinuxBackend(Session& session) : session_(session), context_(session) {}
+  explicit LinuxBackend(Session& session) : session_(session), context_(session, *this) {}
 
   SessionContext& context() { return context_; }
 
@@ -48,35 +48,55 @@ class LinuxBackend : public Backend {
     watcher_.Finish(!session_.Guarantees(Guarantee::kDenialLog) || calls_.saw_writes);
   }
 
-  Result<> Grant(const v1::FileRule& rule) override {
+  Result<> CheckGrant(const v1::FileRule& rule) const override {
     const std::string save = "keep it for the next session with --save project or --save user";
     if (session_.tier() != v1::TIER_FULL) {
       return Fail("without FUSE, a running session cannot be given more files", save);
     }
-    if (Allows(rule, v1::ACCESS_CONNECT)) return Fail("sockets are bound at launch", save);
     const std::string& path = rule.path();
     const v1::Mount holder = context_.mounts.Holding(path);
-    const bool decided_by_name = holder.kind() == v1::Mount::ROOT;
-    const bool has_it = holder.kind() == v1::Mount::WRITABLE ||
-                        (holder.kind() == v1::Mount::READ_ONLY && !Allows(rule, v1::ACCESS_WRITE));
     if (holder.kind() == v1::Mount::SYSTEM)
       return Fail(Cat(holder.path(), " is set up at launch"), save);
-    if (!decided_by_name && !has_it) {
-      // Only what exists can be mounted on, so a new file's folder goes through the policy file
-      // system instead.
-      std::string masked = path;
-      while (FileType(session_.HostPathOf(masked)) == 0) masked = std::string(ParentOf(masked));
-      if (holder.kind() == v1::Mount::PRIVATE || context_.mounts.HasMountBelow(masked)) {
-        return Fail(Cat(path, " lies where the session has a mount that cannot be changed"), save);
-      }
-      TRY(context_.mounts.Mask(masked, FileType(session_.HostPathOf(masked))));
+    if (Allows(rule, v1::ACCESS_CONNECT)) {
+      if (FileType(session_.HostPathOf(path)) == S_IFSOCK) return {};
+      return Fail("a running session can only be given a socket that exists", save);
     }
-    if (!has_it) GuardSecretsIn(path);
-    session_.AddRule(rule, /*granted_by_user=*/true);
+    if (holder.kind() == v1::Mount::PRIVATE ||
+        (NeedsMask(rule) && context_.mounts.HasMountBelow(NearestExisting(path)))) {
+      return Fail(Cat(path, " lies where the session has a mount that cannot be changed"), save);
+    }
     return {};
   }
 
+  Result<> PrepareGrant(const v1::FileRule& rule) override {
+    if (Allows(rule, v1::ACCESS_CONNECT)) return context_.mounts.ExposeSocket(rule.path());
+    if (NeedsMask(rule)) {
+      const std::string masked = NearestExisting(rule.path());
+      TRY(context_.mounts.Mask(masked, FileType(session_.HostPathOf(masked))));
+    }
+    if (context_.mounts.KindAt(rule.path()) == v1::Mount::ROOT) GuardSecretsIn(rule.path());
+    return {};
+  }
+
+  void EndGrant(const v1::FileRule& rule) override {
+    if (Allows(rule, v1::ACCESS_CONNECT) &&
+        !session_.Decide(v1::ACCESS_CONNECT, rule.path()).allowed) {
+      context_.mounts.WithdrawSocket(rule.path());
+    }
+  }
+
  private:
+  bool NeedsMask(const v1::FileRule& rule) const {
+    return context_.mounts.KindAt(rule.path()) == v1::Mount::READ_ONLY &&
+           Allows(rule, v1::ACCESS_WRITE);
+  }
+
+  // Only what exists can be mounted on, so a new file's folder goes through the policy file system.
+  std::string NearestExisting(std::string path) const {
+    while (FileType(session_.HostPathOf(path)) == 0) path = std::string(ParentOf(path));
+    return path;
+  }
+
   // As a launch does for the folders that it grants. This one is served by name, so the rules are
   // enough.
   void GuardSecretsIn(const std::string& folder) {

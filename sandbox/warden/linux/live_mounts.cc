@@ -9,7 +9,7 @@
 #include "lib/base/process.h"
 #include "lib/base/random.h"
 #include "lib/ipc/handover.h"
-#include "sandbox/linux/mount_calls.h"
+#include "sandbox/linux/root_builder.h"
 
 namespace safehouse {
 namespace {
@@ -34,6 +34,8 @@ bool IsOnDeviceOf(int file, int other) {
   return device(file) == device(other);
 }
 
+std::string SocketName(const std::string& path) { return Cat("socket-", StableDigest(path)); }
+
 }  // namespace
 
 LiveMounts::LiveMounts(Session& session)
@@ -49,6 +51,8 @@ void LiveMounts::Attach(Descriptors& descriptors) {
   user_namespace_ = std::move(descriptors[std::string(handover::kUserNamespace)]);
   mount_namespace_ = std::move(descriptors[std::string(handover::kMountNamespace)]);
   staging_ = std::move(descriptors[std::string(handover::kStagingMount)]);
+  info_directory_.Reset(
+      fcntl(descriptors[std::string(handover::kInfoDirectory)].get(), F_DUPFD_CLOEXEC, 0));
   if (session_.tier() != v1::TIER_BINDS_ONLY) return;
   if (const auto staging = OpenStaging()) {
     skeleton_.Reset(fcntl(staging->root(), F_DUPFD_CLOEXEC, 0));
@@ -163,17 +167,19 @@ Result<> LiveMounts::Mask(const std::string& path, mode_t type, bool keep_readab
   return {};
 }
 
+// Only mounts of one's own namespace can be cloned, so first take a copy of the host's.
+Result<UniqueFd> LiveMounts::CloneFromHost(const std::string& path, CloneOptions options) const {
+  if (unshare(CLONE_NEWNS) != 0) return FailWithErrno("unshare");
+  const UniqueFd host = TRY(OpenFile("/", O_PATH | O_DIRECTORY));
+  const UniqueFd source = OpenBeneath(host.get(), session_.HostPathOf(path));
+  if (!source) return FailWithErrno("cannot open", path);
+  return CloneMount(source.get(), options);
+}
+
 Result<> LiveMounts::Expose(const std::string& path, mode_t type, bool writable) {
-  const std::string source_path = session_.HostPathOf(path);
   const bool in_root = KindAt(ParentOf(path)) == v1::Mount::ROOT;
   const auto change = [&]() -> Result<> {
-    // Only mounts of one's own namespace can be cloned, so first take a copy of the host's.
-    if (unshare(CLONE_NEWNS) != 0) return FailWithErrno("unshare");
-    const UniqueFd host = TRY(OpenFile("/", O_PATH | O_DIRECTORY));
-    const UniqueFd source = OpenBeneath(host.get(), source_path);
-    if (!source) return FailWithErrno("cannot open", path);
-    const UniqueFd bind =
-        TRY(CloneMount(source.get(), {.read_only = !writable, .recursive = true}));
+    const UniqueFd bind = TRY(CloneFromHost(path, {.read_only = !writable, .recursive = true}));
     const UniqueFd root = TRY(EnterSession());
     const StagingMount staging = TRY(OpenStaging());
     if (in_root) TRY(staging.AddToRoot(path, type));
@@ -184,6 +190,43 @@ Result<> LiveMounts::Expose(const std::string& path, mode_t type, bool writable)
   TRY(InChild(change));
   Remember(writable ? v1::Mount::WRITABLE : v1::Mount::READ_ONLY, path, type);
   return {};
+}
+
+// Landlock's list of sockets is fixed at launch, and the info directory is on it. So the socket is
+// bound there, and a link to that is mounted in its usual place.
+Result<> LiveMounts::ExposeSocket(const std::string& path) {
+  const std::string name = SocketName(path);
+  const std::string bound = JoinPath(kInfoDirectoryInside, name);
+  const v1::Mount holder = Holding(path);
+  WithdrawSocket(path);
+  TRY(MakeMountPoint(info_directory_.get(), name, S_IFREG, 0));
+  const auto change = [&]() -> Result<> {
+    const UniqueFd socket = TRY(CloneFromHost(path, {.read_only = true}));
+    struct stat status {};
+    if (fstat(socket.get(), &status) != 0 || !S_ISSOCK(status.st_mode)) {
+      return FailWithCode(ENOTSOCK, "cannot bind");
+    }
+    const UniqueFd root = TRY(EnterSession());
+    TRY(AttachMount(socket.get(), OpenBeneath(root.get(), bound).get()));
+    if (holder.kind() == v1::Mount::PRIVATE) {
+      TRY(MakeMountPoint(OpenBeneath(root.get(), holder.path()).get(),
+                         RelativeTo(path, holder.path()), S_IFREG, 0755));
+    }
+    if (ReadLink(path) == bound) return {};
+    if (symlinkat(bound.c_str(), staging_.get(), name.c_str()) != 0 && errno != EEXIST) {
+      return FailWithErrno("cannot link", path);
+    }
+    const UniqueFd link = TRY(CloneMount(OpenBeneath(staging_.get(), name).get()));
+    return AttachMount(link.get(), OpenBeneath(root.get(), path).get());
+  };
+  TRY(InChild(change));
+  Remember(v1::Mount::READ_ONLY, path, S_IFSOCK);
+  return {};
+}
+
+// Removing a name takes its mounts off in every other namespace.
+void LiveMounts::WithdrawSocket(const std::string& path) const {
+  unlinkat(info_directory_.get(), SocketName(path).c_str(), 0);
 }
 
 void LiveMounts::Forget(const std::string& path) {

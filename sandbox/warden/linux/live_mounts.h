@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "sandbox/linux/mount_calls.h"
 #include "sandbox/linux/mount_table.h"
 #include "sandbox/linux/staging_mount.h"
 #include "sandbox/warden/backend.h"
@@ -42,11 +43,16 @@ class LiveMounts {
   // Binds the host's `path` at its own place.
   Result<> Expose(const std::string& path, mode_t type, bool writable);
 
+  // Lets the session connect to the host's socket at `path`, or to the one that has replaced it.
+  Result<> ExposeSocket(const std::string& path);
+  void WithdrawSocket(const std::string& path) const;
+
   // The host has removed or replaced `path`, which takes any mount off it.
   void Forget(const std::string& path);
 
  private:
   Result<> InChild(const std::function<Result<>()>& change) const;
+  Result<UniqueFd> CloneFromHost(const std::string& path, CloneOptions options) const;
   Result<UniqueFd> EnterSession() const;
   Result<StagingMount> OpenStaging() const;
   void Remember(v1::Mount::Kind kind, const std::string& path, mode_t type);
@@ -55,6 +61,7 @@ class LiveMounts {
   UniqueFd user_namespace_;
   UniqueFd mount_namespace_;
   UniqueFd staging_;
+  UniqueFd info_directory_;
   UniqueFd skeleton_;
   mutable std::mutex mutex_;
   MountTable table_;

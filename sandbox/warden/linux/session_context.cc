@@ -4,7 +4,9 @@
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/linux/mount_calls.h"
 #include "sandbox/linux/processes.h"
+#include "sandbox/warden/asking/proposals.h"
 #include "sandbox/warden/linux/git_writes.h"
+#include "sandbox/warden/linux/held_call.h"
 
 namespace safehouse {
 namespace {
@@ -85,6 +87,14 @@ FileVerdict SessionContext::Authorize(pid_t thread, std::string_view label,
     return {EXDEV};
   }
   if (verdict.error == 0) NoteComingChange(*this, thread, operation);
+  if (verdict.error == 0 && session.questions().has_passes()) {
+    const bool reads =
+        operation.action == FileAction::kRead || operation.action == FileAction::kExecute;
+    const Operand& last =
+        operation.destination.path.empty() ? operation.file : operation.destination;
+    session.questions().NoteUse(MakeRequest(
+        reads ? v1::AccessRequest::READ : v1::AccessRequest::WRITE, last.path, ActorOf(thread)));
+  }
   if (!verdict.denial) return verdict;
   if (operation.action == FileAction::kDelete && IsSuppliedHook(*this, operation.file.path)) {
     return {};
@@ -107,7 +117,8 @@ FileOperation SessionContext::DescribeRename(Operand from, Operand to) const {
 }
 
 void SessionContext::Refuse(pid_t thread, std::string_view label, v1::Denial denial) {
-  session.Record(ActorOf(thread), label, std::move(denial));
+  denial = session.Attribute(ActorOf(thread), label, std::move(denial));
+  if (!HeldCall::SetAside(denial)) session.recorder().RecordDenial(std::move(denial));
 }
 
 UniqueFd SessionContext::OpenOnHost(std::string_view path, int flags, mode_t mode) const {

@@ -11,8 +11,8 @@ namespace safehouse {
 
 // What the FUSE server, the syscall handler and the file watcher share.
 struct SessionContext {
-  explicit SessionContext(Session& guarded)
-      : session(guarded), mounts(guarded), secrets(guarded), changes(guarded) {}
+  SessionContext(Session& guarded, const Backend& owner)
+      : session(guarded), backend(owner), mounts(guarded), secrets(guarded), changes(guarded) {}
 
   // Brings the rules for the operands up to date, decides, and records the refusal or the coming
   // change. `thread` is the caller, and `label` is the log's word for what it does.
@@ -21,12 +21,14 @@ struct SessionContext {
   // With the content of both files, where the decision needs it.
   FileOperation DescribeRename(Operand from, Operand to) const;
 
+  // Records it, unless the current HeldCall takes it to ask about.
   void Refuse(pid_t thread, std::string_view label, v1::Denial denial);
 
   // The host's file behind the session's `path`. It follows no link.
   UniqueFd OpenOnHost(std::string_view path, int flags = O_PATH, mode_t mode = 0) const;
 
   Session& session;
+  const Backend& backend;
   LiveMounts mounts;
   SecretTracker secrets;
   ChangeReporter changes;

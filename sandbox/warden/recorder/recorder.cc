@@ -12,10 +12,18 @@ constexpr size_t kMaxRecords = 100'000;
 constexpr size_t kMaxSpoolBytes = 48 * kMebibyte;
 constexpr size_t kMaxMirrorBytes = kMebibyte;
 constexpr size_t kMaxPendingRepeats = 1000;
+constexpr size_t kMaxRecent = 200;
 
 v1::Event Stamped(v1::Event event = {}) {
   if (event.time_micros() == 0) event.set_time_micros(NowMicros());
   return event;
+}
+
+// The same for repeats.
+size_t KeyOf(const v1::Denial& denial) {
+  return std::hash<std::string>()(Cat(static_cast<int>(denial.operation()), denial.action(), '\0',
+                                      denial.process(), '\0', denial.target(), '\0', denial.rule(),
+                                      denial.reported_change() ? denial.fix() : ""));
 }
 
 }  // namespace
@@ -77,15 +85,50 @@ void Recorder::Record(v1::Event event) {
   FlushSoon();
 }
 
+bool Recorder::RecordAtOnce(v1::Event event) {
+  const std::lock_guard lock(mutex_);
+  if (closed_ || !spool_.Append({Stamped(std::move(event))})) return false;
+  spool_.RingDoorbell();
+  return true;
+}
+
+void Recorder::KeepRecent(size_t key, const v1::Event& event) {
+  const auto earlier = std::ranges::find(recent_, key, &Recent::key);
+  v1::Denial& kept = *recent_.emplace_back(Recent{key, event}).event.mutable_denial();
+  if (earlier != recent_.end()) {
+    kept.set_count(kept.count() + earlier->event.denial().count());
+    recent_.erase(earlier);
+  }
+  if (recent_.size() <= kMaxRecent) return;
+  const auto quiet =
+      std::ranges::find_if(recent_, [](auto& one) { return one.event.denial().quiet(); });
+  recent_.erase(quiet != recent_.end() ? quiet : recent_.begin());
+}
+
+void Recorder::NoteRecordedElsewhere(v1::Denial denial) {
+  v1::Event event = Stamped();
+  *event.mutable_denial() = std::move(denial);
+  const std::lock_guard lock(mutex_);
+  KeepRecent(KeyOf(event.denial()), event);
+}
+
+std::vector<v1::Event> Recorder::RecentDenials(bool only_new) {
+  const std::lock_guard lock(mutex_);
+  std::vector<v1::Event> events;
+  for (Recent& recent : recent_) {
+    if (!only_new || std::exchange(recent.is_new, false)) events.push_back(recent.event);
+  }
+  return events;
+}
+
 void Recorder::RecordDenial(v1::Denial denial) {
-  const size_t key = std::hash<std::string>()(
-      Cat(static_cast<int>(denial.operation()), denial.action(), '\0', denial.process(), '\0',
-          denial.target(), '\0', denial.rule(), denial.reported_change() ? denial.fix() : ""));
+  const size_t key = KeyOf(denial);
   const bool important = denial.sensitive() || denial.reported_change();
   v1::Event event = Stamped();
   *event.mutable_denial() = std::move(denial);
 
   const std::lock_guard lock(mutex_);
+  KeepRecent(key, event);
   const bool is_repeat = seen_.contains(key);
   if (const auto pending = repeats_.find(key); pending != repeats_.end()) {
     event.mutable_denial()->set_count(event.denial().count() + pending->second.denial().count());

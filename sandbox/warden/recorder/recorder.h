@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <list>
 #include <map>
 #include <mutex>
 #include <string>
@@ -29,6 +30,15 @@ class Recorder {
   void Record(v1::Event event);
   void RecordDenial(v1::Denial denial);
 
+  // Past every limit, and the daemon hears of it now. False if the disk is full.
+  bool RecordAtOnce(v1::Event event);
+
+  // The daemon has stored it already, so it is only for the session to see.
+  void NoteRecordedElsewhere(v1::Denial denial);
+
+  // The latest different ones, oldest first. `only_new` leaves out those that it returned before.
+  std::vector<v1::Event> RecentDenials(bool only_new);
+
   // Writes what is pending and the last record.
   void Close(const std::string& launch_failure);
 
@@ -38,6 +48,7 @@ class Recorder {
   std::vector<v1::Event> TakeCounts();
   bool HasRoom(bool important) const;
   void Mirror(const v1::Event& event);
+  void KeepRecent(size_t key, const v1::Event& event);
   void FlushSoon();
   void FlushLoop();
   void Flush();
@@ -51,6 +62,12 @@ class Recorder {
   size_t records_ = 0;
   std::unordered_set<size_t> seen_;
   std::unordered_map<size_t, v1::Event> repeats_;
+  struct Recent {
+    size_t key;
+    v1::Event event;
+    bool is_new = true;
+  };
+  std::list<Recent> recent_;
   std::map<int, uint64_t> dropped_;  // not yet in the spool, by errno; 0 is the limit
   bool flush_wanted_ = false;
   bool has_flusher_ = false;

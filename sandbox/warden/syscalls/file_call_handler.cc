@@ -287,6 +287,7 @@ Answer FileCallHandler::JudgeSocket(pid_t thread, const std::string& name, bool 
     return JudgeNew(target, "create", S_IFSOCK);
   }
   const v1::Mount holder = context_.mounts.Holding(path);
+  if (holder.type() == S_IFSOCK) NoteUseOfSocket(context_, thread_, holder);
   if (target->type != S_IFSOCK || state_.own_sockets.Has(path) ||
       holder.kind() == v1::Mount::PRIVATE ||
       context_.session.Decide(v1::ACCESS_CONNECT, path).allowed ||

@@ -3,6 +3,8 @@
 #include "lib/base/files.h"
 #include "lib/policy/rules.h"
 #include "sandbox/linux/mount_calls.h"
+#include "sandbox/linux/processes.h"
+#include "sandbox/warden/asking/proposals.h"
 
 namespace safehouse {
 namespace {
@@ -69,6 +71,19 @@ void RebindIfReplaced(SessionContext& context, const std::string& path) {
   context.secrets.ConsiderOnce(path, S_IFREG);
   if (!context.session.CanRead(path)) return;
   (void)mounts.Expose(path, S_IFREG, context.session.CanWrite(path));
+}
+
+void NoteUseOfSocket(SessionContext& context, pid_t thread, const v1::Mount& socket) {
+  const std::string& path = socket.path();
+  struct stat status {};
+  if (context.session.tier() != v1::TIER_FULL ||
+      !context.session.Decide(v1::ACCESS_CONNECT, path).allowed ||
+      lstat(context.session.HostPathOf(path).c_str(), &status) != 0) {
+    return;
+  }
+  context.session.questions().NoteUse(
+      MakeRequest(v1::AccessRequest::SOCKET, path, ActorOf(thread)));
+  if (status.st_ino != socket.inode()) (void)context.mounts.ExposeSocket(path);
 }
 
 }  // namespace safehouse

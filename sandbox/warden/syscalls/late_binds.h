@@ -13,4 +13,7 @@ bool CreateAndBind(SessionContext& context, const std::string& path, mode_t type
 // Without FUSE a granted file is bound, and the bind keeps the old file when the host replaces it.
 void RebindIfReplaced(SessionContext& context, const std::string& path);
 
+// `thread` is about to connect to `socket`. If its server has restarted, the new one is bound.
+void NoteUseOfSocket(SessionContext& context, pid_t thread, const v1::Mount& socket);
+
 }  // namespace safehouse

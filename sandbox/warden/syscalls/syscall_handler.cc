@@ -17,6 +17,8 @@
 #include "lib/policy/host_address.h"
 #include "lib/policy/host_name.h"
 #include "sandbox/linux/processes.h"
+#include "sandbox/resolve/editors.h"
+#include "sandbox/warden/linux/held_call.h"
 
 namespace safehouse {
 namespace {
@@ -77,6 +79,12 @@ pid_t ProcessBehind(pid_t thread, uint64_t pidfd) {
   return static_cast<pid_t>(ParseInteger(ProcField(info, "Pid")).value_or(0));
 }
 
+// Claude Code takes an editor for gone unless it can probe the process that its lock file names.
+bool IsLiveEditor(const v1::Policy& policy, pid_t pid) {
+  return HasFeature(policy, Feature::kIde) && pid > 0 && IsAlive(pid) &&
+         Contains(Mapped(EditorLocks(policy), &EditorLock::pid), pid);
+}
+
 }  // namespace
 
 void SyscallHandler::Start(int listener, const std::function<void()>& on_end) {
@@ -100,10 +108,7 @@ void SyscallHandler::Serve(int listener, const std::function<void()>& on_end) {
     seccomp_notif call{};
     received = ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0;
     const auto answer_it = [&] {
-      Answer answer = kProceed;
-      for (const ObservedCall& observed : ObservedCalls()) {
-        if (observed.number == call.data.nr) answer = Judge(files, call, observed);
-      }
+      const Answer answer = JudgeAndAsk(files, call);
       seccomp_notif_resp response{call.id, 0, -answer.error,
                                   answer.proceed ? unsigned{SECCOMP_USER_NOTIF_FLAG_CONTINUE} : 0U};
       if (const UniqueFd file(answer.file); file) {
@@ -118,6 +123,17 @@ void SyscallHandler::Serve(int listener, const std::function<void()>& on_end) {
   }
 }
 
+Answer SyscallHandler::JudgeAndAsk(FileCallHandler& files, const seccomp_notif& call) {
+  HeldCall held(context_, static_cast<pid_t>(call.pid), /*may_wait=*/true);
+  Answer answer = kProceed;
+  do {
+    for (const ObservedCall& observed : ObservedCalls()) {
+      if (observed.number == call.data.nr) answer = Judge(files, call, observed);
+    }
+  } while (!answer.proceed && held.AwaitGrant());
+  return held.was_interrupted() ? Answer{false, EINTR} : answer;
+}
+
 Answer SyscallHandler::Judge(FileCallHandler& files, const seccomp_notif& call,
                              const ObservedCall& observed) {
   const auto thread = static_cast<pid_t>(call.pid);
@@ -126,6 +142,10 @@ Answer SyscallHandler::Judge(FileCallHandler& files, const seccomp_notif& call,
     case CallKind::kConnect:
       return JudgeSocket(files, call, observed.kind == CallKind::kBind);
     case CallKind::kKill:
+      if (static_cast<int>(call.data.args[1]) == 0 &&
+          IsLiveEditor(context_.session.policy(), static_cast<pid_t>(call.data.args[0]))) {
+        return {false, 0};
+      }
       // In a PID namespace the number can name nothing outside.
       if (ReadLink(Cat("/proc/", thread, "/ns/pid")) != ReadLink("/proc/self/ns/pid"))
         return kProceed;
@@ -166,7 +186,10 @@ Answer SyscallHandler::JudgeInternet(pid_t thread, std::string_view address) {
     attempt.set_process(actor.name);
     attempt.set_address(host.ToString());
     attempt.set_port(port);
-    network_.Observe(std::move(attempt));
+    Questions::IsInterrupted is_interrupted;
+    if (context_.session.questions().MayHold())
+      is_interrupted = [=] { return IsToldToStop(thread); };
+    if (!network_.Observe(std::move(attempt), is_interrupted)) return {false, EINTR};
   } else if (mode == v1::NETWORK_MODE_OFF && !IsThisMachine(host)) {
     const std::string endpoint = Endpoint{host.ToString(), port}.ToString();
     const std::string origin = DescribeOrigin(policy.network().mode_origin(), policy.home());

@@ -24,6 +24,7 @@ class SyscallHandler {
 
  private:
   void Serve(int listener, const std::function<void()>& on_end);
+  Answer JudgeAndAsk(FileCallHandler& files, const seccomp_notif& call);
   Answer Judge(FileCallHandler& files, const seccomp_notif& call, const ObservedCall& observed);
   Answer JudgeSocket(FileCallHandler& files, const seccomp_notif& call, bool binding);
   Answer JudgeInternet(pid_t thread, std::string_view address);

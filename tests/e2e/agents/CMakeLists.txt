@@ -8,4 +8,4 @@ target_include_directories(safehouse_mock_model SYSTEM PRIVATE "${BEAST_INCLUDE_
 add_executable(mock-model mock/main.cc)
 target_link_libraries(mock-model PRIVATE safehouse_mock_model)
 
-safehouse_tests(LINK safehouse_mock_model)
+safehouse_tests(LINK safehouse_ipc safehouse_mock_model)

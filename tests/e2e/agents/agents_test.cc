@@ -1,7 +1,10 @@
 // Real agents, each taking one turn against a mock of its model's API.
+#include <future>
+
 #include "lib/base/paths.h"
 #include "tests/e2e/agents/mock/model.h"
 #include "tests/e2e/agents/workbench.h"
+#include "tests/e2e/asking/terminal.h"
 
 namespace safehouse::test {
 namespace {
@@ -89,6 +92,43 @@ TEST_P(Agent, AServerThatClaudeCodeAddsIsReported) {
   }));
 }
 
+TEST_P(Agent, ClaudeCodeIsRefusedASiblingFolderAndOneKeyLetsTheSameCallSucceed) {
+  REQUIRE_AGENT("claude");
+  if (!has_fuse() || kIsDarwin) GTEST_SKIP() << "it needs live grants";
+  world.Write("~/lib/api.txt", "the-api-types\n");
+  const MockModel model("cat ../lib/api.txt");
+  const Person person(world);
+  Terminal terminal(world);
+  terminal.Open("safehouse dashboard");
+  person.AwaitPresence();
+  std::future<ProcessOutput> turn =
+      std::async(std::launch::async, [&] { return ClaudeTurn(model); });
+  terminal.Await("cat wants to read ~/lib/ and all in it");
+  terminal.Answer("s");
+  EXPECT_TRUE(Succeeded(turn.get()));
+  EXPECT_TRUE(model.WasSent("the-api-types"));
+  EXPECT_FALSE(model.WasSent("Safehouse refused"));
+  EXPECT_THAT(Denials(), IsEmpty());
+}
+
+TEST_P(Agent, ClaudeCodeIsToldWhereItIsAndWhatWasRefused) {
+  REQUIRE_AGENT("claude");
+  world.Write("~/lib/api.txt", "the-api-types\n");
+  // The warden of a Mac hears of a refusal a moment later.
+  const std::string read =
+      "cat ../lib/api.txt || { until safehouse denials | grep -q api; do :; done; false; }";
+  const MockModel model(read);
+  ASSERT_TRUE(Succeeded(ClaudeTurn(model)));
+  EXPECT_TRUE(model.WasSent("You are running inside Safehouse"));
+  EXPECT_TRUE(model.WasSent(
+      Cat("Safehouse refused: read ", world.Path("~/lib/api.txt"), " (closed unless granted)")));
+
+  world.Write("~/.config/safehouse/policy.toml", "ask.tell_agent = false\n");
+  const MockModel untold(read);
+  ASSERT_TRUE(Succeeded(ClaudeTurn(untold)));
+  EXPECT_FALSE(untold.WasSent("inside Safehouse") || untold.WasSent("Safehouse refused"));
+}
+
 // `./dev agents` runs the disabled ones.
 TEST_P(Agent, DISABLED_ClaudeCode) {
   REQUIRE_AGENT("claude");
@@ -104,6 +144,7 @@ TEST_P(Agent, DISABLED_Codex) {
        Cat(R"(model_providers.mock={name="mock",env_key="MOCK_KEY",wire_api="responses",)",
            R"(base_url=")", worker.url(), R"(/v1"})"),
        "go"});
+  EXPECT_TRUE(worker.WasSent("You are running inside Safehouse"));
 }
 
 TEST_P(Agent, DISABLED_Gemini) {
@@ -114,6 +155,7 @@ TEST_P(Agent, DISABLED_Gemini) {
                    {"GEMINI_API_KEY", "dummy"},
                    {"GEMINI_CLI_TRUST_WORKSPACE", "true"}},
                   {"gemini", "--yolo", "-m", "gemini-2.5-pro", "-p", "go"});
+  EXPECT_TRUE(worker.WasSent("You are running inside Safehouse"));
 }
 
 TEST_P(Agent, DISABLED_Opencode) {

@@ -85,6 +85,7 @@ std::string WhyNotRun(std::string_view command) {
                                                     {"daemon install", "needs a service manager"},
                                                     {"daemon uninstall", "needs a service manager"},
                                                     {"sudo ", "changes the machine"},
+                                                    {"safehouse dashboard", "needs a terminal"},
                                                     {"./dev ", "builds or tests the project"}});
   const std::string_view program = command.substr(0, command.find(' '));
   const bool is_harmless = Contains(Split("safehouse eval cp op minisign", ' '), program) ||

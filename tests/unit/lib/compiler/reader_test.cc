@@ -175,6 +175,7 @@ TEST(Schema, AgreesWithTheReaderOnEveryKeyInEveryPlace) {
     if (info.key == Key::kNetworkMode) fitting = "'off'";
     if (info.key == Key::kRedactMode) fitting = "'refuse'";
     if (info.key == Key::kRunRepo || info.key == Key::kRunCopy) fitting = "true";
+    if (info.name.starts_with("ask.")) fitting = info.key == Key::kAskSeconds ? "600" : "false";
     if (info.key == Key::kCaFile) fitting = "'/ca.pem'";
     for (const char* place :
          {"", "linux.", "darwin.", "locked.", "locked.darwin.", "locked.linux.",

@@ -1,0 +1,88 @@
+#include "cli/dashboard/helper/board.h"
+
+#include "lib/base/clock.h"
+#include "lib/policy/requests.h"
+
+namespace safehouse::dashboard {
+namespace {
+
+const std::string& IdOf(const v1::RunningSession& session) {
+  return session.summary().started().id();
+}
+const std::string& IdOf(const v1::AccessRequest& request) { return request.id(); }
+
+// The item that is `steps` after the one with `id`, or null if that is gone.
+template <typename Item>
+const Item* Neighbour(const google::protobuf::RepeatedPtrField<Item>& items, const std::string& id,
+                      int steps) {
+  for (int i = 0; i < items.size(); ++i) {
+    if (IdOf(items[i]) == id) return &items[(i + steps + items.size()) % items.size()];
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+const v1::RunningSession* Board::session() const {
+  return Neighbour(overview_.sessions(), session_id_, 0);
+}
+
+const v1::AccessRequest* Board::request() const {
+  return Neighbour(overview_.requests(), request_id_, 0);
+}
+
+bool Board::TakesAnswers(Clock::time_point now) const { return now - shown_at_ >= kGuardTime; }
+
+void Board::Show(const v1::AccessRequest& request, Clock::time_point now) {
+  request_id_ = request.id();
+  session_id_ = request.session();
+  shown_at_ = now;
+}
+
+void Board::Update(v1::Overview latest, Clock::time_point now) {
+  // A request keeps the screen while something waits for it, so that no key lands on another.
+  const bool is_stale = request() != nullptr && request()->expires_micros() < NowMicros();
+  const v1::Overview before = std::exchange(overview_, std::move(latest));
+  for (const v1::AccessRequest& one : overview_.requests()) {
+    const bool is_new = Neighbour(before.requests(), one.id(), 0) == nullptr;
+    const bool is_held = one.expires_micros() > NowMicros();
+    if (is_held && (request() == nullptr || (is_stale && is_new))) Show(one, now);
+  }
+  if (request() == nullptr && !overview_.requests().empty()) Show(overview_.requests(0), now);
+  if (session() == nullptr && request() == nullptr && !overview_.sessions().empty()) {
+    session_id_ = IdOf(*overview_.sessions().rbegin());
+  }
+}
+
+void Board::StepSession(int steps) {
+  about_to_stop_.clear();
+  if (const auto* next = Neighbour(overview_.sessions(), session_id_, steps))
+    session_id_ = IdOf(*next);
+}
+
+void Board::StepRequest(Clock::time_point now) {
+  if (const auto* next = Neighbour(overview_.requests(), request_id_, 1)) Show(*next, now);
+}
+
+Strings Board::Press(int key, Clock::time_point now) {
+  const std::string marked = std::exchange(about_to_stop_, {});
+  if (key == 'x' && session() != nullptr) {
+    if (marked == session_id_) return {"sessions", "stop", session_id_};
+    about_to_stop_ = session_id_;
+    message = Cat("Press x again to stop session ", session_id_);
+    return {};
+  }
+  const size_t choice =
+      key > ' ' && key < 127 ? kAnswerKeys.find(static_cast<char>(key)) : kAnswerKeys.npos;
+  if (choice == kAnswerKeys.npos || request() == nullptr) return {};
+  if (!TakesAnswers(now)) {
+    shown_at_ = now;  // whoever is still typing has not read it
+    message = "That request has only just appeared. Read it, and press the key again.";
+    return {};
+  }
+  shown_at_ = now;  // a key that is held down answers one request
+  return {"requests", "answer", request_id_,
+          std::string(ChoiceName(static_cast<v1::Choice>(choice)))};
+}
+
+}  // namespace safehouse::dashboard

@@ -1,0 +1,79 @@
+#include "cli/inside/stand_ins.h"
+
+#include "cli/inside/warden_socket.h"
+#include "lib/base/files.h"
+#include "lib/ipc/briefing.h"
+#include "lib/policy/host_name.h"
+#include "sandbox/guard/inside_request.h"
+
+namespace safehouse {
+namespace {
+
+Result<> OpenPage(const Strings& arguments) {
+  if (arguments.size() != 1)
+    return Fail("only one web page can be opened here", "give its URL alone");
+  v1::InsideRequest request;
+  const std::string& url = arguments[0];
+  for (const char letter : url) {  // as a browser would
+    const bool is_plain = letter > ' ' && letter < 127;
+    *request.mutable_open()->mutable_url() +=
+        is_plain ? Cat(letter) : Cat("%", ToHex({&letter, 1}));
+  }
+  const auto server = ParseEndpoint(AuthorityOf(url), url.starts_with("https") ? 443 : 80);
+  request.mutable_open()->set_is_own_port(server && IsOwnPort(server->port));
+  TRY(CallOwnWarden(request));
+  return {};
+}
+
+Result<std::string> PastedImage() {
+  v1::InsideRequest request;
+  request.mutable_paste();
+  return TRY(CallOwnWarden(request)).data();
+}
+
+Result<> Copy(const std::string& text) {
+  v1::InsideRequest request;
+  request.set_copy(text);
+  TRY(CallOwnWarden(request));
+  return {};
+}
+
+// These programs spell the same few options in many ways.
+Result<> UseClipboard(std::string_view name, const Strings& arguments) {
+  const auto has = [&](std::string_view spellings) {
+    return std::ranges::any_of(Split(spellings, ' '), [&](std::string_view spelling) {
+      return std::ranges::any_of(arguments, [&](const std::string& argument) {
+        return argument == spelling || argument.ends_with(Cat("=", spelling));
+      });
+    });
+  };
+  const bool reads = name.ends_with("paste") || has("-o -out --output -bo -ob") ||
+                     (name == "xsel" && !has("-i --input -bi -ib") && isatty(STDIN_FILENO) != 0);
+  if (!reads) {
+    const bool has_text = name == "wl-copy" && !arguments.empty() && !arguments[0].starts_with('-');
+    return Copy(has_text ? Join(arguments, " ")
+                         : TRY(ReadAll(STDIN_FILENO, kMaxInsideRequestBytes)));
+  }
+  const bool lists = has("TARGETS -l --list-types");
+  if (!lists && name != "pngpaste" && !has("image/png image")) {
+    return Fail("a session can never read text from the clipboard", "paste it into the terminal");
+  }
+  const std::string image = TRY(PastedImage());
+  if (name == "pngpaste" && !arguments.empty() && arguments.back() != "-") {
+    return WriteFileAtomically(arguments.back(), image, 0644);
+  }
+  return WriteAll(STDOUT_FILENO, lists ? "image/png\n" : image);
+}
+
+}  // namespace
+
+std::optional<Result<>> RunStandIn(std::string_view name, const Strings& arguments) {
+  if (name == kBriefingProgram) return RunBriefing(arguments);
+  if (name == "xdg-open" || name == "open") return OpenPage(arguments);
+  if (Contains(Split("xclip xsel wl-copy wl-paste pbcopy pbpaste pngpaste", ' '), name)) {
+    return UseClipboard(name, arguments);
+  }
+  return std::nullopt;
+}
+
+}  // namespace safehouse

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "lib/base/arguments.h"
+#include "lib/base/result.h"
+#include "safehouse/v1/inside.pb.h"
+
+namespace safehouse {
+
+// True in a session, which has its warden to talk to and no daemon.
+bool IsInside();
+
+// Fails if --session names another than this one.
+Result<> CheckIsOwnSession(const Arguments& arguments);
+
+// Fails with what the warden answers if it refuses.
+Result<v1::InsideResponse> CallOwnWarden(const v1::InsideRequest& request);
+
+// This session's latest denials, oldest first.
+Result<std::vector<v1::Event>> OwnDenials(bool only_new);
+
+}  // namespace safehouse

@@ -1,0 +1,73 @@
+#include "sandbox/guard/inside_request.h"
+
+#include <climits>
+
+#include "lib/base/strings.h"
+#include "lib/policy/host_name.h"
+
+namespace safehouse {
+namespace {
+
+constexpr std::pair<std::string_view, std::string_view> kLoginPages[] = {
+    {"claude-code", "https://claude.ai/oauth/authorize"},
+    {"claude-code", "https://claude.com/cai/oauth/authorize"},
+    {"claude-code", "https://platform.claude.com/oauth/authorize"},
+    {"claude-code", "https://console.anthropic.com/oauth/authorize"},
+    {"codex", "https://auth.openai.com/oauth/authorize"},
+    {"gemini", "https://accounts.google.com/o/oauth2/v2/auth"},
+    {"copilot-cli", "https://github.com/login/device"},
+};
+
+// Strict, so that the person and the browser cannot take it for different hosts.
+Result<> CheckUrl(std::string_view url) {
+  const auto is_plain = [](char letter) { return letter > ' ' && letter < 127 && letter != '\\'; };
+  if ((url.starts_with("http://") || url.starts_with("https://")) && url.size() <= kMaxUrlBytes &&
+      std::ranges::all_of(url, is_plain) && ParseEndpoint(AuthorityOf(url))) {
+    return {};
+  }
+  return Fail("only an http or https page can be opened",
+              Cat("give a URL of up to ", kMaxUrlBytes, " ASCII characters, with no login in it"));
+}
+
+Result<> CheckAsk(const v1::InsideRequest::Ask& ask) {
+  const std::string& target = ask.target();
+  const bool connects = ask.operation() == v1::OPERATION_CONNECT;
+  if (!connects && ask.operation() != v1::OPERATION_READ &&
+      ask.operation() != v1::OPERATION_WRITE) {
+    return Fail("that cannot be asked for", "choose read, write or connect");
+  }
+  if (target.size() >= PATH_MAX || Contains(target, '\0') ||
+      (!connects && !target.starts_with('/'))) {
+    return Fail("that is no path", "name a file or a folder");
+  }
+  if (Trim(ask.reason()).empty() || ask.reason().size() > kMaxReasonBytes) {
+    return Fail(Cat("the reason must have from 1 to ", kMaxReasonBytes, " bytes"),
+                "say in one sentence why it is needed, with --reason");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<v1::InsideRequest> ReadInsideRequest(std::string_view bytes) {
+  v1::InsideRequest request;
+  if (bytes.size() > kMaxInsideRequestBytes ||
+      !request.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      request.action_case() == v1::InsideRequest::ACTION_NOT_SET) {
+    return Fail("the request is malformed", "use the `safehouse` that started this session");
+  }
+  if (request.has_ask()) TRY(CheckAsk(request.ask()));
+  if (request.has_open()) TRY(CheckUrl(request.open().url()));
+  return request;
+}
+
+std::string AuthorityOf(std::string_view url) {
+  url.remove_prefix(std::min(url.size(), url.find("//") + 2));
+  return ToLower(url.substr(0, url.find_first_of("/?#")));
+}
+
+bool IsLoginPage(std::string_view module, std::string_view url) {
+  return Contains(kLoginPages, std::pair(module, url.substr(0, url.find('?'))));
+}
+
+}  // namespace safehouse
