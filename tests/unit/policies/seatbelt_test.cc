@@ -139,6 +139,48 @@ TEST(DarwinProfiles, EachModuleAllowsItsNeedAndNoOtherSecret) {
   }
 }
 
+// An agent that cannot read these may run without its company's rules, and say nothing.
+TEST(DarwinProfiles, EachAgentReadsItsManagedSettingsAndCannotChangeThem) {
+  const std::string support = "/Library/Application Support/";
+  const std::string managed = "/Library/Managed Preferences/";
+  const std::map<std::string, Strings> files{
+      {"amp", {support + "ampcode/managed-settings.json"}},
+      {"auggie", {"/private/etc/augment/settings.json"}},
+      {"claude-code",
+       {support + "ClaudeCode/managed-settings.json", managed + "com.anthropic.claudecode.plist",
+        managed + "ann/com.anthropic.claudecode.plist"}},
+      {"codex", {"/private/etc/codex/requirements.toml", managed + "ann/com.openai.codex.plist"}},
+      {"copilot-cli",
+       {support + "GitHubCopilot/managed-settings.json", managed + "com.github.copilot.plist"}},
+      {"cursor-agent", {support + "Cursor/hooks.json"}},
+      {"droid", {support + "Factory/settings.json"}},
+      {"gemini", {support + "GeminiCli/settings.json"}},
+      {"goose", {"/private/etc/goose/config.yaml"}},
+      {"kilo-code", {support + "kilo/kilo.json"}},
+      {"opencode",
+       {support + "opencode/opencode.json", managed + "ann/ai.opencode.managed.plist"}}};
+  const SeatbeltOracle plain = ProfileWith({});
+  for (const auto& [agent, paths] : files) {
+    const SeatbeltOracle profile = ProfileWith({agent});
+    for (const std::string& path : paths) {
+      EXPECT_TRUE(Meets(profile, "read " + path)) << path;
+      EXPECT_FALSE(Meets(profile, "write " + path) || Meets(plain, "read " + path)) << path;
+    }
+    EXPECT_FALSE(Meets(profile, Cat("read ", managed, "ann/com.example.vpn.plist"))) << agent;
+  }
+}
+
+TEST(DarwinProfiles, AnAgentThatAsksTheSystemForManagedSettingsGetsOnlyItsOwn) {
+  for (const auto& [agent, domain] :
+       {std::pair{"codex", "com.openai.codex"}, {"copilot-cli", "com.github.copilot"}}) {
+    const SeatbeltOracle profile = ProfileWith({agent});
+    EXPECT_TRUE(Meets(profile, "lookup com.apple.cfprefsd.daemon"));
+    EXPECT_TRUE(profile.AllowsName("user-preference-read", "preference-domain", domain));
+    EXPECT_FALSE(profile.AllowsName("user-preference-write", "preference-domain", domain));
+    EXPECT_FALSE(profile.AllowsName("user-preference-read", "preference-domain", "com.apple.mail"));
+  }
+}
+
 TEST(DarwinProfiles, AgentSafehouseRestoresThatToolsDefaults) {
   const SeatbeltOracle profile = ProfileWith({"agent-safehouse"});
   for (const char* need : {"write /private/tmp/a",
