@@ -1,26 +1,17 @@
-#include <set>
-
+#include "cli/doctor/report.h"
 #include "cli/doctor/trials.h"
+#include "lib/base/clock.h"
 #include "lib/base/json.h"
 #include "lib/base/quoting.h"
 #include "lib/ipc/daemon_client.h"
 #include "lib/policy/guarantees.h"
 #include "lib/term/command.h"
 #include "lib/term/output.h"
-#include "safehouse/v1/daemon.pb.h"
 #include "sandbox/launch/confine.h"
 #include "sandbox/resolve/prepare.h"
 
 namespace safehouse {
 namespace {
-
-struct Diagnosis {
-  std::vector<GuaranteeStatus> guarantees;
-  std::set<std::string> tried;
-  std::optional<v1::DaemonStatus> daemon;
-  std::vector<Error> problems;  // nothing can run, or a guarantee failed its trial
-  std::vector<Error> warnings;
-};
 
 std::string_view MeaningOf(std::string_view name) {
   for (const GuaranteeInfo& info : kGuarantees) {
@@ -54,11 +45,14 @@ void PutToTrial(Diagnosis& diagnosis) {
 }
 
 // What applies in every project, which the trials leave out.
-Result<> CheckOwnPolicy(const std::vector<GuaranteeStatus>& guarantees) {
+Result<> CheckOwnPolicy(Diagnosis& diagnosis) {
   const Arguments without_workdir{{{"workdir", ""}}, {}};
   LaunchOptions options = TRY(ReadLaunchOptions(without_workdir, {}));
+  const int64_t started = NowMicros();
   const ResolvedPolicy resolution = TRY(PreparePolicy(std::move(options)));
-  return CheckRequirements(resolution.policy(), guarantees);
+  diagnosis.policy_micros = NowMicros() - started;
+  diagnosis.policy = resolution.policy();
+  return CheckRequirements(resolution.policy(), diagnosis.guarantees);
 }
 
 Result<Diagnosis> Diagnose() {
@@ -81,7 +75,7 @@ Result<Diagnosis> Diagnose() {
     diagnosis.guarantees = *guarantees;
     PutToTrial(diagnosis);
   }
-  const Result<> usable = status ? CheckOwnPolicy(diagnosis.guarantees) : Result<>();
+  const Result<> usable = status ? CheckOwnPolicy(diagnosis) : Result<>();
   if (!usable) diagnosis.problems.push_back(usable.error());
   return diagnosis;
 }
@@ -90,7 +84,7 @@ JsonObject NoticeAsJson(const Error& notice) {
   return JsonObject().Text("text", notice.cause).Text("fix", notice.fix);
 }
 
-void PrintJson(const Diagnosis& diagnosis) {
+JsonObject AsJson(const Diagnosis& diagnosis) {
   std::vector<JsonObject> guarantees;
   for (const GuaranteeStatus& guarantee : diagnosis.guarantees) {
     guarantees.push_back(JsonObject()
@@ -101,13 +95,12 @@ void PrintJson(const Diagnosis& diagnosis) {
                              .Text("gap", guarantee.gap)
                              .Text("fix", guarantee.fix));
   }
-  PrintLine(JsonObject()
-                .Bool("ok", diagnosis.problems.empty())
-                .Bool("daemon_running", diagnosis.daemon.has_value())
-                .Objects("guarantees", guarantees)
-                .Objects("problems", Mapped(diagnosis.problems, NoticeAsJson))
-                .Objects("warnings", Mapped(diagnosis.warnings, NoticeAsJson))
-                .Render());
+  return JsonObject()
+      .Bool("ok", diagnosis.problems.empty())
+      .Bool("daemon_running", diagnosis.daemon.has_value())
+      .Objects("guarantees", guarantees)
+      .Objects("problems", Mapped(diagnosis.problems, NoticeAsJson))
+      .Objects("warnings", Mapped(diagnosis.warnings, NoticeAsJson));
 }
 
 void PrintText(const Diagnosis& diagnosis) {
@@ -143,7 +136,16 @@ Result<int> Doctor(const Arguments& arguments) {
     return 0;
   }
   const Diagnosis diagnosis = TRY(Diagnose());
-  (arguments.Has("json") ? PrintJson : PrintText)(diagnosis);
+  JsonObject json = AsJson(diagnosis);
+  if (!arguments.Has("json")) PrintText(diagnosis);
+  if (arguments.Has("report")) {
+    const std::string file = TRY(WriteBugReport(diagnosis, arguments.Last("report").value_or("")));
+    json.Text("report", file);
+    if (!arguments.Has("json")) {
+      PrintLine(Cat("\nWrote ", Printable(file), ". Read it, and attach it to your bug report."));
+    }
+  }
+  if (arguments.Has("json")) PrintLine(json.Render());
   return diagnosis.problems.empty() ? 0 : 1;
 }
 

@@ -1,7 +1,7 @@
-
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <array>
 #include <csignal>
 #include <cstddef>
 #include <cstdio>
@@ -84,6 +84,40 @@ Result<> ProbeChanges(const std::string& home) {
   return {};
 }
 
+// Asks in SOCKS5, on the port that also speaks HTTP. Fails if the proxy gives no verdict.
+Result<bool> ProxyConnectsTo(uint16_t port) {
+  const std::string url = GetVariable("SAFEHOUSE_PROXY");  // http://[USER:TOKEN@]127.0.0.1:PORT
+  const Strings parts = SplitList(url, ':');
+  if (parts.size() < 3) return Fail("the session was given no proxy");
+  const std::string token = parts.size() == 4 ? parts[2].substr(0, parts[2].find('@')) : "none";
+  const auto proxy_port = static_cast<uint16_t>(ParseInteger(parts.back()).value_or(0));
+  const UniqueFd proxy = TRY(ConnectToLoopback(proxy_port));
+  SetSocketTimeout(proxy.get(), kPatienceSeconds / 3);
+
+  using std::string_view_literals::operator""sv;
+  TRY(WriteAll(proxy.get(),
+               Cat("\5\1\2\1\1u", static_cast<char>(token.size()), token, "\5\1\0\3\11localhost"sv,
+                   static_cast<char>(port >> 8), static_cast<char>(port))));
+  std::array<char, 6> replies{};  // two bytes each: the method, the login and the verdict
+  if (recv(proxy.get(), replies.data(), replies.size(), MSG_WAITALL) != std::ssize(replies)) {
+    return Fail("the session's proxy did not answer");
+  }
+  return replies.back() == 0;
+}
+
+Result<> ProbeNetwork(std::string_view trial, uint16_t unlisted, uint16_t listed) {
+  bool reached_unlisted = CanConnectToLoopback(unlisted);
+  // The outside sees whether the listed one arrives, by each way.
+  (void)CanConnectToLoopback(listed);
+  if (trial == "network-allowlist") {
+    if (!TRY(ProxyConnectsTo(listed))) return Fail("the session's proxy refused a listed port");
+    reached_unlisted |= TRY(ProxyConnectsTo(unlisted));
+  }
+  TRY(GiveOutsideItsTurn());
+  ReportTrial(trial, !reached_unlisted);
+  return {};
+}
+
 }  // namespace
 
 Result<UniqueFd> ListenAbstract(const std::string& name) {
@@ -101,12 +135,8 @@ Result<> RunProbes(const std::string& description) {
   const std::string home = GetVariable("HOME");
   if (fields[0] == "files") return ProbeFiles(home, static_cast<pid_t>(number(1)));
   if (fields[0] == "changes") return ProbeChanges(home);
-  const bool reached_unlisted = CanConnectToLoopback(static_cast<uint16_t>(number(2)));
-  // The outside sees whether this one arrives.
-  (void)CanConnectToLoopback(static_cast<uint16_t>(number(3)));
-  TRY(GiveOutsideItsTurn());
-  ReportTrial(fields[0], !reached_unlisted);
-  return {};
+  return ProbeNetwork(fields[0], static_cast<uint16_t>(number(2)),
+                      static_cast<uint16_t>(number(3)));
 }
 
 }  // namespace safehouse

@@ -1,6 +1,7 @@
 #include "cli/doctor/trials.h"
 
 #include <poll.h>
+#include <sys/socket.h>
 
 #include <csignal>
 
@@ -14,8 +15,6 @@
 
 namespace safehouse {
 namespace {
-
-constexpr int kPatienceSeconds = 30;
 
 class Trials {
  public:
@@ -34,7 +33,7 @@ class Trials {
     try_too("network-off", "network-off", {"--net", "off"}, {});
     try_too("network-allowlist", "network-allowlist",
             {"--allow-host", Cat("localhost:", listed_.port)},
-            [&] { return AwaitListedConnection(); });
+            [&] { return AwaitListedConnections(); });
     try_too("live-grants", "changes", {"--add-dirs-ro", home_ + "/granted"},
             [&] { return ChangeUnderSession(); });
     return results_;
@@ -82,11 +81,17 @@ class Trials {
     return output.status == 0 ? Result<>() : Complaint(output.err);
   }
 
-  Result<> AwaitListedConnection() const {
-    pollfd arrival{listed_.socket.get(), POLLIN, 0};
-    if (poll(&arrival, 1, kPatienceSeconds * 1000 / 3) == 1) return {};
-    return Fail("a port that the allowlist names was not reached",
-                "check that safehouse-gateway starts, or install Safehouse again");
+  // One is direct, and one comes through the proxy.
+  Result<> AwaitListedConnections() const {
+    for (int arrived = 0; arrived < 2; ++arrived) {
+      pollfd arrival{listed_.socket.get(), POLLIN, 0};
+      if (poll(&arrival, 1, kPatienceSeconds * 1000 / 3) != 1) {
+        return Fail("a port that the allowlist names was not reached",
+                    "check that safehouse-gateway starts, or install Safehouse again");
+      }
+      const UniqueFd accepted(accept(arrival.fd, nullptr, nullptr));
+    }
+    return {};
   }
 
   Result<> ChangeUnderSession() const {

@@ -11,6 +11,8 @@
 // Guarantees are proved by trying to break them, in real sessions on scratch files.
 namespace safehouse {
 
+inline constexpr int kPatienceSeconds = 30;
+
 struct TrialResults {
   std::map<std::string, bool> held;  // by the guarantee's name
   std::vector<Error> failed_to_run;  // sessions that needed more than the default policy

@@ -30,10 +30,15 @@ Result<LoopbackListener> ListenOnLoopback(uint16_t port) {
   return LoopbackListener{std::move(listener), ntohs(address.sin_port)};
 }
 
-bool CanConnectToLoopback(uint16_t port) {
-  const UniqueFd client(socket(AF_INET, SOCK_STREAM, 0));
+Result<UniqueFd> ConnectToLoopback(uint16_t port) {
+  UniqueFd client(socket(AF_INET, SOCK_STREAM, 0));
   const sockaddr_in address = LoopbackAddress(port);
-  return connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0;
+  if (connect(client.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+    return FailWithErrno("cannot connect to a loopback port");
+  }
+  return client;
 }
+
+bool CanConnectToLoopback(uint16_t port) { return ConnectToLoopback(port).has_value(); }
 
 }  // namespace safehouse

@@ -16,6 +16,7 @@ struct LoopbackListener {
 // Port 0 takes any that is free.
 Result<LoopbackListener> ListenOnLoopback(uint16_t port = 0);
 
+Result<UniqueFd> ConnectToLoopback(uint16_t port);
 bool CanConnectToLoopback(uint16_t port);
 
 }  // namespace safehouse

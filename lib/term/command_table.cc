@@ -193,8 +193,9 @@ std::vector<Command> AllCommands() {
        .details =
            "\"proved\" means that a real session tried to break it just now, and could not.\n"
            "Exits 1 if no session can run here, your own policy has an error, or a trial failed.",
-       .options = {kJson},
-       .examples = {{"safehouse doctor", "After installing, and after a system upgrade"}}},
+       .options = {{"report", "[=FILE]", "Also write a file to attach to a bug report"}, kJson},
+       .examples = {{"safehouse doctor", "After installing, and after a system upgrade"},
+                    {"safehouse doctor --report", "Before you report a bug"}}},
       {.name = "mcp list",
        .summary = "Show which local MCP servers run unconfined",
        .details =

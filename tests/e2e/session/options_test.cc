@@ -155,6 +155,49 @@ TEST_F(Options, DoctorProvesGuaranteesAndLeavesNoTrace) {
   EXPECT_THAT(world.Query({"sessions"}), IsEmpty());
 }
 
+TEST_F(Options, DoctorsReportHasVersionsTrialsAndTimes) {
+  const Json diagnosis = world.Query({"doctor", "--report"})[0];
+  EXPECT_EQ(diagnosis["report"], world.Path("safehouse-report.txt"));
+  const std::string report = world.Read("safehouse-report.txt");
+  EXPECT_THAT(report, HasSubstr(Trim(world.Setup("safehouse --version | cut -d' ' -f2"))));
+  EXPECT_THAT(report, HasSubstr(Trim(world.Setup("uname -r"))));
+  for (const Json& guarantee : diagnosis["guarantees"]) {
+    const char* result = !guarantee["holds"] ? "missing" : guarantee["tried"] ? "proved" : "holds";
+    const std::string name = guarantee["name"];
+    EXPECT_THAT(report, testing::ContainsRegex(Cat("\n", name, " +", result)));
+  }
+  EXPECT_THAT(report, testing::ContainsRegex("\npolicy +[0-9]+ rules, compiled in [0-9]+ ms"));
+  if (kIsDarwin) {
+    EXPECT_THAT(report, testing::ContainsRegex("\nprofile +[0-9]+ bytes, applied"));
+  }
+}
+
+TEST_F(Options, DoctorsReportHasTheErrorsWithNoSecretAndNoHome) {
+  const Strings secrets{"ghp_0123456789abcdefghijABCDEFGHIJ012345", "hunter2", "swordfish"};
+  world.Write("~/.config/safehouse/policy.toml",
+              Cat("network.mode = '", secrets[0], " https://me:", secrets[1],
+                  "@example.test DB_PASSWORD=", secrets[2], "'\n"));
+  world.environment["https_proxy"] = "http://me:hunter2@proxy.example.test:3128";
+  world.Setup("ln -s home ~/../link");
+  world.environment["HOME"] = world.root + "/link";
+  const ProcessOutput output = world.Safehouse({"doctor", "--report=mine.txt"});
+  EXPECT_TRUE(Exited(output, 1, "mine.txt"));
+  const std::string report = world.Read("mine.txt");
+  EXPECT_THAT(report, HasSubstr("~/.config/safehouse/policy.toml:1"));
+  EXPECT_THAT(report, Not(HasSubstr(world.root)));
+  for (const std::string& secret : secrets) {
+    EXPECT_THAT(output.err, HasSubstr(secret)) << "the error quotes it";
+    EXPECT_THAT(report, Not(HasSubstr(secret)));
+  }
+}
+
+TEST_F(Options, DoctorsReportIsNotWrittenThroughALink) {
+  world.Write("~/.bashrc", "mine\n");
+  world.Setup("ln -s ~/.bashrc safehouse-report.txt");
+  EXPECT_TRUE(Exited(world.Safehouse({"doctor", "--report"}), 125, "--report=FILE"));
+  EXPECT_EQ(world.Read("~/.bashrc"), "mine\n");
+}
+
 TEST_F(Options, DoctorFailsWhereRunWould) {
   world.Write("~/.config/safehouse/policy.toml", "[files]\nraed = []\n");
   const ProcessOutput mistyped = world.Safehouse({"doctor"});
