@@ -41,7 +41,8 @@ function(safehouse_tests)
     DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180)
 endfunction()
 
-file(GLOB areas CONFIGURE_DEPENDS unit/*/CMakeLists.txt e2e/*/CMakeLists.txt fuzz/CMakeLists.txt)
+file(GLOB areas CONFIGURE_DEPENDS unit/*/CMakeLists.txt e2e/*/CMakeLists.txt fuzz/CMakeLists.txt
+  everyday/*/CMakeLists.txt)
 foreach(area ${areas})
   get_filename_component(area "${area}" DIRECTORY)
   add_subdirectory("${area}")

@@ -5,7 +5,7 @@ import re
 import shlex
 from dataclasses import dataclass, field
 
-from machine import Attempt, Fix, Machine
+from machine import HOME, Attempt, Fix, Machine
 from tasks import Task
 
 SAME = "same"
@@ -38,7 +38,7 @@ def fix_in_text(text: str) -> Fix | None:
         return Fix(before=re.sub(r"--session \w+$", "--save project", found[0]))
     with_value = r"--(enable|env-pass|add-dirs|add-dirs-ro|allow-host|workdir)[ =]"
     if found := re.search(rf"--repo\b|{with_value}('[^']*'|[^\s`;]*[^\s`;.,)])", text):
-        return Fix(options=shlex.split(found[0].replace(" ~/", " /home/dev/")))
+        return Fix(options=shlex.split(found[0].replace(" ~/", f" {HOME}/")))
     return None
 
 

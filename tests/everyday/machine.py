@@ -5,16 +5,37 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tasks import Task
 
 HERE = Path(__file__).resolve().parent
 TOOLS = Path(os.environ.get("SAFEHOUSE_EVERYDAY_TOOLS", "/opt/safehouse-everyday"))
 ACCOUNT = 61236  # as in ./attempt
+IS_MAC = sys.platform == "darwin"
+HOME = "/Users/safehouse-everyday/home/dev" if IS_MAC else "/home/dev"  # as in ./machine_*.sh
+TRACER = "tests/everyday/tracer/seatbelt-tracer"
+
+PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
+ISOLATE = ["unshare", "--mount", "--net", "--ipc", "--pid", "--kill-child", "--mount-proc"]
+if IS_MAC:
+    GNU = [f"opt/{name}/libexec/gnubin" for name in ("coreutils", "gnu-sed", "grep")]
+    BREWED = GNU + ["bin", "opt/openjdk/bin", "opt/postgresql@17/bin"]
+    PATH = ":".join([f"/opt/homebrew/{folder}" for folder in BREWED] + [PATH])
+    ISOLATE = []
+
+
+class Touch(NamedTuple):
+    """One access under HOME. Each platform has "allowed" or "refused" it."""
+
+    linux: str
+    macos: str
+    operation: str
+    path: str
 
 
 @dataclass(frozen=True)
@@ -36,6 +57,7 @@ class Attempt:
     checked: str  # that of `check` alone
     errors: str
     denials: list[dict[str, Any]]
+    touches: list[Touch] | None  # if a session was traced
 
 
 class Machine:
@@ -46,6 +68,8 @@ class Machine:
         shutil.copytree(HERE, harness)
         for part in ("bin", "libexec"):
             shutil.copytree(build / part, harness / part, symlinks=True, dirs_exist_ok=True)
+        if (build / TRACER).exists():
+            shutil.copy(build / TRACER, harness / "bin")
         (TOOLS / "harness").mkdir(exist_ok=True)
         for path in (scratch / "home/dev", scratch / "srv"):
             path.mkdir(parents=True)
@@ -62,7 +86,7 @@ class Machine:
             shutil.rmtree(self.scratch / part)
             (folder / part).rename(self.scratch / part)
 
-    def attempt(self, task: Task, inside: bool, fix: Fix = Fix()) -> Attempt:
+    def attempt(self, task: Task, inside: bool, fix: Fix = Fix(), tracer: str = "") -> Attempt:
         steps = {
             "machine": task.machine,
             "prepare": task.prepare,
@@ -74,6 +98,7 @@ class Machine:
         }
         steps = {name: script for name, script in steps.items() if script}
         options = {"options": shlex.join(task.options + fix.options)} if inside else {}
+        options |= {"tracer": tracer} if tracer else {}
         folder = self._run_steps(steps | options, task.folder, task.seconds)
         attempt = _read_results(folder, list(steps))
         shutil.rmtree(folder)
@@ -86,14 +111,13 @@ class Machine:
         for name, script in steps.items():
             (folder / "steps" / name).write_text(script)
         environment = {
-            "PATH": "/usr/sbin:/usr/bin:/sbin:/bin",
+            "PATH": PATH,
             "TOOLS": str(TOOLS),
             "WORKDIR": workdir,
             "SECONDS_ALLOWED": str(seconds),
             "FUSE_MODE": "666" if self.fuse else "600",
         }
-        command = ["timeout", "--signal=KILL", str(seconds + 300)]
-        command += ["unshare", "--mount", "--net", "--ipc", "--pid", "--kill-child", "--mount-proc"]
+        command = ["timeout", "--signal=KILL", str(seconds + 300)] + ISOLATE
         command += [str(self.scratch / "harness/attempt"), str(self.scratch), str(folder)]
         with open(folder / "results/attempt.err", "w") as log:
             subprocess.run(command, env=environment, stdout=log, stderr=log, check=False)
@@ -112,4 +136,7 @@ def _read_results(folder: Path, steps: list[str]) -> Attempt:
     if read("run.status") in ("124\n", "137\n"):
         errors += "the task ran out of time\n"
     denials = [json.loads(line) for line in read("denials.out").splitlines()]
-    return Attempt(failed, read("run.out") + read("check.out"), read("check.out"), errors, denials)
+    output = read("run.out") + read("check.out")
+    traced = read("../srv/trace.log").splitlines()
+    touches = [Touch(*line.split("\t")) for line in dict.fromkeys(traced) if line != "started"]
+    return Attempt(failed, output, read("check.out"), errors, denials, touches if traced else None)

@@ -11,11 +11,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import macos
 from grades import BROKEN, GRADES, SAME, SILENT, STUCK, Result, grade
-from machine import HERE, Machine
+from machine import HERE, IS_MAC, Machine
 from tasks import Task, load_tasks
 
 TARGET_PERCENT = 90
+
+Outcome = tuple[str, list[str]]  # a summary, and the failures
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -30,6 +33,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--no-fuse", action="store_true", help="close /dev/fuse to the account")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each task")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="tasks to run at once")
+    for flag, meaning in {
+        "--darwin-profile": "on Linux, judge each file that a task touches by the macOS profile",
+        "--eperm": "on Linux, see which tasks change if each refusal is EPERM, as on macOS",
+        "--disposable-machine": "on macOS, agree to a new account and to changes in /etc",
+    }.items():
+        parser.add_argument(flag, action="store_true", help=meaning)
     return parser.parse_args()
 
 
@@ -38,7 +47,11 @@ def choose(arguments: argparse.Namespace) -> list[Task]:
     for name in arguments.names:
         if not any(name in task.name for task in tasks):
             sys.exit(f"no task has '{name}' in its name; see {HERE / 'tasks'}")
-    return [task for task in tasks if any(name in task.name for name in arguments.names or [""])]
+    tasks = [task for task in tasks if any(name in task.name for name in arguments.names or [""])]
+    skipped = macos.KNOWN["linux_only"] if IS_MAC else {}
+    for name in (task.name for task in tasks if task.name in skipped):
+        print(f"SKIPPED {name}: {skipped[name]}", file=sys.stderr)
+    return [task for task in tasks if task.name not in skipped] or sys.exit("no task is left")
 
 
 def show(result: Result) -> str:
@@ -72,29 +85,47 @@ def failures(results: list[Result], is_full_run: bool) -> list[str]:
     return found
 
 
+def grade_all(machine: Machine, tasks: list[Task], arguments: argparse.Namespace) -> Outcome:
+    def timed(task: Task) -> Result:
+        started = time.monotonic()
+        result = grade(machine, task)
+        result.seconds = round(time.monotonic() - started, 1)
+        return result
+
+    results = []
+    with ThreadPoolExecutor(1 if IS_MAC else arguments.jobs) as pool:
+        for result in pool.map(timed, tasks):
+            results.append(result)
+            as_json = json.dumps(dataclasses.asdict(result))
+            print(as_json if arguments.json else show(result), flush=True)
+    is_full_run = not arguments.quick and not arguments.names
+    return summary(results), failures(results, is_full_run)
+
+
+def trace_all(machine: Machine, tasks: list[Task], arguments: argparse.Namespace) -> Outcome:
+    def traced(task: Task) -> macos.Trace:
+        return macos.trace(machine, task, arguments.darwin_profile, arguments.eperm)
+
+    traces = []
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        for trace in pool.map(traced, tasks):
+            traces.append(trace)
+            as_json = json.dumps(dataclasses.asdict(trace))
+            print(as_json if arguments.json else macos.show(trace), flush=True)
+    failed = [f"macos.toml does not explain {one.task}" for one in traces if one.unexplained]
+    return macos.summary(traces), failed
+
+
 def main() -> int:
     arguments = parse_arguments()
     tasks = choose(arguments)
     build = Path(os.environ.get("SAFEHOUSE_BUILD", HERE.parents[1] / "build"))
+    run_all = trace_all if arguments.darwin_profile or arguments.eperm else grade_all
     os.umask(0o022)
-    results = []
     with tempfile.TemporaryDirectory(prefix="safehouse-everyday.", dir="/var/tmp") as scratch:
         machine = Machine(Path(scratch), build, fuse=not arguments.no_fuse)
-
-        def timed(task: Task) -> Result:
-            started = time.monotonic()
-            result = grade(machine, task)
-            result.seconds = round(time.monotonic() - started, 1)
-            return result
-
-        with ThreadPoolExecutor(arguments.jobs) as pool:
-            for result in pool.map(timed, tasks):
-                results.append(result)
-                as_json = json.dumps(dataclasses.asdict(result))
-                print(as_json if arguments.json else show(result), flush=True)
-
-    failed = failures(results, is_full_run=not arguments.quick and not arguments.names)
-    lines = [summary(results)] + [f"FAILED: {failure}" for failure in failed]
+        said, failed = run_all(machine, tasks, arguments)
+    lines = [said] + [f"FAILED: {failure}" for failure in failed]
     print("\n".join(lines), file=sys.stderr if arguments.json else sys.stdout)
     return 1 if failed else 0
 

@@ -8,6 +8,7 @@ import json
 import os
 import ssl
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
@@ -125,8 +126,10 @@ class Handler(BaseHTTPRequestHandler):
 def main() -> None:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain("/srv/server.pem", "/srv/server.key")
+    ThreadingTCPServer.allow_reuse_address = True
     plain = ThreadingTCPServer(("127.0.0.1", 8081), Handler)
-    secure = ThreadingTCPServer(("127.0.0.1", 443), Handler)
+    # On macOS only root may bind a low port of a single address.
+    secure = ThreadingTCPServer(("" if sys.platform == "darwin" else "127.0.0.1", 443), Handler)
     secure.socket = context.wrap_socket(secure.socket, True, do_handshake_on_connect=False)
     if os.fork() == 0:
         os.dup2(os.open("/srv/errors.log", os.O_WRONLY | os.O_CREAT), 2)
