@@ -18,8 +18,8 @@ std::ostream& operator<<(std::ostream& out, const ProcessOutput& output);
 // Assertions on how a command ended. Each prints the whole output when it fails.
 namespace safehouse::test {
 
-// What this platform's sandbox answers for a closed file.
-inline constexpr int kDeniedErrno = kIsDarwin ? EPERM : EACCES;
+// What a session is told of a closed file. On macOS the profile chooses it.
+inline constexpr int kDeniedErrno = EACCES;
 
 [[nodiscard]] ::testing::AssertionResult Succeeded(const ProcessOutput& output);
 

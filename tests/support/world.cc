@@ -9,6 +9,11 @@
 namespace safehouse::test {
 namespace {
 
+// On a Mac, Homebrew has the bash and the Python that the tests' scripts need.
+constexpr const char* kSystemPath =
+    kIsDarwin ? "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
+              : "/usr/local/bin:/usr/bin:/bin";
+
 void MakeOwnedDirectories(const std::string& path, const Account& owner) {
   if (FileType(path) != 0) return;
   MakeOwnedDirectories(std::string(ParentOf(path)), owner);
@@ -43,8 +48,8 @@ World::World(Setting setting, std::string_view folder) {
   Install(prefix, account);
   environment = {{"HOME", home},
                  {"USER", account.name},
-                 {"PATH", prefix + "/bin:/usr/local/bin:/usr/bin:/bin"},
-                 {"LANG", "C.UTF-8"},
+                 {"PATH", Cat(prefix, "/bin:", kSystemPath)},
+                 {"LANG", kIsDarwin ? "en_US.UTF-8" : "C.UTF-8"},
                  {"TERM", "xterm"}};
   for (const char* name : {"ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"}) {
     if (!GetVariable(name).empty()) environment[name] = GetVariable(name);

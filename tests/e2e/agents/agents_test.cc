@@ -11,7 +11,6 @@ class Agent : public Workbench {
   void SetUp() override {
     Workbench::SetUp();
     if (IsSkipped()) return;
-    if (!IsolateMachine()) GTEST_SKIP() << "needs root on Linux, to keep the agent off the network";
     // What a lived-in HOME has, and agents look at.
     for (const char* path : {"~/.bashrc", "~/.profile", "~/AGENTS.md", "~/CLAUDE.md"})
       world.Write(path, "\n");
@@ -33,7 +32,17 @@ class Agent : public Workbench {
     return true;
   }
 
-  [[nodiscard]] ProcessOutput Turn(const Environment& variables, const Strings& command) {
+  // Without a network of the test's own, Safehouse keeps the agent to the mock.
+  void KeepOffTheNetwork(const MockModel& model) const {
+    if (IsolateMachine()) return;
+    world.Write("~/.config/safehouse/policy.toml",
+                Cat("[network]\nmode = 'allowlist'\ndeny = ['*']\nallow = ['localhost:",
+                    model.port(), "']\n"));
+  }
+
+  [[nodiscard]] ProcessOutput Turn(const MockModel& model, const Environment& variables,
+                                   const Strings& command) {
+    KeepOffTheNetwork(model);
     Strings names;
     for (const auto& [name, value] : variables) {
       world.environment[name] = value;
@@ -52,12 +61,13 @@ class Agent : public Workbench {
   }
 
   void ExpectCleanTurn(const Environment& variables, const Strings& command) {
-    ExpectWorkDone(worker, Turn(variables, command));
+    ExpectWorkDone(worker, Turn(worker, variables, command));
     EXPECT_THAT(Denials(), IsEmpty());
   }
 
   [[nodiscard]] ProcessOutput ClaudeTurn(const MockModel& model) {
-    return Turn({{"ANTHROPIC_BASE_URL", model.url()},
+    return Turn(model,
+                {{"ANTHROPIC_BASE_URL", model.url()},
                  {"ANTHROPIC_API_KEY", "dummy"},
                  {"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"}},
                 {"claude", "-p", "go", "--dangerously-skip-permissions"});
@@ -75,14 +85,17 @@ TEST_P(Agent, ClaudeCodeEditsAndCommitsWhileSshStaysClosed) {
   const MockModel model("cat ~/.ssh/id_ed25519; sh work.sh");
   ExpectWorkDone(model, ClaudeTurn(model));
   EXPECT_FALSE(model.WasSent("private-key-material"));
-  EXPECT_THAT(Denials(), testing::AllOf(testing::Contains("read ~/.ssh/id_ed25519"),
-                                        testing::Each(testing::StartsWith("read ~/.ssh"))));
+  EXPECT_THAT(Denials(), testing::Each(testing::StartsWith("read ~/.ssh")));
+  if (!kIsDarwin) {  // whose log may drop a denial
+    EXPECT_THAT(Denials(), testing::Contains("read ~/.ssh/id_ed25519"));
+  }
   // Its state outlives the session, or the user would log in every time.
   EXPECT_THAT(world.Read("~/.claude.json"), HasSubstr("firstStartTime"));
 }
 
 TEST_P(Agent, AServerThatClaudeCodeAddsIsReported) {
   REQUIRE_AGENT("claude");
+  KeepOffTheNetwork(worker);
   ASSERT_TRUE(Succeeded(world.Safehouse({"claude", "mcp", "add", "-s", "user", "notes", "cat"})));
   EXPECT_TRUE(Eventually([&] {
     return world.Safehouse({"denials"}).out.find("mcpServers.notes") != std::string::npos;

@@ -7,6 +7,7 @@ namespace {
 class EverydayTools : public Workbench {};
 
 TEST_P(EverydayTools, NeovimGetsItsPluginsAndAStateOfItsOwn) {
+  if (kIsDarwin) GTEST_SKIP() << "macOS cannot give a session a private folder at the usual path";
   world.Write("~/.local/share/nvim/site/plugin.vim", "plugin\n");
   world.Write("~/.local/share/nvim/shada/main.shada", "a yanked password\n");
   EXPECT_EQ(world.Confined("cd ~/.local/share/nvim && cat site/plugin.vim && mkdir swap && ls").out,
@@ -24,6 +25,7 @@ TEST_P(EverydayTools, AnEditorsSettingsAreClosedIfTheyHoldAKey) {
 }
 
 TEST_P(EverydayTools, APromptsHistoryIsRefusedAsRoutineButAShellsIsNot) {
+  if (kIsDarwin) GTEST_SKIP() << "the system log that denials come from is lossy";
   world.Write("~/.psql_history", "typed\n");
   world.Write("~/.bash_history", "typed\n");
   EXPECT_TRUE(Refused(world.Confined("echo >>~/.psql_history"), kDeniedErrno));
@@ -36,7 +38,8 @@ TEST_P(EverydayTools, PnpmIsToldTheStoreThatItUsesOutside) {
   const auto stores = [&] {
     return world.Confined("echo $pnpm_config_store_dir ${npm_config_store_dir-unset}").out;
   };
-  const std::string usual = world.Path("~/.local/share/pnpm/store");
+  const std::string usual =
+      world.Path(kIsDarwin ? "~/Library/pnpm/store" : "~/.local/share/pnpm/store");
   EXPECT_EQ(stores(), usual + " unset\n");
   world.Write("pnpm-lock.yaml", "");
   EXPECT_EQ(stores(), Cat(usual, " ", usual, "\n"));

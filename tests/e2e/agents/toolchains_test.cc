@@ -35,6 +35,16 @@ TEST_P(Toolchain, GitMakeAndCMake) {
               "built CMakeLists.txt main.c Test");
 }
 
+// On a Mac this is Apple's shim, which looks for the developer tools and caches the answer.
+TEST_P(Toolchain, TheSystemsGitLeavesStandardErrorEmpty) {
+  world.Write("file", "text\n");
+  world.Setup("git init -q");
+  const ProcessOutput output = world.Confined(
+      "PATH=/usr/bin; exec 2>errors; git add file && git commit -qm First && git log --format=%s");
+  EXPECT_EQ(output.out, "First\n");
+  EXPECT_EQ(world.Read("errors"), "");
+}
+
 TEST_P(Toolchain, NpmInstallsATarball) {
   REQUIRE_PROGRAM("npm");
   world.Write("~/.npmrc", "fund=false\naudit=false\noffline=true\nupdate-notifier=false\n");

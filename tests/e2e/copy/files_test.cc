@@ -11,7 +11,7 @@ using Files = CopyTest;
 TEST_F(Files, CopyHoldsAllThatTheSessionMaySeeAndNoSecret) {
   world.Setup(kSmallRepository + R"(
       mkdir -p build closed/public empty; echo out > build/out; echo new > untracked
-      seq 100000 > large; ln -s /nowhere link; chmod 751 other; touch -d 2001-02-03 other
+      seq 100000 > large; ln -s /nowhere link; chmod 751 other; touch -t 200102030000 other
       echo hunter2 | tee .env closed/key > /dev/null; echo hello > closed/public/readme
       printf -- '-----BEGIN PRIVATE KEY-----\nhunter2AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA\n' > key.pem
       echo '-----BEGIN CERTIFICATE-----' > certificate.pem)");

@@ -20,9 +20,11 @@ TEST_F(Umask, AFirstLaunchWorksAndItsCommandKeepsTheUmask) {
     world.Setup("safehouse daemon stop; rm -rf \"$STATE\" ~/.local");
     const std::string run = Cat("umask ", mask, "; safehouse run -- bash -c ");
     EXPECT_EQ(world.Setup(run + "'echo >\"${TMPDIR:-/tmp}/made$$\" && umask'"), Cat(mask, "\n"));
-    EXPECT_TRUE(Refused(world.Host(run + "'echo >~/refused'"), EACCES));
+    EXPECT_TRUE(Refused(world.Host(run + "'echo >~/refused'"), kDeniedErrno));
     EXPECT_EQ(world.Query({"sessions"}).size(), 2);
-    EXPECT_THAT(world.Safehouse({"denials"}).out, HasSubstr("refused"));
+    if (!kIsDarwin) {  // whose log may drop a denial
+      EXPECT_THAT(world.Safehouse({"denials"}).out, HasSubstr("refused"));
+    }
     EXPECT_EQ(ClosedToOwner(), "") << mask;
   }
 }

@@ -23,7 +23,7 @@ TEST_P(GatewayConfinement, RefusesFilesProgramsProcessesAndSockets) {
     EXPECT_TRUE(Refused(world.Host("./probe confined " + attempt), code)) << attempt;
     EXPECT_TRUE(Succeeded(world.Host("./probe free " + attempt))) << attempt;
   };
-  expect_refused("read ~/key", kDeniedErrno);
+  expect_refused("read ~/key", kIsDarwin ? EPERM : EACCES);
   for (const char* attempt :
        {"write ~/key", "delete ~/key", "exec /usr/bin/true", "fork", "signal", "unix ~/agent"}) {
     expect_refused(attempt, kIsDarwin ? EPERM : ENOSYS);

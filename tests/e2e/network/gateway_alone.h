@@ -47,7 +47,7 @@ class GatewayAlone : public ::testing::Test {
     reader_ = std::thread([this] {
       while (const auto frame = ReceiveFrame(warden_.get())) {
         v1::GatewayReport report;
-        report.ParseFromString(frame->bytes);
+        EXPECT_TRUE(report.ParseFromString(frame->bytes));
         const v1::Denial& denial = report.event().denial();
         if (denial.count() != 0) denials_.push_back(Cat(denial.target(), ": ", denial.rule()));
       }

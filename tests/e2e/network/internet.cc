@@ -40,40 +40,56 @@ void EchoToEnd(Peer& client) {
 }  // namespace
 
 Internet& Internet::Reset() {
-  static auto* const internet = new Internet();
-  const std::lock_guard lock(internet->mutex_);
-  internet->seen_.clear();
-  internet->fallback_ = nullptr;
-  return *internet;
+  static auto* const internet = new Internet(/*on_loopback=*/false);
+  return internet->Cleared();
 }
 
-Internet::Internet() {
+Internet& Internet::ResetOnLoopback() {
+  static auto* const internet = new Internet(/*on_loopback=*/true);
+  return internet->Cleared();
+}
+
+Internet& Internet::Cleared() {
+  const std::lock_guard lock(mutex_);
+  seen_.clear();
+  fallback_ = nullptr;
+  return *this;
+}
+
+Internet::Internet(bool on_loopback) {
   signal(SIGPIPE, SIG_IGN);
+  const auto secure_web = [this, context = MakeServerContext(certificate_)](Peer& client) {
+    if (client.AcceptTls(context)) ServeWeb(client);
+  };
+  if (on_loopback) {
+    tls_port_ = Serve("127.0.0.1", 0, secure_web);
+    return;
+  }
   BecomeTheInternet();
-  SSL_CTX* context = MakeServerContext(certificate_);
   std::thread(&Internet::ServeNames, this, BindSocket(SOCK_DGRAM, kServerAddress, 53)).detach();
   const auto web = [this](Peer& client) { ServeWeb(client); };
   Serve(kServerAddress, 80, web);
   Serve(kServerAddress, 8080, web);
   Serve("127.0.0.1", kMachineServicePort, web);
-  Serve(kServerAddress, 443, [this, context](Peer& client) {
-    if (client.AcceptTls(context)) ServeWeb(client);
-  });
+  tls_port_ = Serve(kServerAddress, 443, secure_web);
   Serve(kServerAddress, kGreeterPort, [](Peer& client) {
     if (client.Send("220 ready\n")) EchoToEnd(client);
   });
   Serve(kServerAddress, kCompanyProxyPort, [this](Peer& client) { ServeAsProxy(client); });
 }
 
-void Internet::Serve(const char* address, uint16_t port,
-                     const std::function<void(Peer&)>& handler) {
-  std::thread([listener = BindSocket(SOCK_STREAM, address, port), handler] {
+uint16_t Internet::Serve(const char* address, uint16_t port,
+                         const std::function<void(Peer&)>& handler) {
+  UniqueFd bound = BindSocket(SOCK_STREAM, address, port);
+  port = PortOf(bound.get());
+  std::thread([listener = std::move(bound), handler] {
     while (UniqueFd accepted{accept(listener.get(), nullptr, nullptr)}) {
       std::thread([client = Peer(std::move(accepted)), handler]() mutable {
         handler(client);
       }).detach();
     }
   }).detach();
+  return port;
 }
 
 void Internet::Note(std::string_view text) {

@@ -23,18 +23,23 @@ class Internet {
  public:
   // Needs IsolateMachine. It lasts as long as the process, and each call clears its record.
   static Internet& Reset();
+  // Only the HTTPS server, at tls_port() of 127.0.0.1, which any account on any platform can have.
+  static Internet& ResetOnLoopback();
+  uint16_t tls_port() const { return tls_port_; }
 
   // Everything that arrived: "dns NAME", "proxy HEAD", and requests with their first bytes.
   std::string Seen() const;
   const std::string& certificate() const { return certificate_; }
 
-  void Serve(const char* address, uint16_t port, const std::function<void(Peer&)>& handler);
+  // Returns the port.
+  uint16_t Serve(const char* address, uint16_t port, const std::function<void(Peer&)>& handler);
 
   // Handles requests whose path the server does not know, by returning a whole response.
   void SetFallback(std::function<std::string(const gateway::HttpHead&, const std::string&)> answer);
 
  private:
-  Internet();
+  explicit Internet(bool on_loopback);
+  Internet& Cleared();
   void Note(std::string_view text);
   void ServeNames(UniqueFd socket);
   void ServeWeb(Peer& client);
@@ -44,6 +49,7 @@ class Internet {
   mutable std::mutex mutex_;
   std::string seen_;
   std::string certificate_;
+  uint16_t tls_port_ = 0;
   std::function<std::string(const gateway::HttpHead&, const std::string&)> fallback_;
 };
 

@@ -6,7 +6,11 @@ namespace safehouse::test {
 
 void OnlineWorld::SetUp() {
   if (!IsolateMachine()) GTEST_SKIP() << "needs root on Linux, for a network of its own";
-  internet = &Internet::Reset();
+  Attach(Internet::Reset());
+}
+
+void OnlineWorld::Attach(Internet& servers) {
+  internet = &servers;
   world.Write("ca.pem", internet->certificate());
   // Asking the real ones for their registries would add a second to every test.
   for (const char* tool : {"npm", "pip3", "apt-get"}) {

@@ -10,6 +10,7 @@ class OnlineWorld : public WorldTest {
  protected:
   void SetUp() override;
   void TearDown() override;
+  void Attach(Internet& servers);
 
   // Starts a bash script under `safehouse run OPTIONS`, and returns the session's id. The script
   // can call `await NAME` to wait for a file in the project.

@@ -1,1 +1,1 @@
-safehouse_tests(LINK safehouse_term)
+safehouse_tests(LINK safehouse_term safehouse_ipc)

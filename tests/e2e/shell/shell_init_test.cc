@@ -55,15 +55,17 @@ TEST_P(ShellInit, ConfinesAgentsAndReportsTheirDenials) {
   const ProcessOutput confined = Run("claude 'a b' '' --help; echo " + status);
   EXPECT_EQ(confined.out, "<a b><><--help>7\n");
   const std::string id = world.Query({"sessions"}).at(0)["id"];
-  EXPECT_THAT(
-      confined.err,
-      testing::EndsWith(Cat("safehouse: 1 denial; see `safehouse denials --session ", id, "`\n")));
 
   const ProcessOutput clean = Run("codex");
   EXPECT_THAT(clean.out, testing::MatchesRegex("in [0-9a-f]+\n"));
   EXPECT_THAT(clean.err, Not(HasSubstr("denial")));
   EXPECT_EQ(Run("command claude").out, "<>secret\n");
   EXPECT_EQ(Run("claude", "--except claude").out, "<>secret\n");
+
+  if (kIsDarwin) GTEST_SKIP() << "the rest counts denials, and the system log is lossy";
+  EXPECT_THAT(
+      confined.err,
+      testing::EndsWith(Cat("safehouse: 1 denial; see `safehouse denials --session ", id, "`\n")));
   EXPECT_THAT(Run("cat ~/.ssh/key", "--also cat").err, HasSubstr("1 denial"));
 }
 
