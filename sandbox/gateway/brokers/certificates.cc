@@ -33,15 +33,18 @@ Result<Certificate> Issue(const std::string& subject, EVP_PKEY* key, const Exten
   Certificate certificate(X509_new(), X509_free);
   X509* made = certificate.get();
   if (issuer == nullptr) issuer = made;
+  const std::shared_ptr<X509_NAME> name(X509_NAME_new(), X509_NAME_free);
   uint64_t serial = 0;
-  bool good = made != nullptr && key != nullptr && X509_set_version(made, X509_VERSION_3) == 1 &&
+  bool good = made != nullptr && key != nullptr && name &&
+              X509_set_version(made, X509_VERSION_3) == 1 &&
               RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1 &&
               ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial | 1) == 1 &&
               X509_gmtime_adj(X509_getm_notBefore(made), -kClockSkewSeconds) != nullptr &&
               X509_gmtime_adj(X509_getm_notAfter(made), kLifetimeSeconds) != nullptr &&
-              X509_NAME_add_entry_by_NID(X509_get_subject_name(made), NID_commonName, MBSTRING_ASC,
+              X509_NAME_add_entry_by_NID(name.get(), NID_commonName, MBSTRING_ASC,
                                          reinterpret_cast<const unsigned char*>(subject.c_str()),
                                          -1, -1, 0) == 1 &&
+              X509_set_subject_name(made, name.get()) == 1 &&
               X509_set_issuer_name(made, X509_get_subject_name(issuer)) == 1 &&
               X509_set_pubkey(made, key) == 1;
   X509V3_CTX context{};
@@ -146,10 +149,12 @@ Result<SSL*> TrustedRoots::NewClient(const std::string& host) {
   if (!tls) return TlsSetupFailure();
   SSL_set_connect_state(tls.get());
   SSL_set_hostflags(tls.get(), X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-  if (SSL_set1_host(tls.get(), host.c_str()) != 1 ||
-      (!IpAddress::Parse(host) && SSL_set_tlsext_host_name(tls.get(), host.c_str()) != 1)) {
-    return TlsSetupFailure();
-  }
+  X509_VERIFY_PARAM* expected = SSL_get0_param(tls.get());
+  const bool named = IpAddress::Parse(host)
+                         ? X509_VERIFY_PARAM_set1_ip_asc(expected, host.c_str()) == 1
+                         : X509_VERIFY_PARAM_set1_host(expected, host.data(), host.size()) == 1 &&
+                               SSL_set_tlsext_host_name(tls.get(), host.c_str()) == 1;
+  if (!named) return TlsSetupFailure();
   return tls.release();
 }
 
