@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "lib/base/files.h"
+#include "lib/base/open_descriptors.h"
 #include "lib/base/platform.h"
 
 // Changes the calling thread's directory alone; -1 returns it to the process's. No header has it.
@@ -29,9 +30,7 @@ int WithShortName(int directory, std::string_view name,
   return code;
 }
 
-void CloseDescriptorsFrom(int first) {
-  for (int fd = first, end = getdtablesize(); fd < end; ++fd) close(fd);
-}
+void CloseDescriptorsFrom(int first) { CloseListedDescriptorsFrom(first); }
 
 char** ProcessEnvironment() { return *_NSGetEnviron(); }
 

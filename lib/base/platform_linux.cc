@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "lib/base/files.h"
+#include "lib/base/open_descriptors.h"
 #include "lib/base/platform.h"
 
 namespace safehouse {
@@ -22,8 +23,7 @@ int WithShortName(int directory, std::string_view name,
 }
 
 void CloseDescriptorsFrom(int first) {
-  if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
-  for (int fd = first, end = getdtablesize(); fd < end; ++fd) close(fd);
+  if (syscall(SYS_close_range, first, ~0U, 0) != 0) CloseListedDescriptorsFrom(first);
 }
 
 char** ProcessEnvironment() { return environ; }

@@ -10,22 +10,11 @@
 #include <cstdlib>
 
 #include "lib/base/paths.h"
+#include "lib/base/pipe.h"
 #include "lib/base/platform.h"
 
 namespace safehouse {
 namespace {
-
-struct Pipe {
-  UniqueFd read_end;
-  UniqueFd write_end;
-};
-
-Result<Pipe> MakePipe() {
-  std::array<int, 2> ends{};
-  if (pipe(ends.data()) != 0) return FailWithErrno("cannot create a pipe");
-  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
-  return Pipe{UniqueFd(ends[0]), UniqueFd(ends[1])};
-}
 
 // Moves each of `sources` to its index, and closes the rest.
 bool ArrangeDescriptors(std::vector<int>& sources) {

@@ -9,6 +9,7 @@
 
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
+#include "lib/base/pipe.h"
 #include "lib/base/platform.h"
 
 namespace safehouse {
@@ -16,9 +17,11 @@ namespace {
 
 constexpr size_t kMaxDescriptors = 128;
 constexpr uint32_t kMaxFrameBytes = 64 * kMebibyte;
+// Set in a frame's length when its last descriptor is a receipt, which the receiver closes.
+constexpr uint32_t kHasReceipt = uint32_t{1} << 31;
 
 struct ControlBuffer {
-  alignas(cmsghdr) std::array<char, 128> bytes{};
+  alignas(cmsghdr) std::array<char, 2 * sizeof(cmsghdr) + kMaxDescriptors * sizeof(int)> bytes{};
 };
 
 UniqueFd CloseOnExec(int fd) {
@@ -78,6 +81,40 @@ Result<> ReceiveExactly(int socket, void* into, size_t size, std::vector<UniqueF
   return {};
 }
 
+Result<> SendMarked(int socket, std::string_view bytes, const std::vector<int>& descriptors,
+                    uint32_t marks) {
+  if (bytes.size() > kMaxFrameBytes || descriptors.size() > kMaxDescriptors) {
+    return FailWithCode(EMSGSIZE, "cannot send a message");
+  }
+  const auto size = static_cast<uint32_t>(bytes.size()) | marks;
+  std::string framed(reinterpret_cast<const char*>(&size), sizeof size);
+  framed += bytes;
+
+  ControlBuffer control;
+  msghdr message{};
+  if (!descriptors.empty()) {
+    const size_t length = descriptors.size() * sizeof(int);
+    message.msg_control = control.bytes.data();
+    message.msg_controllen = static_cast<socklen_t>(CMSG_SPACE(length));
+    auto* header = reinterpret_cast<cmsghdr*>(control.bytes.data());
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    header->cmsg_len = static_cast<socklen_t>(CMSG_LEN(length));
+    std::memcpy(CMSG_DATA(header), descriptors.data(), length);
+  }
+  for (size_t done = 0; done < framed.size();) {
+    iovec rest{framed.data() + done, framed.size() - done};
+    message.msg_iov = &rest;
+    message.msg_iovlen = 1;
+    const ssize_t count = RetryOnInterrupt([&] { return sendmsg(socket, &message, MSG_NOSIGNAL); });
+    if (count < 0) return FailWithErrno("cannot send a message");
+    message.msg_control = nullptr;
+    message.msg_controllen = 0;
+    done += static_cast<size_t>(count);
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<UniqueFd> ConnectUnix(const std::string& path) {
@@ -107,35 +144,20 @@ void SetSocketTimeout(int socket, int seconds) {
 }
 
 Result<> SendFrame(int socket, std::string_view bytes, const std::vector<int>& descriptors) {
-  if (bytes.size() > kMaxFrameBytes || descriptors.size() > kMaxDescriptors) {
-    return FailWithCode(EMSGSIZE, "cannot send a message");
-  }
-  const auto size = static_cast<uint32_t>(bytes.size());
-  std::string framed(reinterpret_cast<const char*>(&size), sizeof size);
-  framed += bytes;
+  if (kIsDarwin && !descriptors.empty())
+    return SendFrameAndAwaitReceipt(socket, bytes, descriptors);
+  return SendMarked(socket, bytes, descriptors, 0);
+}
 
-  ControlBuffer control;
-  msghdr message{};
-  if (!descriptors.empty()) {
-    const size_t length = descriptors.size() * sizeof(int);
-    message.msg_control = control.bytes.data();
-    message.msg_controllen = static_cast<socklen_t>(CMSG_SPACE(length));
-    auto* header = reinterpret_cast<cmsghdr*>(control.bytes.data());
-    header->cmsg_level = SOL_SOCKET;
-    header->cmsg_type = SCM_RIGHTS;
-    header->cmsg_len = static_cast<socklen_t>(CMSG_LEN(length));
-    std::memcpy(CMSG_DATA(header), descriptors.data(), length);
-  }
-  for (size_t done = 0; done < framed.size();) {
-    iovec rest{framed.data() + done, framed.size() - done};
-    message.msg_iov = &rest;
-    message.msg_iovlen = 1;
-    const ssize_t count = RetryOnInterrupt([&] { return sendmsg(socket, &message, MSG_NOSIGNAL); });
-    if (count < 0) return FailWithErrno("cannot send a message");
-    message.msg_control = nullptr;
-    message.msg_controllen = 0;
-    done += static_cast<size_t>(count);
-  }
+// The receipt is a pipe's write end. It needs no turn among the socket's own messages, and it also
+// closes if the receiver dies.
+Result<> SendFrameAndAwaitReceipt(int socket, std::string_view bytes,
+                                  std::vector<int> descriptors) {
+  Pipe receipt = TRY(MakePipe());
+  descriptors.push_back(receipt.write_end.get());
+  TRY(SendMarked(socket, bytes, descriptors, kHasReceipt));
+  receipt.write_end.Reset();
+  TRY(ReadAll(receipt.read_end.get(), 0));
   return {};
 }
 
@@ -143,6 +165,10 @@ Result<Frame> ReceiveFrame(int socket) {
   Frame frame;
   uint32_t size = 0;
   TRY(ReceiveExactly(socket, &size, sizeof size, frame.descriptors));
+  if ((size & kHasReceipt) != 0 && !frame.descriptors.empty()) {
+    size &= ~kHasReceipt;
+    frame.descriptors.pop_back();
+  }
   if (size > kMaxFrameBytes) return FailWithCode(EMSGSIZE, "cannot receive a message");
   frame.bytes.resize(size);
   TRY(ReceiveExactly(socket, frame.bytes.data(), size, frame.descriptors));

@@ -27,7 +27,12 @@ struct Frame {
   std::vector<UniqueFd> descriptors;
 };
 
+// The caller may close `descriptors` as soon as this returns. macOS shuts down a socket that exists
+// only in a message, so there a frame with descriptors is sent as by SendFrameAndAwaitReceipt.
 Result<> SendFrame(int socket, std::string_view bytes, const std::vector<int>& descriptors = {});
+
+// Returns once the peer has received the descriptors, or has gone.
+Result<> SendFrameAndAwaitReceipt(int socket, std::string_view bytes, std::vector<int> descriptors);
 
 // Fails with EPIPE when the peer has closed, and with EMSGSIZE past 64 MiB.
 Result<Frame> ReceiveFrame(int socket);

@@ -1,6 +1,5 @@
 #include "sandbox/launch/warden_link.h"
 
-#include "lib/base/platform.h"
 #include "lib/base/unix_socket.h"
 #include "lib/ipc/canonical.h"
 #include "lib/ipc/locations.h"
@@ -53,8 +52,6 @@ Result<> WardenLink::HandOver(const std::vector<std::pair<std::string, int>>& de
     fds.push_back(fd);
   }
   const Result<> sent = SendFrame(socket_.get(), handover.SerializeAsString(), fds);
-  // macOS may discard a socket that is in flight once the sender has closed its own copy.
-  if (kIsDarwin && sent) (void)ReceiveFrame(socket_.get());
   socket_.Reset();
   return sent ? Result<>() : WardenGone(sent.error());
 }
