@@ -128,8 +128,18 @@ void AuditLog::SetCaveat(std::string caveat) {
   caveat_ = std::move(caveat);
 }
 
-std::string AuditLog::caveat() const {
+void AuditLog::BeforeListing(std::function<bool()> catch_up) {
   const std::lock_guard lock(mutex_);
+  before_listing_ = std::move(catch_up);
+}
+
+std::string AuditLog::CatchUpWithFeed() {
+  std::unique_lock lock(mutex_);
+  const std::function<bool()> catch_up = before_listing_;
+  lock.unlock();
+  if (catch_up && !catch_up())
+    return "the system log is still being read; ask again for the latest denials";
+  lock.lock();
   return caveat_;
 }
 

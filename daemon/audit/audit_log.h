@@ -22,12 +22,14 @@ class AuditLog final : public SessionFeed {
   // Takes in the spools. What cannot be stored now stays in them, and is told of in the result.
   std::vector<v1::Notice> CatchUp();
 
-  std::string caveat() const;
+  // Waits for the feed's source, and returns what `denials` should say about it; empty for nothing.
+  std::string CatchUpWithFeed();
 
   Result<std::vector<Session>> Running() override;
   Result<v1::Policy> PolicyOf(const std::string& session) override;
   Result<> Add(const std::string& session, const std::vector<v1::Event>& events) override;
   void OnSessionsChanged(std::function<void()> notify) override;
+  void BeforeListing(std::function<bool()> catch_up) override;
   void SetCaveat(std::string caveat) override;
 
  private:
@@ -40,6 +42,7 @@ class AuditLog final : public SessionFeed {
   SpoolIngest ingest_;
   mutable std::mutex mutex_;  // guards what follows
   std::vector<std::function<void()>> on_sessions_changed_;
+  std::function<bool()> before_listing_;
   std::map<std::string, v1::Event> unstored_;  // by session, a DenialsDropped
   std::string caveat_;
 };

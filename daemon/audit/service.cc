@@ -46,7 +46,7 @@ class SessionService final : public RpcService<v1::Sessions> {
 
   REPLYING_RPC(ServerSplitStreamer, Denials, DenialQuery, DenialBatch) {
     std::vector<v1::Notice> warnings = log_.CatchUp();
-    if (const std::string caveat = log_.caveat(); !caveat.empty()) {
+    if (const std::string caveat = log_.CatchUpWithFeed(); !caveat.empty()) {
       warnings.emplace_back().set_text(caveat);
     }
     v1::DenialQuery query = request;

@@ -34,6 +34,10 @@ class SessionFeed {
   // `notify` is called, with no lock held, after a session has started or ended.
   virtual void OnSessionsChanged(std::function<void()> notify) = 0;
 
+  // `catch_up` is called, with no lock held, before denials are listed. It returns false if it
+  // gave up waiting for the latest ones.
+  virtual void BeforeListing(std::function<bool()> catch_up) = 0;
+
   // What `denials` should say about the log's completeness; empty for nothing.
   virtual void SetCaveat(std::string caveat) = 0;
 };

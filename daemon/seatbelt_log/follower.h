@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "daemon/audit/session_feed.h"
-#include "lib/base/unique_fd.h"
 
 namespace safehouse {
 
@@ -15,12 +14,16 @@ struct SeatbeltLogOptions {
   // The kernel reports repeats up to 25 seconds late, so following goes on after the last session.
   std::chrono::milliseconds linger = std::chrono::seconds(30);
   std::chrono::milliseconds first_retry = std::chrono::seconds(1);  // doubles each time
+  // How long a listing of denials waits for the stored log.
+  std::chrono::milliseconds patience = std::chrono::seconds(8);
 };
 
 // On macOS only the system log knows what Seatbelt refused. While sessions run, a thread follows it
 // and records their denials, and the feed's caveat says how far that record can be trusted.
 class SeatbeltLogFollower {
  public:
+  struct Inbox;
+
   static Result<std::unique_ptr<SeatbeltLogFollower>> Start(SessionFeed& feed,
                                                             SeatbeltLogOptions options = {});
   ~SeatbeltLogFollower();
@@ -28,7 +31,7 @@ class SeatbeltLogFollower {
  private:
   SeatbeltLogFollower() = default;
 
-  std::shared_ptr<UniqueFd> doorbell_;  // the feed keeps it too, and may outlive us
+  std::shared_ptr<Inbox> inbox_;  // the feed keeps it too, and may outlive us
   std::thread thread_;
 };
 

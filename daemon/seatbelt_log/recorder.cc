@@ -11,6 +11,7 @@ namespace safehouse {
 namespace {
 
 constexpr size_t kMaxRemembered = 4096;
+constexpr size_t kMaxIdentities = 100'000;
 constexpr size_t kMaxKnownSessions = 32;
 constexpr auto kMaxAgentFileBytes = static_cast<off_t>(kMebibyte);
 
@@ -63,6 +64,16 @@ std::string ReportRecorder::SessionOf(const SeatbeltReport& report) {
   return session.empty() ? TextAt(first_processes_, report.pid) : session;
 }
 
+// Once the set is full, a report that is older than all of it counts as recorded.
+bool ReportRecorder::IsNew(const SeatbeltReport& report) {
+  if (report.identity.first == 0) return true;
+  const auto [place, is_new] = recorded_.insert(report.identity);
+  if (recorded_.size() <= kMaxIdentities) return is_new;
+  const bool is_oldest = place == recorded_.begin();
+  recorded_.erase(recorded_.begin());
+  return !is_oldest;
+}
+
 const ReportRecorder::KnownSession* ReportRecorder::Find(const std::string& session) {
   if (const auto found = known_.find(session); found != known_.end()) return found->second.get();
   // The report may have overtaken the session's start, which listing the sessions takes in.
@@ -80,7 +91,7 @@ void ReportRecorder::Record(const std::vector<SeatbeltReport>& reports) {
   std::map<std::string, std::vector<SeatbeltReport>> by_session;
   for (const SeatbeltReport& report : reports) {
     const std::string session = SessionOf(report);
-    if (session.empty()) continue;
+    if (session.empty() || !IsNew(report)) continue;
     std::vector<SeatbeltReport>& kept = by_session[session];
     const auto same = std::ranges::find_if(kept, [&](const SeatbeltReport& other) {
       return other.pid == report.pid && other.operation == report.operation &&

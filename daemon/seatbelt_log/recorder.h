@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -20,7 +21,7 @@ class ReportRecorder {
 
   void SetRunning(const std::vector<SessionFeed::Session>& sessions);
 
-  // Equal reports among these become one record.
+  // Equal reports among these become one record. One that was given before is left out.
   void Record(const std::vector<SeatbeltReport>& reports);
 
  private:
@@ -31,6 +32,7 @@ class ReportRecorder {
   };
 
   std::string SessionOf(const SeatbeltReport& report);
+  bool IsNew(const SeatbeltReport& report);
   const KnownSession* Find(const std::string& session);
 
   SessionFeed& feed_;
@@ -40,6 +42,7 @@ class ReportRecorder {
   // For duplicates that carry no pid: by process name, operation and target.
   std::map<std::tuple<std::string, std::string, std::string>, std::string> by_content_;
   std::map<std::string, std::unique_ptr<KnownSession>> known_;
+  std::set<std::pair<uint64_t, size_t>> recorded_;  // the identities of the latest reports
 };
 
 }  // namespace safehouse

@@ -115,7 +115,13 @@ std::optional<SeatbeltReport> ParseLogLine(std::string_view line) {
   if (sender == record.end() || *sender != 0 || !field("senderImagePath").ends_with("/Sandbox")) {
     return std::nullopt;
   }
-  return ParseReport(field("eventMessage"));
+  std::optional<SeatbeltReport> report = ParseReport(field("eventMessage"));
+  const auto ticks = record.find("machTimestamp");
+  if (report && ticks != record.end() && ticks->is_number_unsigned()) {
+    report->identity = {ticks->get<uint64_t>(),
+                        std::hash<std::string_view>()(field("eventMessage"))};
+  }
+  return report;
 }
 
 }  // namespace safehouse

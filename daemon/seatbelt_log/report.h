@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "lib/policy/evaluator.h"
 #include "safehouse/v1/events.pb.h"
@@ -18,9 +19,11 @@ struct SeatbeltReport {
   std::string target;
   std::string session;  // from the tag, which duplicates and very long reports lack
   uint64_t count = 1;
+  // The kernel's clock and a hash of the message, which tell a report that is read twice.
+  std::pair<uint64_t, size_t> identity;
 };
 
-// From a line of `log stream --style ndjson`. Absent for anything but a sandbox's refusal that
+// From a line of `log --style ndjson`. Absent for anything but a sandbox's refusal that
 // the kernel itself logged: any process can write look-alike text.
 std::optional<SeatbeltReport> ParseLogLine(std::string_view line);
 

@@ -3,6 +3,7 @@
 
 #include "daemon/seatbelt_log/follower.h"
 #include "daemon/seatbelt_log/report.h"
+#include "lib/base/clock.h"
 #include "lib/base/json.h"
 #include "lib/policy/rules.h"
 #include "tests/support/world.h"
@@ -15,10 +16,12 @@ const std::string kOurTag = "\nsafehouse:" + kOurs;
 
 std::string LogLine(const std::string& message, int sender = 0,
                     const std::string& image = "/S/Sandbox.kext/Contents/MacOS/Sandbox") {
+  static int64_t ticks = 43'000'000'000'000;
   const JsonObject record = JsonObject()
                                 .Text("eventType", "logEvent")
                                 .Text("eventMessage", message)
                                 .Number("processID", sender)
+                                .Number("machTimestamp", ++ticks)
                                 .Text("senderImagePath", image);
   return Join(Split(record.Render(), '/'), "\\/") + "\n";
 }
@@ -83,6 +86,7 @@ class FakeFeed : public SessionFeed {
     return {};
   }
   void OnSessionsChanged(std::function<void()> notify) override { notify_ = std::move(notify); }
+  void BeforeListing(std::function<bool()> given) override { catch_up = std::move(given); }
   void SetCaveat(std::string caveat) override {
     const std::lock_guard lock(mutex_);
     caveat_ = std::move(caveat);
@@ -99,6 +103,7 @@ class FakeFeed : public SessionFeed {
   bool Says(std::string_view text) { return Locked(caveat_).find(text) != std::string::npos; }
 
   v1::Policy policy;
+  std::function<bool()> catch_up;
 
  private:
   template <typename T>
@@ -116,14 +121,37 @@ class FakeFeed : public SessionFeed {
 
 class SeatbeltLogTest : public ::testing::Test {
  protected:
-  // `script` stands in for /usr/bin/log.
-  void Follow(const std::string& script) {
-    PutFile(scratch / "log", "#!/bin/sh\ncd \"$(dirname \"$0\")\"\n" + script, 0755);
-    using std::chrono::milliseconds;
-    follower = Must(
-        SeatbeltLogFollower::Start(feed, {scratch / "log", milliseconds(20), milliseconds(20)}));
+  // The scripts stand in for `log stream` and `log show`.
+  void Follow(const std::string& stream, const std::string& show = "cat stored") {
+    PutFile(scratch / "log",
+            Cat("#!/bin/sh\ncd \"$(dirname \"$0\")\"\nif [ $1 = stream ]; then\n", stream,
+                "\nelse\n", show, "\nfi"),
+            0755);
+    Store("");
+    options.log_program = scratch / "log";
+    follower = Must(SeatbeltLogFollower::Start(feed, options));
   }
 
+  void Store(const std::string& lines) const {
+    Must(WriteFileAtomically(scratch / "stored", lines));
+  }
+
+  static std::string Refusal(const std::string& path) {
+    return LogLine("Sandbox: cat(50) deny(1) file-read-data " + path + kOurTag);
+  }
+
+  // What `denials` would list, with the counts.
+  std::string Listing() {
+    EXPECT_TRUE(feed.catch_up());
+    Strings listed;
+    for (const auto& [target, denial] : feed.denials())
+      listed.push_back(Cat(target, "=", denial.count()));
+    return Join(listed, " ");
+  }
+
+  SeatbeltLogOptions options{.linger = std::chrono::milliseconds(20),
+                             .first_retry = std::chrono::milliseconds(20),
+                             .patience = std::chrono::minutes(1)};
   ScratchDirectory scratch;
   FakeFeed feed;
   std::unique_ptr<SeatbeltLogFollower> follower;
@@ -186,6 +214,66 @@ TEST_F(SeatbeltLogTest, SaysWhenTheLogIsUnavailableAndRecovers) {
   PutFile(scratch / "admin", "");
   ASSERT_TRUE(Eventually([&] { return feed.denials().contains("lsopen"); }));
   EXPECT_TRUE(feed.Says("may be incomplete"));
+}
+
+TEST_F(SeatbeltLogTest, ASessionThatEndedBeforeTheStreamAttachedIsListedAtOnce) {
+  options.linger = std::chrono::hours(1);
+  Follow("exec sleep 600", "echo \"$@\" >arguments; cat stored");
+  EXPECT_EQ(Listing(), "");
+  EXPECT_EQ(FileType(scratch / "arguments"), 0U);
+
+  const int64_t started = NowMicros();
+  Store(Refusal("/first"));
+  feed.SetRunning({});
+  EXPECT_EQ(Listing(), "/first=1");
+  const Strings arguments = SplitList(Must(ReadFile(scratch / "arguments")), ' ');
+  EXPECT_EQ(arguments.at(1), "--start");
+  EXPECT_THAT(arguments.at(3), ::testing::MatchesRegex("[0-9:]{8}[+]0000"));
+  EXPECT_LT(Cat(arguments.at(2), "T", arguments.at(3)), FormatTimestamp(started));
+  EXPECT_EQ(Listing(), "/first=1");
+}
+
+TEST_F(SeatbeltLogTest, ASlowStreamLosesNothingAndRepeatsNothing) {
+  ASSERT_EQ(mkfifo((scratch / "live").c_str(), 0600), 0);
+  const UniqueFd live = Must(OpenFile(scratch / "live", O_RDWR));
+  Follow("echo Filtering the log data; exec cat live");
+  const std::string early = Refusal("/a") + Refusal("/a");
+  Store(early);
+  feed.SetRunning({{kOurs, 40}});
+  ASSERT_TRUE(Eventually([&] { return feed.denials().contains("/a"); }));
+
+  // It has printed its opening line, and only now attaches. Nobody asks for a listing.
+  const std::string in_both = Refusal("/c");
+  Store(early + Refusal("/b") + in_both);
+  Must(WriteAll(live.get(), in_both));
+  ASSERT_TRUE(Eventually([&] { return feed.denials().contains("/b"); }));
+
+  // It falls behind, and delivers a report after the stored log has.
+  const std::string late = Refusal("/d");
+  Store(in_both + late);
+  EXPECT_EQ(Listing(), "/a=2 /b=1 /c=1 /d=1");
+  Must(WriteAll(live.get(), late + Refusal("/e")));
+  ASSERT_TRUE(Eventually([&] { return feed.denials().contains("/e"); }));
+
+  // It has not delivered the last one when it is stopped.
+  Store(late + Refusal("/f"));
+  feed.SetRunning({});
+  ASSERT_TRUE(Eventually([&] { return feed.denials().contains("/f"); }));
+  EXPECT_EQ(Listing(), "/a=2 /b=1 /c=1 /d=1 /e=1 /f=1");
+}
+
+TEST_F(SeatbeltLogTest, SaysWhenTheStoredLogCannotBeRead) {
+  Follow("exec sleep 600", "echo 'log: no store' >&2; exit 65");
+  feed.SetRunning({{kOurs, 40}});
+  EXPECT_EQ(Listing(), "");
+  EXPECT_TRUE(Eventually([&] { return feed.Says("`log show` also failed: log: no store"); }));
+}
+
+TEST_F(SeatbeltLogTest, AListingGivesUpOnAStoredLogThatHangs) {
+  options.patience = std::chrono::milliseconds(1);
+  Follow("exec sleep 600", "exec sleep 600");
+  feed.SetRunning({{kOurs, 40}});
+  EXPECT_FALSE(feed.catch_up());
 }
 
 }  // namespace
