@@ -14,8 +14,14 @@ int64_t ChangedNanos(const struct stat& status) { return ToNanos(status.st_ctime
 Result<UniqueFd> DuplicateFile(int source, int directory, const std::string& name) {
   if (fclonefileat(source, directory, name.c_str(), CLONE_NOOWNERCOPY) == 0) {
     UniqueFd clone(openat(directory, name.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
-    // A clone inherits flags, and an immutable file could be neither moved nor removed.
-    if (!clone || fchflags(clone.get(), 0) != 0) return FailWithErrno("cannot open", name);
+    if (!clone) return FailWithErrno("cannot open", name);
+    // A clone inherits flags. These would keep it from being moved or removed. The others stay,
+    // because a compressed file is empty without its flag.
+    constexpr uint32_t kLocks = UF_IMMUTABLE | UF_APPEND | SF_IMMUTABLE | SF_APPEND;
+    const uint32_t flags = TRY(StatusOf(clone.get())).st_flags;
+    if ((flags & kLocks) != 0 && fchflags(clone.get(), flags & ~kLocks) != 0) {
+      return FailWithErrno("cannot unlock", name);
+    }
     return clone;
   }
   UniqueFd file = TRY(CreateFile(directory, name));
