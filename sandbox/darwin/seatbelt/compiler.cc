@@ -2,9 +2,9 @@
 
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
-#include "lib/policy/evaluator.h"
 #include "lib/policy/rules.h"
 #include "lib/policy/sbpl/vocabulary.h"
+#include "sandbox/darwin/seatbelt/error_codes.h"
 #include "sandbox/darwin/seatbelt/file_rules.h"
 #include "sandbox/darwin/seatbelt/passthrough.h"
 #include "sandbox/darwin/seatbelt/path_filters.h"
@@ -80,35 +80,22 @@ Result<> CheckPaths(const v1::Policy& policy) {
   return {};
 }
 
-// Seatbelt cannot show a view. Programs cope with a dotenv file that is missing, as they may not
-// with any other kind.
-Statements AbsentFileStatements(const v1::Policy& policy) {
-  const Evaluator evaluator(policy);
-  Forms files;
-  for (const v1::FileRule& rule : policy.files()) {
-    if (rule.view() == v1::FORMAT_DOTENV && rule.pattern().empty() && !rule.only_if_secret() &&
-        evaluator.FindViewRule(rule.path()) != nullptr) {
-      files.push_back(RuleFilter(rule));
-    }
-  }
-  if (files.empty()) return {};
-  Statement absent = Deny({"file-read*", "file-read-metadata"}, std::move(files));
-  absent.modifiers.push_back(Call("with", {Symbol("errno"), Symbol(Cat(ENOENT))}));
-  return {std::move(absent)};
-}
-
 bool AllowsWriting(const Statement& statement) {
   return statement.allow && AccessOf(statement.operations[0]) == v1::ACCESS_WRITE;
 }
 
 Result<Statements> ProfileStatements(const v1::Policy& policy, const SeatbeltOptions& options) {
   const std::vector<v1::FileRule> implied = ImpliedSeatbeltRules(policy, options);
-  FileRules files;
+  FileRules files(policy.home());
   for (const v1::FileRule& rule : policy.files()) files.Add(rule);
   for (const v1::FileRule& rule : implied) files.Add(rule);
 
   Statements statements;
   Statements locked;
+  // The default does not cover links and clones, and its error is not the one for files.
+  AddSection("Files are closed unless granted",
+             {Deny({"file-read*", "file-write*", "file-link", "file-clone", "process-exec*"})},
+             statements);
   AddSection("Processes and terminals", ProcessStatements(), statements);
   AddSection("IP", TRY(NetworkStatements(policy, options)), statements);
   for (const FileSection& section : FileSections(policy)) {
@@ -140,6 +127,7 @@ Result<Statements> ProfileStatements(const v1::Policy& policy, const SeatbeltOpt
                                    }),
              statements);
   AddSection("Locked services", LockedServiceStatements(policy, options), statements);
+  if (options.chooses_errno) RefuseFilesWithEacces(statements);
   return statements;
 }
 
@@ -150,6 +138,14 @@ Result<std::string> CompileSeatbelt(const v1::Policy& policy, const SeatbeltOpti
   TRY(seatbelt::CheckPaths(policy));
   const std::string tag = options.session.empty() ? "" : Cat(kReportTagPrefix, options.session);
   return seatbelt::PrintProfile(TRY(seatbelt::ProfileStatements(policy, options)), tag);
+}
+
+Result<> CompileAndApplySeatbelt(const v1::Policy& policy, SeatbeltOptions options,
+                                 const std::function<Result<>(const std::string&)>& apply) {
+  const std::string profile = TRY(CompileSeatbelt(policy, options));
+  if (apply(profile)) return {};
+  options.chooses_errno = false;
+  return apply(TRY(CompileSeatbelt(policy, options)));
 }
 
 SessionMarks MarksOfSession(std::string_view session) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,6 +25,10 @@ struct SeatbeltOptions {
 // Complete Seatbelt text, as `sandbox-exec -f` takes it. Its file verdicts are the Evaluator's for
 // `policy` plus ImpliedSeatbeltRules, less the renames that would move a path out of a rule.
 Result<std::string> CompileSeatbelt(const v1::Policy& policy, const SeatbeltOptions& options);
+
+// Hands the profile to `apply`. If that refuses it, tries once more without the chosen errnos.
+Result<> CompileAndApplySeatbelt(const v1::Policy& policy, SeatbeltOptions options,
+                                 const std::function<Result<>(const std::string&)>& apply);
 
 // What every macOS session gets without asking: the root directory's listing, metadata on the way
 // to each grant, and sockets in its project and temporary directory. They reopen no deny.

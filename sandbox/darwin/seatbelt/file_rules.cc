@@ -1,6 +1,7 @@
 #include "sandbox/darwin/seatbelt/file_rules.h"
 
 #include "lib/base/paths.h"
+#include "lib/policy/layers.h"
 #include "lib/policy/pattern.h"
 #include "lib/policy/rules.h"
 #include "lib/policy/sbpl/statement.h"
@@ -14,11 +15,6 @@ constexpr size_t kMaxRepeatedDenies = 20'000;
 bool IsAscii(std::string_view name) {
   return std::none_of(name.begin(), name.end(),
                       [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; });
-}
-
-Form Excluding(Form filter, Forms excluded) {
-  if (excluded.empty()) return filter;
-  return AllOf({std::move(filter), NoneOf(std::move(excluded))});
 }
 
 }  // namespace
@@ -80,14 +76,23 @@ Result<Forms> FileRules::Repeat(const Entries& denies) {
     return Fail("too many grants and denies overlap for one Seatbelt profile",
                 "replace long lists of paths by their directory or a pattern");
   }
-  Forms filters;
-  for (const Entry* deny : denies) filters.push_back(RuleFilter(*deny->rule));
-  return filters;
+  return RuleFilters(Mapped(denies, [](const Entry* deny) { return deny->rule; }));
+}
+
+// A deny that meets no grant only repeats the default. The profile grants new terminals apart.
+bool FileRules::MeetsAGrant(const Entry& deny, uint32_t access) const {
+  static const v1::FileRule kDevices = MakeRule(v1::FileRule::ALLOW, 0, "/dev", 0, {});
+  if (access == v1::ACCESS_STAT) access = kGrantRead;
+  return deny.MayOverlap(Entry(kDevices)) ||
+         std::any_of(allows_.begin(), allows_.end(), [&](const Entry& allow) {
+           return Allows(*allow.rule, access) && allow.MayOverlap(deny);
+         });
 }
 
 Result<OrderedFilters> FileRules::Order(v1::Access access) {
   const auto bit = static_cast<uint32_t>(access);
   OrderedFilters ordered;
+  RuleList plainly_granted;
   for (const Entry& allow : allows_) {
     if (!Allows(*allow.rule, bit)) continue;
     // Where no rule names file-read-metadata, Seatbelt asks those for file-read*.
@@ -102,18 +107,38 @@ Result<OrderedFilters> FileRules::Order(v1::Access access) {
       return deny->rule->except().empty() && (!reopens || deny->rule->locked());
     };
     std::erase_if(standing, comes_later);
+    const bool needs_reading = access == v1::ACCESS_WRITE && !ImpliesReading(allow);
+    if (!reopens && standing.empty() && !needs_reading) {
+      plainly_granted.push_back(allow.rule);
+      continue;
+    }
     Form filter = Excluding(RuleFilter(*allow.rule), TRY(Repeat(standing)));
-    if (access == v1::ACCESS_WRITE && !ImpliesReading(allow)) {
+    if (needs_reading) {
       std::optional<Form> readable = TRY(ReadablePart(*allow.rule));
       if (!readable) continue;
       filter = AllOf({std::move(filter), std::move(*readable)});
     }
     (reopens ? ordered.reopened : ordered.granted).push_back(std::move(filter));
   }
+  // The modules name hundreds of paths. The system's and those that the user wrote stay as they
+  // are.
+  Forms granted = RuleFilters(plainly_granted, [&](const v1::FileRule& rule) {
+    return IsBuiltIn(rule.origin()) &&
+           (rule.layer() > layer::kBase || IsStrictlyWithin(rule.path(), home_));
+  });
+  ordered.granted.insert(ordered.granted.begin(), granted.begin(), granted.end());
+  RuleList denied;
+  RuleList locked;
   for (const Entry& deny : denies_) {
     if (!Denies(*deny.rule, bit) || !deny.rule->except().empty()) continue;
-    (deny.rule->locked() ? ordered.locked : ordered.denied).push_back(RuleFilter(*deny.rule));
+    if (deny.rule->locked()) {
+      locked.push_back(deny.rule);
+    } else if (MeetsAGrant(deny, bit)) {
+      denied.push_back(deny.rule);
+    }
   }
+  ordered.denied = RuleFilters(denied);
+  ordered.locked = RuleFilters(locked);
   return ordered;
 }
 

@@ -22,6 +22,8 @@ struct OrderedFilters {
 // meets, because `require-not` inside a deny has been seen to abort Apple's compiler.
 class FileRules {
  public:
+  explicit FileRules(std::string home) : home_(std::move(home)) {}
+
   // Keeps a pointer to `rule`. Marks and content rules are skipped.
   void Add(const v1::FileRule& rule);
 
@@ -48,10 +50,12 @@ class FileRules {
   using Entries = std::vector<const Entry*>;
 
   Entries DeniesMeeting(const Entry& entry, uint32_t access) const;
+  bool MeetsAGrant(const Entry& deny, uint32_t access) const;
   bool ImpliesReading(const Entry& allow) const;
   // Each allow may have to repeat each deny, so the total is limited.
   Result<Forms> Repeat(const Entries& denies);
 
+  std::string home_;
   std::vector<Entry> allows_;
   std::vector<Entry> denies_;
   size_t repeated_ = 0;

@@ -1,55 +1,46 @@
 #include "sandbox/darwin/seatbelt/path_filters.h"
 
-#include "lib/base/paths.h"
-#include "lib/policy/sbpl/interpreter.h"
+#include <map>
+#include <tuple>
+
 #include "lib/policy/sbpl/statement.h"
+#include "sandbox/darwin/seatbelt/path_union.h"
 
 namespace safehouse::seatbelt {
-namespace {
 
-std::string NameRegex(std::string_view pattern, bool either_case) {
-  if (pattern.find_first_not_of('*') == std::string_view::npos) return "[^/]+";
-  std::string regex;
-  for (const char byte : pattern) {
-    const auto lower = static_cast<char>(byte | 0x20);
-    if (byte == '*') {
-      if (!regex.ends_with("[^/]*")) regex += "[^/]*";
-    } else if (either_case && lower >= 'a' && lower <= 'z') {
-      regex += Cat('[', lower, static_cast<char>(lower & ~0x20), ']');
+Forms RuleFilters(const RuleList& rules,
+                  const std::function<bool(const v1::FileRule&)>& may_share) {
+  // Rules with the same exceptions name them once. Those without any all have the empty folder.
+  std::map<std::tuple<std::string, Strings, bool>, PathUnion> by_exceptions;
+  for (const v1::FileRule* rule : rules) {
+    const bool closes = rule->effect() == v1::FileRule::DENY;
+    const Strings except(rule->except().begin(), rule->except().end());
+    PathUnion& covered = by_exceptions[{except.empty() ? "" : rule->path(), except, closes}];
+    const PathUnion::Manner manner{rule->only_itself(), closes};
+    if (rule->pattern().empty() && may_share && may_share(*rule)) {
+      covered.AddAmongNeighbours(rule->path(), manner);
     } else {
-      regex += QuoteForRegex({&byte, 1});
+      covered.Add(rule->path(), rule->pattern(), manner);
     }
   }
-  return regex;
+  Forms filters;
+  for (const auto& [key, covered] : by_exceptions) {
+    const auto& [folder, except, closes] = key;
+    PathUnion excepted;
+    for (const std::string& pattern : except)
+      excepted.Add(folder, pattern, {.either_case = !closes});
+    for (Form& filter : covered.Filters()) {
+      filters.push_back(Excluding(std::move(filter), excepted.Filters()));
+    }
+  }
+  return filters;
 }
 
-// The regex only counts the names in `base`, and a subpath beside it says which they are. So no
-// character of a real path is ever read as regex syntax.
-Form PatternFilter(const std::string& base, std::string_view pattern, bool only_itself,
-                   bool either_case) {
-  if (pattern.find('*') == std::string_view::npos) {
-    return CallWithText(only_itself ? "literal" : "subpath", JoinPath(base, pattern));
-  }
-  std::string regex = "^";
-  for (size_t left = PathComponents(base).size(); left > 0; --left) regex += "/[^/]+";
-  for (const std::string_view component : PathComponents(pattern)) {
-    regex += component == "**" ? "(/[^/]+)*" : Cat("/", NameRegex(component, either_case));
-  }
-  regex += only_itself ? "/?$" : "(/|$)";
-  return AllOf({CallWithText("subpath", base), CallWithText("regex", regex)});
-}
+Form RuleFilter(const v1::FileRule& rule) { return AnyOf(RuleFilters({&rule})); }
 
-}  // namespace
-
-Form RuleFilter(const v1::FileRule& rule) {
-  const bool closes = rule.effect() == v1::FileRule::DENY;
-  Form covered = PatternFilter(rule.path(), rule.pattern(), rule.only_itself(), closes);
-  if (rule.except().empty()) return covered;
-  Forms exceptions;
-  for (const std::string& pattern : rule.except()) {
-    exceptions.push_back(PatternFilter(rule.path(), pattern, /*only_itself=*/false, !closes));
-  }
-  return AllOf({std::move(covered), NoneOf(std::move(exceptions))});
+Form Excluding(Form filter, Forms excluded) {
+  if (excluded.empty()) return filter;
+  return AllOf({std::move(filter), NoneOf(std::move(excluded))});
 }
 
 Form SocketFilter(const Form& filter, std::string_view side) {

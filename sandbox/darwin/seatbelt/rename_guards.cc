@@ -76,12 +76,17 @@ Statements RenameGuardStatements(const v1::Policy& policy,
   Statements statements;
   const auto deny = [&](const Strings& operations, const std::vector<v1::FileRule>& rules,
                         std::string_view type = {}) {
-    Forms filters;
+    RuleList needed;
     for (const v1::FileRule& rule : rules) {
-      if (!may_be_written(rule)) continue;
-      Forms parts{RuleFilter(rule)};
-      if (!type.empty()) parts.push_back(Call("vnode-type", {Symbol(type)}));
-      filters.push_back(AllOf(std::move(parts)));
+      if (may_be_written(rule)) needed.push_back(&rule);
+    }
+    // The folders above a deny keep filters of their own, as the deny does.
+    Forms filters = RuleFilters(needed, [&](const v1::FileRule& rule) {
+      return IsStrictlyWithin(rule.path(), policy.home()) &&
+             !guarded.unmovable.contains(rule.path());
+    });
+    for (Form& filter : filters) {
+      if (!type.empty()) filter = AllOf({std::move(filter), Call("vnode-type", {Symbol(type)})});
     }
     if (!filters.empty()) statements.push_back(Deny(operations, std::move(filters)));
   };

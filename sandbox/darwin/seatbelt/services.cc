@@ -83,7 +83,7 @@ Statements ProcessStatements() {
   const Form own_terminals = AllOf({CallWithText("regex", "^/dev/ttys[0-9]+$"),
                                     CallWithText("extension", "com.apple.sandbox.pty")});
   return {
-      Deny({"process-info*", "process-info-pidinfo", "nvram*", "file-link", "file-clone"}),
+      Deny({"process-info*", "process-info-pidinfo", "nvram*"}),
       Allow({"process-fork", "sysctl-read", "system-socket", "pseudo-tty"}),
       Allow({"signal", "process-info*", "process-info-pidinfo", "mach-priv-task-port"},
             {Call("target", {Symbol("same-sandbox")})}),

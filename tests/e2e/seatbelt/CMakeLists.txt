@@ -1,1 +1,1 @@
-safehouse_tests(LINK safehouse_seatbelt)
+safehouse_tests(LINK safehouse_seatbelt_oracle)

@@ -67,6 +67,18 @@ v1::Policy RandomPolicy() {
     rule.set_only_if_secret(deny && OneIn(12));
     rule.set_via_link(!deny && OneIn(8));
   }
+  // Neighbours in HOME, as the modules have them, which come to share a regex.
+  for (size_t left = Below(3); left > 0; --left) {
+    const std::string folder = Pick<std::string>({"/b", "/b/a"});
+    const auto access = Pick<uint32_t>({kGrantWrite, kGrantRead});
+    const bool only_itself = OneIn(4);
+    for (const std::string& name : kTreeNames) {
+      if (OneIn(6)) continue;
+      (*policy.add_files() = MakeRule(v1::FileRule::ALLOW, access, JoinPath(folder, name), 2,
+                                      MakeOrigin("builtin:test")))
+          .set_only_itself(only_itself);
+    }
+  }
   if (OneIn(4)) policy.mutable_commands()->add_programs(RandomPath());
   return policy;
 }

@@ -283,6 +283,67 @@ TEST_F(SeatbeltTest, CommandListHoldsAgainstEveryAllow) {
   EXPECT_FALSE(Allows({"process-exec", "/bin/sh"}));
 }
 
+TEST_F(SeatbeltTest, FilesAreRefusedWithEaccesAndTheRestWithEperm) {
+  Deny("/Users/u/p/key");
+  Deny("/Users/u/p/ours").set_locked(true);
+  Deny("/Users/u/p").set_pattern("**/.env.*");
+  policy.mutable_files()->rbegin()->add_except("**/node_modules");
+  Deny("/Users/u/p/.env").set_view(v1::FORMAT_DOTENV);
+  const SeatbeltOracle oracle(Text());
+  for (const char* path :
+       {"/Users/u/p/key", "/Users/u/p/ours", "/Users/u/p/.env.test", "/closed"}) {
+    for (const char* operation : {"file-read-data", "file-write-data", "file-write-create",
+                                  "file-link", "file-clone", "process-exec"}) {
+      EXPECT_EQ(oracle.ErrnoOf({operation, path}), EACCES) << operation << " " << path;
+    }
+  }
+  EXPECT_EQ(oracle.ErrnoOf({"file-read-metadata", "/closed"}), EACCES);
+  EXPECT_EQ(oracle.ErrnoOf({"file-write-unlink", "/Users/u/p", "DIRECTORY"}), EACCES);
+  EXPECT_EQ(oracle.ErrnoOf({"file-read-data", "/Users/u/p/.env"}), ENOENT);
+  EXPECT_EQ(oracle.ErrnoOf({.operation = "signal", .facts = {{"target", "others"}}}), EPERM);
+}
+
+TEST_F(SeatbeltTest, ASystemThatRefusesChosenErrnosGetsTheSameRulesWithout) {
+  Deny("/Users/u/p/.env").set_view(v1::FORMAT_DOTENV);
+  Strings applied;
+  Must(CompileAndApplySeatbelt(policy, options, [&](const std::string& profile) -> Result<> {
+    if (profile.find("errno") != std::string::npos) return Fail("unknown modifier");
+    applied.push_back(profile);
+    return {};
+  }));
+  ASSERT_EQ(applied.size(), 1U);
+  const SeatbeltOracle oracle(applied[0]);
+  EXPECT_EQ(oracle.ErrnoOf({"file-read-data", "/Users/u/p/.env"}), EPERM);
+  EXPECT_EQ(oracle.ErrnoOf({"file-read-data", "/Users/u/p/main.c"}), 0);
+  const auto refuse = [](const std::string&) -> Result<> { return Fail("no nesting"); };
+  EXPECT_THAT(ErrorOf(CompileAndApplySeatbelt(policy, options, refuse)), HasSubstr("no nesting"));
+}
+
+TEST_F(SeatbeltTest, ADenyIsLeftOutOnlyWhereNothingIsGranted) {
+  Deny("/Users/u/apart");
+  Deny("/Users/u/P/other-case");
+  Deny("/dev/ttys001");
+  EXPECT_THAT(Text(), Not(HasSubstr("apart")));
+  EXPECT_THAT(Text(), HasSubstr("other-case"));
+  EXPECT_FALSE(Allows({.operation = "file-read-data",
+                       .path = "/dev/ttys001",
+                       .facts = {{"extension", "com.apple.sandbox.pty"}}}));
+}
+
+TEST_F(SeatbeltTest, OnlyOrdinaryBuiltInNamesShareARegex) {
+  for (const char* name : {"a.b", "c", "d", "e|.*"}) Grant(Cat("/Users/u/.cache/", name));
+  *Grant("/Users/u/.cache/mine").mutable_origin() = MakeOrigin("--add-dirs");
+  EXPECT_THAT(Text(), Not(HasSubstr(R"((subpath "/Users/u/.cache/c"))")));
+  EXPECT_THAT(Text(), HasSubstr(R"((subpath "/Users/u/.cache/mine"))"));
+  EXPECT_THAT(Text(), HasSubstr(R"((subpath "/Users/u/.cache/e|.*"))"));
+  EXPECT_TRUE(Allows({"file-write-data", "/Users/u/.cache/a.b/x"}));
+  for (const char* other : {"axb", "cc", "e", "x/c"}) {
+    EXPECT_FALSE(Allows({"file-write-data", Cat("/Users/u/.cache/", other)})) << other;
+  }
+  EXPECT_FALSE(Allows({"file-write-create", "/Users/u/.cache/c", "SYMLINK"}));
+  EXPECT_TRUE(Allows({"file-write-create", "/Users/u/.cache/c/link", "SYMLINK"}));
+}
+
 TEST_F(SeatbeltTest, EveryDenyCarriesTheTagAndTheMarksHold) {
   options.session = "0123456789ab";
   Deny("/Users/u/p/x");
@@ -290,8 +351,11 @@ TEST_F(SeatbeltTest, EveryDenyCarriesTheTagAndTheMarksHold) {
   const SeatbeltOracle oracle(Text());
   for (const seatbelt::Statement& statement : oracle.statements()) {
     if (statement.allow) continue;
-    ASSERT_EQ(statement.modifiers.size(), 1U);
-    EXPECT_EQ(statement.modifiers[0].items.at(2).text, "safehouse:0123456789ab");
+    Strings messages;
+    for (const seatbelt::Form& modifier : statement.modifiers) {
+      if (modifier.items.at(1).text == "message") messages.push_back(modifier.items.at(2).text);
+    }
+    EXPECT_THAT(messages, ElementsAre("safehouse:0123456789ab"));
   }
   EXPECT_TRUE(LooksUp(MarksOfSession(options.session).allowed));
   EXPECT_FALSE(LooksUp(MarksOfSession(options.session).denied));

@@ -1,6 +1,6 @@
 #include "tests/unit/sandbox/seatbelt/oracle/oracle.h"
 
-#include <optional>
+#include <cerrno>
 #include <stdexcept>
 
 #include "lib/policy/sbpl/interpreter.h"
@@ -48,6 +48,18 @@ bool Negates(const Form& form) {
   return form.head() == "require-not" || std::any_of(form.items.begin(), form.items.end(), Negates);
 }
 
+bool IsPathFilter(std::string_view name) {
+  return name.starts_with("path") || name == "literal" || name == "subpath" || name == "prefix" ||
+         name == "regex";
+}
+
+size_t PathFiltersIn(const Form& form) {
+  if (IsPathFilter(form.head())) return form.items.size() - 1;
+  size_t count = 0;
+  for (const Form& item : form.items) count += PathFiltersIn(item);
+  return count;
+}
+
 }  // namespace
 
 SeatbeltOracle::SeatbeltOracle(std::string_view text) {
@@ -63,20 +75,40 @@ SeatbeltOracle::SeatbeltOracle(std::string_view text) {
 }
 
 bool SeatbeltOracle::Allows(const SeatbeltQuery& query) const {
+  const Statement* rule = DecidingRule(query);
+  return rule == nullptr || rule->allow;
+}
+
+int SeatbeltOracle::ErrnoOf(const SeatbeltQuery& query) const {
+  if (Allows(query)) return 0;
+  for (const Form& modifier : DecidingRule(query)->modifiers) {
+    if (modifier.items[1].text == "errno") return std::stoi(modifier.items.at(2).text);
+  }
+  return EPERM;
+}
+
+size_t SeatbeltOracle::CountPathFilters() const {
+  size_t count = 0;
+  for (const Statement& statement : statements_)
+    count += PathFiltersIn({.items = statement.filters});
+  return count;
+}
+
+const Statement* SeatbeltOracle::DecidingRule(const SeatbeltQuery& query) const {
   Strings names = RankedNames(query.operation);
   if (!StaysOpenByDefault(query.operation)) names.emplace_back("default");
   for (const std::string& name : names) {
-    std::optional<bool> fallback;
+    const Statement* fallback = nullptr;
     for (auto rule = statements_.rbegin(); rule != statements_.rend(); ++rule) {
       if (!Contains(rule->operations, name)) continue;
-      if (rule->filters.empty() && !fallback) fallback = rule->allow;
+      if (rule->filters.empty() && fallback == nullptr) fallback = &*rule;
       for (const Form& filter : rule->filters) {
-        if (Matches(filter, query)) return rule->allow;
+        if (Matches(filter, query)) return &*rule;
       }
     }
-    if (fallback) return *fallback;
+    if (fallback != nullptr) return fallback;
   }
-  return true;
+  return nullptr;
 }
 
 bool SeatbeltOracle::AllowsPath(const std::string& operation, const std::string& path) const {
@@ -110,8 +142,7 @@ bool SeatbeltOracle::MatchesArgument(std::string_view name, const Form& argument
                                      const SeatbeltQuery& query) const {
   if (name == "vnode-type") return argument.text == query.vnode_type;
   if (name.starts_with("path-")) name.remove_prefix(5);
-  if (name == "path" || name == "literal" || name == "subpath" || name == "prefix" ||
-      name == "regex") {
+  if (IsPathFilter(name)) {
     return !query.path.empty() && MatchesText(name, argument.text, query.path);
   }
   std::string_view kind = "literal";

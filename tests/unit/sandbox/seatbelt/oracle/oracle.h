@@ -38,9 +38,16 @@ class SeatbeltOracle {
                   const std::string& value) const;
   bool AllowsSocket(const std::string& path) const { return AllowsPath("network-outbound", path); }
 
+  // 0 if it is allowed.
+  int ErrnoOf(const SeatbeltQuery& query) const;
+
+  // Each use counts, and so does each string of a filter that has several.
+  size_t CountPathFilters() const;
+
   const seatbelt::Statements& statements() const { return statements_; }
 
  private:
+  const seatbelt::Statement* DecidingRule(const SeatbeltQuery& query) const;
   bool Matches(const seatbelt::Form& filter, const SeatbeltQuery& query) const;
   bool MatchesArgument(std::string_view name, const seatbelt::Form& argument,
                        const SeatbeltQuery& query) const;
