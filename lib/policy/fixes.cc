@@ -5,6 +5,7 @@
 #include "lib/policy/denials.h"
 #include "lib/policy/features.h"
 #include "lib/policy/layers.h"
+#include "lib/policy/pattern.h"
 
 namespace safehouse {
 namespace {
@@ -59,6 +60,13 @@ bool HoldsToolFolders(std::string_view path, std::string_view home) {
   return std::ranges::any_of(kToolPlaces, [&](const ToolPlace& place) {
     return IsStrictlyWithin(path, home) && IsWithin(JoinPath(home, place.path), path);
   });
+}
+
+// On macOS these are the host's. Names there tend to change with each run, so a grant of one name
+// would not last.
+bool IsSharedTemporaryFolder(std::string_view folder) {
+  return folder == "/private/tmp" || folder == "/private/var/tmp" ||
+         MatchesPath("private/var/folders/*/*/T", RelativeTo(folder, "/"));
 }
 
 const v1::Offer* FindOffer(const v1::Policy& policy, std::string_view feature) {
@@ -196,6 +204,11 @@ void SuggestFileFix(const Evaluator& evaluator, std::string_view session, v1::De
                        " lets programs use it through its agent"));
     denial.set_feature(beside->feature());
     return denial.set_cost(beside->cost());
+  }
+  const std::string_view host_tmp = NameOf(Feature::kHostTmp);
+  if (access == v1::ACCESS_WRITE && verdict.rule == nullptr &&
+      IsSharedTemporaryFolder(ParentOf(path)) && FindOffer(policy, host_tmp) != nullptr) {
+    return SuggestFeature(policy, host_tmp, session, denial);
   }
   // Sockets and devices are bound at launch, and a Seatbelt profile cannot change once applied.
   const bool live = !session.empty() && is_plain && policy.platform() == v1::PLATFORM_LINUX;

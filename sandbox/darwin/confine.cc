@@ -3,11 +3,13 @@
 #include <array>
 #include <climits>
 
+#include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/ipc/handover.h"
 #include "sandbox/darwin/guarantees.h"
 #include "sandbox/darwin/seatbelt/compiler.h"
 #include "sandbox/darwin/system_sandbox.h"
+#include "sandbox/launch/apple_tools.h"
 #include "sandbox/launch/granted_places.h"
 #include "sandbox/launch/inherited.h"
 #include "sandbox/resolve/git_rules.h"
@@ -28,6 +30,11 @@ Strings PathsBehind(const std::vector<int>& descriptors) {
     }
   }
   return paths;
+}
+
+std::string UserTemporaryFolder() {
+  std::array<char, PATH_MAX> buffer{};
+  return confstr(_CS_DARWIN_USER_TEMP_DIR, buffer.data(), buffer.size()) > 0 ? buffer.data() : "/";
 }
 
 }  // namespace
@@ -53,20 +60,22 @@ Result<> Confine(Launch& launch) {
   const auto read = [](const std::string& path) { return ReadFile(path).value_or(""); };
   TRY(FillInfoDirectory(launch, info.get(), setup.info_directory(), GitExcludes(resolution, read)));
   TRY(PointToolsAtViews(resolution.evaluator(), setup, launch.environment));
+  // A list of commands would refuse the script.
+  if (!resolution.policy().has_commands()) {
+    TRY(ProvideMktemp("/usr/bin/mktemp", JoinPath(setup.info_directory(), "bin"),
+                      launch.environment));
+  }
 
-  SeatbeltOptions options{.session = launch.id,
-                          .loopback_ports = launch.network.LoopbackPorts(),
-                          .temporary_directory = launch.environment["TMPDIR"],
-                          .terminal = TerminalPath(),
-                          .inherited_files = PathsBehind(inherited)};
-  const std::string profile = TRY(CompileSeatbelt(resolution.policy(), options));
+  const SeatbeltOptions options{.session = launch.id,
+                                .loopback_ports = launch.network.LoopbackPorts(),
+                                .temporary_directory = launch.environment["TMPDIR"],
+                                .terminal = TerminalPath(),
+                                .inherited_files = PathsBehind(inherited)};
+  const std::string xcrun_cache = JoinPath(UserTemporaryFolder(), "xcrun_db");
   TRY(launch.warden.AwaitRecord());
   // Before the handover, so that the warden hears if it fails. Open descriptors stay usable.
-  if (!ApplySeatbeltProfile(profile)) {
-    options.chooses_errno = false;
-    const std::string plainer = TRY(CompileSeatbelt(resolution.policy(), options));
-    TRY(ApplySeatbeltProfile(plainer));
-  }
+  TRY(CompileAndApplySeatbelt(resolution.policy(), options, ApplySeatbeltProfile));
+  ProvideXcrunCache(xcrun_cache, launch.environment);
   return HandOver(launch, {{std::string(handover::kInfoDirectory), info.get()}});
 }
 

@@ -1,6 +1,8 @@
 #include "sandbox/read_only_helper.h"
 
+#include "lib/base/paths.h"
 #include "sandbox/darwin/seatbelt/profile_text.h"
+#include "sandbox/launch/apple_tools.h"
 
 namespace safehouse {
 
@@ -9,11 +11,18 @@ Result<ProcessOutput> RunReadOnly(ProcessSpec spec, const Strings& readable,
   using seatbelt::Allow;
   using seatbelt::CallWithText;
   seatbelt::Forms open{CallWithText("literal", "/"), CallWithText("literal", "/dev/null")};
-  // /usr/bin/git only finds and starts the one in Apple's developer tools.
   for (const char* system :
        {"/usr", "/bin", "/opt/homebrew", "/nix/store", "/System/Library", "/System/Volumes/Preboot",
         "/Library/Developer", "/Applications/Xcode.app", "/private/var/select", "/dev/urandom"}) {
     open.push_back(CallWithText("subpath", system));
+  }
+  // A stub such as /usr/bin/git checks Xcode's licence and writes a cache, and can do neither here.
+  if (const auto developer = FindDeveloperFolder("/")) {
+    open.push_back(CallWithText("subpath", *developer));
+    std::string& program = spec.arguments.at(0);
+    if (ParentOf(program) == "/usr/bin" && FileType(*developer + program) != 0) {
+      program.insert(0, *developer);
+    }
   }
   for (const std::string& path : readable) {
     if (const auto real = RealPath(path)) open.push_back(CallWithText("subpath", *real));

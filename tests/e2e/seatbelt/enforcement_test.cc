@@ -17,9 +17,9 @@ class SeatbeltEnforcementTest : public ::testing::Test {
 
   // `refused` fails in the session alone, and `control` works there.
   void ExpectRefused(const std::string& refused, const std::string& control,
-                     const Strings& options = {}) {
+                     const Strings& options = {}, int code = EACCES) {
     EXPECT_TRUE(Succeeded(world->Confined(control, options))) << control;
-    EXPECT_TRUE(Refused(world->Confined(refused, options), EPERM)) << refused;
+    EXPECT_TRUE(Refused(world->Confined(refused, options), code)) << refused;
     EXPECT_TRUE(Succeeded(world->Host(refused))) << refused;
   }
 
@@ -42,7 +42,7 @@ TEST_F(SeatbeltEnforcementTest, DenyHoldsUnderAnyOtherName) {
 }
 
 TEST_F(SeatbeltEnforcementTest, OtherProcessesAreOutOfReach) {
-  ExpectRefused(Cat("kill -0 ", getpid()), "sleep 600 & kill $!");
+  ExpectRefused(Cat("kill -0 ", getpid()), "sleep 600 & kill $!", {}, EPERM);
 }
 
 TEST_F(SeatbeltEnforcementTest, NetworkOffClosesLoopbackToo) {
@@ -57,19 +57,39 @@ TEST_F(SeatbeltEnforcementTest, SandboxExecTakesThePrintedProfile) {
   for (const char* features : {"ssh", "agent-safehouse,all-agents,all-apps"}) {
     world->Setup(Cat("safehouse profile --enable ", features, " >~/p.sb"));
     EXPECT_TRUE(Succeeded(world->Host("sandbox-exec -f ~/p.sb /bin/cat sub/plain")));
-    EXPECT_TRUE(Refused(world->Host("sandbox-exec -f ~/p.sb /bin/cat ~/.ssh/id"), EPERM));
+    EXPECT_TRUE(Refused(world->Host("sandbox-exec -f ~/p.sb /bin/cat ~/.ssh/id"), EACCES));
   }
 }
 
 TEST_F(SeatbeltEnforcementTest, DenialsReachTheLogAndTheSessionEnds) {
   if (world->Host("id -Gn | grep -qw admin").status != 0) GTEST_SKIP() << "needs an admin user";
-  // The log stream starts after the session does, so the first refusals can be missed.
+  EXPECT_TRUE(Refused(world->Confined("cat ~/.ssh/id"), EACCES));
+  EXPECT_THAT(world->Safehouse({"denials"}).out, HasSubstr(".ssh/id"));
   EXPECT_TRUE(Succeeded(world->Confined(R"(for _ in $(seq 600); do
       cat ~/.ssh/id; grep -q .ssh/id "$SAFEHOUSE_DENIALS" && exit; sleep 0.1
     done; exit 1)")));
-  EXPECT_TRUE(Eventually(
-      [&] { return world->Safehouse({"denials"}).out.find(".ssh/id") != std::string::npos; }));
   EXPECT_TRUE(Eventually([&] { return world->Query({"sessions"}).at(0)["state"] != "running"; }));
+}
+
+TEST_F(SeatbeltEnforcementTest, MktempStaysInTheSessionsFolder) {
+  EXPECT_TRUE(Succeeded(world->Confined(R"(for options in "" -d "-t name" "-d -t name"; do
+      [[ $(mktemp $options) == "$TMPDIR"/* ]] || exit
+    done)")));
+}
+
+TEST_F(SeatbeltEnforcementTest, ApplesGitHasACacheOfItsOwn) {
+  const ProcessOutput output = world->Confined(R"(/usr/bin/git --version && test -s "$xcrun_db")");
+  EXPECT_TRUE(Succeeded(output));
+  EXPECT_EQ(output.err, "");
+}
+
+TEST_F(SeatbeltEnforcementTest, ACopyKeepsACompressedFileAndUnlocksALockedOne) {
+  world->Setup(R"(seq 100000 >~/numbers && ditto --hfsCompression ~/numbers packed &&
+      chflags uchg sub/plain && ls -lO packed | grep -q compressed)");
+  const ProcessOutput output = world->Confined("tail -n 1 packed && rm sub/plain", {"--copy"});
+  world->Setup("chflags nouchg sub/plain");
+  EXPECT_TRUE(Succeeded(output));
+  EXPECT_EQ(output.out, "100000\n");
 }
 
 }  // namespace
