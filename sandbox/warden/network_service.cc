@@ -101,7 +101,8 @@ Result<pid_t> NetworkService::StartGateway(const Frame& setup) {
   std::vector<int> descriptors;
   descriptors.reserve(setup.descriptors.size());
   for (const UniqueFd& fd : setup.descriptors) descriptors.push_back(fd.get());
-  TRY(SendFrame(gateway_.get(), setup.bytes, descriptors));
+  // Only macOS needs the receipt. Nothing is delayed by it here, so Linux runs the same steps.
+  TRY(SendFrameAndAwaitReceipt(gateway_.get(), setup.bytes, descriptors));
   const std::lock_guard lock(mutex_);
   for (const std::string& command : waiting_) TRY(SendFrame(gateway_.get(), command));
   started_ = true;
