@@ -17,7 +17,9 @@ class PathUnion {
   struct Manner {
     bool only_itself = false;
     bool either_case = false;  // for what goes into a regex
-    auto operator<=>(const Manner&) const = default;
+    bool operator<(const Manner& other) const {
+      return std::pair(only_itself, either_case) < std::pair(other.only_itself, other.either_case);
+    }
   };
 
   // A path without a `*` in `pattern` gets a filter of its own.
