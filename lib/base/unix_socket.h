@@ -35,7 +35,12 @@ struct Frame {
 
 inline constexpr size_t kMaxFrameBytes = size_t{64} << 20;
 
+// The caller may close `descriptors` as soon as this returns. macOS shuts down a socket that exists
+// only in a message, so there a frame with descriptors is sent as by SendFrameAndAwaitReceipt.
 Result<> SendFrame(int socket, std::string_view bytes, const std::vector<int>& descriptors = {});
+
+// Returns once the peer has received the descriptors, or has gone.
+Result<> SendFrameAndAwaitReceipt(int socket, std::string_view bytes, std::vector<int> descriptors);
 
 // Fails with EPIPE when the peer has closed, and with EMSGSIZE past `max_bytes`.
 Result<Frame> ReceiveFrame(int socket, size_t max_bytes = kMaxFrameBytes);
