@@ -17,7 +17,7 @@ jobs:
   # the profiles, so a step that fails does not stop the later ones.
   macos:
     runs-on: macos-latest
-    timeout-minutes: 240
+    timeout-minutes: 330
     defaults:
       run:
         shell: bash # with pipefail
@@ -35,6 +35,7 @@ jobs:
         run: build/bin/safehouse doctor --report=results/doctor.txt
       - name: Every test that is not Linux's own
         if: ${{ !cancelled() && steps.build.outcome == 'success' }}
+        timeout-minutes: 60
         run: ./dev test 2>&1 | tee results/tests.txt
       - name: The time of a launch
         if: ${{ !cancelled() && steps.build.outcome == 'success' }}
@@ -56,6 +57,7 @@ jobs:
           build/bin/safehouse daemon uninstall
       - name: The quick everyday tasks
         if: ${{ !cancelled() && steps.build.outcome == 'success' }}
+        timeout-minutes: 30
         run: ./dev everyday --disposable-machine --quick 2>&1 | tee results/everyday-quick.txt
       - name: The everyday score
         if: ${{ !cancelled() && steps.build.outcome == 'success' }}
@@ -73,7 +75,7 @@ jobs:
           brew install --build-from-source local/safehouse/safehouse
           brew test local/safehouse/safehouse
       - uses: actions/upload-artifact@v4
-        if: ${{ !cancelled() }}
+        if: ${{ always() }}
         with:
           name: macos-results
           path: |

@@ -9,6 +9,7 @@
 #include "cli/inside/warden_socket.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
+#include "lib/base/platform.h"
 #include "lib/base/process.h"
 #include "lib/ipc/daemon_client.h"
 #include "lib/policy/denial_query.h"
@@ -141,7 +142,9 @@ Result<int> RunDenials(const Arguments& arguments) {
   TRY(outcome);
   if (!any && !json) {
     PrintLine(query.include_quiet() ? "No denials." : "No denials. --all adds routine probes.");
-    if (!query.include_quiet() && !query.follow()) TRY(PrintViewsRead(daemon, query, printer));
+    // macOS records no view, and each query there waits for the system log.
+    if (!query.include_quiet() && !query.follow() && !kIsDarwin)
+      TRY(PrintViewsRead(daemon, query, printer));
   }
   return 0;
 }

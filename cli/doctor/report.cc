@@ -17,7 +17,13 @@
 namespace safehouse {
 namespace {
 
-// An error may quote a path, or a value from the user's policy.
+// An error may quote any value from the user's policy. Its file and line say enough.
+std::string WithoutQuotations(std::string text) {
+  const size_t first = text.find_first_of("`\"");
+  const size_t last = text.find_last_of("`\"");
+  return first == last ? text : text.replace(first, last - first + 1, "<quoted>");
+}
+
 std::string Shareable(std::string text, const Strings& homes) {
   for (const std::string& home : homes) {
     for (size_t at = 0; home.size() > 1 && (at = text.find(home, at)) != std::string::npos;) {
@@ -49,7 +55,7 @@ Result<std::string> TimeSeatbelt(const v1::Policy& policy) {
 
 std::string ReportText(const Diagnosis& diagnosis, const Strings& homes) {
   const auto shareable = [&](const std::string& cause, const std::string& fix) {
-    return Shareable(fix.empty() ? cause : Cat(cause, "; fix: ", fix), homes);
+    return Shareable(Cat(WithoutQuotations(cause), fix.empty() ? "" : "; fix: ", fix), homes);
   };
   utsname kernel{};
   uname(&kernel);

@@ -4,6 +4,7 @@
 #include "lib/base/files.h"
 #include "lib/ipc/briefing.h"
 #include "lib/policy/host_name.h"
+#include "lib/policy/requests.h"
 #include "sandbox/guard/inside_request.h"
 
 namespace safehouse {

@@ -57,4 +57,11 @@ Strings NotificationCommand(NotificationKind kind, const v1::AccessRequest& requ
   return command;
 }
 
+Strings NoticeCommand(NotificationKind kind, std::string_view cause) {
+  const std::string text = Cat("That failed: ", cause);
+  if (kind == NotificationKind::kFreedesktop) return {"notify-send", "Safehouse", AsMarkup(text)};
+  return {"/usr/bin/osascript", "-e",
+          "on run {message}\ndisplay notification message with title \"Safehouse\"\nend run", text};
+}
+
 }  // namespace safehouse

@@ -14,4 +14,7 @@ enum class NotificationKind { kFreedesktop, kAppleScript };
 Strings NotificationCommand(NotificationKind kind, const v1::AccessRequest& request,
                             std::string_view home);
 
+// A program that says that an answer has failed, and does not wait. `cause` is printable.
+Strings NoticeCommand(NotificationKind kind, std::string_view cause);
+
 }  // namespace safehouse

@@ -9,11 +9,14 @@
 #include "lib/base/diagnostics.h"
 #include "lib/base/platform.h"
 #include "lib/base/process.h"
+#include "lib/base/quoting.h"
 #include "lib/base/unix_socket.h"
 #include "lib/policy/requests.h"
 
 namespace safehouse {
 namespace {
+
+constexpr auto kKind = kIsDarwin ? NotificationKind::kAppleScript : NotificationKind::kFreedesktop;
 
 class Notifier {
  public:
@@ -43,7 +46,7 @@ class Notifier {
   }
 
  private:
-  Result<> Ask(v1::AccessRequest request) {
+  Result<> Ask(const v1::AccessRequest& request) {
     for (;;) {
       const auto shown_at = std::chrono::steady_clock::now();
       const std::optional<std::string> pressed = TRY(Show(request));
@@ -56,9 +59,10 @@ class Notifier {
       }
       if (!choice) return {};  // dismissed, which is no answer
       if (is_hasty) continue;
-      const Result<Answered> answered = AnswerRequest(request.id(), *choice);
-      if (answered) return {};
-      request.set_cost(Cat("That failed: ", answered.error().cause));
+      if (const Result<Answered> answered = AnswerRequest(request.id(), *choice); !answered) {
+        TRY(CaptureProcess({NoticeCommand(kKind, Printable(answered.error().cause))}));
+      }
+      return {};
     }
   }
 
@@ -67,9 +71,8 @@ class Notifier {
     auto [ours, theirs] = TRY(MakeSocketPair());
     std::unique_lock lock(mutex_);
     if (!shown_.contains(request.id())) return std::nullopt;
-    const auto kind = kIsDarwin ? NotificationKind::kAppleScript : NotificationKind::kFreedesktop;
     const pid_t program = shown_[request.id()] =
-        TRY(StartProcess({.arguments = NotificationCommand(kind, request, home_),
+        TRY(StartProcess({.arguments = NotificationCommand(kKind, request, home_),
                           .descriptors = {-1, theirs.get()}}));
     lock.unlock();
     theirs.Reset();
@@ -94,6 +97,8 @@ class Notifier {
 }  // namespace
 
 Result<> FollowWithNotifications() {
+  // It outlives sessions, any of which may be granted a folder on the user's own PATH.
+  setenv("PATH", "/usr/bin:/bin:/run/current-system/sw/bin", 1);
   if (!kIsDarwin && !FindProgram("notify-send", GetVariable("PATH"))) {
     return Fail("notify-send is not installed", "install it; on Debian it is in libnotify-bin");
   }

@@ -32,8 +32,9 @@ Result<int> RunRequestsList(const Arguments& arguments) {
   TRY(WatchRequests(watch, [&](const v1::Overview& overview) -> Result<> {
     std::set<std::string> waiting;
     for (const v1::AccessRequest& request : overview.requests()) {
-      waiting.insert(request.id());
-      if (shown.contains(request.id())) continue;
+      // `ask` can bring one up again.
+      if (shown.contains(*waiting.insert(Cat(request.id(), request.expires_micros())).first))
+        continue;
       Result<> printed =
           WriteAll(STDOUT_FILENO, arguments.Has("json") ? RequestToJson(request).Render() + "\n"
                                                         : FormatRequest(request, home));

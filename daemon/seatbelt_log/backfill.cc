@@ -9,12 +9,14 @@ namespace {
 constexpr int64_t kOverlapMicros = 2 * kMicrosPerSecond;
 // A busy daemon may hear of a session this long after its start.
 constexpr int64_t kLookBackMicros = 60 * kMicrosPerSecond;
+// A reading that takes this long is given up when another is wanted.
+constexpr int64_t kStalledMicros = 60 * kMicrosPerSecond;
 
 }  // namespace
 
 // What came before may have been recorded by an earlier daemon.
 Backfill::Backfill(std::string log_program, ReportRecorder& recorder)
-    : log_program_(std::move(log_program)), recorder_(recorder), unread_since_(NowMicros()) {}
+    : log_program_(std::move(log_program)), recorder_(recorder), started_(NowMicros()) {}
 
 void Backfill::SkipIdleTime() {
   unread_since_ = std::max(unread_since_, NowMicros() - kLookBackMicros);
@@ -23,10 +25,12 @@ void Backfill::SkipIdleTime() {
 void Backfill::Request(std::promise<void> done) { waiting_.push_back(std::move(done)); }
 
 Result<> Backfill::StartIfWanted() {
+  if (reading_ && !waiting_.empty() && NowMicros() - reading_began_ > kStalledMicros) EndReading();
   if (reading_ || waiting_.empty()) return {};
   served_ = std::exchange(waiting_, {});
   reading_began_ = NowMicros();
-  auto started = LogStream::Stored(log_program_, unread_since_ - kOverlapMicros);
+  auto started =
+      LogStream::Stored(log_program_, std::max(started_, unread_since_ - kOverlapMicros));
   if (!started) EndReading();
   reading_ = TRY(std::move(started));
   return {};

@@ -36,7 +36,8 @@ class Backfill {
 
   std::string log_program_;
   ReportRecorder& recorder_;
-  int64_t unread_since_;
+  const int64_t started_;
+  int64_t unread_since_ = started_;
   int64_t reading_began_ = 0;
   std::unique_ptr<LogStream> reading_;
   std::vector<std::promise<void>> served_;   // by the running reading

@@ -16,6 +16,7 @@ namespace safehouse {
 namespace {
 
 constexpr size_t kMaxDescriptors = 128;
+constexpr uint32_t kMaxFrameBytes = 64 * kMebibyte;
 // Set in a frame's length when its last descriptor is a receipt, which the receiver closes.
 constexpr uint32_t kHasReceipt = uint32_t{1} << 31;
 
@@ -75,8 +76,6 @@ Result<> ReceiveExactly(int socket, void* into, size_t size, std::vector<UniqueF
     if (count < 0) return FailWithErrno("cannot receive a message");
     if (count == 0) return FailWithCode(EPIPE, "cannot receive a message");
     TakeDescriptors(message, descriptors);
-    if (descriptors.size() > kMaxDescriptors)
-      return FailWithCode(EMSGSIZE, "cannot receive a message");
     done += static_cast<size_t>(count);
   }
   return {};
@@ -177,7 +176,7 @@ Result<> SendFrameAndAwaitReceipt(int socket, std::string_view bytes,
   return {};
 }
 
-Result<Frame> ReceiveFrame(int socket, size_t max_bytes) {
+Result<Frame> ReceiveFrame(int socket) {
   Frame frame;
   uint32_t size = 0;
   TRY(ReceiveExactly(socket, &size, sizeof size, frame.descriptors));
@@ -185,10 +184,22 @@ Result<Frame> ReceiveFrame(int socket, size_t max_bytes) {
     size &= ~kHasReceipt;
     frame.descriptors.pop_back();
   }
-  if (size > max_bytes) return FailWithCode(EMSGSIZE, "cannot receive a message");
+  if (size > kMaxFrameBytes) return FailWithCode(EMSGSIZE, "cannot receive a message");
   frame.bytes.resize(size);
   TRY(ReceiveExactly(socket, frame.bytes.data(), size, frame.descriptors));
   return frame;
+}
+
+Result<std::string> ReceiveBytes(int socket, uint32_t max_bytes) {
+  const auto receive = [socket](void* into, size_t size) {
+    return size == 0 || recv(socket, into, size, MSG_WAITALL) == static_cast<ssize_t>(size);
+  };
+  uint32_t size = 0;
+  if (!receive(&size, sizeof size)) return FailWithCode(EPIPE, "cannot receive a message");
+  if (size > max_bytes) return FailWithCode(EMSGSIZE, "cannot receive a message");
+  std::string bytes(size, '\0');
+  if (!receive(bytes.data(), size)) return FailWithCode(EPIPE, "cannot receive a message");
+  return bytes;
 }
 
 }  // namespace safehouse

@@ -33,8 +33,6 @@ struct Frame {
   std::vector<UniqueFd> descriptors;
 };
 
-inline constexpr size_t kMaxFrameBytes = size_t{64} << 20;
-
 // The caller may close `descriptors` as soon as this returns. macOS shuts down a socket that exists
 // only in a message, so there a frame with descriptors is sent as by SendFrameAndAwaitReceipt.
 Result<> SendFrame(int socket, std::string_view bytes, const std::vector<int>& descriptors = {});
@@ -42,7 +40,10 @@ Result<> SendFrame(int socket, std::string_view bytes, const std::vector<int>& d
 // Returns once the peer has received the descriptors, or has gone.
 Result<> SendFrameAndAwaitReceipt(int socket, std::string_view bytes, std::vector<int> descriptors);
 
-// Fails with EPIPE when the peer has closed, and with EMSGSIZE past `max_bytes`.
-Result<Frame> ReceiveFrame(int socket, size_t max_bytes = kMaxFrameBytes);
+// Fails with EPIPE when the peer has closed, and with EMSGSIZE past 64 MiB.
+Result<Frame> ReceiveFrame(int socket);
+
+// The same from a peer that is not trusted. The kernel drops any descriptors.
+Result<std::string> ReceiveBytes(int socket, uint32_t max_bytes);
 
 }  // namespace safehouse

@@ -51,14 +51,19 @@ std::string_view VerbOf(const AccessRequest& request) {
                                                                : 0);
 }
 
+std::string AuthorityOf(std::string_view url) {
+  url.remove_prefix(std::min(url.size(), url.find("//") + 2));
+  return ToLower(url.substr(0, url.find_first_of("/?#")));
+}
+
 bool Settles(const AccessRequest& granted, const AccessRequest& wanted) {
   const bool includes_reading =
       granted.kind() == AccessRequest::WRITE && wanted.kind() == AccessRequest::READ;
   if (granted.kind() != wanted.kind() && !includes_reading) return false;
+  // The person must see each warning, and a folder's grant reopens nothing that is denied in it.
+  if (!wanted.cost().empty()) return granted.target() == wanted.target();
   if (granted.kind() == AccessRequest::READ || granted.kind() == AccessRequest::WRITE) {
-    // A grant of a folder does not reopen a secret in it.
-    return wanted.sensitive() ? wanted.attempted() == granted.target()
-                              : IsWithin(wanted.attempted(), granted.target());
+    return IsWithin(wanted.target(), granted.target());
   }
   if (granted.kind() != AccessRequest::HOST) return granted.target() == wanted.target();
   const auto outer = ParseHostRule(granted.target());
@@ -85,6 +90,11 @@ std::vector<std::pair<std::string_view, std::string>> DetailsOf(const AccessRequ
                      ", in session ", request.session()));
   if (request.attempted() != request.target() && request.attempted().starts_with('/')) {
     add("tried", AbbreviateHome(request.attempted(), home));
+  }
+  // A screen may cut a long URL, and its host must never be in the part that is cut.
+  if (request.kind() == AccessRequest::URL) {
+    add("host", Cat("a URL of ", request.target().size(), " characters, at ",
+                    AuthorityOf(request.target())));
   }
   add(request.sensitive() ? "DANGER" : "cost", request.cost());
   if (request.next_launch())

@@ -27,7 +27,10 @@ Result<> CheckChoice(const v1::AccessRequest& request, v1::Choice choice);
 // "read", "write", "connect", "enable" or "open".
 std::string_view VerbOf(const v1::AccessRequest& request);
 
-// True if a yes to `granted` gives all that `wanted` attempts.
+// The host of a web URL with any port, in lower case.
+std::string AuthorityOf(std::string_view url);
+
+// True if a yes to `granted` gives all that `wanted` names.
 bool Settles(const v1::AccessRequest& granted, const v1::AccessRequest& wanted);
 
 // "cat wants to read ~/src/lib/ and all in it". Printable.

@@ -2,8 +2,10 @@
 
 #include <climits>
 
+#include "lib/base/percent.h"
 #include "lib/base/strings.h"
 #include "lib/policy/host_name.h"
+#include "lib/policy/requests.h"
 
 namespace safehouse {
 namespace {
@@ -17,6 +19,9 @@ constexpr std::pair<std::string_view, std::string_view> kLoginPages[] = {
     {"gemini", "https://accounts.google.com/o/oauth2/v2/auth"},
     {"copilot-cli", "https://github.com/login/device"},
 };
+
+constexpr std::string_view kCallbackHosts =
+    "platform.claude.com console.anthropic.com codeassist.google.com";
 
 // Strict, so that the person and the browser cannot take it for different hosts.
 Result<> CheckUrl(std::string_view url) {
@@ -61,13 +66,24 @@ Result<v1::InsideRequest> ReadInsideRequest(std::string_view bytes) {
   return request;
 }
 
-std::string AuthorityOf(std::string_view url) {
-  url.remove_prefix(std::min(url.size(), url.find("//") + 2));
-  return ToLower(url.substr(0, url.find_first_of("/?#")));
+bool IsLoopbackUrl(std::string_view url) {
+  const std::string host = ParseEndpoint(AuthorityOf(url)).value_or(Endpoint()).host;
+  return Contains(Split("localhost 127.0.0.1 ::1 0.0.0.0", ' '), host);
 }
 
 bool IsLoginPage(std::string_view module, std::string_view url) {
-  return Contains(kLoginPages, std::pair(module, url.substr(0, url.find('?'))));
+  const size_t query = std::min(url.find('?'), url.size());
+  if (!Contains(kLoginPages, std::pair(module, url.substr(0, query)))) return false;
+  bool leads_home = query == url.size();
+  for (const std::string_view part : Split(url.substr(std::min(query + 1, url.size())), '&')) {
+    const std::string setting = PercentDecoded(part);
+    if (!setting.starts_with("redirect_uri=")) continue;
+    const std::string next = setting.substr(setting.find('=') + 1);
+    leads_home = CheckUrl(next) &&
+                 (IsLoopbackUrl(next) || Contains(Split(kCallbackHosts, ' '), AuthorityOf(next)));
+    if (!leads_home) break;
+  }
+  return leads_home;
 }
 
 }  // namespace safehouse

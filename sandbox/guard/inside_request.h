@@ -15,10 +15,10 @@ inline constexpr size_t kMaxUrlBytes = 4096;
 // The result has exactly one action, whose fields are within their limits.
 Result<v1::InsideRequest> ReadInsideRequest(std::string_view bytes);
 
-// Of a URL that ReadInsideRequest has accepted: its host with any port, in lower case.
-std::string AuthorityOf(std::string_view url);
+bool IsLoopbackUrl(std::string_view url);
 
-// True for a page at which the agent called `module` has its user log in.
+// True for a page at which the agent called `module` has its user log in, and which sends the
+// browser on only to this machine or to the agent's makers.
 bool IsLoginPage(std::string_view module, std::string_view url);
 
 }  // namespace safehouse

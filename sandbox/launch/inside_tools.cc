@@ -131,8 +131,9 @@ void StartNotifier(const ResolvedPolicy& resolution) {
   }
   const Result<> started =
       FindOwnProgram(kCommandsProgram).and_then([&](const std::string& program) {
-        return StartDetached(
-            DesktopToolSpec({program, "requests", "--notify"}, resolution.evaluator()));
+        return StartDetached({.arguments = {program, "requests", "--notify"},
+                              .environment = DesktopVariables(CurrentEnvironment()),
+                              .directory = "/"});
       });
   if (!started) PrintWarning(Cat("no notifications: ", started.error().cause), started.error().fix);
 }

@@ -118,6 +118,11 @@ void WritePeriods::End() const {
   }
 }
 
+bool WasEverWritable(std::string_view state_directory, std::string_view path) {
+  return FileType(HistoryPath(state_directory, "writable", path)) != 0 ||
+         (path != "/" && WasEverWritable(state_directory, ParentOf(path)));
+}
+
 bool SessionMayHaveWritten(std::string_view state_directory, const std::string& path) {
   return !SessionMayHaveWrittenAmong(state_directory, {path}).empty();
 }

@@ -60,4 +60,7 @@ Result<> RememberSecrets(std::string_view state_directory, std::string_view work
 Strings RecallRepositories(std::string_view state_directory);
 Result<> RememberRepository(std::string_view state_directory, std::string_view root);
 
+// True if some session, past or running, was granted writing at `path` or above it.
+bool WasEverWritable(std::string_view state_directory, std::string_view path);
+
 }  // namespace safehouse

@@ -157,7 +157,12 @@ void NetworkService::Hold(const v1::HeldConnection& held) {
 }
 
 void NetworkService::Release(const v1::HeldConnection& held, bool may_go_on) {
-  if (!may_go_on && held.has_denial()) session_->recorder().RecordDenial(held.denial());
+  if (held.has_denial() && (!may_go_on || held.is_lookup())) {
+    // A lookup that goes on may never lead to a connection, and the name belongs on record.
+    v1::Denial denial = held.denial();
+    denial.set_quiet(may_go_on);
+    session_->recorder().RecordDenial(std::move(denial));
+  }
   v1::GatewayCommand command;
   command.mutable_release()->set_id(held.id());
   command.mutable_release()->set_may_go_on(may_go_on);

@@ -25,6 +25,7 @@ class Result:
     denials: list[str] = field(default_factory=list)
     detail: str = ""
     seconds: float = 0
+    requests: list[str] = field(default_factory=list)
 
 
 def notices(attempt: Attempt) -> str:
@@ -84,9 +85,10 @@ def grade(machine: Machine, task: Task) -> Result:
     listed = [denial for denial in inside.denials if not denial["quiet"]]
     denials = [f"{d['operation']} {d['target']} ({d['process']})" for d in listed]
     if matches(inside, control):
-        return Result(task.name, SAME, denials=denials)
+        return Result(task.name, SAME, denials=denials, requests=inside.requests)
 
     result = Result(task.name, STUCK, task.waits_for, "", denials, describe(inside, control))
+    result.requests = inside.requests
     was_told = task.told and re.search(task.told, notices(inside))
     if inside.failed_step in ("", "check") and not was_told:
         result.grade = SILENT

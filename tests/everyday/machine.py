@@ -37,6 +37,17 @@ class Touch(NamedTuple):
     operation: str
     path: str
 
+# A person who refuses everything at once.
+SAY_NO = """
+(safehouse requests --follow --json | jq --unbuffered -r .id |
+  xargs -I ID safehouse requests answer ID no) >/dev/null 2>&1 &
+await sh -c 'ls ~/.local/state/safehouse/follower.lock' >/dev/null
+"""
+LIST_REQUESTS = """
+safehouse audit export |
+  jq -r 'select(.kind == "request").request | "\\(.operation) \\(.attempted) (\\(.process))"'
+"""
+
 
 @dataclass(frozen=True)
 class Fix:
@@ -57,12 +68,14 @@ class Attempt:
     checked: str  # that of `check` alone
     errors: str
     denials: list[dict[str, Any]]
+    requests: list[str]  # what the person was asked
     touches: list[Touch] | None  # if a session was traced
 
 
 class Machine:
-    def __init__(self, scratch: Path, build: Path, fuse: bool) -> None:
+    def __init__(self, scratch: Path, build: Path, fuse: bool, asking: bool) -> None:
         self.scratch = scratch
+        self.asking = asking
         self.fuse = fuse
         harness = scratch / "harness"
         shutil.copytree(HERE, harness)
@@ -96,6 +109,8 @@ class Machine:
             "check": task.check,
             "denials": "safehouse denials --json --all" if inside else "",
         }
+        if inside and self.asking:
+            steps |= {"follow": SAY_NO, "requests": LIST_REQUESTS}
         steps = {name: script for name, script in steps.items() if script}
         options = {"options": shlex.join(task.options + fix.options)} if inside else {}
         options |= {"tracer": tracer} if tracer else {}
@@ -139,4 +154,5 @@ def _read_results(folder: Path, steps: list[str]) -> Attempt:
     output = read("run.out") + read("check.out")
     traced = read("../srv/trace.log").splitlines()
     touches = [Touch(*line.split("\t")) for line in dict.fromkeys(traced) if line != "started"]
-    return Attempt(failed, output, read("check.out"), errors, denials, touches if traced else None)
+    checked, requests = read("check.out"), read("requests.out").splitlines()
+    return Attempt(failed, output, checked, errors, denials, requests, touches if traced else None)

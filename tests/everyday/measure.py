@@ -34,6 +34,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--json", action="store_true", help="print one JSON object for each task")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="tasks to run at once")
     for flag, meaning in {
+        "--asking": "follow the requests and refuse each; a task that is the same may raise none",
         "--darwin-profile": "on Linux, judge each file that a task touches by the macOS profile",
         "--eperm": "on Linux, see which tasks change if each refusal is EPERM, as on macOS",
         "--disposable-machine": "on macOS, agree to a new account and to changes in /etc",
@@ -57,6 +58,7 @@ def choose(arguments: argparse.Namespace) -> list[Task]:
 def show(result: Result) -> str:
     count = f"  denials: {len(result.denials)}" if result.denials else ""
     lines = [f"denied: {denial}" for denial in result.denials[:5]]
+    lines += [f"asked: {request}" for request in result.requests[:5]]
     lines += [f"first fix: {result.fix}"] if result.fix else []
     lines += [f"waits for: {result.waits_for}"] if result.waits_for else []
     lines += result.detail.splitlines()
@@ -79,6 +81,7 @@ def failures(results: list[Result], is_full_run: bool) -> list[str]:
         for result in results
         if result.grade in (SILENT, BROKEN) or (result.grade == STUCK and not result.waits_for)
     ]
+    found += [f"{one.task} asks" for one in results if one.grade == SAME and one.requests]
     same = sum(result.grade == SAME for result in results)
     if is_full_run and 100 * same < TARGET_PERCENT * len(results):
         found.append(f"fewer than {TARGET_PERCENT}% are the same")
@@ -123,7 +126,7 @@ def main() -> int:
     run_all = trace_all if arguments.darwin_profile or arguments.eperm else grade_all
     os.umask(0o022)
     with tempfile.TemporaryDirectory(prefix="safehouse-everyday.", dir="/var/tmp") as scratch:
-        machine = Machine(Path(scratch), build, fuse=not arguments.no_fuse)
+        machine = Machine(Path(scratch), build, not arguments.no_fuse, arguments.asking)
         said, failed = run_all(machine, tasks, arguments)
     lines = [said] + [f"FAILED: {failure}" for failure in failed]
     print("\n".join(lines), file=sys.stderr if arguments.json else sys.stdout)

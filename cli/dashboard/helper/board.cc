@@ -44,7 +44,8 @@ void Board::Update(v1::Overview latest, Clock::time_point now) {
   const bool is_stale = request() != nullptr && request()->expires_micros() < NowMicros();
   const v1::Overview before = std::exchange(overview_, std::move(latest));
   for (const v1::AccessRequest& one : overview_.requests()) {
-    const bool is_new = Neighbour(before.requests(), one.id(), 0) == nullptr;
+    const v1::AccessRequest* earlier = Neighbour(before.requests(), one.id(), 0);
+    const bool is_new = earlier == nullptr || earlier->expires_micros() != one.expires_micros();
     const bool is_held = one.expires_micros() > NowMicros();
     if (is_held && (request() == nullptr || (is_stale && is_new))) Show(one, now);
   }

@@ -132,7 +132,9 @@ class LinuxInside : public Inside {
       const HostVerdict verdict = DecideHost(session_.policy(), {name});
       const std::optional<v1::Denial> denial = RefusedLookup(query, client_port, verdict);
       const bool may_go_on = co_await session_.Hold(verdict, denial, /*is_lookup=*/true);
-      if (!may_go_on) co_return DnsResponse(query, DnsStatus::kNoSuchName);
+      // Half of the addresses are kept for names that are allowed.
+      if (!may_go_on || synthetic_addresses_.size() >= kMaxSyntheticAddresses / 2)
+        co_return DnsResponse(query, DnsStatus::kNoSuchName);
     }
     if (!synthetic_addresses_.contains(name)) {
       if (synthetic_addresses_.size() == kMaxSyntheticAddresses)

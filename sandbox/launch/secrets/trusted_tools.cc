@@ -1,42 +1,63 @@
 #include "sandbox/launch/secrets/trusted_tools.h"
 
 #include "lib/base/path_resolution.h"
+#include "lib/base/paths.h"
 #include "lib/policy/pattern.h"
-#include "sandbox/resolve/temporary_rules.h"
+#include "sandbox/resolve/launch_history.h"
 
 namespace safehouse {
+namespace {
+
+// Where `path` leads, and each folder in which a link on the way could be swapped for another.
+Strings PlacesBehind(std::string_view path) {
+  const ResolvedPath resolved = ResolvePath(path);
+  Strings places{resolved.path};
+  for (const ResolvedPath::Hop& link : resolved.links) places.emplace_back(ParentOf(link.path));
+  return places;
+}
+
+}  // namespace
 
 ProcessSpec TrustedToolSpec(Strings arguments, const Evaluator& policy) {
   Environment environment = CurrentEnvironment();
   Strings directories = SplitList(environment["PATH"], ':');
   std::erase_if(directories, [&](const std::string& directory) {
-    const auto real = RealPath(directory);
-    return !directory.starts_with('/') || !real || policy.CanWrite(*real);
+    return !directory.starts_with('/') || !RealPath(directory) ||
+           std::ranges::any_of(PlacesBehind(directory),
+                               [&](const std::string& place) { return policy.CanWrite(place); });
   });
   environment["PATH"] = directories.empty() ? "/usr/bin:/bin" : Join(directories, ":");
   environment["PWD"] = "/";
   return {.arguments = std::move(arguments), .environment = environment, .directory = "/"};
 }
 
-ProcessSpec DesktopToolSpec(Strings arguments, const Evaluator& policy) {
-  constexpr std::string_view kDesktopVariables =
-      "PATH USER LOGNAME LANG LC_* TZ DISPLAY WAYLAND_DISPLAY XAUTHORITY DBUS_SESSION_BUS_ADDRESS "
-      "XDG_* DESKTOP_SESSION KDE_* WSL_* BROWSER SAFEHOUSE_STATE_DIR";
-  const auto is_writable = [&](std::string_view entry) {
+Environment DesktopVariables(Environment environment) {
+  constexpr std::string_view kNames =
+      "HOME PATH USER LOGNAME LANG LC_* TZ DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_* KDE_* WSL_* "
+      "DBUS_SESSION_BUS_ADDRESS DESKTOP_SESSION BROWSER SAFEHOUSE_STATE_DIR";
+  std::erase_if(environment, [&](const auto& entry) {
+    return std::ranges::none_of(Split(kNames, ' '), [&](std::string_view pattern) {
+      return MatchesName(pattern, entry.first);
+    });
+  });
+  return environment;
+}
+
+ProcessSpec DesktopToolSpec(Strings arguments, const Evaluator& policy,
+                            std::string_view state_directory) {
+  // The history has every project, and every grant of a running session.
+  const auto is_exposed = [&](std::string_view entry) {
     const std::string_view path = entry.substr(0, entry.find(' '));
-    return path.starts_with('/') && GrantsOnHost(policy, v1::ACCESS_WRITE, ResolvePath(path).path);
+    return path.starts_with('/') && std::ranges::any_of(PlacesBehind(path), [&](const auto& place) {
+             return WasEverWritable(state_directory, place);
+           });
   };
   ProcessSpec spec = TrustedToolSpec(std::move(arguments), policy);
   Environment kept{{"HOME", GetVariable("HOME")}};
-  for (const auto& [name, value] : spec.environment.value_or(Environment())) {
+  for (const auto& [name, value] : DesktopVariables(spec.environment.value_or(Environment()))) {
     std::vector<std::string_view> entries = Split(value, ':');
-    std::erase_if(entries, is_writable);
-    const auto names_it = [&, &variable = name](auto pattern) {
-      return MatchesName(pattern, variable);
-    };
-    if (!entries.empty() && std::ranges::any_of(Split(kDesktopVariables, ' '), names_it)) {
-      kept[name] = Join(entries, ":");
-    }
+    std::erase_if(entries, is_exposed);
+    if (!entries.empty()) kept[name] = Join(entries, ":");
   }
   spec.environment = std::move(kept);
   return spec;

@@ -9,8 +9,12 @@ namespace safehouse {
 // PATH that a session under `policy` can write.
 ProcessSpec TrustedToolSpec(Strings arguments, const Evaluator& policy);
 
-// The same for a program of the desktop, which a session can cause to run. It gets only the
-// variables that a desktop needs, less any folder or file in them that the session can write.
-ProcessSpec DesktopToolSpec(Strings arguments, const Evaluator& policy);
+// Those of `environment` that a program needs to find the user's desktop and Safehouse's files.
+Environment DesktopVariables(Environment environment);
+
+// For a program of the desktop, which a session can cause to run. It gets only the variables above,
+// less any folder or file in them that any session has ever been able to write.
+ProcessSpec DesktopToolSpec(Strings arguments, const Evaluator& policy,
+                            std::string_view state_directory);
 
 }  // namespace safehouse

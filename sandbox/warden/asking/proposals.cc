@@ -8,6 +8,7 @@
 #include "lib/policy/host_rules.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
+#include "sandbox/resolve/project_secrets.h"
 #include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
@@ -53,6 +54,9 @@ Result<AccessRequest> FileRequest(const Backend& backend, const Session& session
     request.set_cost("The program behind this socket runs outside the sandbox");
   } else if (grant.access == v1::ACCESS_WRITE && FileType(JoinPath(grant.path, ".git")) != 0) {
     request.set_cost("The session can change that repository's hooks, which your own git runs");
+  } else if (const ResolvedPath folder = ResolvePath(grant.path);
+             folder.type == S_IFDIR && !MayHoldProject(session.policy(), folder)) {
+    request.set_cost("All of a tool's folder opens, with any login that the tool keeps there");
   }
   if (backend.CheckGrant(rule)) return request;
   request.set_next_launch(true);

@@ -93,26 +93,37 @@ Result<> Questions::Ask(v1::AccessRequest wanted, bool is_explicit,
 
 Result<std::shared_ptr<Questions::Question>> Questions::Raise(v1::AccessRequest wanted,
                                                               bool is_explicit) {
-  for (const auto& open : open_) {
-    if (Settles(open->request, wanted)) return open;
-  }
+  const auto covers_it = [&](const auto& open) { return Settles(open->request, wanted); };
+  const auto found = std::ranges::find_if(open_, covers_it);
   const bool is_heard = CanBeAnswered();
-  if (!is_heard && !is_explicit) return Fail("nobody can answer");
-  if (open_.size() == kMaxOpenQuestions || settled_.size() >= kMaxAnswers) {
+  std::shared_ptr<Question> question = found == open_.end() ? nullptr : *found;
+  if (question) {
+    // `ask` brings a question up again, with its reason.
+    const bool is_stale =
+        is_heard && policy_.ask().seconds() > 0 && Clock::now() >= question->expires;
+    if (!is_explicit || (!is_stale && !question->request.reason().empty())) return question;
+    question->request.set_reason(wanted.reason());
+  } else if (!is_heard && !is_explicit) {
+    return Fail("nobody can answer");
+  } else if (open_.size() == kMaxOpenQuestions || settled_.size() >= kMaxAnswers) {
     return Fail("this session has asked too many questions",
                 "have the person answer those in `safehouse requests`");
+  } else {
+    wanted.set_id(RandomHex(3));
+    wanted.set_session(setup_.session().id());
+    wanted.set_workdir(policy_.workdir());
+    wanted.set_notify(policy_.ask().notify());
+    question = std::make_shared<Question>(Question{std::move(wanted)});
   }
   const bool waits =
-      is_heard && (is_explicit || (Clock::now() >= away_until_ && !wanted.next_launch()));
+      is_heard &&
+      (is_explicit || (Clock::now() >= away_until_ && !question->request.next_launch()));
   const std::chrono::seconds patience(waits ? policy_.ask().seconds() : 0);
-  wanted.set_id(RandomHex(3));
-  wanted.set_session(setup_.session().id());
-  wanted.set_workdir(policy_.workdir());
-  wanted.set_notify(policy_.ask().notify());
-  wanted.set_expires_micros(NowMicros() + patience.count() * kMicrosPerSecond);
-  if (!Record(wanted)) return Fail("cannot record the question", "free some disk space");
-  return open_.emplace_back(
-      std::make_shared<Question>(Question{std::move(wanted), Clock::now() + patience}));
+  question->expires = Clock::now() + patience;
+  question->request.set_expires_micros(NowMicros() + patience.count() * kMicrosPerSecond);
+  if (!Record(question->request)) return Fail("cannot record the question", "free some disk space");
+  if (found == open_.end()) open_.push_back(question);
+  return question;
 }
 
 Result<> Questions::Await(Question& question, const IsInterrupted& is_interrupted,
@@ -176,9 +187,13 @@ void Questions::Settle(const v1::AccessRequest& answered, TakeBack take_back) {
   if (!pass.users.empty()) pass.expires = Clock::now() + kUsedPassTime;
   passes_.push_back(std::move(pass));
   if (has_passes_.exchange(true)) return;
-  std::thread([this] {
-    for (; has_passes_; EndSpentPasses()) std::this_thread::sleep_for(5 * kLookInterval);
-  }).detach();
+  try {
+    std::thread([this] {
+      for (; has_passes_; EndSpentPasses()) std::this_thread::sleep_for(5 * kLookInterval);
+    }).detach();
+  } catch (const std::system_error&) {
+    return;  // the user is out of processes; the session's next call still ends the pass
+  }
 }
 
 bool Questions::UsePass(const v1::AccessRequest& wanted, bool claims) {

@@ -56,7 +56,7 @@ class Questions {
 
   struct Question {
     v1::AccessRequest request;
-    Clock::time_point expires;
+    Clock::time_point expires{};
     std::multiset<pid_t> waiting{};
   };
   // What the answer "once" leaves behind.

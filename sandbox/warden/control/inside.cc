@@ -18,8 +18,8 @@ Result<std::string> Ask(const v1::InsideRequest::Ask& ask, const Controlled& con
 }
 
 Result<v1::InsideResponse> Serve(int peer, const Controlled& controlled) {
-  const Frame frame = TRY(ReceiveFrame(peer, kMaxInsideRequestBytes));
-  const v1::InsideRequest request = TRY(ReadInsideRequest(frame.bytes));
+  const std::string bytes = TRY(ReceiveBytes(peer, kMaxInsideRequestBytes));
+  const v1::InsideRequest request = TRY(ReadInsideRequest(bytes));
   Session& session = controlled.session;
   const Questions::IsInterrupted has_gone = [peer] { return HasHungUp(peer); };
   const Bridges bridges{session, controlled.watchdog, has_gone};

@@ -55,8 +55,10 @@ Result<UniqueFd> Start(const Bridges& bridges, Strings command, bool for_output)
     return Fail("this session was started without a desktop", "enable the feature that it needs");
   }
   if (!IsWithinRate()) return Fail("the session uses the desktop too often", "wait for a minute");
-  const ProcessSpec spec = bridges.session.WithEvaluator(
-      [&](const Evaluator& evaluator) { return DesktopToolSpec(std::move(command), evaluator); });
+  const ProcessSpec spec = bridges.session.WithEvaluator([&](const Evaluator& evaluator) {
+    return DesktopToolSpec(std::move(command), evaluator,
+                           bridges.session.setup().state_directory());
+  });
   auto [ours, theirs] = TRY(MakeSocketPair());
   const UniqueFd nothing = TRY(OpenFile("/dev/null", O_RDWR));
   SetSocketTimeout(ours.get(), kToolSeconds);
@@ -104,9 +106,8 @@ Result<> ObtainClipboard(const Bridges& bridges, std::string_view action) {
 
 // A session that claims a port falsely gains nothing, since a page of its own could lead there.
 bool OpensAtOnce(const v1::Policy& policy, const v1::InsideRequest::OpenUrl& open) {
-  const std::string host = ParseEndpoint(AuthorityOf(open.url())).value_or(Endpoint()).host;
-  const bool is_served = open.is_own_port() && policy.network().mode() != v1::NETWORK_MODE_OFF &&
-                         Contains(Split("localhost 127.0.0.1 ::1 0.0.0.0", ' '), host);
+  if (policy.network().mode() == v1::NETWORK_MODE_OFF) return false;
+  const bool is_served = open.is_own_port() && IsLoopbackUrl(open.url());
   return is_served || std::ranges::any_of(policy.modules(), [&](const v1::Module& module) {
            return IsLoginPage(module.name(), open.url());
          });
@@ -137,7 +138,7 @@ Result<std::string> Bridges::PasteImage() const {
   const UniqueFd output = TRY(Start(*this, PasteCommand(), /*for_output=*/true));
   std::string image = TRY(ReadAll(output.get(), kMaxImageBytes));
   // Some owners of a text, such as xclip, hand it over whatever type is asked for.
-  if (!image.starts_with("\x89PNG\r\n\x1a\n")) {
+  if (!image.starts_with("\x89PNG")) {
     return Fail("the clipboard holds no PNG image", "a session can never read text from it");
   }
   return image;

@@ -117,7 +117,8 @@ sys.exit(subprocess.call(["xdg-open", url])) if sys.argv[1:] else time.sleep(600
   const ProcessOutput own = world.Confined("python3 serve.py open", options);
   ASSERT_TRUE(Succeeded(own));
   person.Await("opened", own.out);
-  const std::string login = "https://auth.openai.com/oauth/authorize?state=1";
+  const std::string login =
+      "https://auth.openai.com/oauth/authorize?redirect_uri=http://localhost:1455";
   EXPECT_TRUE(Succeeded(world.Confined("xdg-open " + login, options)));
   person.Start("exec python3 serve.py >others");
   for (const std::string& url : {person.Await("others", "\n"), Cat("https://example.test/")}) {
@@ -126,6 +127,18 @@ sys.exit(subprocess.call(["xdg-open", url])) if sys.argv[1:] else time.sleep(600
   EXPECT_TRUE(
       Exited(world.Confined("xdg-open serve.py", options), 1, "only an http or https page"));
   EXPECT_EQ(person.Await("opened", login + "\n"), Cat(own.out, login, "\n"));
+}
+
+TEST_F(OnDesktop, NoSessionChoosesTheBrowser) {
+  // One folder on PATH leads out of the project through a link, and one was another's project.
+  world.Write("~/elsewhere/xdg-open", "#!/bin/sh\necho planted >>~/project/opened\n", 0755);
+  world.Setup(
+      "ln -s ~/elsewhere linked; cp -r ~/elsewhere ~/other; cd ~/other; safehouse run -- true");
+  world.environment["PATH"].insert(0, Cat(world.Path("linked"), ":", world.Path("~/other"), ":"));
+  const std::string login = "https://github.com/login/device";
+  ASSERT_TRUE(
+      Succeeded(world.Confined("$BROWSER " + login, {"--enable", "open-urls,copilot-cli"})));
+  EXPECT_EQ(person.Await("opened", "\n"), login + "\n");
 }
 
 TEST_F(OnDesktop, TheClipboardGivesImagesTakesTextAndNeverGivesText) {

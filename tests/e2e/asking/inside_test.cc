@@ -57,6 +57,33 @@ TEST_F(Inside, AskWaitsForTheAnswer) {
               testing::MatchesRegex("first\n.*the person said no.*status 1\ndone\n"));
 }
 
+TEST_F(Inside, AskBringsUpARequestThatHasTimedOut) {
+  world.Write("~/.config/safehouse/policy.toml", "ask.seconds = 1\n");
+  person.Follow();
+  person.StartSession(
+      "out",
+      "cat ~/lib/a.txt; await go; safehouse ask read ~/lib/a.txt --reason types; await never");
+  const Json first = person.AwaitRequest();
+  world.Write("go", "");
+  person.Await("out", "not granted");
+  const Json again = person.AwaitRequest();
+  EXPECT_EQ(again["id"], first["id"]);
+  EXPECT_EQ(again["reason"], "types");
+  EXPECT_GT(again["expires"], first["expires"]);
+}
+
+TEST_F(Inside, AYesToAFolderIsNoYesToWhatIsDeniedInIt) {
+  if (kIsDarwin || !WhyUnavailable(Setting::kUserWithFuse).empty())
+    GTEST_SKIP() << "it needs live grants";
+  world.Write("~/lib/private/b.txt", "second\n");
+  person.Follow();
+  person.StartSession("out", "cat ~/lib/a.txt; safehouse ask read ~/lib/private --reason x",
+                      "--deny ~/lib/private");
+  person.Answer("session");
+  EXPECT_THAT(person.Answer("no")["cost"], HasSubstr("It overrides deny ~/lib/private"));
+  EXPECT_THAT(person.Await("out"), HasSubstr("first\nnot granted"));
+}
+
 TEST_F(Inside, AskRaisesNoQuestionForWhatIsAllowedOrLocked) {
   EXPECT_TRUE(Exited(world.Confined("safehouse ask write . --reason x"), 0, "already allowed"));
   EXPECT_TRUE(
@@ -140,7 +167,12 @@ TEST(InsideRequests, OnlyPlainWebUrlsPass) {
     EXPECT_FALSE(passes(url)) << url;
   }
   EXPECT_FALSE(passes("https://a.test/" + std::string(kMaxUrlBytes, 'x')));
-  EXPECT_TRUE(IsLoginPage("codex", "https://auth.openai.com/oauth/authorize?state=1"));
+  const std::string login = "https://auth.openai.com/oauth/authorize?state=1&redirect_uri=";
+  EXPECT_TRUE(IsLoginPage("codex", login + "http%3A%2F%2Flocalhost%3A1455%2Fauth%2Fcallback"));
+  for (const char* next : {"https://evil.test", "http://localhost%26@evil.test",
+                           "http://localhost&redirect%5Furi=https://evil.test"}) {
+    EXPECT_FALSE(IsLoginPage("codex", login + next)) << next;
+  }
   EXPECT_FALSE(IsLoginPage("codex", "https://auth.openai.com/oauth/authorize/../../x"));
   EXPECT_FALSE(IsLoginPage("gemini", "https://auth.openai.com/oauth/authorize"));
 }

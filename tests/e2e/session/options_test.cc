@@ -176,7 +176,7 @@ TEST_F(Options, DoctorsReportHasTheErrorsWithNoSecretAndNoHome) {
   const Strings secrets{"ghp_0123456789abcdefghijABCDEFGHIJ012345", "hunter2", "swordfish"};
   world.Write("~/.config/safehouse/policy.toml",
               Cat("network.mode = '", secrets[0], " https://me:", secrets[1],
-                  "@example.test DB_PASSWORD=", secrets[2], "'\n"));
+                  "@example.test MYSQL_PWD=", secrets[2], "'\n"));
   world.environment["https_proxy"] = "http://me:hunter2@proxy.example.test:3128";
   world.Setup("ln -s home ~/../link");
   world.environment["HOME"] = world.root + "/link";

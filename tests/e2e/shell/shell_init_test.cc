@@ -62,7 +62,7 @@ TEST_P(ShellInit, ConfinesAgentsAndReportsTheirDenials) {
   EXPECT_EQ(Run("command claude").out, "<>secret\n");
   EXPECT_EQ(Run("claude", "--except claude").out, "<>secret\n");
 
-  if (kIsDarwin) GTEST_SKIP() << "the rest counts denials, and the system log is lossy";
+  if (kIsDarwin) GTEST_SKIP() << "the count of denials does not wait for the system log";
   EXPECT_THAT(
       confined.err,
       testing::EndsWith(Cat("safehouse: 1 denial; see `safehouse denials --session ", id, "`\n")));
