@@ -31,6 +31,7 @@ bool NamesSecret(std::string_view name) {
 
 bool IsLiteralValue(std::string_view value) {
   value = Trim(value);
+  if (value.starts_with("<![CDATA[")) return true;
   for (const char* lookup : {"os.getenv(", "os.environ[", "vim.env.", "process.env."}) {
     // What follows may be a fallback.
     if (value.starts_with(lookup) && value.find(' ') == std::string_view::npos) return false;
@@ -60,6 +61,10 @@ bool QuotesSecret(std::string_view line) {
   return false;
 }
 
+bool EndsInClosingTag(std::string_view text) {
+  return text.substr(std::min(text.rfind('<'), text.size())).starts_with("</");
+}
+
 bool AssignsSecret(std::string_view line) {
   line = Trim(line);
   if (line.starts_with('#') || line.starts_with(';')) return false;
@@ -76,8 +81,7 @@ bool AssignsSecret(std::string_view line) {
   for (size_t at = line.find_first_of("=:>"); at != std::string_view::npos;
        at = line.find_first_of("=:>", at + 1)) {
     const std::string_view name = line.substr(0, at).substr(at - std::min<size_t>(at, 32));
-    if (NamesSecret(name) && name.find("</") == std::string_view::npos &&
-        IsLiteralValue(line.substr(at + 1)))
+    if (NamesSecret(name) && !EndsInClosingTag(name) && IsLiteralValue(line.substr(at + 1)))
       return true;
   }
   return QuotesSecret(line);
@@ -148,7 +152,12 @@ std::string RedactText(std::string_view text) {
 bool HoldsSecret(std::string_view content) {
   if (content.find("PRIVATE KEY") != std::string_view::npos) return true;
   const std::vector<std::string_view> lines = SplitLines(content);
-  return std::any_of(lines.begin(), lines.end(), AssignsSecret);
+  // In XML, a value may stand on the line after its tag.
+  const auto continues = [](std::string_view tag, std::string_view value) {
+    return Trim(tag).ends_with('>') && NamesSecret(tag) && AssignsSecret(Cat(tag, value));
+  };
+  return std::ranges::any_of(lines, AssignsSecret) ||
+         std::ranges::adjacent_find(lines, continues) != lines.end();
 }
 
 bool HoldsToken(std::string_view content) {

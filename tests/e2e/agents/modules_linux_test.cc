@@ -83,6 +83,7 @@ TEST_P(AgentModule, CodexsCountOfTipsIsNotReported) {
 
 TEST_P(AgentModule, CodexIsToldToLeaveItsOwnSandboxOff) {
   for (const char* name : {"codex", "npx", "other"}) world.Write(name, "#!/bin/sh\necho $@", 0755);
+  world.Write("~/.config/safehouse/policy.toml", "[ask]\ntell_agent = false\n");
   const std::string setting = "-c sandbox_mode=\"danger-full-access\"";
   EXPECT_EQ(world.Safehouse({"./codex", "exec", "go"}).out, setting + " exec go\n");
   EXPECT_EQ(world.Safehouse({"./npx", "-y", "@openai/codex", "go"}).out,

@@ -152,7 +152,7 @@ TEST_F(RealSessions, KillingTheDaemonDisturbsNothing) {
 TEST_F(RealSessions, TheCommandHasNoDaemonForAChildAndCannotReachIt) {
   const ProcessOutput output = world.Safehouse({"run", "--", "perl", "-e", "alarm 20; print wait"});
   EXPECT_EQ(output.out, "-1") << output;
-  const ProcessOutput inside = world.Confined("safehouse denials", {"--add-dirs", world.root});
+  const ProcessOutput inside = world.Confined("safehouse sessions", {"--add-dirs", world.root});
   EXPECT_THAT(inside.err, HasSubstr("inside a Safehouse session"));
 }
 

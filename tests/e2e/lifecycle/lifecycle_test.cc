@@ -160,8 +160,8 @@ TEST_F(LifeCycle, RefusesAStateDirectoryThatOthersControl) {
 }
 
 TEST_F(LifeCycle, StartsNoDaemonFromInsideASession) {
-  ExpectRefusal(world.Host("SAFEHOUSE_SESSION=0123456789ab safehouse denials"),
-                "inside a Safehouse session", "$SAFEHOUSE_DENIALS");
+  ExpectRefusal(world.Host("SAFEHOUSE_SESSION=0123456789ab safehouse sessions"),
+                "inside a Safehouse session", "a terminal outside");
   EXPECT_FALSE(world.Exists(world.state));
 }
 

@@ -49,6 +49,7 @@ const std::map<std::string, std::string> kNeeds{
     {"gpu", "lookup com.apple.MTLCompilerService"},
     {"gui", "lookup com.apple.windowserver.active"},
     {"host-tmp", "write /private/tmp/a"},
+    {"ide", "read ~/.claude/ide/1.lock"},
     {"keychain", "lookup com.apple.SecurityServer"},
     {"kubectl", "write ~/.kube/config"},
     {"lldb", "read ~/.lldbinit"},
@@ -117,7 +118,8 @@ TEST(DarwinProfiles, TheDefaultAllowsOrdinaryWorkAndNoSecret) {
 TEST(DarwinProfiles, EachModuleAllowsItsNeedAndNoOtherSecret) {
   // These have nothing to show in a profile without a project on disk, or on macOS, or only hosts.
   const Strings without_need{"project-secrets", "git-hooks",        "host-sockets",
-                             "fast-writes",     "github-downloads", "google-downloads"};
+                             "fast-writes",     "github-downloads", "google-downloads",
+                             "open-urls",       "paste-images"};
   for (const BuiltInModule& module : Must(Catalogue::Get())->modules()) {
     if (IsAlwaysOn(module)) continue;
     SCOPED_TRACE(module.name);

@@ -35,13 +35,16 @@ TEST(SecretContent, TokensAndKeysAreSecretsButReferencesAreNot) {
   for (const char* secret :
        {"-----BEGIN OPENSSH PRIVATE KEY-----", "//r.example/:_authToken=abc\r\n",
         "npmAuthToken: \"abc\"", "index-url = https://me:pw@r.example/simple",
-        "  <password>pw</password>", "{\"client_secret\": \"x\"}",
-        "BUNDLE_GEMS__EXAMPLE: \"me:pw\"", "# npm ends a line here\r_authToken=abc"}) {
+        "  <password>pw</password>", "<server><id>a</id><password>pw</password></server>",
+        "<password><![CDATA[pw]]></password>", "<password>\r\n  pw\r\n</password>",
+        "{\"client_secret\": \"x\"}", "BUNDLE_GEMS__EXAMPLE: \"me:pw\"",
+        "# npm ends a line here\r_authToken=abc"}) {
     EXPECT_TRUE(HoldsSecret(secret)) << secret;
   }
   for (const char* plain :
        {"-----BEGIN CERTIFICATE-----", "_authToken=${NPM_TOKEN}", "always-auth=true",
-        "# password=old", "registry=https://r.example/", "<password>${env.PW}</password>"}) {
+        "# password=old", "registry=https://r.example/", "<password>${env.PW}</password>",
+        "<password></password> none", "<credentials>\n  <id>a</id>", "</password>\ntext"}) {
     EXPECT_FALSE(HoldsSecret(plain)) << plain;
   }
 }
