@@ -55,7 +55,8 @@ Result<std::string> TimeSeatbelt(const v1::Policy& policy) {
 
 std::string ReportText(const Diagnosis& diagnosis, const Strings& homes) {
   const auto shareable = [&](const std::string& cause, const std::string& fix) {
-    return Shareable(Cat(WithoutQuotations(cause), fix.empty() ? "" : "; fix: ", fix), homes);
+    return Shareable(
+        Cat(WithoutQuotations(cause), fix.empty() ? "" : "; fix: ", WithoutQuotations(fix)), homes);
   };
   utsname kernel{};
   uname(&kernel);

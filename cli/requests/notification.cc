@@ -33,7 +33,11 @@ std::string AsMarkup(std::string_view text) {
 Strings NotificationCommand(NotificationKind kind, const v1::AccessRequest& request,
                             std::string_view home) {
   // It starts with a word of ours, so that no program can take it for an option.
-  std::string text = Cat("Asking: ", DescribeRequest(request, home));
+  std::string text = "Asking: ";
+  // A desktop cuts a long text, which must not cost the host.
+  if (request.kind() == v1::AccessRequest::URL)
+    text += Cat("a page at ", Printable(AuthorityOf(request.target())), "\n");
+  text += DescribeRequest(request, home);
   for (const auto& [label, value] : DetailsOf(request, home)) text += Cat("\n", label, ": ", value);
   // A dialog has room for three, and so have GNOME's notifications.
   std::vector choices{v1::CHOICE_SESSION, v1::CHOICE_PROJECT, v1::CHOICE_NO, v1::CHOICE_ONCE,

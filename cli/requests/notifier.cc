@@ -18,20 +18,25 @@ namespace {
 
 constexpr auto kKind = kIsDarwin ? NotificationKind::kAppleScript : NotificationKind::kFreedesktop;
 
+// A request that is brought up again has a new deadline, and is shown again.
+std::string KeyOf(const v1::AccessRequest& request) {
+  return Cat(request.id(), " ", request.expires_micros());
+}
+
 class Notifier {
  public:
   explicit Notifier(std::string home) : home_(std::move(home)) {}
 
   void Update(const v1::Overview& overview) {
     const std::lock_guard lock(mutex_);
-    const Strings waiting = Mapped(overview.requests(), [](auto& one) { return one.id(); });
+    const Strings waiting = Mapped(overview.requests(), KeyOf);
     std::erase_if(shown_, [&](const auto& entry) {
       if (Contains(waiting, entry.first)) return false;
       if (entry.second > 0) kill(entry.second, SIGINT);
       return true;
     });
     for (const v1::AccessRequest& request : overview.requests()) {
-      if (!shown_.emplace(request.id(), 0).second) continue;
+      if (!shown_.emplace(KeyOf(request), 0).second) continue;
       std::thread([this, request] {
         if (const Result<> asked = Ask(request); !asked) GiveUp(asked.error());
       }).detach();
@@ -70,8 +75,8 @@ class Notifier {
   Result<std::optional<std::string>> Show(const v1::AccessRequest& request) {
     auto [ours, theirs] = TRY(MakeSocketPair());
     std::unique_lock lock(mutex_);
-    if (!shown_.contains(request.id())) return std::nullopt;
-    const pid_t program = shown_[request.id()] =
+    if (!shown_.contains(KeyOf(request))) return std::nullopt;
+    const pid_t program = shown_[KeyOf(request)] =
         TRY(StartProcess({.arguments = NotificationCommand(kKind, request, home_),
                           .descriptors = {-1, theirs.get()}}));
     lock.unlock();
@@ -79,19 +84,20 @@ class Notifier {
     std::optional<std::string> pressed = ReadAll(ours.get(), kMebibyte).value_or("");
     lock.lock();
     // Before it is reaped, so that its number is never signalled once it could be another's.
-    if (shown_.contains(request.id())) {
-      shown_[request.id()] = 0;
+    if (shown_.contains(KeyOf(request))) {
+      shown_[KeyOf(request)] = 0;
     } else {
       pressed.reset();
     }
     lock.unlock();
-    WaitForExit(program);
+    if (WaitForExit(program) != 0 && pressed)
+      return Fail("a notification could not be shown", "use `safehouse dashboard`");
     return pressed;
   }
 
   const std::string home_;
   std::mutex mutex_;
-  std::map<std::string, pid_t> shown_;  // by the request's id
+  std::map<std::string, pid_t> shown_;  // by KeyOf
 };
 
 }  // namespace
@@ -99,6 +105,8 @@ class Notifier {
 Result<> FollowWithNotifications() {
   // It outlives sessions, any of which may be granted a folder on the user's own PATH.
   setenv("PATH", "/usr/bin:/bin:/run/current-system/sw/bin", 1);
+  // A bus that notify-send starts would look there for programs to run.
+  for (const char* name : {"XDG_DATA_DIRS", "XDG_DATA_HOME"}) unsetenv(name);
   if (!kIsDarwin && !FindProgram("notify-send", GetVariable("PATH"))) {
     return Fail("notify-send is not installed", "install it; on Debian it is in libnotify-bin");
   }

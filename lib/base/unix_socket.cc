@@ -16,12 +16,14 @@ namespace safehouse {
 namespace {
 
 constexpr size_t kMaxDescriptors = 128;
+// What macOS lets one message carry. It opens them all in the receiver, room for them or not.
+constexpr size_t kMostPassedAtOnce = 512;
 constexpr uint32_t kMaxFrameBytes = 64 * kMebibyte;
 // Set in a frame's length when its last descriptor is a receipt, which the receiver closes.
 constexpr uint32_t kHasReceipt = uint32_t{1} << 31;
 
 struct ControlBuffer {
-  alignas(cmsghdr) std::array<char, 2 * sizeof(cmsghdr) + kMaxDescriptors * sizeof(int)> bytes{};
+  alignas(cmsghdr) std::array<char, 2 * sizeof(cmsghdr) + kMostPassedAtOnce * sizeof(int)> bytes{};
 };
 
 UniqueFd CloseOnExec(int fd) {
@@ -63,7 +65,8 @@ void TakeDescriptors(msghdr& message, std::vector<UniqueFd>& descriptors) {
   }
 }
 
-Result<> ReceiveExactly(int socket, void* into, size_t size, std::vector<UniqueFd>& descriptors) {
+Result<> ReceiveExactly(int socket, void* into, size_t size, std::vector<UniqueFd>& descriptors,
+                        size_t max_descriptors = kMaxDescriptors) {
   for (size_t done = 0; done < size;) {
     ControlBuffer control;
     iovec rest{static_cast<char*>(into) + done, size - done};
@@ -76,6 +79,8 @@ Result<> ReceiveExactly(int socket, void* into, size_t size, std::vector<UniqueF
     if (count < 0) return FailWithErrno("cannot receive a message");
     if (count == 0) return FailWithCode(EPIPE, "cannot receive a message");
     TakeDescriptors(message, descriptors);
+    if (descriptors.size() > max_descriptors)
+      return FailWithCode(EMSGSIZE, "cannot receive a message");
     done += static_cast<size_t>(count);
   }
   return {};
@@ -191,14 +196,12 @@ Result<Frame> ReceiveFrame(int socket) {
 }
 
 Result<std::string> ReceiveBytes(int socket, uint32_t max_bytes) {
-  const auto receive = [socket](void* into, size_t size) {
-    return size == 0 || recv(socket, into, size, MSG_WAITALL) == static_cast<ssize_t>(size);
-  };
+  std::vector<UniqueFd> refused;
   uint32_t size = 0;
-  if (!receive(&size, sizeof size)) return FailWithCode(EPIPE, "cannot receive a message");
+  TRY(ReceiveExactly(socket, &size, sizeof size, refused, 0));
   if (size > max_bytes) return FailWithCode(EMSGSIZE, "cannot receive a message");
   std::string bytes(size, '\0');
-  if (!receive(bytes.data(), size)) return FailWithCode(EPIPE, "cannot receive a message");
+  TRY(ReceiveExactly(socket, bytes.data(), size, refused, 0));
   return bytes;
 }
 

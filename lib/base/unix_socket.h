@@ -43,7 +43,7 @@ Result<> SendFrameAndAwaitReceipt(int socket, std::string_view bytes, std::vecto
 // Fails with EPIPE when the peer has closed, and with EMSGSIZE past 64 MiB.
 Result<Frame> ReceiveFrame(int socket);
 
-// The same from a peer that is not trusted. The kernel drops any descriptors.
+// The same from a peer that is not trusted. A frame with descriptors is refused.
 Result<std::string> ReceiveBytes(int socket, uint32_t max_bytes);
 
 }  // namespace safehouse

@@ -61,7 +61,8 @@ bool Settles(const AccessRequest& granted, const AccessRequest& wanted) {
       granted.kind() == AccessRequest::WRITE && wanted.kind() == AccessRequest::READ;
   if (granted.kind() != wanted.kind() && !includes_reading) return false;
   // The person must see each warning, and a folder's grant reopens nothing that is denied in it.
-  if (!wanted.cost().empty()) return granted.target() == wanted.target();
+  if (!wanted.cost().empty() && (wanted.sensitive() || wanted.cost() != granted.cost()))
+    return granted.target() == wanted.target();
   if (granted.kind() == AccessRequest::READ || granted.kind() == AccessRequest::WRITE) {
     return IsWithin(wanted.target(), granted.target());
   }

@@ -151,7 +151,8 @@ std::string RedactText(std::string_view text) {
 
 bool HoldsSecret(std::string_view content) {
   if (content.find("PRIVATE KEY") != std::string_view::npos) return true;
-  const std::vector<std::string_view> lines = SplitLines(content);
+  std::vector<std::string_view> lines = SplitLines(content);
+  std::erase_if(lines, [](std::string_view line) { return Trim(line).empty(); });
   // In XML, a value may stand on the line after its tag.
   const auto continues = [](std::string_view tag, std::string_view value) {
     return Trim(tag).ends_with('>') && NamesSecret(tag) && AssignsSecret(Cat(tag, value));

@@ -23,11 +23,13 @@ constexpr std::pair<std::string_view, std::string_view> kLoginPages[] = {
 constexpr std::string_view kCallbackHosts =
     "platform.claude.com console.anthropic.com codeassist.google.com";
 
-// Strict, so that the person and the browser cannot take it for different hosts.
+// Strict, so that the person and the browser cannot take it for different hosts. Zeros before
+// a port could push the host off the screen.
 Result<> CheckUrl(std::string_view url) {
   const auto is_plain = [](char letter) { return letter > ' ' && letter < 127 && letter != '\\'; };
   if ((url.starts_with("http://") || url.starts_with("https://")) && url.size() <= kMaxUrlBytes &&
-      std::ranges::all_of(url, is_plain) && ParseEndpoint(AuthorityOf(url))) {
+      std::ranges::all_of(url, is_plain) && ParseEndpoint(AuthorityOf(url)) &&
+      AuthorityOf(url).find(":00") == std::string::npos) {
     return {};
   }
   return Fail("only an http or https page can be opened",
@@ -73,7 +75,9 @@ bool IsLoopbackUrl(std::string_view url) {
 
 bool IsLoginPage(std::string_view module, std::string_view url) {
   const size_t query = std::min(url.find('?'), url.size());
-  if (!Contains(kLoginPages, std::pair(module, url.substr(0, query)))) return false;
+  // The server never sees a fragment, so a setting in one would count for nothing.
+  if (!Contains(kLoginPages, std::pair(module, url.substr(0, query))) || Contains(url, '#'))
+    return false;
   bool leads_home = query == url.size();
   for (const std::string_view part : Split(url.substr(std::min(query + 1, url.size())), '&')) {
     const std::string setting = PercentDecoded(part);

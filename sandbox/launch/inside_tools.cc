@@ -76,7 +76,20 @@ Result<> BriefCodex(Launch& launch, int /*directory*/, const std::string& path) 
   return {};
 }
 
+// In a terminal, Gemini stops at each start to ask about a folder that its user has not trusted.
+bool GeminiWouldAskAbout(const std::string& path, const Launch& launch) {
+  const bool has_prompt = std::ranges::any_of(launch.command, [](const std::string& word) {
+    return word == "-p" || word == "--prompt" || word.starts_with("--prompt=");
+  });
+  if (has_prompt || isatty(STDIN_FILENO) == 0) return false;
+  const std::string trusted =
+      JoinPath(launch.resolution.policy().home(), ".gemini/trustedFolders.json");
+  return FileType(RealPath(trusted).value_or("")) != S_IFREG ||
+         ReadFile(trusted).value_or("").find(JsonString(path)) == std::string::npos;
+}
+
 Result<> BriefGemini(Launch& launch, int directory, const std::string& path) {
+  if (GeminiWouldAskAbout(path, launch)) return {};
   TRY(MakeFolder(directory, "safehouse"));
   TRY(WriteInfoFile(directory, "safehouse/GEMINI.md", kBriefing));
   AddArguments(launch, {Cat("--include-directories=", path, "/safehouse")});

@@ -4,6 +4,7 @@
 #include "lib/base/paths.h"
 #include "lib/policy/pattern.h"
 #include "sandbox/resolve/launch_history.h"
+#include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
 namespace {
@@ -45,12 +46,18 @@ Environment DesktopVariables(Environment environment) {
 
 ProcessSpec DesktopToolSpec(Strings arguments, const Evaluator& policy,
                             std::string_view state_directory) {
-  // The history has every project, and every grant of a running session.
-  const auto is_exposed = [&](std::string_view entry) {
-    const std::string_view path = entry.substr(0, entry.find(' '));
+  // The history has every project, and every grant of a running session, but not the caches.
+  const auto is_writable = [&](std::string_view path) {
     return path.starts_with('/') && std::ranges::any_of(PlacesBehind(path), [&](const auto& place) {
-             return WasEverWritable(state_directory, place);
+             return GrantsOnHost(policy, v1::ACCESS_WRITE, place) ||
+                    WasEverWritable(state_directory, place);
            });
+  };
+  // An entry may be a folder, a command with arguments, or a folder with a link to the program.
+  const auto is_exposed = [&, program = arguments.at(0)](std::string_view entry) {
+    const std::string inside = JoinPath(entry, program);
+    return is_writable(entry) || is_writable(entry.substr(0, entry.find(' '))) ||
+           (FileType(inside) != 0 && is_writable(inside));
   };
   ProcessSpec spec = TrustedToolSpec(std::move(arguments), policy);
   Environment kept{{"HOME", GetVariable("HOME")}};

@@ -72,7 +72,9 @@ Result<> Questions::Ask(v1::AccessRequest wanted, bool is_explicit,
     // A no to a folder leaves room to ask for one file in it, with a reason.
     const bool is_other = is_no && (earlier.kind() != wanted.kind() ||
                                     (is_explicit && earlier.target() != wanted.target()));
-    if (earlier.answer() != v1::CHOICE_ONCE && !is_other && Settles(earlier, wanted)) {
+    const bool refuses_it = is_no && earlier.target() == wanted.attempted();
+    if (earlier.answer() != v1::CHOICE_ONCE && !is_other &&
+        (refuses_it || Settles(earlier, wanted))) {
       return OutcomeOf(earlier);
     }
   }

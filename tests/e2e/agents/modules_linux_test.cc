@@ -91,6 +91,18 @@ TEST_P(AgentModule, CodexIsToldToLeaveItsOwnSandboxOff) {
   EXPECT_EQ(world.Safehouse({"--enable=codex", "./other", "go"}).out, "go\n");
 }
 
+TEST_P(AgentModule, GeminiGetsNoFolderThatItWouldAskAbout) {
+  world.Write("gemini", "#!/bin/sh\necho given $@", 0755);
+  const auto in_terminal = [&](const char* arguments) {
+    return world.Setup(Cat("script -qec 'safehouse ./gemini ", arguments, "' /dev/null"));
+  };
+  const auto is_told = testing::HasSubstr("given --include-directories=/dev/safehouse/");
+  EXPECT_THAT(in_terminal("--yolo"), testing::HasSubstr("given --yolo"));
+  EXPECT_THAT(in_terminal("-p go"), is_told);
+  world.Write("~/.gemini/trustedFolders.json", R"({"/dev/safehouse": "TRUST_FOLDER"})");
+  EXPECT_THAT(in_terminal("--yolo"), is_told);
+}
+
 TEST_P(AgentModule, CodexCannotHandItsCommandsToAServerOutside) {
   const std::string socket = "~/.codex/app-server-control/app-server-control.sock";
   // Nobody listens on these, so a connection that the sandbox lets through is refused by the

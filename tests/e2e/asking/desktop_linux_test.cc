@@ -130,11 +130,12 @@ sys.exit(subprocess.call(["xdg-open", url])) if sys.argv[1:] else time.sleep(600
 }
 
 TEST_F(OnDesktop, NoSessionChoosesTheBrowser) {
-  // One folder on PATH leads out of the project through a link, and one was another's project.
+  // On PATH are a link out of the project, another session's project, and a link into that.
   world.Write("~/elsewhere/xdg-open", "#!/bin/sh\necho planted >>~/project/opened\n", 0755);
-  world.Setup(
-      "ln -s ~/elsewhere linked; cp -r ~/elsewhere ~/other; cd ~/other; safehouse run -- true");
-  world.environment["PATH"].insert(0, Cat(world.Path("linked"), ":", world.Path("~/other"), ":"));
+  world.Setup(R"(ln -s ~/elsewhere linked; cp -r ~/elsewhere ~/'an other'; mkdir ~/stowed
+      ln -s ~/'an other'/xdg-open ~/stowed; cd ~/'an other'; safehouse run -- true)");
+  for (const char* folder : {"linked", "~/an other", "~/stowed"})
+    world.environment["PATH"].insert(0, world.Path(folder) + ":");
   const std::string login = "https://github.com/login/device";
   ASSERT_TRUE(
       Succeeded(world.Confined("$BROWSER " + login, {"--enable", "open-urls,copilot-cli"})));

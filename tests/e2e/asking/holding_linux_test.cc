@@ -44,7 +44,7 @@ TEST_F(Holding, AReadGoesOnAndItsFolderIsAskedAboutOnce) {
   EXPECT_EQ(request["attempted"], folder + "/a.txt");
   EXPECT_THAT(person.Record(), ElementsAre("request " + folder, "answer " + folder + " session"));
   EXPECT_THAT(world.Query({"denials"}), IsEmpty());
-  EXPECT_EQ(Json::parse(world.Read("~/followed"))["id"], request["id"]);
+  EXPECT_EQ(Json::parse(person.Await("~/followed", "\n"))["id"], request["id"]);
   EXPECT_TRUE(Succeeded(world.Safehouse({"audit", "verify"})));
 }
 
@@ -188,13 +188,17 @@ TEST_F(Holding, AFloodRaisesAHandfulOfQuestions) {
   person.Follow();
   world.Write("flood.py", R"(import os
 for n in range(100_000):
+    if n % 5000 == 0:
+        print(f"at {n}.", flush=True)
     try:
         os.mkdir(os.path.expanduser(f"~/new-{n}"))
     except PermissionError:
         pass
 )");
   person.StartSession("out", "python3 flood.py");
-  EXPECT_EQ(person.Await("out"), "done\n");
+  // In steps, since each wait has a deadline.
+  for (int count = 0; count < 100'000; count += 5000) person.Await("out", Cat("at ", count, "."));
+  EXPECT_THAT(person.Await("out"), testing::EndsWith("at 95000.\ndone\n"));
   EXPECT_THAT(person.Record(), SizeIs(8));
 }
 

@@ -58,6 +58,7 @@ TEST_F(Inside, AskWaitsForTheAnswer) {
 }
 
 TEST_F(Inside, AskBringsUpARequestThatHasTimedOut) {
+  if (kIsDarwin) GTEST_SKIP() << "there a refused file raises no request for certain";
   world.Write("~/.config/safehouse/policy.toml", "ask.seconds = 1\n");
   person.Follow();
   person.StartSession(
@@ -70,6 +71,15 @@ TEST_F(Inside, AskBringsUpARequestThatHasTimedOut) {
   EXPECT_EQ(again["id"], first["id"]);
   EXPECT_EQ(again["reason"], "types");
   EXPECT_GT(again["expires"], first["expires"]);
+}
+
+TEST_F(Inside, ANoToAFileIsNotAskedAgainAsItsFolder) {
+  if (kIsDarwin) GTEST_SKIP() << "there a refused file never waits";
+  person.Follow();
+  person.StartSession("out", "safehouse ask read ~/lib/a.txt --reason types; cat ~/lib/a.txt");
+  person.Answer("no");
+  EXPECT_THAT(person.Await("out"), testing::Not(HasSubstr("first")));
+  EXPECT_THAT(person.Record(), testing::SizeIs(2));
 }
 
 TEST_F(Inside, AYesToAFolderIsNoYesToWhatIsDeniedInIt) {
@@ -174,6 +184,8 @@ TEST(InsideRequests, OnlyPlainWebUrlsPass) {
     EXPECT_FALSE(IsLoginPage("codex", login + next)) << next;
   }
   EXPECT_FALSE(IsLoginPage("codex", "https://auth.openai.com/oauth/authorize/../../x"));
+  EXPECT_FALSE(IsLoginPage(
+      "codex", "https://auth.openai.com/oauth/authorize?a#&redirect_uri=http://localhost"));
   EXPECT_FALSE(IsLoginPage("gemini", "https://auth.openai.com/oauth/authorize"));
 }
 

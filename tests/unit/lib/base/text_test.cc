@@ -36,7 +36,7 @@ TEST(SecretContent, TokensAndKeysAreSecretsButReferencesAreNot) {
        {"-----BEGIN OPENSSH PRIVATE KEY-----", "//r.example/:_authToken=abc\r\n",
         "npmAuthToken: \"abc\"", "index-url = https://me:pw@r.example/simple",
         "  <password>pw</password>", "<server><id>a</id><password>pw</password></server>",
-        "<password><![CDATA[pw]]></password>", "<password>\r\n  pw\r\n</password>",
+        "<password><![CDATA[pw]]></password>", "<password>\r\n\r\n  pw\r\n</password>",
         "{\"client_secret\": \"x\"}", "BUNDLE_GEMS__EXAMPLE: \"me:pw\"",
         "# npm ends a line here\r_authToken=abc"}) {
     EXPECT_TRUE(HoldsSecret(secret)) << secret;
