@@ -38,7 +38,7 @@ Result<int> RunAsk(const Arguments& arguments) {
   if (!answer && answer.error().system_code != EACCES) return Failure(answer.error());
   const std::string& detail = answer ? answer->data() : answer.error().cause;
   const std::string fix = answer ? "" : answer.error().fix;
-  const std::string what = Cat(ToLower(arguments.operands[0]), " ", request.ask().target());
+  const std::string what = Cat(ToLower(arguments.operands[0]), " ", arguments.operands[1]);
   JsonObject json;
   json.Bool("granted", answer.has_value()).Text("operation", ToLower(arguments.operands[0]));
   json.Text("target", request.ask().target()).Text("detail", detail).Text("fix", fix);

@@ -32,7 +32,26 @@ Result<std::string> PastedImage() {
   return TRY(CallOwnWarden(request)).data();
 }
 
-Result<> Copy(const std::string& text) {
+// The arguments that are neither options nor their values.
+Strings OperandsOf(const Strings& arguments) {
+  Strings operands;
+  for (auto word = arguments.begin(); word != arguments.end(); ++word) {
+    const bool takes_value =
+        word->starts_with("-se") ||
+        Contains(Split("-t -target --type -d -display -loops -pboard", ' '), *word);
+    if (!word->starts_with('-')) operands.push_back(*word);
+    if (takes_value && ++word == arguments.end()) break;
+  }
+  return operands;
+}
+
+Result<> Copy(std::string_view name, const Strings& operands) {
+  std::string text = name == "wl-copy" ? Join(operands, " ") : "";
+  if (name == "xclip") {
+    for (const std::string& file : operands) text += TRY(ReadFile(file, kMaxInsideRequestBytes));
+  }
+  if (operands.empty()) text = TRY(ReadAll(STDIN_FILENO, kMaxInsideRequestBytes));
+  if (text.empty()) return Fail("there is no text to copy", "give it on standard input");
   v1::InsideRequest request;
   request.set_copy(text);
   TRY(CallOwnWarden(request));
@@ -50,11 +69,17 @@ Result<> UseClipboard(std::string_view name, const Strings& arguments) {
   };
   const bool reads = name.ends_with("paste") || has("-o -out --output -bo -ob") ||
                      (name == "xsel" && !has("-i --input -bi -ib") && isatty(STDIN_FILENO) != 0);
-  if (!reads) {
-    const bool has_text = name == "wl-copy" && !arguments.empty() && !arguments[0].starts_with('-');
-    return Copy(has_text ? Join(arguments, " ")
-                         : TRY(ReadAll(STDIN_FILENO, kMaxInsideRequestBytes)));
+  if (has("-version --version -h -help --help")) {
+    return WriteAll(STDOUT_FILENO,
+                    Cat(name, ": Safehouse's stand-in, which copies text and pastes images\n"));
   }
+  // Under X11 the default is the primary selection, which is not the clipboard.
+  if (name.starts_with('x') ? !has("clipboard clip c -b --clipboard -bi -ib -bo -ob")
+                            : has("-p --primary")) {
+    return Fail("a session can use only the clipboard",
+                "name it, as in `xclip -selection clipboard`");
+  }
+  if (!reads) return Copy(name, OperandsOf(arguments));
   const bool lists = has("TARGETS -l --list-types");
   if (!lists && name != "pngpaste" && !has("image/png image")) {
     return Fail("a session can never read text from the clipboard", "paste it into the terminal");

@@ -4,6 +4,7 @@
 
 #include "cli/common/following.h"
 #include "cli/requests/answer.h"
+#include "lib/base/clock.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/term/command.h"
@@ -19,6 +20,9 @@ std::string FormatRequest(const v1::AccessRequest& request, const std::string& h
     text += Cat("      ", Styled(Style::kDim, Cat(label, std::string(9 - label.size(), ' '))),
                 value, "\n");
   }
+  if (request.expires_micros() <= NowMicros() && !request.next_launch())
+    text += Cat("      ", Styled(Style::kDim, "state    "),
+                "refused for now; a yes helps the next try\n");
   return Cat(text, "      ", Styled(Style::kDim, "answer   "), "safehouse requests answer ",
              Printable(request.id()), " ", Join(ChoiceNames(request), "|"), "\n");
 }
@@ -49,6 +53,8 @@ Result<int> RunRequestsList(const Arguments& arguments) {
 
 std::string_view HowLong(const v1::AccessRequest& request) {
   if (request.next_launch()) return "from the next launch on";
+  if (request.answer() == v1::CHOICE_PROJECT) return "in this project";
+  if (request.answer() == v1::CHOICE_USER) return "always";
   return request.answer() == v1::CHOICE_ONCE ? "once" : "in this session";
 }
 

@@ -202,6 +202,8 @@ int ReportReply(const Arguments& arguments, const Question& question, const Repl
         std::pair("cost", reply.advice.cost())}) {
     if (!text.empty()) rows.push_back({Styled(Style::kDim, Cat("  ", label)), Printable(text)});
   }
+  if (IsInside() && reply.advice.fix().starts_with("safehouse "))
+    rows.push_back({"", "That works only outside. From here, use `safehouse ask`."});
   AddFixToJson(reply.advice, json);
   Report(arguments, json,
          Cat(reply.allowed ? Styled(Style::kGreen, "allowed") : Styled(Style::kRed, "denied"), ": ",

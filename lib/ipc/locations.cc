@@ -57,7 +57,10 @@ Result<std::string> FindOwnProgram(std::string_view name) {
   const bool is_public = name == "safehouse" || name == "safehoused";
   std::string path = JoinPath(JoinPath(prefix, is_public ? "bin" : kPrivatePrograms), name);
   if (access(path.c_str(), X_OK) != 0) {
-    return FailWithErrno("cannot run the helper", path, "install Safehouse again");
+    return FailWithErrno("cannot run the helper", path,
+                         GetVariable("SAFEHOUSE_SESSION").empty()
+                             ? "install Safehouse again"
+                             : "run this in a terminal outside the session");
   }
   return path;
 }

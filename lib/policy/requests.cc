@@ -32,6 +32,7 @@ std::string_view ChoiceLabel(v1::Choice choice) {
 }
 
 Result<v1::Choice> ParseChoice(std::string_view name) {
+  if (name == "always") return v1::CHOICE_USER;  // as its key and its button say
   const auto* found = std::find(kChoiceNames.begin() + 1, kChoiceNames.end(), name);
   if (found != kChoiceNames.end()) return static_cast<v1::Choice>(found - kChoiceNames.begin());
   return Fail(Cat("`", name, "` is no answer"), "choose once, session, project, user or no");
@@ -78,7 +79,9 @@ std::string DescribeRequest(const AccessRequest& request, std::string_view home)
       request.kind() == AccessRequest::HOST || request.kind() == AccessRequest::SOCKET;
   return Printable(Cat(request.process(), " wants to ", VerbOf(request), connects ? " to " : " ",
                        target.starts_with('/') ? AbbreviateHome(target, home) : target,
-                       request.is_folder() ? "/ and all in it" : ""));
+                       !request.is_folder() ? ""
+                       : target == "/"      ? " and all in it"
+                                            : "/ and all in it"));
 }
 
 std::vector<std::pair<std::string_view, std::string>> DetailsOf(const AccessRequest& request,
@@ -93,7 +96,7 @@ std::vector<std::pair<std::string_view, std::string>> DetailsOf(const AccessRequ
     add("tried", AbbreviateHome(request.attempted(), home));
   }
   // A screen may cut a long URL, and its host must never be in the part that is cut.
-  if (request.kind() == AccessRequest::URL) {
+  if (request.kind() == AccessRequest::URL && request.target().size() > 40) {
     add("host", Cat("a URL of ", request.target().size(), " characters, at ",
                     AuthorityOf(request.target())));
   }

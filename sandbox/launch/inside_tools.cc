@@ -89,7 +89,12 @@ bool GeminiWouldAskAbout(const std::string& path, const Launch& launch) {
 }
 
 Result<> BriefGemini(Launch& launch, int directory, const std::string& path) {
-  if (GeminiWouldAskAbout(path, launch)) return {};
+  // Its subcommands do not know the option, and misread what follows it.
+  const bool has_subcommand = std::ranges::any_of(launch.command, [](const std::string& word) {
+    return Contains(Split("mcp extension extensions skill skills hook hooks gemma models", ' '),
+                    word);
+  });
+  if (has_subcommand || GeminiWouldAskAbout(path, launch)) return {};
   TRY(MakeFolder(directory, "safehouse"));
   TRY(WriteInfoFile(directory, "safehouse/GEMINI.md", kBriefing));
   AddArguments(launch, {Cat("--include-directories=", path, "/safehouse")});

@@ -56,7 +56,7 @@ void Board::Update(v1::Overview latest, Clock::time_point now) {
 }
 
 void Board::StepSession(int steps) {
-  about_to_stop_.clear();
+  unconfirmed_ = {};
   if (const auto* next = Neighbour(overview_.sessions(), session_id_, steps))
     session_id_ = IdOf(*next);
 }
@@ -65,12 +65,33 @@ void Board::StepRequest(Clock::time_point now) {
   if (const auto* next = Neighbour(overview_.requests(), request_id_, 1)) Show(*next, now);
 }
 
+Strings Board::LatestFix() const {
+  if (session() == nullptr) return {};
+  Strings latest;
+  for (const auto& record : session()->denials()) {
+    const std::string& fix = record.denial().fix();
+    const Strings words = SplitList(fix, ' ');
+    // A fix that needs quoting, or has a cost, is for `denials` to show in full.
+    if (words.size() == 6 && words[1] == "allow" && words[4] == "--session" &&
+        words[5] == session_id_ && record.denial().cost().empty() && !record.denial().sensitive() &&
+        IsAsciiWord(fix, " -_.:/~@+")) {
+      latest.assign(words.begin() + 1, words.end());
+    }
+  }
+  return latest;
+}
+
 Strings Board::Press(int key, Clock::time_point now) {
-  const std::string marked = std::exchange(about_to_stop_, {});
+  if (const auto [first_key, command] = std::exchange(unconfirmed_, {}); first_key == key)
+    return command;
   if (key == 'x' && session() != nullptr) {
-    if (marked == session_id_) return {"sessions", "stop", session_id_};
-    about_to_stop_ = session_id_;
+    unconfirmed_ = {key, {"sessions", "stop", session_id_}};
     message = Cat("Press x again to stop session ", session_id_);
+    return {};
+  }
+  if (const Strings fix = LatestFix(); key == 'g' && !fix.empty()) {
+    unconfirmed_ = {key, fix};
+    message = Cat("Press g again to let this session ", fix[1], " ", fix[2]);
     return {};
   }
   const size_t choice =

@@ -31,6 +31,8 @@ class Board {
   const v1::AccessRequest* request() const;
   // False in the first moment after the request has appeared.
   bool TakesAnswers(Clock::time_point now) const;
+  // The `allow` for the selected session's latest refusal that a plain grant mends, or nothing.
+  Strings LatestFix() const;
 
   std::string message;  // the outcome of the latest key
 
@@ -41,7 +43,8 @@ class Board {
   std::string session_id_;
   std::string request_id_;
   Clock::time_point shown_at_;
-  std::string about_to_stop_;
+  // What a second press of this key will run.
+  std::pair<int, Strings> unconfirmed_;
 };
 
 }  // namespace safehouse::dashboard

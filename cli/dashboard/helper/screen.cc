@@ -49,6 +49,24 @@ void EndLine() {
   addstr("\n ");
 }
 
+// Broken between words, under the column where it starts, and cut to about `rows` lines.
+void PutWrapped(const std::string& text, int attribute, int rows) {
+  const int indent = getcurx(stdscr);
+  const int width = std::max(COLS - 1 - indent, 1);
+  const std::string shown = Elided(text, static_cast<size_t>(rows) * static_cast<size_t>(width));
+  attrset(attribute);
+  for (const std::string_view word : Split(shown, ' ')) {
+    const int column = getcurx(stdscr);
+    if (column > indent && column + 1 + std::ssize(word) >= COLS) {
+      addstr(Cat("\n", std::string(static_cast<size_t>(indent), ' ')).c_str());
+    } else if (column != indent) {
+      addch(' ');
+    }
+    addnstr(word.data(), static_cast<int>(word.size()));
+  }
+  EndLine();
+}
+
 void Heading(const std::string& title, const std::string& right = {}) {
   const int row = getcury(stdscr);
   attrset(kDim);
@@ -115,13 +133,16 @@ void Screen::DrawRequest(const Board& board) const {
   Heading(all.size() == 1 ? "Request" : Cat("Request ", place + 1, " of ", all.size()),
           left > 0 ? Cat("waits for ", left, " s") : "refused for now");
   // Over several lines, since this is what the person agrees to.
-  Put(DescribeRequest(request, home_), Attribute(request.sensitive() ? kDanger : kQuestion) | kBold,
-      3 * COLS - 4);
-  EndLine();
+  PutWrapped(DescribeRequest(request, home_),
+             Attribute(request.sensitive() ? kDanger : kQuestion) | kBold, 3);
   for (const auto& [label, text] : DetailsOf(request, home_)) {
     Cell(Cat("  ", label), 9, label == "DANGER" ? Attribute(kDanger) | kBold : kDim);
-    Put(text, kPlain, 2 * COLS - 16);
-    EndLine();
+    PutWrapped(text, kPlain, 3);
+  }
+  if (getcury(stdscr) >= LINES - 2) {
+    erase();
+    move(0, 1);
+    return PutWrapped("A request waits. Make the window larger to read it.", kBold, 3);
   }
   EndLine();
   for (const int choice : request.choices()) {
@@ -211,7 +232,8 @@ void Screen::Draw(const Board& board) const {
     move(LINES - 1, 1);
     if (board.overview().sessions_size() > 1) KeyHint("j/k", "session");
     if (board.overview().requests_size() > 1) KeyHint("tab", "next request");
-    if (board.session() != nullptr) KeyHint("x", "stop the session");
+    if (!board.LatestFix().empty()) KeyHint("g", "grant the latest");
+    if (board.session() != nullptr) KeyHint("x", "stop");
     KeyHint("q", "quit");
   }
   refresh();

@@ -33,9 +33,18 @@ bool IsCatchAll(const Evaluator& evaluator, std::string_view folder) {
          !IsOneTools(evaluator, std::string(folder)) || BaseName(folder).starts_with('.');
 }
 
+// The .git that `path` is or lies in, or nothing.
+std::string GitFolderOf(const std::string& path) {
+  const size_t at = (path + "/").find("/.git/");
+  return at == std::string::npos ? "" : path.substr(0, at) + "/.git";
+}
+
 // A program that wants one file seldom stops there, and one that saves makes a second name.
 PathGrant NarrowestUseful(const Evaluator& evaluator, v1::Access access, const std::string& path,
                           bool is_folder) {
+  // One commit writes in ten places there.
+  if (access == v1::ACCESS_WRITE && FileType(GitFolderOf(path)) == S_IFDIR)
+    return {access, GitFolderOf(path), true};
   PathGrant grant = GrantThatSuffices(evaluator, access, path);
   if (grant.path == path) grant.is_folder = is_folder;
   const std::string folder(ParentOf(path));
@@ -52,7 +61,8 @@ Result<AccessRequest> FileRequest(const Backend& backend, const Session& session
   TRY(CheckFileGrant(session.policy(), rule));
   if (grant.access == v1::ACCESS_CONNECT) {
     request.set_cost("The program behind this socket runs outside the sandbox");
-  } else if (grant.access == v1::ACCESS_WRITE && FileType(JoinPath(grant.path, ".git")) != 0) {
+  } else if (grant.access == v1::ACCESS_WRITE &&
+             (!GitFolderOf(grant.path).empty() || FileType(JoinPath(grant.path, ".git")) != 0)) {
     request.set_cost("The session can change that repository's hooks, which your own git runs");
   } else if (const ResolvedPath folder = ResolvePath(grant.path);
              folder.type == S_IFDIR && !MayHoldProject(session.policy(), folder)) {

@@ -81,7 +81,7 @@ Result<> Obtain(const Bridges& bridges, Feature feature, AccessRequest wanted,
   const bool is_on = wanted.kind() == AccessRequest::URL && wanted.cost().empty();
   if (is_on) {
     denial.set_rule("a URL can carry data out, so it needs a yes");
-    denial.set_fix("open it yourself, or keep `safehouse dashboard` open to be asked");
+    denial.set_fix("the person can open it themselves, or say yes in `safehouse dashboard`");
   } else {
     denial.set_rule(Cat("the feature ", NameOf(feature), " is off"));
     SuggestFeature(session.policy(), NameOf(feature), session.id(), denial);
@@ -125,7 +125,7 @@ Result<> Bridges::OpenUrl(const v1::InsideRequest::OpenUrl& open) const {
       for (const v1::Choice choice : {v1::CHOICE_ONCE, v1::CHOICE_NO}) wanted.add_choices(choice);
     } else {
       wanted.set_cost(
-          "More than once also enables open-urls, for login pages and the session's ports");
+          "With any yes but once, login pages and the session's ports then open unasked");
     }
     TRY(Obtain(*this, Feature::kOpenUrls, std::move(wanted), "open"));
   }

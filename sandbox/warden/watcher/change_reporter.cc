@@ -4,6 +4,7 @@
 #include "lib/base/files.h"
 #include "lib/base/platform.h"
 #include "lib/base/quoting.h"
+#include "lib/ipc/locations.h"
 #include "lib/policy/rules.h"
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/warden/watcher/display_state.h"
@@ -204,8 +205,11 @@ void ChangeReporter::ReportAppearance(const std::string& path, const v1::FileRul
   const std::lock_guard lock(mutex_);
   const std::string host = session_.HostPathOf(path);
   // Moved aside and not removed, since it may be the user who made it.
-  Report(path, {}, DescribeRule(rule, session_.policy().home()),
-         ShellJoin({"mv", host, host + ".rejected"}), /*announce=*/false);
+  const std::string revert = ShellJoin({"mv", host, host + ".rejected"});
+  const std::string why = DescribeRule(rule, session_.policy().home());
+  // Saving a grant makes this file, which opens nothing until it is approved.
+  if (BaseName(path) == kProjectPolicyName) return ReportEdit(path, {}, why, revert);
+  Report(path, {}, why, revert, /*announce=*/false);
 }
 
 void ChangeReporter::Report(const std::string& path, const Actor& actor, std::string_view why,

@@ -101,6 +101,7 @@ TEST_P(AgentModule, GeminiGetsNoFolderThatItWouldAskAbout) {
   EXPECT_THAT(in_terminal("-p go"), is_told);
   world.Write("~/.gemini/trustedFolders.json", R"({"/dev/safehouse": "TRUST_FOLDER"})");
   EXPECT_THAT(in_terminal("--yolo"), is_told);
+  EXPECT_THAT(in_terminal("mcp list"), testing::HasSubstr("given mcp list"));
 }
 
 TEST_P(AgentModule, CodexCannotHandItsCommandsToAServerOutside) {

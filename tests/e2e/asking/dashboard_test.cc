@@ -77,6 +77,25 @@ TEST_F(Dashboard, ShowsDenialsAndStopsASession) {
   EXPECT_TRUE(Eventually([&] { return !IsPresent(world.state, Answerer::kFollower); }));
 }
 
+TEST_F(WorldTest, ADashboardThatOpensLateGrantsWhatWasRefused) {
+  if (kIsDarwin || !WhyUnavailable(Setting::kUserWithFuse).empty() ||
+      world.Host("hash tmux").status != 0)
+    GTEST_SKIP() << "it needs live grants and tmux";
+  Person person{world};
+  Terminal terminal{world};
+  world.Write("~/lib/a.txt", "first\n");
+  person.StartSession("out", "cat ~/lib/a.txt; await go; cat ~/lib/a.txt");
+  person.Await("out", "Permission denied");
+  terminal.Open("safehouse dashboard");
+  terminal.Await("g grant the latest");
+  terminal.Press("g");
+  terminal.Await("Press g again to let this session read ~/lib");
+  terminal.Press("g");
+  terminal.Await("allowed");
+  world.Write("go", "");
+  EXPECT_THAT(person.Await("out"), HasSubstr("first\n"));
+}
+
 TEST_F(WorldTest, TheDashboardNeedsATerminal) {
   EXPECT_TRUE(Exited(world.Safehouse({"dashboard"}), 125, "safehouse requests --follow"));
 }

@@ -163,6 +163,19 @@ TEST_F(OnDesktop, TheClipboardGivesImagesTakesTextAndNeverGivesText) {
       Eventually([&] { return world.Host("xclip -o -selection clipboard").out == "written"; }));
 }
 
+TEST_F(OnDesktop, OnlyTextForTheClipboardReplacesIt) {
+  const Strings options{"--enable", "paste-images"};
+  const auto clipboard = [&] { return world.Host("xclip -o -selection clipboard").out; };
+  Copy("UTF8_STRING", "kept");
+  EXPECT_TRUE(Exited(world.Confined("xclip -version", options), 0, "stand-in"));
+  EXPECT_TRUE(Exited(world.Confined("xsel -b </dev/null", options), 1, "no text to copy"));
+  EXPECT_TRUE(Exited(world.Confined("xclip <<<primary", options), 1, "only the clipboard"));
+  EXPECT_EQ(clipboard(), "kept");
+  world.Write("note", "from a file");
+  ASSERT_TRUE(Succeeded(world.Confined("xclip -sel c note", options)));
+  EXPECT_TRUE(Eventually([&] { return clipboard() == "from a file"; }));
+}
+
 TEST_F(OnDesktop, AnAnswerOpensTheClipboard) {
   Copy("image/png", "\x89PNG\r\n\x1a\n");
   person.Follow();

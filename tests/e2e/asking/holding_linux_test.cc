@@ -107,6 +107,28 @@ TEST_F(Holding, ProjectAndUserAreSaved) {
   EXPECT_EQ(world.Confined("cat ~/lib/a.txt ~/other/c.txt").out, "first\nthird\n");
 }
 
+TEST_F(Holding, ASavedAnswerIsNotReportedAsTheSessionsChange) {
+  person.Follow();
+  person.StartSession("out", "cat ~/lib/a.txt; await go");
+  person.Answer("project");
+  EXPECT_TRUE(Eventually([&] {
+    return world.Safehouse({"denials", "--all"}).out.find(".safehouse.toml") != std::string::npos;
+  }));
+  EXPECT_THAT(world.Query({"denials"}), IsEmpty());
+}
+
+TEST_F(Holding, ACommitInAnotherRepositoryTakesOneAnswer) {
+  world.Setup("cd ~/lib; git init -q; git config user.name A; git config user.email a@example.com");
+  person.Follow();
+  person.StartSession("out", "cd ~/lib; git add a.txt && git commit -qm one",
+                      "--add-dirs-ro ~/lib");
+  const Json request = person.Answer("session");
+  EXPECT_EQ(request["target"], world.Path("~/lib/.git"));
+  EXPECT_THAT(request["cost"], HasSubstr("hooks"));
+  EXPECT_EQ(person.Await("out"), "done\n");
+  EXPECT_EQ(world.Setup("git -C ~/lib log --format=%s"), "one\n");
+}
+
 TEST_F(Holding, ARequestThatTimesOutIsRefusedAndStaysAnswerable) {
   Configure("ask.seconds = 1");
   person.Follow();
