@@ -37,6 +37,7 @@ class Touch(NamedTuple):
     operation: str
     path: str
 
+
 # A person who refuses everything at once.
 SAY_NO = """
 (safehouse requests --follow --json | jq --unbuffered -r .id |

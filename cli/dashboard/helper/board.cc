@@ -21,6 +21,16 @@ const Item* Neighbour(const google::protobuf::RepeatedPtrField<Item>& items, con
   return nullptr;
 }
 
+// True if a request would carry no warning. A hidden folder or ~/Library may hold a tool's login.
+bool NeedsNoWarning(const v1::Denial& denial, std::string_view verb) {
+  const std::string& fix = denial.fix();
+  const bool is_plain = verb == "read" ? denial.rule() == "closed unless granted"
+                                       : denial.rule().starts_with("not on the allowlist");
+  return is_plain && denial.cost().empty() && !denial.sensitive() &&
+         IsAsciiWord(fix, " -_.:/~@+") && fix.find("/.") == std::string::npos &&
+         fix.find("/Library") == std::string::npos;
+}
+
 }  // namespace
 
 const v1::RunningSession* Board::session() const {
@@ -69,12 +79,9 @@ Strings Board::LatestFix() const {
   if (session() == nullptr) return {};
   Strings latest;
   for (const auto& record : session()->denials()) {
-    const std::string& fix = record.denial().fix();
-    const Strings words = SplitList(fix, ' ');
-    // A fix that needs quoting, or has a cost, is for `denials` to show in full.
-    if (words.size() == 6 && words[1] == "allow" && words[4] == "--session" &&
-        words[5] == session_id_ && record.denial().cost().empty() && !record.denial().sensitive() &&
-        IsAsciiWord(fix, " -_.:/~@+")) {
+    const Strings words = SplitList(record.denial().fix(), ' ');
+    if (words.size() == 6 && words[1] == "allow" && words[5] == session_id_ &&
+        NeedsNoWarning(record.denial(), words[2])) {
       latest.assign(words.begin() + 1, words.end());
     }
   }
@@ -82,21 +89,22 @@ Strings Board::LatestFix() const {
 }
 
 Strings Board::Press(int key, Clock::time_point now) {
-  if (const auto [first_key, command] = std::exchange(unconfirmed_, {}); first_key == key)
-    return command;
+  const Unconfirmed first = std::exchange(unconfirmed_, {});
+  // A grant, unlike a stop, must have been on the screen for long enough to be read.
+  if (first.key == key && (key == 'x' || now - first.time >= kGuardTime)) return first.command;
   if (key == 'x' && session() != nullptr) {
-    unconfirmed_ = {key, {"sessions", "stop", session_id_}};
+    unconfirmed_ = {key, now, {"sessions", "stop", session_id_}};
     message = Cat("Press x again to stop session ", session_id_);
     return {};
   }
   if (const Strings fix = LatestFix(); key == 'g' && !fix.empty()) {
-    unconfirmed_ = {key, fix};
-    message = Cat("Press g again to let this session ", fix[1], " ", fix[2]);
+    unconfirmed_ = {key, now, fix};
+    message = Cat("Allow ", fix[1], " ", fix[2], "? Read it, and press g again.");
     return {};
   }
   const size_t choice =
       key > ' ' && key < 127 ? kAnswerKeys.find(static_cast<char>(key)) : kAnswerKeys.npos;
-  if (choice == kAnswerKeys.npos || request() == nullptr) return {};
+  if (choice == kAnswerKeys.npos || request() == nullptr || !request_fits) return {};
   if (!TakesAnswers(now)) {
     shown_at_ = now;  // whoever is still typing has not read it
     message = "That request has only just appeared. Read it, and press the key again.";

@@ -31,10 +31,11 @@ class Board {
   const v1::AccessRequest* request() const;
   // False in the first moment after the request has appeared.
   bool TakesAnswers(Clock::time_point now) const;
-  // The `allow` for the selected session's latest refusal that a plain grant mends, or nothing.
+  // The `allow` for the selected session's latest refusal that needs no warning, or nothing.
   Strings LatestFix() const;
 
-  std::string message;  // the outcome of the latest key
+  std::string message;       // the outcome of the latest key
+  bool request_fits = true;  // nobody answers what the screen cannot show
 
  private:
   void Show(const v1::AccessRequest& request, Clock::time_point now);
@@ -43,8 +44,12 @@ class Board {
   std::string session_id_;
   std::string request_id_;
   Clock::time_point shown_at_;
-  // What a second press of this key will run.
-  std::pair<int, Strings> unconfirmed_;
+  // What a second press of `key` will run.
+  struct Unconfirmed {
+    int key = 0;
+    Clock::time_point time;
+    Strings command;
+  } unconfirmed_;
 };
 
 }  // namespace safehouse::dashboard

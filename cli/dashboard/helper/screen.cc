@@ -123,7 +123,7 @@ int Screen::ReadKey() {
   return key == ERR ? kNoKey : key >= KEY_MIN ? kOtherKey : key;
 }
 
-void Screen::DrawRequest(const Board& board) const {
+bool Screen::DrawRequest(const Board& board) const {
   const v1::AccessRequest& request = *board.request();
   const auto& all = board.overview().requests();
   const auto place =
@@ -142,7 +142,8 @@ void Screen::DrawRequest(const Board& board) const {
   if (getcury(stdscr) >= LINES - 2) {
     erase();
     move(0, 1);
-    return PutWrapped("A request waits. Make the window larger to read it.", kBold, 3);
+    PutWrapped("A request waits. Make the window larger to read it.", kBold, 3);
+    return false;
   }
   EndLine();
   for (const int choice : request.choices()) {
@@ -152,6 +153,7 @@ void Screen::DrawRequest(const Board& board) const {
   }
   EndLine();
   EndLine();
+  return true;
 }
 
 void Screen::DrawSessions(const Board& board, int rows) const {
@@ -216,13 +218,13 @@ void Screen::DrawActivity(const v1::RunningSession& session) const {
   }
 }
 
-void Screen::Draw(const Board& board) const {
+void Screen::Draw(Board& board) const {
   erase();
   move(0, 1);
   Put("Safehouse", kBold);
   if (board.request() == nullptr) Put("   Nothing waits for you.", kDim);
   EndLine();
-  if (board.request() != nullptr) DrawRequest(board);
+  board.request_fits = board.request() == nullptr || DrawRequest(board);
   if (RowsLeft() > 1) DrawSessions(board, std::max(RowsLeft() / 3, 1));
   if (board.session() != nullptr) DrawActivity(*board.session());
   if (RowsLeft() >= 0) {
@@ -232,7 +234,7 @@ void Screen::Draw(const Board& board) const {
     move(LINES - 1, 1);
     if (board.overview().sessions_size() > 1) KeyHint("j/k", "session");
     if (board.overview().requests_size() > 1) KeyHint("tab", "next request");
-    if (!board.LatestFix().empty()) KeyHint("g", "grant the latest");
+    if (!board.LatestFix().empty()) KeyHint("g", "grant a refusal");
     if (board.session() != nullptr) KeyHint("x", "stop");
     KeyHint("q", "quit");
   }

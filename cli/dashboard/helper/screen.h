@@ -15,7 +15,7 @@ class Screen {
   static Result<Screen> Open(std::string home);
   static void Close();
 
-  void Draw(const Board& board) const;
+  void Draw(Board& board) const;
 
   // A character or a SpecialKey. It does not wait.
   static int ReadKey();
@@ -23,7 +23,8 @@ class Screen {
  private:
   explicit Screen(std::string home) : home_(std::move(home)) {}
 
-  void DrawRequest(const Board& board) const;
+  // False if it does not fit.
+  bool DrawRequest(const Board& board) const;
   void DrawSessions(const Board& board, int rows) const;
   void DrawActivity(const v1::RunningSession& session) const;
 

@@ -24,9 +24,10 @@ bool IsWayland() { return !GetVariable("WAYLAND_DISPLAY").empty(); }
 
 Strings PasteCommand() {
   if (kIsDarwin) {
-    return {"/usr/bin/osascript", "-l", "JavaScript", "-e",
-            "ObjC.import('AppKit'); $.NSFileHandle.fileHandleWithStandardOutput.writeData("
-            "$.NSPasteboard.generalPasteboard.dataForType('public.png'))"};
+    const char* script =
+        "ObjC.import('AppKit'); $.NSFileHandle.fileHandleWithStandardOutput.writeData("
+        "$.NSPasteboard.generalPasteboard.dataForType('public.png'))";
+    return {"/usr/bin/osascript", "-l", "JavaScript", "-e", script};
   }
   if (IsWayland()) return {"wl-paste", "--type", "image/png"};
   return {"xclip", "-selection", "clipboard", "-t", "image/png", "-o"};

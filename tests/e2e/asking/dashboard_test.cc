@@ -40,6 +40,41 @@ TEST(Keys, StayWithTheRequestThatIsBeingRead) {
   EXPECT_THAT(board.Press('n', start + kGuardTime), ElementsAre("requests", "answer", "old", "no"));
 }
 
+TEST(Keys, GrantOnlyAPlainRefusalAndOnlyOnceItCouldBeRead) {
+  v1::Overview overview;
+  v1::RunningSession& session = *overview.add_sessions();
+  session.mutable_summary()->mutable_started()->set_id("s");
+  const std::string closed = "closed unless granted";
+  for (const auto& [grant, rule] :
+       std::vector<std::pair<std::string, std::string>>{{"read ~/lib", closed},
+                                                        {"write ~/lib/a", closed},
+                                                        {"read ~/.config/tool", closed},
+                                                        {"connect ~/db.sock", closed},
+                                                        {"read ~/own", "deny ~/own"},
+                                                        {"connect a.test", "deny a.test"}}) {
+    v1::Denial& denial = *session.add_denials()->mutable_denial();
+    denial.set_fix(Cat("safehouse allow ", grant, " --session s"));
+    denial.set_rule(rule);
+  }
+  Board board;
+  const Board::Clock::time_point start = Board::Clock::now();
+  board.Update(overview, start);
+  EXPECT_THAT(board.Press('g', start), IsEmpty());
+  EXPECT_THAT(board.Press('g', start + kGuardTime / 2), IsEmpty());
+  EXPECT_THAT(board.Press('g', start + 2 * kGuardTime),
+              ElementsAre("allow", "read", "~/lib", "--session", "s"));
+}
+
+TEST(Keys, AnswerNothingThatDoesNotFitOnTheScreen) {
+  Board board;
+  const Board::Clock::time_point start = Board::Clock::now();
+  board.Update(Waiting({"one"}), start);
+  board.request_fits = false;
+  EXPECT_THAT(board.Press('s', start + kGuardTime), IsEmpty());
+  board.request_fits = true;
+  EXPECT_THAT(board.Press('s', start + kGuardTime), testing::SizeIs(4));
+}
+
 class Dashboard : public WorldTest {
  protected:
   void SetUp() override {
@@ -87,9 +122,11 @@ TEST_F(WorldTest, ADashboardThatOpensLateGrantsWhatWasRefused) {
   person.StartSession("out", "cat ~/lib/a.txt; await go; cat ~/lib/a.txt");
   person.Await("out", "Permission denied");
   terminal.Open("safehouse dashboard");
-  terminal.Await("g grant the latest");
+  terminal.Await("g grant a refusal");
   terminal.Press("g");
-  terminal.Await("Press g again to let this session read ~/lib");
+  terminal.Await("Allow read ~/lib");
+  const auto seen = Board::Clock::now();
+  ASSERT_TRUE(Eventually([&] { return Board::Clock::now() - seen > kGuardTime; }));
   terminal.Press("g");
   terminal.Await("allowed");
   world.Write("go", "");
