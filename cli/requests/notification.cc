@@ -1,5 +1,6 @@
 #include "cli/requests/notification.h"
 
+#include "lib/base/quoting.h"
 #include "lib/policy/requests.h"
 
 namespace safehouse {

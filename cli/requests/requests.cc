@@ -5,6 +5,7 @@
 #include "cli/common/following.h"
 #include "cli/requests/answer.h"
 #include "lib/base/clock.h"
+#include "lib/base/files.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/term/command.h"

@@ -1,5 +1,6 @@
 #include "lib/policy/rule_index.h"
 
+#include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
 #include <deque>

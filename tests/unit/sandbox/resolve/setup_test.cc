@@ -1,4 +1,5 @@
 #include "lib/base/files.h"
+#include "lib/base/paths.h"
 #include "sandbox/resolve/directory_account.h"
 #include "sandbox/resolve/settings_values.h"
 #include "sandbox/resolve/setup_secrets.h"
