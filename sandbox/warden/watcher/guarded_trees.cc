@@ -1,6 +1,7 @@
 #include "sandbox/warden/watcher/guarded_trees.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "lib/base/paths.h"
 #include "lib/policy/rules_by_folder.h"
