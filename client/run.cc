@@ -42,6 +42,26 @@ int Execute(const std::string& program, Strings command, const Environment& envi
   return error.system_code == ENOENT ? kExitNotFound : kExitCannotExecute;
 }
 
+Result<> WriteNamedFile(const std::string& path, std::string_view content) {
+  TRY(MakeDirectories(std::string(ParentOf(path)), 0777));
+  // Replacing the name, so that a link left by a session leads nowhere.
+  const mode_t type = FileType(path);
+  if (type == 0 || type == S_IFREG || (type == S_IFLNK && !IsWithin(path, "/dev"))) {
+    return WriteFileAtomically(path, content, 0644);
+  }
+  const UniqueFd file = TRY(OpenFile(path, O_WRONLY));
+  return WriteAll(file.get(), content);
+}
+
+Result<> WriteIdFile(const Arguments& arguments, const std::string& id, const std::string& home) {
+  const std::optional<std::string> path = arguments.Last("id-file");
+  if (!path) return {};
+  if (Trim(*path).empty()) return Fail("--id-file is empty", "give it a path");
+  const std::string here = TRY(RealPath("."));
+  return Explained(WriteNamedFile(NormalizePath(ExpandHome(*path, home), here), id + "\n"),
+                   "--id-file");
+}
+
 // A sandbox cannot be nested, and the variable alone proves nothing: anyone can set it.
 bool IsInsideSession() {
   if (GetVariable("SAFEHOUSE_SESSION").empty() || !IsConfined()) return false;
@@ -57,11 +77,14 @@ Result<int> RunNested(const Arguments& arguments) {
                 "run the command directly: it is confined by this session");
   }
   for (const std::string_view narrowing :
-       Split("deny net allow-host exact copy append-profile", ' ')) {
+       Split("deny net allow-host exact copy append-profile timeout memory max-processes "
+             "kill-on-exit",
+             ' ')) {
     if (!arguments.Has(narrowing)) continue;
     return Fail(Cat("--", narrowing, " cannot narrow the session that this is already inside"),
                 "give that option to the outer session");
   }
+  TRY(WriteIdFile(arguments, GetVariable("SAFEHOUSE_SESSION"), GetVariable("HOME")));
   const auto [assignments, command] = SplitCommandLine(arguments.operands);
   Environment environment = CurrentEnvironment();
   for (const auto& [name, value] : assignments) environment[name] = value;
@@ -69,17 +92,6 @@ Result<int> RunNested(const Arguments& arguments) {
   const Result<std::string> program = LookUpCommand(command[0], environment["PATH"]);
   return program ? Execute(*program, command, environment)
                  : ReportUnrunnable(program.error(), command[0]);
-}
-
-Result<> WriteProfile(const std::string& path, std::string_view profile) {
-  TRY(MakeDirectories(std::string(ParentOf(path)), 0777));
-  // Replacing the name, so that a link left by a session leads nowhere.
-  const mode_t type = FileType(path);
-  if (type == 0 || type == S_IFREG || (type == S_IFLNK && !IsWithin(path, "/dev"))) {
-    return WriteFileAtomically(path, profile, 0644);
-  }
-  const UniqueFd file = TRY(OpenFile(path, O_WRONLY));
-  return WriteAll(file.get(), profile);
 }
 
 // --explain, --stdout and --output. Without a command the profile is the result, so it goes
@@ -99,7 +111,7 @@ Result<> ShowPolicy(const Arguments& arguments, const ResolvedPolicy& resolution
   if (path) {
     const std::string here = TRY(RealPath("."));
     path = NormalizePath(ExpandHome(*path, resolution.policy().home()), here);
-    TRY(WriteProfile(*path, profile));
+    TRY(WriteNamedFile(*path, profile));
   }
   if (arguments.Has("stdout")) Print(profile);
   if (print_path) PrintLine(*path);
@@ -133,6 +145,7 @@ Result<int> Run(const Arguments& arguments) {
   // A slip in the command's name should not cost a new copy, but an old one may have the command.
   const auto& copy = resolution.options().copy;
   if (resolution.program() || (copy && !copy->empty())) {
+    TRY(WriteIdFile(arguments, launch.id, resolution.policy().home()));
     // First, since it may run a secret's command, which belongs in no namespace of ours.
     launch.network =
         TRY(NetworkLaunch::Prepare(resolution.policy(), resolution.options().locations, launch.id));

@@ -8,6 +8,8 @@ safehouse_library(safehouse_term FOLDERS term LINK safehouse_policy)
 safehouse_launch_library(nghttp2 libnghttp2)
 safehouse_library(safehouse_ipc FOLDERS ipc LINK safehouse_policy launch::nghttp2)
 
+safehouse_library(safehouse_history FOLDERS tree history LINK safehouse_ipc)
+
 # This code runs once, so its size counts for more than its loops.
 target_compile_options(safehouse_term PRIVATE $<$<CONFIG:Release>:-Os>)
 

@@ -61,6 +61,8 @@ Result<int> RunAuditExport(const Arguments& arguments) {
   request.set_csv(format == "csv");
   request.set_session(TRY(SessionOf(arguments)));
   request.set_since_micros(TRY(SinceOf(arguments)));
+  request.set_until_micros(TRY(UntilOf(arguments)));
+  request.set_directory(TRY(DirectoryOf(arguments)));
   request.set_after_sequence(ParseInteger(arguments.Last("after").value_or("0")).value_or(-1));
   if (request.after_sequence() < 0) {
     return Fail("--after needs a record's number", "give the last `sequence` that you have");

@@ -4,6 +4,8 @@
 
 #include "cli/common/session_calls.h"
 #include "lib/base/clock.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 
 namespace safehouse {
@@ -40,15 +42,50 @@ std::optional<int64_t> ParseRfc3339Micros(const std::string& text) {
   return sign == '+' ? micros - offset : micros + offset;
 }
 
-}  // namespace
+// In local time, as lists print it: "14:02", "14:02:11", or either after a date and a space.
+// Without a date it is the latest such time that has passed.
+std::optional<int64_t> ParseClockMicros(const std::string& text) {
+  for (const std::string_view format :
+       {"%H:%M", "%H:%M:%S", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%S"}) {
+    const std::time_t now = NowMicros() / kMicrosPerSecond;
+    std::tm time{};
+    localtime_r(&now, &time);
+    time.tm_sec = 0;
+    const char* end = strptime(text.c_str(), std::string(format).c_str(), &time);
+    if (end == nullptr || *end != '\0') continue;
+    time.tm_isdst = -1;
+    if (!format.starts_with("%Y") && mktime(&time) > now) --time.tm_mday;
+    time.tm_isdst = -1;
+    return mktime(&time) * kMicrosPerSecond;
+  }
+  return std::nullopt;
+}
 
-Result<int64_t> SinceOf(const Arguments& arguments) {
-  const auto text = arguments.Last("since");
+Result<int64_t> TimeOf(const Arguments& arguments, std::string_view option) {
+  const auto text = arguments.Last(option);
   if (!text) return 0;
   if (const auto age = ParseAgeSeconds(*text)) return NowMicros() - *age * kMicrosPerSecond;
   if (const auto time = ParseRfc3339Micros(*text)) return *time;
-  return Fail(Cat("--since: `", *text, "` is no time"),
-              "write an age such as 30s, 10m, 2h or 7d, or a time such as 2030-01-31T09:00:00Z");
+  if (const auto time = ParseClockMicros(*text)) return *time;
+  return Fail(
+      Cat("--", option, ": `", *text, "` is no time"),
+      "write an age such as 30s, 10m, 2h or 7d, or a time such as 14:02 or 2030-01-31T09:00:00Z");
+}
+
+}  // namespace
+
+Result<int64_t> SinceOf(const Arguments& arguments) { return TimeOf(arguments, "since"); }
+Result<int64_t> UntilOf(const Arguments& arguments) { return TimeOf(arguments, "until"); }
+
+Result<std::string> AsLogged(const std::string& path, const std::string& home) {
+  const std::string expanded = ExpandHome(path, home);
+  const std::string base = expanded.starts_with('/') ? "/" : TRY(RealPath("."));
+  return RealPath(expanded).value_or(NormalizePath(expanded, base));
+}
+
+Result<std::string> DirectoryOf(const Arguments& arguments) {
+  const auto directory = arguments.Last("dir");
+  return directory ? AsLogged(*directory, TRY(FindLocations()).home) : "";
 }
 
 Result<uint32_t> LimitOf(const Arguments& arguments) {

@@ -8,8 +8,14 @@
 // Options that the commands which read the audit log share.
 namespace safehouse {
 
-// Microseconds since the epoch; 0 without --since.
+// Microseconds since the epoch; 0 without the option.
 Result<int64_t> SinceOf(const Arguments& arguments);
+Result<int64_t> UntilOf(const Arguments& arguments);
+
+// The log holds paths with their links resolved.
+Result<std::string> AsLogged(const std::string& path, const std::string& home);
+// Empty without --dir.
+Result<std::string> DirectoryOf(const Arguments& arguments);
 
 // 0 stands for no limit. JSON is read by programs, so its default is higher.
 Result<uint32_t> LimitOf(const Arguments& arguments);

@@ -28,13 +28,6 @@ Result<v1::Operation> OperationNamed(const std::string& name) {
   return Fail(Cat("--operation: `", name, "` is unknown"), Cat("choose from ", Join(names, ", ")));
 }
 
-// The log holds paths with their links resolved.
-Result<std::string> AsLogged(const std::string& path, const std::string& home) {
-  const std::string expanded = ExpandHome(path, home);
-  const std::string base = expanded.starts_with('/') ? "/" : TRY(RealPath("."));
-  return RealPath(expanded).value_or(NormalizePath(expanded, base));
-}
-
 Result<v1::DenialQuery> ReadDenialQuery(const Arguments& arguments, const std::string& home) {
   v1::DenialQuery query;
   if (!IsInside()) query.set_session(TRY(SessionOf(arguments)));
@@ -42,8 +35,7 @@ Result<v1::DenialQuery> ReadDenialQuery(const Arguments& arguments, const std::s
   query.set_limit(TRY(LimitOf(arguments)));
   query.set_include_quiet(arguments.Has("all"));
   query.set_follow(arguments.Has("follow"));
-  if (const auto directory = arguments.Last("dir"))
-    query.set_directory(TRY(AsLogged(*directory, home)));
+  query.set_directory(TRY(DirectoryOf(arguments)));
   if (const auto target = arguments.Last("target")) {
     const bool is_path = target->starts_with('/') || IsWithin(*target, "~") ||
                          IsWithin(*target, ".") || IsWithin(*target, "..");

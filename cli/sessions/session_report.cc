@@ -3,8 +3,10 @@
 #include "cli/common/presentation.h"
 #include "lib/base/clock.h"
 #include "lib/base/paths.h"
+#include "lib/base/quantities.h"
 #include "lib/base/quoting.h"
 #include "lib/policy/denials.h"
+#include "lib/policy/details.h"
 #include "lib/term/output.h"
 
 namespace safehouse {
@@ -50,6 +52,68 @@ std::string ReportSection(std::string_view title, std::vector<Strings> rows) {
   return rows.empty() ? "" : Cat(Styled(Style::kBold, title), "\n", FormatColumns(rows));
 }
 
+std::string DescribeRepository(const v1::SessionStarted::Repository& repository) {
+  Strings parts{repository.remote(), repository.branch(), repository.commit().substr(0, 12)};
+  std::erase(parts, "");
+  return Join(parts, ", ");
+}
+
+std::string DescribeLimits(const v1::Limits& limits) {
+  Strings parts;
+  if (const uint64_t seconds = limits.timeout_seconds().value())
+    parts.push_back(FormatDuration(seconds));
+  if (const uint64_t bytes = limits.memory_bytes().value())
+    parts.push_back(FormatSize(bytes) + " of memory");
+  if (const uint64_t count = limits.processes().value()) parts.push_back(Cat(count, " processes"));
+  if (limits.kill_on_exit()) parts.emplace_back("ends with its command");
+  return Join(parts, ", ");
+}
+
+// Unless it is for `everything`, the commands are only those that the agent itself ran, and each
+// list has its latest rows.
+std::string FormatWhatItDid(const v1::SessionDetails& details, bool everything) {
+  constexpr size_t kMostRows = 20;
+  constexpr size_t kWidestCommand = 150;
+  const v1::Policy& policy = details.policy();
+  std::vector<Strings> commands;
+  std::vector<Strings> files;
+  std::vector<Strings> requests;
+  for (const v1::Event& event : details.details()) {
+    if (const auto& words = event.command().arguments();
+        event.has_command() && (everything || event.command().by_agent())) {
+      commands.push_back(
+          {ShortTime(event.time_micros()),
+           Elided(ShellJoin({words.begin(), words.end()}), everything ? 0 : kWidestCommand)});
+    }
+    if (event.has_brokered()) {
+      requests.push_back({ShortTime(event.time_micros()), event.brokered().host(),
+                          DescribeRequest(event.brokered())});
+    }
+    const v1::FilesChanged& changed = event.files();
+    for (const auto& [verb, paths] :
+         {std::pair("created", &changed.created()), std::pair("changed", &changed.changed()),
+          std::pair("deleted", &changed.deleted())}) {
+      for (const std::string& path : *paths)
+        files.push_back({verb, AbbreviateHome(path, policy.home())});
+    }
+  }
+  const auto section = [&](std::string_view title, std::vector<Strings> rows) {
+    const size_t left_out = everything ? 0 : rows.size() - std::min(rows.size(), kMostRows);
+    rows.erase(rows.begin(), rows.begin() + static_cast<ptrdiff_t>(left_out));
+    return ReportSection(title, rows) +
+           (left_out == 0 ? "" : Cat("  and ", left_out, " earlier ones, which --all lists\n"));
+  };
+  std::string text = section("commands", commands) + section("files changed", files) +
+                     section("brokered requests", requests);
+  if (details.more_details())
+    text += "  `safehouse audit export` has more commands, files or requests\n";
+  if (details.unrecorded_details() != 0) {
+    text += Cat("  ", details.unrecorded_details(),
+                " more commands, files or requests were past the limit, and are not on record\n");
+  }
+  return text;
+}
+
 std::string FormatSessionFacts(const v1::SessionDetails& details, bool everything) {
   const v1::SessionSummary& summary = details.summary();
   const v1::Policy& policy = details.policy();
@@ -58,12 +122,16 @@ std::string FormatSessionFacts(const v1::SessionDetails& details, bool everythin
       {"command", CommandLineOf(summary)},
       {"workdir", workdir.empty() ? "none" : AbbreviateHome(workdir, policy.home())},
       {"state", Cat(StateName(summary.state()), " (pid ", summary.started().pid(), ")")},
+      {"exit status", summary.has_exit_status() ? Cat(summary.exit_status()) : ""},
+      {"repository", DescribeRepository(summary.started().repository())},
       {"failure", details.launch_failure()},
       {"started", ShortTime(summary.started_micros())},
       {"ended", summary.ended_micros() == 0 ? "" : ShortTime(summary.ended_micros())},
       {"guarantees", Join(GuaranteeNames(summary, true), ", ")},
       {"lacking", Join(GuaranteeNames(summary, false), ", ")},
       {"modules", Join(ModuleNames(policy, everything), ", ")},
+      {"secrets", Join(summary.started().secrets(), ", ")},
+      {"limits", DescribeLimits(policy.limits())},
       {"teams", Join(TeamNames(policy), ", ")},
       {"policy", "sha256 " + summary.policy_sha256()}};
   std::erase_if(rows, [](const Strings& row) { return row[1].empty(); });
@@ -95,8 +163,8 @@ std::string CommandLineOf(const v1::SessionSummary& summary) {
 
 JsonObject SessionToJson(const v1::SessionSummary& summary) {
   const v1::SessionStarted& started = summary.started();
-  return JsonObject()
-      .Text("id", started.id())
+  JsonObject json;
+  json.Text("id", started.id())
       .Texts("command", started.command())
       .Text("workdir", started.workdir())
       .Text("started", FormatTimestamp(summary.started_micros()))
@@ -108,13 +176,25 @@ JsonObject SessionToJson(const v1::SessionSummary& summary) {
       .Number("denial_count", summary.denials())
       .Number("unrecorded_denial_count", summary.unrecorded_denials())
       .Text("policy_sha256", summary.policy_sha256());
+  AddExitStatus(summary.has_exit_status(), summary.exit_status(), json);
+  AddWhatWasInForce(started, json);
+  return json;
 }
 
 JsonObject SessionDetailsToJson(const v1::SessionDetails& details, const v1::DenialBatch& denials) {
-  JsonObject guarantees;
-  for (const v1::Guarantee& guarantee : details.summary().started().guarantees()) {
-    guarantees.Bool(guarantee.name(), guarantee.holds());
+  std::vector<JsonObject> commands;
+  std::vector<JsonObject> requests;
+  v1::Event files;
+  files.mutable_files();
+  for (const v1::Event& event : details.details()) {
+    files.mutable_files()->MergeFrom(event.files());
+    if (event.has_files()) continue;
+    AddDetailFields(event, (event.has_command() ? commands : requests)
+                               .emplace_back()
+                               .Text("time", FormatTimestamp(event.time_micros())));
   }
+  JsonObject changed;
+  AddDetailFields(files, changed);
   JsonObject policy;
   policy.Texts("modules", ModuleNames(details.policy(), true))
       .Texts("teams", TeamNames(details.policy()))
@@ -133,9 +213,13 @@ JsonObject SessionDetailsToJson(const v1::SessionDetails& details, const v1::Den
   });
   return SessionToJson(details.summary())
       .Text("failure", details.launch_failure())
-      .Object("guarantees", guarantees)
+      .Object("guarantees", GuaranteesToJson(details.summary().started()))
       .Object("policy", policy)
       .Texts("programs", details.programs())
+      .Objects("commands", commands)
+      .Object("files", changed)
+      .Objects("requests", requests)
+      .Bool("details_complete", !details.more_details() && details.unrecorded_details() == 0)
       .Objects("traffic", traffic)
       .Objects("denials", refusals);
 }
@@ -148,13 +232,18 @@ std::string FormatSessionDetails(const v1::SessionDetails& details, const v1::De
     programs.push_back({AbbreviateHome(path, home)});
   std::vector<Strings> traffic;
   for (const v1::HostTraffic& host : details.traffic()) {
+    if (host.is_direct()) {
+      traffic.push_back({host.host()});
+      continue;
+    }
     traffic.push_back({host.host(), Cat(host.connections(), " connections"),
                        Cat(host.bytes_sent(), " bytes sent"),
                        Cat(host.bytes_received(), " received")});
   }
-  std::string text =
-      FormatSessionFacts(details, everything) + FormatSessionRules(details, everything) +
-      ReportSection("programs run", programs) + ReportSection("hosts reached", traffic);
+  std::string text = FormatSessionFacts(details, everything) +
+                     FormatSessionRules(details, everything) +
+                     ReportSection("programs run", programs) +
+                     FormatWhatItDid(details, everything) + ReportSection("hosts reached", traffic);
   text += Styled(Style::kBold, "denials") + "\n";
   if (denials.denials().empty()) text += "  none\n";
   if (denials.more()) text += "  earlier ones are left out, and --all lists them\n";

@@ -1,4 +1,5 @@
 #include <chrono>
+#include <future>
 #include <thread>
 
 #include "cli/common/presentation.h"
@@ -45,6 +46,9 @@ Result<int> RunSessionsList(const Arguments& arguments) {
   request.set_limit(TRY(LimitOf(arguments)));
   request.set_count_listed(true);
   request.set_only_running(arguments.Has("running"));
+  request.set_since_micros(TRY(SinceOf(arguments)));
+  request.set_until_micros(TRY(UntilOf(arguments)));
+  request.set_directory(TRY(DirectoryOf(arguments)));
   const Locations locations = TRY(FindLocations());
   DaemonClient daemon = TRY(DaemonClient::Connect(locations));
   const auto list = TRY(daemon.Call<v1::SessionList>("safehouse.v1.Sessions/List", request));
@@ -92,25 +96,53 @@ void AskWardenToStop(const Locations& locations, const std::string& id, int grac
   }
 }
 
+// False if nothing was left to stop.
+Result<bool> StopSession(const Locations& locations, const std::string& id, bool is_running,
+                         int grace) {
+  if (is_running) AskWardenToStop(locations, id, grace);
+  // Processes are left only if the warden and its watchdog have both failed.
+  const SessionProcesses left(id);
+  const bool stopped = is_running || left.Signal(0) != 0;
+  if (!stopped || left.KillAll()) return stopped;
+  return Fail(Cat("session ", id, " has processes that do not end"),
+              "look for one that is waiting on a disk or a network mount");
+}
+
 Result<int> RunSessionsStop(const Arguments& arguments) {
   const int64_t grace = ParseInteger(arguments.Last("grace").value_or("3")).value_or(-1);
   if (grace < 0 || grace > 3600) return Fail("--grace is no time", "write seconds, from 0 to 3600");
+  if (arguments.Has("all") != arguments.operands.empty()) {
+    return Fail("name one session, or pass --all", "usage: safehouse sessions stop ID|last|--all");
+  }
   const Locations locations = TRY(FindLocations());
   DaemonClient daemon = TRY(DaemonClient::Connect(locations));
-  const v1::SessionPolicy session = TRY(FetchSessionPolicy(daemon, arguments.operands[0]));
-  if (session.running()) AskWardenToStop(locations, session.id(), static_cast<int>(grace));
-  // Processes are left only if the warden and its watchdog have both failed.
-  const SessionProcesses left(session.id());
-  const bool stopped = session.running() || left.Signal(0) != 0;
-  if (stopped && !left.KillAll()) {
-    return Fail(Cat("session ", session.id(), " has processes that do not end"),
-                "look for one that is waiting on a disk or a network mount");
+  // All at once, so that each has its grace in the same seconds.
+  std::vector<std::pair<std::string, std::future<Result<bool>>>> stops;
+  const auto stop = [&](const std::string& id, bool is_running) {
+    stops.emplace_back(id, std::async(std::launch::async, StopSession, locations, id, is_running,
+                                      static_cast<int>(grace)));
+  };
+  if (arguments.Has("all")) {
+    v1::ListSessionsRequest request;
+    request.set_only_running(true);
+    const auto list = TRY(daemon.Call<v1::SessionList>("safehouse.v1.Sessions/List", request));
+    for (const v1::SessionSummary& summary : list.sessions()) stop(summary.started().id(), true);
+    if (stops.empty() && !arguments.Has("json")) PrintLine("No session is running.");
+  } else {
+    const v1::SessionPolicy session = TRY(FetchSessionPolicy(daemon, arguments.operands[0]));
+    stop(session.id(), session.running());
   }
-  PrintLine(arguments.Has("json")
-                ? JsonObject().Text("id", session.id()).Bool("stopped", stopped).Render()
-                : Cat("session ", Printable(session.id()),
-                      stopped ? " has been stopped" : " is not running"));
-  return 0;
+  Result<int> status = 0;
+  for (auto& [id, outcome] : stops) {
+    const Result<bool> stopped = outcome.get();
+    if (!stopped) {
+      status = Failure(stopped.error());
+      continue;
+    }
+    Report(arguments, JsonObject().Text("id", id).Bool("stopped", *stopped),
+           Cat("session ", Printable(id), *stopped ? " has been stopped" : " is not running"));
+  }
+  return status;
 }
 
 const CommandHandler kSessionsListCommand("sessions list", RunSessionsList);

@@ -7,7 +7,7 @@
 
 #include "lib/base/result.h"
 
-// What the printed shell code calls back for: completions, and the line after a session.
+// What the printed shell code calls back for: completions, and the report after a session.
 namespace safehouse {
 
 // What may complete `line`, the text from after "safehouse " to the cursor, by the command table.
@@ -17,8 +17,8 @@ std::string Completions(std::string_view line);
 // Code for bash, zsh or fish that asks for those on each press of Tab.
 std::string_view CompletionCode(std::string_view shell);
 
-// One line on the denials of the session of `agent` that began just after `since_micros`. It is
-// empty if there were none, and absent if the agent is only suspended. "The last session" could be
+// The closing report of the session of `agent` that began just after `since_micros`. It is empty if
+// there is nothing to say, and absent if the agent is only suspended. "The last session" could be
 // another terminal's.
 Result<std::optional<std::string>> DescribeFinishedSession(std::string_view agent,
                                                            int64_t since_micros);

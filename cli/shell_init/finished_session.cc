@@ -1,11 +1,9 @@
-
 #include <csignal>
 
-#include "cli/common/session_calls.h"
 #include "cli/shell_init/callbacks.h"
+#include "cli/shell_init/closing_report.h"
 #include "lib/base/paths.h"
 #include "lib/ipc/daemon_client.h"
-#include "lib/term/output.h"
 #include "safehouse/v1/sessions.pb.h"
 
 namespace safehouse {
@@ -43,15 +41,7 @@ Result<std::optional<std::string>> DescribeFinishedSession(std::string_view agen
   DaemonClient daemon = TRY(DaemonClient::Connect());
   std::optional<std::string> id = TRY(FindFinishedSession(daemon, agent, since_micros));
   if (!id || id->empty()) return id;
-  const auto details =
-      TRY(daemon.Call<v1::SessionDetails>("safehouse.v1.Sessions/Show", ReferTo(*id)));
-  const v1::SessionSummary::Listed& listed = details.summary().listed();
-  Strings counts;
-  if (listed.refusals() > 0) counts.push_back(Counted(listed.refusals(), "denial"));
-  if (listed.changes() > 0) counts.push_back(Counted(listed.changes(), "change") + " to review");
-  if (counts.empty()) return std::string();
-  return Cat("safehouse: ", listed.more() ? "over " : "", Join(counts, " and "),
-             "; see `safehouse denials --session ", *id, "`");
+  return ClosingReport(daemon, *id);
 }
 
 }  // namespace safehouse

@@ -3,6 +3,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/files.h"
 #include "lib/base/quoting.h"
+#include "lib/policy/agent_commands.h"
 #include "lib/term/command.h"
 #include "lib/term/output.h"
 
@@ -11,11 +12,6 @@ namespace {
 
 // The status of `--report` for an agent that has not ended.
 constexpr int kStillRunning = 75;
-
-// Listed here, so that opening a shell starts no daemon. A test holds it against the catalogue.
-constexpr std::string_view kAgentCommands[] = {
-    "agent",        "aider", "amp",    "auggie", "claude", "cline",    "codex",    "copilot",
-    "cursor-agent", "droid", "gemini", "goose",  "kilo",   "kilocode", "opencode", "pi"};
 
 Result<Strings> ChosenAgents(const Arguments& arguments) {
   Strings agents(std::begin(kAgentCommands), std::end(kAgentCommands));

@@ -36,6 +36,7 @@ deny = ["~/.aws"]
 # Members' audit logs, as OTLP.
 # [export]
 # endpoint = "https://otel.example.com"
+# detail = true  # also each command, changed file, brokered request and address
 
 # `safehouse policy check` and `safehouse team sign` fail if an edit breaks these.
 [expect.denied]

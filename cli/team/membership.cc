@@ -65,7 +65,8 @@ void ReportSync(const v1::TeamStatus& before, const v1::TeamStatus& after) {
   PrintLine(Cat(after.name(), ": version ", after.version(),
                 is_same ? ", as before" : " is now in force"));
   if (after.key_id() != before.key_id()) PrintLine(Cat("  its key is now ", after.key_id()));
-  if (after.audit_export().endpoint() != before.audit_export().endpoint()) {
+  if (after.audit_export().endpoint() != before.audit_export().endpoint() ||
+      after.audit_export().sends_detail() != before.audit_export().sends_detail()) {
     Print(FormatColumns(ExportRows(after.audit_export())));
   }
 }
@@ -136,6 +137,7 @@ Result<int> RunTeamLeave(const Arguments& arguments) {
 
 Result<int> RunTeamExport(const Arguments& arguments) {
   v1::SetExportRequest request;
+  request.set_sends_detail(arguments.Has("detail"));
   if (arguments.operands[0] != "off") request.set_endpoint(Printable(arguments.operands[0]));
   for (const std::string& header : arguments.All("header")) {
     const size_t split = header.find_first_of("=:");

@@ -88,7 +88,10 @@ std::vector<Strings> ExportRows(const v1::ExportStatus& status) {
   std::vector<Strings> rows{
       {"  sends", Cat("your audit log to ", Printable(status.endpoint()))},
       {"", "command lines, paths, hosts, denials, grants, approvals, your user and host names;"},
-      {"", "no file contents"},
+      {"", "each repository's remote, branch and commit; no file contents"},
+      {"  detail", status.sends_detail()
+                       ? "on: also each command, changed file, brokered request and address"
+                       : "off: no list of commands, changed files, requests or addresses"},
       {"  delivery", Cat(status.waiting(), " waiting",
                          status.delivered_micros() == 0
                              ? ""
@@ -102,6 +105,7 @@ JsonObject ExportAsJson(const v1::ExportStatus& status) {
       .Text("kind", "export")
       .Text("endpoint", status.endpoint())
       .Texts("headers", status.header_names())
+      .Bool("detail", status.sends_detail())
       .Number("waiting", status.waiting())
       .Text("error", status.error())
       .TimeOrNull("delivered", status.delivered_micros());

@@ -11,6 +11,7 @@
 #include "daemon/server/log.h"
 #include "lib/base/clock.h"
 #include "lib/base/files.h"
+#include "lib/history/store.h"
 #include "lib/ipc/spool.h"
 #include "lib/ipc/warden_control.h"
 
@@ -19,6 +20,8 @@ namespace {
 
 // Gathers a burst into one transaction, and leaves the processor to a session that is launching.
 constexpr std::chrono::milliseconds kDoorbellPause{25};
+// What has grown old is removed on an idle machine too.
+constexpr int kLongestWaitMillis = 3600 * 1000;
 
 Result<> AppendToSession(Database& database, const AuditLimits& limits, const std::string& session,
                          const std::vector<v1::Event>& events) {
@@ -64,10 +67,11 @@ void AuditLog::AnswerDoorbell() {
     }
     if (began >= backups_due) {
       RemoveOldBackups(state_directory_, limits_);
+      RemoveExpiredHistories(HistoryStore(state_directory_));
       backups_due = began + std::chrono::hours(1);
     }
     pollfd wait{doorbell_.get(), POLLIN, 0};
-    RetryOnInterrupt([&] { return poll(&wait, 1, -1); });
+    RetryOnInterrupt([&] { return poll(&wait, 1, kLongestWaitMillis); });
   }
 }
 

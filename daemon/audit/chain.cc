@@ -16,6 +16,9 @@ RecordKind KindOf(const v1::RecordBody& body) {
   if (event.has_rule()) return RecordKind::kRule;
   if (event.has_traffic()) return RecordKind::kTraffic;
   if (event.has_request()) return RecordKind::kRequest;
+  if (event.has_command()) return RecordKind::kCommand;
+  if (event.has_files()) return RecordKind::kFiles;
+  if (event.has_brokered()) return RecordKind::kBrokered;
   if (event.has_dropped()) return RecordKind::kDropped;
   return event.has_ended() ? RecordKind::kSessionEnded : RecordKind::kUnknown;
 }

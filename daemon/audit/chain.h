@@ -27,6 +27,9 @@ enum class RecordKind : int64_t {
   kSessionEnded = 8,
   kRetention = 9,
   kRequest = 10,
+  kCommand = 11,
+  kFiles = 12,
+  kBrokered = 13,
 };
 
 RecordKind KindOf(const v1::RecordBody& body);

@@ -30,10 +30,7 @@ class DenialFilter {
     if (!query_.session().empty() && session != query_.session()) return false;
     if (query_.directory().empty()) return true;
     if (!in_directory_.contains(session)) {
-      const std::string workdir =
-          TRY(database_.QueryBytes("SELECT workdir FROM sessions WHERE id = ?", {session}))
-              .value_or("");
-      in_directory_[session] = !workdir.empty() && IsWithin(workdir, query_.directory());
+      in_directory_[session] = TRY(WorkedIn(database_, session, query_.directory()));
     }
     return in_directory_[session];
   }

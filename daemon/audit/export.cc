@@ -4,6 +4,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/quoting.h"
 #include "lib/policy/denials.h"
+#include "lib/policy/details.h"
 #include "lib/policy/host_rules.h"
 #include "lib/policy/requests.h"
 #include "lib/policy/rules.h"
@@ -32,6 +33,21 @@ RecordGist GistOfRequest(const v1::AccessRequest& request) {
   return {"answer", request.target(), Cat(request.id(), ": ", ChoiceName(request.answer()))};
 }
 
+RecordGist GistOfFiles(const v1::FilesChanged& files) {
+  Strings parts;
+  for (const auto& [verb, paths] :
+       {std::pair("created ", &files.created()), std::pair("changed ", &files.changed()),
+        std::pair("deleted ", &files.deleted())}) {
+    if (!paths->empty()) parts.push_back(verb + ShellJoin({paths->begin(), paths->end()}));
+  }
+  return {"files", "", Join(parts, "; ")};
+}
+
+std::string DescribeEnd(const v1::SessionEnded& ended) {
+  return ended.has_exit_status() ? Cat("exit status ", ended.exit_status())
+                                 : ended.launch_failure();
+}
+
 RecordGist GistOf(const v1::RecordBody& body) {
   const v1::Event& event = body.event();
   switch (KindOf(body)) {
@@ -49,15 +65,23 @@ RecordGist GistOf(const v1::RecordBody& body) {
       return GistOfRule(event.rule());
     case RecordKind::kRequest:
       return GistOfRequest(event.request());
+    case RecordKind::kCommand: {
+      const auto& words = event.command().arguments();
+      return {"command", words.empty() ? "" : words[0], ShellJoin({words.begin(), words.end()})};
+    }
+    case RecordKind::kFiles:
+      return GistOfFiles(event.files());
+    case RecordKind::kBrokered:
+      return {"http", event.brokered().host(), DescribeRequest(event.brokered())};
     case RecordKind::kTraffic:
+      if (event.traffic().is_direct()) return {"address", event.traffic().host()};
       return {"traffic", event.traffic().host(),
               Cat(event.traffic().bytes_sent(), " bytes sent, ", event.traffic().bytes_received(),
                   " received")};
     case RecordKind::kDropped:
       return {"dropped", "", WhyDropped(event.dropped().system_code())};
     case RecordKind::kSessionEnded:
-      return {body.warden_lost() ? "session.lost" : "session.end", "",
-              event.ended().launch_failure()};
+      return {body.warden_lost() ? "session.lost" : "session.end", "", DescribeEnd(event.ended())};
     case RecordKind::kRetention: {
       Strings parts{Cat("the log starts after record ", body.retention().base().sequence())};
       for (const auto& range : body.retention().erased()) {
@@ -121,7 +145,14 @@ JsonObject RecordToJson(const AuditRecord& record) {
     json.Number("pid", event.started().pid())
         .Texts("command", event.started().command())
         .Text("policy_sha256", record.body.policy_sha256());
+    AddWhatWasInForce(event.started(), json);
+    json.Object("guarantees", GuaranteesToJson(event.started()));
   }
+  if (event.has_ended()) {
+    AddExitStatus(event.ended().has_exit_status(), event.ended().exit_status(), json);
+    json.Number("unrecorded_details", event.ended().unrecorded_details());
+  }
+  AddDetailFields(event, json);
   json.Text("kind", RecordKindName(record.body))
       .Number("sequence", record.sequence)
       .Text("hash", record.hash);
@@ -132,7 +163,8 @@ std::string RecordToCsvLine(const AuditRecord& record) {
   const v1::Event& event = record.body.event();
   const v1::Denial& denial = event.denial();
   const RecordGist gist = GistOf(record.body);
-  const int32_t pid = event.has_started() ? event.started().pid() : denial.pid();
+  const int32_t pid =
+      event.has_started() ? event.started().pid() : std::max(denial.pid(), event.command().pid());
   const Strings cells{Cat(record.sequence),
                       FormatTimestamp(record.time_micros),
                       CsvCell(record.session),

@@ -20,6 +20,9 @@ Result<v1::SessionList> ListSessions(Database& database, const v1::ListSessionsR
 // The totals for each host.
 Result<std::vector<v1::HostTraffic>> TrafficOf(Database& database, const std::string& id);
 
+// True if the session's workdir is `directory` or under it.
+Result<bool> WorkedIn(Database& database, const std::string& session, std::string_view directory);
+
 Result<v1::SessionDetails> DescribeSession(Database& database, std::string_view reference);
 Result<v1::SessionPolicy> CurrentSessionPolicy(Database& database, std::string_view reference);
 

@@ -102,6 +102,7 @@ class AuditService final : public RpcService<v1::Audit> {
     log_.CatchUp();
     const int64_t head = TRY(store_.Query(HeadSequence));
     const std::string session = TRY(ResolveIfGiven(store_, request.session()));
+    std::map<std::string, bool> in_directory;
     v1::ExportChunk chunk;
     if (request.csv()) chunk.set_text(kCsvHeaderLine);
     for (int64_t cursor = request.after_sequence();; chunk.clear_text()) {
@@ -109,6 +110,13 @@ class AuditService final : public RpcService<v1::Audit> {
       for (const AuditRecord& record : records) {
         cursor = record.sequence;
         if (record.time_micros < request.since_micros()) continue;
+        if (request.until_micros() != 0 && record.time_micros > request.until_micros()) continue;
+        if (!request.directory().empty()) {
+          const auto [known, is_new] = in_directory.try_emplace(record.session);
+          if (is_new)
+            known->second = TRY(store_.Query(WorkedIn, record.session, request.directory()));
+          if (!known->second) continue;
+        }
         if (!session.empty() && record.session != session) continue;
         *chunk.mutable_text() +=
             request.csv() ? RecordToCsvLine(record) : RecordToJson(record).Render() + "\n";

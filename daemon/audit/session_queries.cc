@@ -3,6 +3,7 @@
 #include <map>
 
 #include "daemon/audit/chain.h"
+#include "lib/base/files.h"
 #include "lib/base/paths.h"
 #include "lib/base/strings.h"
 
@@ -49,6 +50,15 @@ Result<> CountListed(Database& database, v1::SessionSummary& summary) {
         }
         return true;
       });
+}
+
+// Also gives the summary its exit status.
+Result<v1::SessionEnded> ReadEnd(Database& database, v1::SessionSummary& summary) {
+  v1::SessionEnded ended;
+  TRY(ForEachEvent(database, summary.started().id(), RecordKind::kSessionEnded,
+                   [&](const v1::Event& event) { ended = event.ended(); }));
+  if (ended.has_exit_status()) summary.set_exit_status(ended.exit_status());
+  return ended;
 }
 
 // The summary, the policy and the rules added to it.
@@ -116,20 +126,39 @@ Result<std::string> FindSession(Database& database, const v1::SessionRef& refere
 Result<v1::SessionList> ListSessions(Database& database, const v1::ListSessionsRequest& request) {
   v1::SessionList list;
   std::vector<v1::SessionSummary> summaries;
+  const int64_t until = request.until_micros() == 0 ? INT64_MAX : request.until_micros();
+  const std::string& directory = request.directory();
+  const std::string inside = directory.empty() || directory == "/" ? directory : directory + "/";
+  // '0' comes right after '/'.
+  const std::string past = inside.empty() ? "0" : inside.substr(0, inside.size() - 1) + "0";
+  const std::string filter =
+      "WHERE started <= ? AND (workdir = ? OR workdir >= ? AND workdir < ?) AND ";
   if (!request.only_running()) {
     const int64_t limit = request.limit();
-    TRY(AddSummaries(database, "WHERE state != 1 ORDER BY started DESC LIMIT ?",
-                     {limit == 0 ? -1 : limit + 1}, summaries));
+    TRY(AddSummaries(
+        database,
+        filter + "state != 1 AND max(started, last_time) >= ? ORDER BY started DESC LIMIT ?",
+        {until, directory, inside, past, request.since_micros(), limit == 0 ? -1 : limit + 1},
+        summaries));
     list.set_more(limit != 0 && summaries.size() > request.limit());
     if (list.more()) summaries.pop_back();
   }
-  TRY(AddSummaries(database, "WHERE state = 1", {}, summaries));
+  TRY(AddSummaries(database, filter + "state = 1", {until, directory, inside, past}, summaries));
   std::ranges::sort(summaries, {}, &v1::SessionSummary::started_micros);
   for (v1::SessionSummary& summary : summaries) {
-    if (request.count_listed()) TRY(CountListed(database, summary));
+    if (request.count_listed()) {
+      TRY(CountListed(database, summary));
+      TRY(ReadEnd(database, summary));
+    }
     *list.add_sessions() = std::move(summary);
   }
   return list;
+}
+
+Result<bool> WorkedIn(Database& database, const std::string& session, std::string_view directory) {
+  const std::string workdir =
+      TRY(database.QueryBytes("SELECT workdir FROM sessions WHERE id = ?", {session})).value_or("");
+  return !workdir.empty() && IsWithin(workdir, directory);
 }
 
 Result<std::vector<v1::HostTraffic>> TrafficOf(Database& database, const std::string& id) {
@@ -138,6 +167,7 @@ Result<std::vector<v1::HostTraffic>> TrafficOf(Database& database, const std::st
     const v1::HostTraffic& more = event.traffic();
     v1::HostTraffic& total = totals[more.host()];
     total.set_host(more.host());
+    total.set_is_direct(more.is_direct() && (total.connections() == 0 || total.is_direct()));
     total.set_connections(total.connections() + more.connections());
     total.set_bytes_sent(total.bytes_sent() + more.bytes_sent());
     total.set_bytes_received(total.bytes_received() + more.bytes_received());
@@ -151,9 +181,22 @@ Result<v1::SessionDetails> DescribeSession(Database& database, std::string_view 
   TRY(CountListed(database, *details.mutable_summary()));
   TRY(ForEachEvent(database, id, RecordKind::kProgram,
                    [&](const v1::Event& event) { details.add_programs(event.program().path()); }));
-  TRY(ForEachEvent(database, id, RecordKind::kSessionEnded, [&](const v1::Event& event) {
-    details.set_launch_failure(event.ended().launch_failure());
-  }));
+  const v1::SessionEnded ended = TRY(ReadEnd(database, *details.mutable_summary()));
+  details.set_launch_failure(ended.launch_failure());
+  details.set_unrecorded_details(ended.unrecorded_details());
+  // A client takes 4 MiB in one answer by default. `audit export` has the rest.
+  size_t room = 2 * kMebibyte;
+  for (const RecordKind kind : {RecordKind::kFiles, RecordKind::kBrokered, RecordKind::kCommand}) {
+    size_t share = room / (kind == RecordKind::kCommand ? 1 : 3);
+    room -= share;
+    TRY(ForEachEvent(database, id, kind, [&](const v1::Event& event) {
+      const size_t bytes = event.ByteSizeLong();
+      if (bytes > share) return details.set_more_details(true);
+      share -= bytes;
+      *details.add_details() = event;
+    }));
+    room += share;
+  }
   for (const v1::HostTraffic& total : TRY(TrafficOf(database, id))) *details.add_traffic() = total;
   return details;
 }

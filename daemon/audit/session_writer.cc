@@ -1,6 +1,7 @@
 #include "daemon/audit/session_writer.h"
 
 #include "lib/policy/denials.h"
+#include "lib/policy/details.h"
 
 namespace safehouse {
 namespace {
@@ -56,6 +57,8 @@ Result<> SessionWriter::Add(const v1::Event& event) {
 
 bool SessionWriter::HasRoomFor(const v1::Event& event) const {
   if (event.rule().granted_by_user() || event.has_request()) return true;
+  // The warden limits these too. They must leave room for denials in a small log.
+  if (IsDetail(event)) return kept_bytes_ < limits_.SessionBytes() / 2;
   const bool floods = event.has_dropped() || (event.has_denial() && !event.denial().sensitive() &&
                                               !event.denial().reported_change());
   const int64_t shares = floods ? 1 : 2;

@@ -8,6 +8,7 @@
 #include "daemon/teams/memberships.h"
 #include "lib/base/clock.h"
 #include "lib/ipc/policy_helper.h"
+#include "lib/policy/details.h"
 
 namespace safehouse {
 namespace {
@@ -29,6 +30,7 @@ struct Receiver {
   std::string endpoint;
   std::string headers;
   int64_t cursor = 0;
+  bool sends_detail = false;
 };
 
 struct Retry {
@@ -42,10 +44,10 @@ Result<std::vector<Receiver>> ListBehind(Store& store, const std::string& state_
   const auto list = [&](Database& database) -> Result<> {
     const int64_t head = TRY(HeadSequence(database));
     return database.ForEach(
-        "SELECT team, endpoint, headers, cursor FROM exports WHERE cursor < ?", {head},
-        [&](const SqlRow& row) {
+        "SELECT team, endpoint, headers, cursor, sends_detail FROM exports WHERE cursor < ?",
+        {head}, [&](const SqlRow& row) {
           targets.push_back({std::string(row.Bytes(0)), std::string(row.Bytes(1)),
-                             std::string(row.Bytes(2)), row.Integer(3)});
+                             std::string(row.Bytes(2)), row.Integer(3), row.Integer(4) != 0});
         });
   };
   TRY(store.Query(list));
@@ -64,6 +66,16 @@ Result<> SendBatch(Store& store, const Receiver& target, int64_t failures) {
   const int64_t limit = kBatchRecords >> std::min<int64_t>(failures, 9);
   std::vector<AuditRecord> records = TRY(store.Query(ReadAuditRecords, target.cursor, limit));
   if (records.empty()) return Fail("retention removed the records that were waiting");
+  int64_t last = records.back().sequence;
+  std::erase_if(records, [&](const AuditRecord& record) {
+    return !target.sends_detail && IsDetail(record.body.event());
+  });
+  if (records.empty()) {
+    return store.Write([&](Database& database) {
+      return database.Execute("UPDATE exports SET cursor = max(cursor, ?) WHERE team = ?",
+                              {last, target.team});
+    });
+  }
   v1::PostRequest post;
   post.set_url(OtlpLogsUrl(target.endpoint));
   for (const std::string& line : SplitList(target.headers, '\n')) {
@@ -75,13 +87,14 @@ Result<> SendBatch(Store& store, const Receiver& target, int64_t failures) {
        post.body().size() > kMaxBatchBytes && records.size() > 1;
        post.set_body(EncodeOtlpLogs(records))) {
     records.resize(records.size() / 2);
+    last = records.back().sequence;
   }
   const int32_t status = TRY(CallPolicyHelper<v1::PostResponse>("post", post)).status();
   if (status / 100 != 2) return Fail(Cat("the receiver answered HTTP ", status));
   return store.Write([&](Database& database) -> Result<> {
     return database.Execute(
         "UPDATE exports SET cursor = max(cursor, ?), delivered = ?, error = '' WHERE team = ?",
-        {records.back().sequence, NowMicros(), target.team});
+        {last, NowMicros(), target.team});
   });
 }
 
@@ -118,25 +131,28 @@ Result<> SetExportTarget(Database& database, std::string_view team,
   for (const auto& [name, value] : target->headers) headers += Cat(name, ": ", value, "\n");
   const int64_t head = TRY(HeadSequence(database));
   return database.Execute(
-      "INSERT INTO exports (team, endpoint, headers, cursor) VALUES (?, ?, ?, ?) "
-      "ON CONFLICT (team) DO UPDATE SET endpoint = excluded.endpoint, headers = excluded.headers",
-      {team, target->endpoint, headers, head});
+      "INSERT INTO exports (team, endpoint, headers, cursor, sends_detail) VALUES (?, ?, ?, ?, ?) "
+      "ON CONFLICT (team) DO UPDATE SET endpoint = excluded.endpoint, headers = excluded.headers, "
+      "sends_detail = excluded.sends_detail",
+      {team, target->endpoint, headers, head, int64_t{target->sends_detail}});
 }
 
 Result<v1::ExportStatus> ReadExportStatus(Database& database, std::string_view team) {
   v1::ExportStatus status;
   const int64_t head = TRY(HeadSequence(database));
-  TRY(database.ForEach(
-      "SELECT endpoint, headers, cursor, delivered, error FROM exports WHERE team = ?", {team},
-      [&](const SqlRow& row) {
-        status.set_endpoint(OtlpLogsUrl(row.Bytes(0)));
-        for (const std::string& line : SplitList(row.Bytes(1), '\n')) {
-          status.add_header_names(SplitHeader(line).first);
-        }
-        status.set_waiting(head - row.Integer(2));
-        status.set_delivered_micros(row.Integer(3));
-        status.set_error(std::string(row.Bytes(4)));
-      }));
+  TRY(
+      database.ForEach("SELECT endpoint, headers, cursor, delivered, error, sends_detail FROM "
+                       "exports WHERE team = ?",
+                       {team}, [&](const SqlRow& row) {
+                         status.set_endpoint(OtlpLogsUrl(row.Bytes(0)));
+                         for (const std::string& line : SplitList(row.Bytes(1), '\n')) {
+                           status.add_header_names(SplitHeader(line).first);
+                         }
+                         status.set_waiting(head - row.Integer(2));
+                         status.set_delivered_micros(row.Integer(3));
+                         status.set_error(std::string(row.Bytes(4)));
+                         status.set_sends_detail(row.Integer(5) != 0);
+                       }));
   return status;
 }
 

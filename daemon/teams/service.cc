@@ -68,12 +68,15 @@ class TeamService final : public RpcService<v1::Teams> {
   UNARY_RPC(SetExport, SetExportRequest, ExportStatus) {
     std::optional<ExportTarget> target;
     if (!request.endpoint().empty()) {
-      target = {request.endpoint(), {request.headers().begin(), request.headers().end()}};
+      target = {request.endpoint(),
+                {request.headers().begin(), request.headers().end()},
+                request.sends_detail()};
       TRY(CheckExportTarget(*target));
     }
     const auto change = [&](Database& database) -> Result<> {
       TRY(SetExportTarget(database, "", target));
-      return AppendAuditNote(database, {"audit.forward", target ? target->endpoint : "off", ""});
+      return AppendAuditNote(database, {"audit.forward", target ? target->endpoint : "off",
+                                        request.sends_detail() ? "with detail" : ""});
     };
     TRY(store_.Write(change));
     return store_.Query(ReadExportStatus, "");

@@ -34,6 +34,14 @@ std::string_view ProcField(std::string_view text, std::string_view field) {
 }
 
 // "0.10 0.20 0.30 RUNNABLE/ALL LAST-PID"
+std::string_view StatField(std::string_view stat, size_t number) {
+  // The name may hold anything, and ends at the last bracket.
+  const size_t name_end = stat.rfind(')');
+  if (name_end == std::string_view::npos) return {};
+  const std::vector<std::string_view> fields = Split(Trim(stat.substr(name_end)), ' ');
+  return number - 2 < fields.size() ? fields[number - 2] : std::string_view();
+}
+
 std::optional<int64_t> RunnableTasksIn(std::string_view loadavg) {
   const std::string_view head = loadavg.substr(0, loadavg.find('/'));
   return ParseInteger(head.substr(head.rfind(' ') + 1));

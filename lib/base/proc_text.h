@@ -12,6 +12,9 @@ namespace safehouse {
 // The value on the line "FIELD: value" of a `status` or `fdinfo` file; empty if there is none.
 std::string_view ProcField(std::string_view text, std::string_view field);
 
+// A field of a `stat` file, by its number in proc(5). It must come after the name, which is 2.
+std::string_view StatField(std::string_view stat, size_t number);
+
 // From `loadavg`: how many tasks are running or ready to.
 std::optional<int64_t> RunnableTasksIn(std::string_view loadavg);
 

@@ -4,6 +4,7 @@
 #include "lib/compiler/appended/appended.h"
 #include "lib/compiler/ceiling.h"
 #include "lib/compiler/file_rules.h"
+#include "lib/compiler/limits.h"
 #include "lib/compiler/network_layers.h"
 #include "lib/compiler/offers.h"
 #include "lib/policy/layers.h"
@@ -336,6 +337,7 @@ Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
   DenyBackupsOfLogins(policy);
   for (const Section& ceiling : plan.ceilings) TRY(builder.Add(ceiling));
   *policy.mutable_network() = TRY(LayerNetwork(request, sections, selection, plan));
+  TRY(LayerLimits(request, plan, policy));
   LockForbidden(request, selection, policy);
   ListOffers(request, selection, policy);
   TRY(JudgeRequest(request, plan, selection, policy));

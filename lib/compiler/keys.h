@@ -40,6 +40,13 @@ enum class Key {
   kAskSeconds,
   kAskNotify,
   kAskTellAgent,
+  kUndoEnabled,
+  kUndoSize,
+  kUndoDays,
+  kTimeLimit,
+  kMemoryLimit,
+  kProcessLimit,
+  kKillOnExit,
 };
 
 // Bits of KeyInfo::places.

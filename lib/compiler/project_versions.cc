@@ -61,7 +61,9 @@ bool Widens(const Statement& statement) {
   if (statement.key() == Key::kRunRepo || statement.key() == Key::kAskEnabled) {
     return statement.value == "true";
   }
-  if (statement.key() == Key::kRunCopy) return statement.value == "false";
+  if (statement.key() == Key::kRunCopy || statement.key() == Key::kUndoEnabled) {
+    return statement.value == "false";
+  }
   return !statement.info->narrows;
 }
 

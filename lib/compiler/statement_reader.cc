@@ -1,6 +1,7 @@
 #include "lib/compiler/statement_reader.h"
 
 #include "lib/base/paths.h"
+#include "lib/base/quantities.h"
 #include "lib/base/variable_name.h"
 #include "lib/compiler/reader.h"
 #include "lib/policy/guarantees.h"
@@ -12,7 +13,13 @@ namespace {
 
 using Type = TomlValue::Type;
 
-constexpr int64_t kMaxHoldSeconds = 600;
+// The least and the most that a key with a number takes.
+std::optional<std::pair<int64_t, int64_t>> RangeOf(Key key) {
+  if (key == Key::kAskSeconds) return {{0, 600}};
+  if (key == Key::kUndoDays) return {{1, 3650}};
+  if (key == Key::kProcessLimit) return {{1, kMostProcesses}};
+  return std::nullopt;
+}
 
 Result<> CheckChoice(std::string_view what, const std::string& name, const Strings& known) {
   if (Contains(known, name)) return {};
@@ -64,6 +71,13 @@ Result<> Interpret(Statement& statement) {
       return CheckChoice("network mode", value, {"open", "allowlist", "off"});
     case Key::kRedactMode:
       return CheckChoice("mode", value, {"view", "refuse"});
+    case Key::kUndoSize:
+    case Key::kMemoryLimit:
+      TRY(ParseSize(value));
+      return {};
+    case Key::kTimeLimit:
+      TRY(ParseDuration(value));
+      return {};
     case Key::kRunSecret:
       return {};  // a launch looks it up, as it does for --secret
     case Key::kSettingVariable:
@@ -94,12 +108,20 @@ Result<> StatementReader::Read(const TomlValue& value, Statement blank) {
   if (key == Key::kNetworkMode || key == Key::kCaFile || key == Key::kRedactMode) {
     return ReadText(value, std::move(blank));
   }
-  if (key == Key::kAskSeconds) {
-    blank.value = Cat(TRY(checker_.Number(value, 0, kMaxHoldSeconds)));
+  if (key == Key::kUndoSize || key == Key::kMemoryLimit || key == Key::kTimeLimit) {
+    // A bare number gets the same advice as any other slip.
+    if (value.type != Type::kInteger) return ReadText(value, std::move(blank));
+    return checker_.At(
+        value, Cat(value.number, " has no unit"),
+        key == Key::kTimeLimit ? R"(write "90s" or "2h")" : R"(write "512M" or "8G")");
+  }
+  if (const auto range = RangeOf(key)) {
+    blank.value = Cat(TRY(checker_.Number(value, range->first, range->second)));
     return Add(value, std::move(blank));
   }
   if (key == Key::kRunRepo || key == Key::kRunCopy || key == Key::kAskEnabled ||
-      key == Key::kAskNotify || key == Key::kAskTellAgent) {
+      key == Key::kAskNotify || key == Key::kAskTellAgent || key == Key::kUndoEnabled ||
+      key == Key::kKillOnExit) {
     blank.value = TRY(checker_.Flag(value)) ? "true" : "false";
     return Add(value, std::move(blank));
   }

@@ -49,7 +49,7 @@ Result<RepositoryRules> ReadRepository(const TomlChecker& checker, const TomlVal
 }
 
 Result<ExportTarget> ReadExportTarget(const TomlChecker& checker, const TomlValue& table) {
-  TRY(checker.ExpectTable(table, {"endpoint", "headers"}));
+  TRY(checker.ExpectTable(table, {"endpoint", "headers", "detail"}));
   const TomlValue& endpoint = *TRY(checker.Required(table, "endpoint"));
   ExportTarget target{TRY(checker.Text(endpoint))};
   if (const TomlValue* headers = table.Find("headers")) {
@@ -58,6 +58,8 @@ Result<ExportTarget> ReadExportTarget(const TomlChecker& checker, const TomlValu
       target.headers[header.key] = TRY(checker.Text(header));
     }
   }
+  if (const TomlValue* detail = table.Find("detail"))
+    target.sends_detail = TRY(checker.Flag(*detail));
   TRY(checker.Placed(table, CheckExportTarget(target)));
   return target;
 }

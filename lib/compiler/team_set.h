@@ -25,6 +25,7 @@ struct RepositoryRules {
 struct ExportTarget {
   std::string endpoint;
   std::map<std::string, std::string> headers;
+  bool sends_detail = false;
 };
 
 struct TeamSet {

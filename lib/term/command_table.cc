@@ -9,7 +9,12 @@ constexpr Option kJson{"json", "", "Print JSON: one object a line"};
 constexpr Option kYes{"yes", "", "Do not ask first"};
 constexpr Option kSession{"session", "ID|last", "Only that session"};
 constexpr Option kSince{"since", "TIME",
-                        "Only from then on: 30s, 10m, 2h, 7d, or an RFC 3339 time"};
+                        "Only from then on: 10m, 2h, 7d, 14:02, or an RFC 3339 time"};
+constexpr Option kUntil{"until", "TIME", "Only up to then"};
+constexpr Option kDirectory{"dir", "DIR", "Only sessions that worked in DIR or under it"};
+constexpr Option kSkipConflicts{"skip-conflicts", "",
+                                "Leave each conflict as it is, and do the rest"};
+constexpr Option kDryRun{"dry-run", "", "Show what it would do, and change nothing"};
 constexpr Option kClient{"client", "claude-desktop|claude-code|cursor|vscode|codex",
                          "Only this program's configuration"};
 
@@ -47,6 +52,7 @@ std::vector<Option> WithPolicyOptions(std::initializer_list<Option> own) {
 std::string_view Command::program() const {
   if (name == "run") return "safehouse";
   if (group() == "changes") return "safehouse-copy";
+  if (name == "history" || name == "undo" || name == "redo") return "safehouse-undo";
   if (name == "dashboard") return "safehouse-dashboard";
   if (group() == "mcp") return "safehouse-mcp";
   const Strings authoring{"policy check", "team keygen", "team rotate", "team sign"};
@@ -88,6 +94,8 @@ std::vector<Command> AllCommands() {
        .options = {{"format", "jsonl|csv", "Default: jsonl"},
                    kSession,
                    kSince,
+                   kUntil,
+                   kDirectory,
                    {"after", "NUMBER", "Only the records after that one"},
                    kJson},
        .examples = {{"safehouse audit export --format csv > audit.csv", "for a spreadsheet"},
@@ -197,7 +205,7 @@ std::vector<Command> AllCommands() {
        .details = "Repeats are folded, and the latest comes last.",
        .options = {kSession,
                    kSince,
-                   {"dir", "DIR", "Only sessions that worked in DIR or under it"},
+                   kDirectory,
                    {"operation", "A,B", "Only read, write, exec, connect, signal or other"},
                    {"target", "PATH|TEXT", "Only PATH and what is under it, or targets with TEXT"},
                    {"limit", "N", "The latest N; 0 for all (default: 20, with --json 1000)"},
@@ -215,6 +223,18 @@ std::vector<Command> AllCommands() {
        .options = {{"report", "[=FILE]", "Also write a file to attach to a bug report"}, kJson},
        .examples = {{"safehouse doctor", "After installing, and after a system upgrade"},
                     {"safehouse doctor --report", "Before you report a bug"}}},
+      {.name = "history",
+       .operands = "[ID|last]",
+       .summary = "List the steps in which a session changed files",
+       .details = "Without an id: the latest session that changed something in the project that "
+                  "you are in.",
+       .options = {{"files", "", "List each step's files"},
+                   {"diff", "", "Show each step's changes as a patch"},
+                   {"step", "N", "Only that step"},
+                   kJson},
+       .examples = {{"safehouse history", "what the agent did, step by step"},
+                    {"safehouse history --step 3 --diff", "what one step changed"}},
+       .yields_to_program = true},
       {.name = "mcp list",
        .summary = "Show which local MCP servers run unconfined",
        .details =
@@ -297,6 +317,12 @@ std::vector<Command> AllCommands() {
        .examples = {{"safehouse profile -- claude", "Every rule, with where it comes from"},
                     {"safehouse profile --target darwin -- codex > codex.sb",
                      "Seatbelt text for sandbox-exec -f, on any machine"}}},
+      {.name = "redo",
+       .summary = "Take the latest undo in this project back",
+       .details = "It exits as `undo` does.",
+       .options = {kYes, kDryRun, kSkipConflicts, kJson},
+       .examples = {{"safehouse redo", "the agent's changes are back"}},
+       .yields_to_program = true},
       {.name = "requests answer",
        .operands = "ID once|session|project|user|no",
        .summary = "Answer a session's request",
@@ -324,6 +350,12 @@ std::vector<Command> AllCommands() {
        .options = WithPolicyOptions(
            {{"copy", "[=ID|last]", "Work on a copy, to review with `changes`; or resume one"},
             {"no-copy", "", "Work in the project itself, whatever a policy's [run] says"},
+            {"no-undo", "", "Save nothing for `safehouse undo`"},
+            {"timeout", "TIME", "End the session after that long: 90s, 30m, 2h"},
+            {"kill-on-exit", "", "End what is left running when the command exits"},
+            {"memory", "SIZE", "Limit the session's memory: 512M, 8G"},
+            {"max-processes", "N", "Limit the session's processes and threads"},
+            {"id-file", "FILE", "Write the session's id there before the command starts"},
             {"explain", "", "Summarise the policy on standard error"},
             {"stdout", "", "Print the profile and run nothing"},
             {"output", "FILE", "Write the profile there, and still run"},
@@ -375,6 +407,9 @@ std::vector<Command> AllCommands() {
        .summary = "List running and past sessions",
        .details = "A session is `lost` if its warden was killed, and `failed` if it never began.",
        .options = {{"running", "", "Only those that are running"},
+                   kSince,
+                   kUntil,
+                   kDirectory,
                    {"limit", "N",
                     "The latest N past ones; 0 for all (default: 20, with --json 1000)"},
                    kJson},
@@ -382,14 +417,17 @@ std::vector<Command> AllCommands() {
        .is_group_default = true},
       {.name = "sessions show",
        .operands = "[ID|last]",
-       .summary = "Show a session's command, policy, guarantees, programs and denials",
-       .options = {{"all", "", "Add the built-in rules, older denials and routine probes"}, kJson},
+       .summary = "Show what a session could do, what it did, and what it was refused",
+       .options = {{"all", "", "Add the built-in rules, routine probes, and all that is cut short"},
+                   kJson},
        .examples = {{"safehouse sessions show last", "what the last run could do, and tried"},
                     {"safehouse sessions show 3f9a --all", "the start of an id is enough"}}},
       {.name = "sessions stop",
-       .operands = "ID|last",
+       .operands = "[ID|last]",
        .summary = "End every process of a session",
-       .options = {{"grace", "SECONDS", "Time between SIGTERM and SIGKILL (default: 3)"}, kJson},
+       .options = {{"all", "", "Of every running session"},
+                   {"grace", "SECONDS", "Time between SIGTERM and SIGKILL (default: 3)"},
+                   kJson},
        .examples = {{"safehouse sessions stop last", "end the agent and all that it started"}}},
       {.name = "setup",
        .summary = "Try your own tools in real sessions, and offer to mend what would break",
@@ -408,7 +446,7 @@ std::vector<Command> AllCommands() {
        .summary = "Print shell code that confines agents by default, with completions",
        .details =
            "Defines a function for claude, codex and every other known agent, which runs it\n"
-           "confined and prints one line afterwards if anything was refused.\n"
+           "confined and says afterwards what it changed and what it was refused.\n"
            "`command claude` still runs the agent unconfined.",
        .options = {{"also", "A,B", "Confine these commands too"},
                    {"except", "A,B", "Leave these commands alone"},
@@ -422,7 +460,9 @@ std::vector<Command> AllCommands() {
       {.name = "team export",
        .operands = "URL|off",
        .summary = "Send your audit log, from now on, to an OTLP/HTTP receiver of your own",
-       .options = {{"header", "NAME=VALUE", "Send this header too; repeatable"}, kJson},
+       .options = {{"header", "NAME=VALUE", "Send this header too; repeatable"},
+                   {"detail", "", "Also send each command, changed file, request and address"},
+                   kJson},
        .examples = {{"safehouse team export http://localhost:4318", "to a local collector"},
                     {"safehouse team export off", "stop; a team's export goes on"}}},
       {.name = "team init",
@@ -476,6 +516,25 @@ std::vector<Command> AllCommands() {
        .summary = "Fetch your teams' sets now, as the daemon does in the background",
        .options = {kJson},
        .examples = {{"safehouse team sync", "take up a version that was just published"}}},
+      {.name = "undo",
+       .operands = "[PATH...]",
+       .summary = "Take back what a session did to the project's files",
+       .details =
+           "By default it takes back the latest step that changed files, or that changed PATH.\n"
+           "Your own edits are kept. On a conflict nothing changes, and the exit status is 1.\n"
+           "The status is 2 if the rest was taken back, but some file had not been saved.",
+       .options = {{"session", "ID|last", "That session's changes"},
+                   {"step", "N", "That step, as `history` numbers it; repeatable"},
+                   {"since", "TIME", "All from then on: 10m, 2h, 14:02, or an RFC 3339 time"},
+                   {"all", "", "The whole session"},
+                   kYes,
+                   kDryRun,
+                   kSkipConflicts,
+                   kJson},
+       .examples = {{"safehouse undo", "the latest step, after a confirmation"},
+                    {"safehouse undo --step 3", "one step, keeping the later ones"},
+                    {"safehouse undo --all src/api.ts", "one file, as it was before the session"}},
+       .yields_to_program = true},
       {.name = "update",
        .summary = "Say how to upgrade",
        .options = {{"head", "", "Accepted for Agent Safehouse's scripts; changes nothing"}},

@@ -8,6 +8,7 @@ namespace safehouse::gateway {
 namespace {
 
 constexpr int kSwitchingProtocols = 101;
+constexpr size_t kLongestRecorded = 500;
 // A model may think for a long time before it answers. This only reclaims dead connections.
 constexpr Millis kResponsePatience = std::chrono::hours(1);
 
@@ -48,6 +49,11 @@ class HttpConnection {
         server_(std::move(server)),
         server_route_(tunnel_.value_or(Route{})) {}
 
+  HttpConnection(const HttpConnection&) = delete;
+  HttpConnection& operator=(const HttpConnection&) = delete;
+  // A client that leaves cancels the exchange, but the server has had the request.
+  ~HttpConnection() { RecordBrokered(0); }
+
   Task<std::optional<Endpoint>> Serve() {
     bool more = true;
     while (more) more = co_await ServeOne();
@@ -66,6 +72,7 @@ class HttpConnection {
   Task<Error> SendRequest(HttpReader& request);
   Task<Result<After>> ReturnResponse(HttpReader& request, bool may_upgrade);
   Task<bool> Exchange(HttpReader& request, bool may_upgrade);
+  void RecordBrokered(int status);
 
   Session& session_;
   Stream& client_;
@@ -73,9 +80,16 @@ class HttpConnection {
   StreamPtr server_;
   Route server_route_;
   std::optional<Endpoint> connect_target_;
+  std::optional<v1::BrokeredRequest> brokered_;  // until its status is known
   bool request_sent_ = false;
   bool response_begun_ = false;
 };
+
+void HttpConnection::RecordBrokered(int status) {
+  if (!brokered_) return;
+  brokered_->set_status(static_cast<uint32_t>(status));
+  session_.Record(*std::exchange(brokered_, std::nullopt));
+}
 
 bool HttpConnection::IsAuthorized(HttpHead& request) const {
   const v1::GatewayConfig& config = session_.config();
@@ -155,6 +169,12 @@ Task<bool> HttpConnection::ServeOne() {
   Result<> ready = co_await ReachServer(*route);
   client_.only_waits = false;
   if (ready) ready = AddCredentials(*route, head);
+  if (ready && route->tls && session_.IsBrokered(route->endpoint)) {
+    brokered_.emplace().set_method(head.method.substr(0, kLongestRecorded));
+    brokered_->set_host(route->endpoint.ToString());
+    // A query often holds a token.
+    brokered_->set_path(head.target.substr(0, std::min(head.target.find('?'), kLongestRecorded)));
+  }
   if (ready) co_return co_await Exchange(request, may_upgrade);
   co_await SendFailure(client_, ready.error());
   co_return false;
@@ -191,6 +211,7 @@ Task<Result<HttpConnection::After>> HttpConnection::ReturnResponse(HttpReader& r
     if (step && upgrades && !may_upgrade) step = Fail("it switched protocols unasked");
     if (!step) co_return Fail(Cat("no valid answer from the server: ", step.error().cause));
     response_begun_ = true;
+    if (upgrades || response.head().status / 100 != 1) RecordBrokered(response.head().status);
     step = co_await Forward(response, *server_, client_, kResponsePatience);
     if (!step) co_return Failure(step.error());
     if (upgrades) co_return After::kRelay;

@@ -6,6 +6,7 @@
 #include "lib/base/files.h"
 #include "lib/base/quoting.h"
 #include "lib/base/unix_socket.h"
+#include "lib/policy/secret_content.h"
 #include "sandbox/gateway/wire/credentials.h"
 
 namespace safehouse::gateway {
@@ -132,6 +133,15 @@ void Session::Record(const v1::Denial& denial) {
   *report.mutable_event()->mutable_denial() = denial;
   if (!denial.quiet() && routine_requests_.Take(denial))
     report.mutable_event()->mutable_denial()->set_quiet(true);
+  Send(report);
+}
+
+void Session::Record(v1::BrokeredRequest request) const {
+  // Some services take their token in the path.
+  request.set_path(RedactArguments({request.path()})[0]);
+  v1::GatewayReport report;
+  report.mutable_event()->set_time_micros(NowMicros());
+  *report.mutable_event()->mutable_brokered() = std::move(request);
   Send(report);
 }
 

@@ -49,6 +49,7 @@ class Session {
 
   v1::Denial Explain(const Endpoint& endpoint, const HostVerdict& verdict) const;
   void Record(const v1::Denial& denial);
+  void Record(v1::BrokeredRequest request) const;
   void Answer(const Result<>& outcome) const;
 
   // Lives as long as the session.

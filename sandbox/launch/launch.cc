@@ -1,6 +1,7 @@
 #include "sandbox/launch/launch.h"
 
 #include "lib/base/diagnostics.h"
+#include "lib/base/paths.h"
 #include "lib/base/platform.h"
 #include "lib/ipc/handover.h"
 #include "lib/policy/rules.h"
@@ -21,6 +22,44 @@ void SayOnceWhatIsLost(const Launch& launch, const Strings& lost) {
   PrintWarning(Cat("files outside the grants stay closed, but this machine lacks: ",
                    Join(lost, ", "), " (said once)"),
                "`safehouse doctor` says what that means and how to mend it");
+}
+
+// A copy is its own undo.
+Strings UndoRoots(const ResolvedPolicy& resolution) {
+  const v1::Policy& policy = resolution.policy();
+  if (!policy.undo().enabled()) return {};
+  Strings wanted;
+  if (!resolution.options().copy) {
+    wanted.assign(policy.git_directories().begin(), policy.git_directories().end());
+    if (!policy.workdir().empty()) wanted.push_back(policy.workdir());
+  }
+  for (const v1::PathOption& added : resolution.options().request.paths()) {
+    const bool is_copied = resolution.options().copy && (IsWithin(added.path(), policy.workdir()) ||
+                                                         IsWithin(policy.workdir(), added.path()));
+    if (added.kind() == v1::PathOption::WRITE && !is_copied) wanted.push_back(added.path());
+  }
+  std::ranges::sort(wanted);
+  Strings roots;
+  for (const std::string& path : wanted) {
+    if (std::ranges::none_of(roots, [&](const auto& root) { return IsWithin(path, root); })) {
+      roots.push_back(path);
+    }
+  }
+  return roots;
+}
+
+void DescribeWhatIsInForce(const ResolvedPolicy& resolution, v1::SessionStarted& session) {
+  const v1::Policy& policy = resolution.policy();
+  for (const v1::Module& module : policy.modules()) {
+    if (module.kind() == "feature") session.add_features(module.name());
+  }
+  for (const v1::SecretBinding& secret : policy.network().secrets())
+    session.add_secrets(secret.name());
+  *session.mutable_teams() = policy.teams();
+  // The warden adds the rest, while we are busy.
+  if (policy.git_directories().empty() || FileType(JoinPath(policy.workdir(), ".git")) == 0) return;
+  const auto& remotes = resolution.options().request.remote_urls();
+  session.mutable_repository()->set_remote(remotes.empty() ? "" : remotes[0]);
 }
 
 }  // namespace
@@ -74,7 +113,11 @@ void DescribeSession(const Launch& launch, const Guarantees& guarantees, v1::War
   for (const v1::BrokeredSecret& secret : launch.network.config().secrets()) {
     (*setup.mutable_placeholders())[secret.binding().name()] = secret.placeholder();
   }
+  for (std::string& root : UndoRoots(resolution)) setup.add_undo_roots(std::move(root));
+  setup.set_cgroup(launch.cgroup);
   v1::SessionStarted& session = *setup.mutable_session();
+  DescribeWhatIsInForce(resolution, session);
+  session.set_has_undo(!setup.undo_roots().empty());
   session.set_id(launch.id);
   session.set_pid(getpid());
   session.set_workdir(resolution.policy().workdir());

@@ -42,6 +42,7 @@ struct Launch {
   Strings command{};
   Environment environment{};
   UniqueFd inside_listener{};
+  std::string cgroup{};  // that holds it to its limits, if there is one
   UniqueFd copy_lock{};  // with --copy; the warden holds it for as long as the session lasts
 };
 

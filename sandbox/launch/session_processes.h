@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <string>
+#include <vector>
 
 #include "lib/base/clock.h"
 #include "lib/base/result.h"
@@ -36,6 +37,9 @@ class SessionProcesses {
   int mark() const { return mark_.get(); }
 
   bool Contains(pid_t pid) const;
+
+  // The newest first, on Linux.
+  std::vector<pid_t> List() const;
 
   // Sends the signal, which may be 0, to each. Returns one of them, or 0 if there is none.
   pid_t Signal(int signal_number) const;

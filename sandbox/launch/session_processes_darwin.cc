@@ -11,7 +11,7 @@ namespace safehouse {
 // Seatbelt itself says which processes are under the session's profile.
 Result<UniqueFd> SessionProcesses::OpenMark(const v1::WardenSetup& /*setup*/) { return UniqueFd(); }
 
-pid_t SessionProcesses::Signal(int signal_number) const {
+std::vector<pid_t> SessionProcesses::List() const {
   std::vector<pid_t> pids = ProcessesOfSession(id_);
   // The command counts before its profile is applied too, unless its pid has passed to another.
   proc_bsdinfo command{};
@@ -21,6 +21,11 @@ pid_t SessionProcesses::Signal(int signal_number) const {
           known_since_micros_) {
     pids.push_back(command_);
   }
+  return pids;
+}
+
+pid_t SessionProcesses::Signal(int signal_number) const {
+  const std::vector<pid_t> pids = List();
   for (const pid_t pid : pids) kill(pid, signal_number);
   return pids.empty() ? 0 : pids.front();
 }

@@ -23,6 +23,19 @@ bool IsInUserNamespace(pid_t pid, int wanted) {
   return false;
 }
 
+// The newest first, so that children come before the parent that marks them.
+std::vector<pid_t> AllProcesses() {
+  std::vector<pid_t> pids;
+  for (const DirectoryEntry& entry :
+       ListDirectory("/proc").value_or(std::vector<DirectoryEntry>())) {
+    if (const int64_t pid = ParseInteger(entry.name).value_or(0); pid > 0) {
+      pids.push_back(static_cast<pid_t>(pid));
+    }
+  }
+  std::reverse(pids.begin(), pids.end());
+  return pids;
+}
+
 }  // namespace
 
 // The session's user namespace, or without one the command's folder in /proc.
@@ -46,14 +59,17 @@ bool SessionProcesses::Contains(pid_t pid) const {
   return pid == command_ && FileType("stat", mark()) != 0;
 }
 
+std::vector<pid_t> SessionProcesses::List() const {
+  std::vector<pid_t> pids = AllProcesses();
+  std::erase_if(pids, [&](pid_t pid) { return !Contains(pid); });
+  return pids;
+}
+
 pid_t SessionProcesses::Signal(int signal_number) const {
-  auto entries = ListDirectory("/proc").value_or(std::vector<DirectoryEntry>());
-  // The newest first, before it can fork again. Children also go before the parent that marks them.
-  std::reverse(entries.begin(), entries.end());
   pid_t found = 0;
-  for (const DirectoryEntry& entry : entries) {
-    const auto pid = static_cast<pid_t>(ParseInteger(entry.name).value_or(0));
-    if (pid <= 0 || !Contains(pid)) continue;
+  // Each as soon as it is found, before it can fork again.
+  for (const pid_t pid : AllProcesses()) {
+    if (!Contains(pid)) continue;
     if (IsAlive(pid)) found = pid;
     kill(pid, signal_number);
   }

@@ -1,6 +1,7 @@
 #include "sandbox/launch/confine.h"
 
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "lib/base/diagnostics.h"
 #include "lib/ipc/handover.h"
@@ -8,6 +9,7 @@
 #include "sandbox/launch/granted_places.h"
 #include "sandbox/launch/inherited.h"
 #include "sandbox/linux/capabilities.h"
+#include "sandbox/linux/cgroup.h"
 #include "sandbox/linux/kernel_features.h"
 #include "sandbox/linux/landlock_rules.h"
 #include "sandbox/linux/letter_case.h"
@@ -67,6 +69,7 @@ Result<> Announce(Launch& launch, const KernelFeatures& features, Observation ob
   }
   TRY(CheckGuarantees(launch, guarantees));
   setup.set_tier(features.tier);
+  setup.set_sees_writes(observation >= Observation::kWrites);
   DescribeSession(launch, guarantees, setup);
   return launch.warden.Send(setup, descriptors);
 }
@@ -181,6 +184,8 @@ Result<> ConfineWithLandlockAlone(Launch& launch, const KernelFeatures& features
 
 Result<> Confine(Launch& launch) {
   TRY(ContinueBehindInitIfFirst());
+  const v1::Limits& limits = launch.resolution.policy().limits();
+  launch.cgroup = EnterLimitedCgroup(limits, launch.id);
   const v1::NetworkMode network = launch.resolution.policy().network().mode();
   KernelFeatures features = TRY(ExpectedFeatures());
   const std::vector<int> inherited = TRY(DropInheritedDirectories());
@@ -191,6 +196,12 @@ Result<> Confine(Launch& launch) {
                 "see `safehouse doctor`, or use --net off");
   }
   TRY(launch.network.OpenEntrances());
+  // In a user namespace this counts the session's processes alone, and no fork bomb outruns it.
+  if (rlimit most{}; limits.processes().value() != 0 && launch.cgroup.empty() &&
+                     features.has_mounts() && getrlimit(RLIMIT_NPROC, &most) == 0) {
+    most.rlim_cur = most.rlim_max = std::min<rlim_t>(most.rlim_cur, limits.processes().value());
+    setrlimit(RLIMIT_NPROC, &most);
+  }
   return features.has_mounts() ? ConfineWithMounts(launch, features, std::move(fuse), inherited)
                                : ConfineWithLandlockAlone(launch, features, inherited);
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/mount.h>
-#include <linux/openat2.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -24,20 +23,6 @@ Result<> SetAttributes(int mount, uint64_t set, bool recursive) {
 }
 
 }  // namespace
-
-UniqueFd OpenBeneath(int directory, std::string_view path) {
-  return OpenBeneath(directory, path, O_PATH);
-}
-
-UniqueFd OpenBeneath(int directory, std::string_view path, int flags, mode_t mode) {
-  if (path.starts_with('/')) path.remove_prefix(1);
-  const std::string relative(path.empty() ? "." : path);
-  open_how how{};
-  how.flags = static_cast<unsigned>(flags | O_NOFOLLOW | O_CLOEXEC);
-  how.mode = (flags & O_CREAT) != 0 ? mode : 0;
-  how.resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS;
-  return AsDescriptor(syscall(SYS_openat2, directory, relative.c_str(), &how, sizeof how));
-}
 
 Result<UniqueFd> NewFileSystem(const char* type, const MountOptions& options, bool devices) {
   const UniqueFd context = AsDescriptor(syscall(SYS_fsopen, type, FSOPEN_CLOEXEC));

@@ -6,17 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include "lib/base/open_beneath_linux.h"
 #include "lib/base/result.h"
 #include "lib/base/unique_fd.h"
 
 // The descriptor-based mount calls. Nothing here follows a link, so a session that swaps a
 // directory for one cannot steer what another launch mounts.
 namespace safehouse {
-
-// Opens `path` under `directory`, as O_PATH unless `flags` say otherwise. A link at the end is
-// opened itself by O_PATH, and refused by anything else. A leading slash is ignored.
-UniqueFd OpenBeneath(int directory, std::string_view path);
-UniqueFd OpenBeneath(int directory, std::string_view path, int flags, mode_t mode = 0);
 
 using MountOptions = std::vector<std::pair<const char*, std::string>>;
 

@@ -1,10 +1,10 @@
 if(APPLE)
   set(platform_folders darwin watcher/darwin)
 else()
-  set(platform_folders linux watcher/linux fuse syscalls)
+  set(platform_folders linux history/linux watcher/linux fuse syscalls)
   safehouse_launch_library(fuse fuse3)
 endif()
 
 safehouse_program(safehouse-warden LAUNCH_PATH
-  FOLDERS . asking control desktop recorder watcher ${platform_folders}
-  LINK safehouse_sandbox $<TARGET_NAME_IF_EXISTS:launch::fuse> launch::protobuf Threads::Threads)
+  FOLDERS . asking control desktop history limits recorder watcher ${platform_folders}
+  LINK safehouse_history safehouse_sandbox $<TARGET_NAME_IF_EXISTS:launch::fuse> launch::protobuf Threads::Threads)

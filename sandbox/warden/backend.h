@@ -31,6 +31,9 @@ class Backend {
   // Returns when the session's last process has ended and all that it did is recorded.
   virtual void Serve() = 0;
 
+  // After Serve: how the command ended, as waitpid would say, if that can be known.
+  virtual std::optional<int> WaitStatus() const = 0;
+
   // These three are called from other threads, after Attach.
   // Fails if the session cannot take `rule` while it runs.
   virtual Result<> CheckGrant(const v1::FileRule& rule) const = 0;

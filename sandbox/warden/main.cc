@@ -1,4 +1,6 @@
 // One warden stands outside each session. The client starts it and talks to it on descriptor 3.
+#include <sys/wait.h>
+
 #include <csignal>
 #include <future>
 
@@ -11,6 +13,9 @@
 #include "sandbox/resolve/launch_history.h"
 #include "sandbox/warden/backend.h"
 #include "sandbox/warden/control/control.h"
+#include "sandbox/warden/history/snapshots.h"
+#include "sandbox/warden/limits/limits.h"
+#include "sandbox/warden/recorder/repository.h"
 #include "sandbox/warden/watchdog.h"
 
 namespace safehouse {
@@ -43,11 +48,16 @@ Result<> TakeUpDuties(Session& session, std::vector<UniqueFd> descriptors, Dutie
   v1::Event started;
   started.set_time_micros(session.started_micros());
   *started.mutable_started() = session.setup().session();
+  if (const v1::Policy& policy = session.policy(); started.started().has_repository()) {
+    DescribeCheckout(policy.workdir(), policy.git_directories(0),
+                     *started.mutable_started()->mutable_repository());
+  }
   TRY(session.recorder().Open(state, started, std::move(duties.encoded_policy)));
   TRY(duties.watchdog.Entrust(session.setup(), session.recorder().spool_descriptor(),
                               session.processes().mark()));
   duties.periods = TRY(WritePeriods::Begin(state, session.policy()));
   duties.control = TRY(ListenUnix(ControlSocketPath(state, session.id())));
+  if (session.history().is_on() && !session.setup().sees_writes()) StartSnapshots(session);
   return {};
 }
 
@@ -97,7 +107,10 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   UniqueFd inside = std::move(handed[std::string(handover::kInsideListener)]);
   duties.backend->Attach(std::move(handed));
   duties.attached.set_value(std::move(inside));
+  const std::function<void()> finish_limits = StartEnforcingLimits(session);
   duties.backend->Serve();
+  finish_limits();
+  session.history().CatchUp(/*is_last=*/true);
   duties.backend->network().Stop();
   return {};
 }
@@ -123,7 +136,13 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
 
   duties.periods.End();
   unlink(ControlSocketPath(session.setup().state_directory(), session.id()).c_str());
-  session.recorder().Close(guarded ? "" : guarded.error().cause);
+  v1::SessionEnded ended;
+  if (!guarded) {
+    ended.set_launch_failure(guarded.error().cause);
+  } else if (const std::optional<int> status = duties.backend->WaitStatus()) {
+    ended.set_exit_status(WIFEXITED(*status) ? WEXITSTATUS(*status) : 128 + WTERMSIG(*status));
+  }
+  session.recorder().Close(std::move(ended));
   if (const std::string& temporary = session.setup().temporary_directory(); !temporary.empty()) {
     (void)RemoveTree(temporary);
   }

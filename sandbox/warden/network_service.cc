@@ -119,6 +119,7 @@ void NetworkService::ReadReports(UniqueFd client) {
       // A gateway that was taken over must not forge a grant or a session's end.
       if (report.event().has_denial() || report.event().has_traffic())
         session_->recorder().Record(report.event());
+      if (report.event().has_brokered()) session_->recorder().RecordDetail(report.event());
     } else if (report.has_held()) {
       Hold(report.held());
     } else if (report.has_judged()) {

@@ -89,12 +89,13 @@ void Session::Stop(std::chrono::milliseconds grace) const {
   }).detach();
 }
 
-void Session::End(const Error& why) {
-  if (ended_.exchange(true)) return;
+void Session::End(const Error& why, std::chrono::milliseconds grace) {
+  const bool is_at_once = grace == grace.zero();
+  if (is_at_once && ended_.exchange(true)) return;
   recorder_.RecordDenial(AnnounceEnd(setup_, why));
-  processes_.KillAll();
+  if (is_at_once) processes_.KillAll();
   try {
-    Stop({});  // for one that keeps ahead of the scans
+    Stop(grace);  // for one that keeps ahead of the scans
   } catch (const std::system_error&) {
     processes_.KillAll();  // the user's limit on processes may be the very cause
   }

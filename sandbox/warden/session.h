@@ -12,6 +12,7 @@
 #include "sandbox/launch/session_processes.h"
 #include "sandbox/resolve/redirects.h"
 #include "sandbox/warden/asking/questions.h"
+#include "sandbox/warden/history/session_history.h"
 #include "sandbox/warden/recorder/recorder.h"
 
 namespace safehouse {
@@ -33,6 +34,10 @@ class Session {
   uint64_t workdir_inode() const { return workdir_inode_; }
   const SessionProcesses& processes() const { return processes_; }
   Recorder& recorder() { return recorder_; }
+  SessionHistory& history() { return history_; }
+  // Behind a proxy parent, this is not the client's.
+  pid_t command_pid() const { return command_pid_; }
+  void set_command_pid(pid_t pid) { command_pid_ = pid; }
   Questions& questions() { return questions_; }
 
   std::string HostPathOf(std::string_view path) const { return HostPath(setup_.redirects(), path); }
@@ -64,8 +69,8 @@ class Session {
   // Sends SIGTERM to every process, and SIGKILL after `grace`. It does not wait.
   void Stop(std::chrono::milliseconds grace) const;
 
-  // A promise to the session can no longer be kept. Says so and kills it.
-  void End(const Error& why);
+  // Says why, and kills the session. Only one that is still safe to run gets any `grace`.
+  void End(const Error& why, std::chrono::milliseconds grace = {});
 
  private:
   const v1::WardenSetup setup_;
@@ -73,9 +78,11 @@ class Session {
   const SessionProcesses processes_;
   uint64_t workdir_inode_ = 0;
   std::atomic<bool> ended_ = false;
+  std::atomic<pid_t> command_pid_ = setup_.session().pid();
   mutable std::shared_mutex mutex_;
   Evaluator evaluator_;
   Recorder recorder_;
+  SessionHistory history_{setup_, policy(), recorder_};
   Questions questions_{setup_, policy(), recorder_};
 };
 

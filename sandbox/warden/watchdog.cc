@@ -74,7 +74,10 @@ void WatchOver(pid_t warden, int link, int commands) {
   if (setup.has_desktop()) std::thread(StartCommands, commands).detach();
   int status = 0;
   RetryOnInterrupt([&] { return waitpid(warden, &status, WUNTRACED); });
-  if (status == 0) return;
+  if (status == 0) {
+    rmdir(setup.cgroup().c_str());
+    return;
+  }
 
   // A stopped warden would keep processes waiting on its file system, beyond the reach of SIGKILL.
   if (WIFSTOPPED(status)) kill(warden, SIGKILL);
@@ -89,6 +92,7 @@ void WatchOver(pid_t warden, int link, int commands) {
   const Result<Frame> held = ReceiveFrame(link);
   const int listener = held && !held->descriptors.empty() ? held->descriptors[0].get() : -1;
   for (int round = 0; round < 1000 && HasProcesses(listener) && processes.KillAll();) ++round;
+  rmdir(setup.cgroup().c_str());
   if (!setup.temporary_directory().empty()) (void)RemoveTree(setup.temporary_directory());
 }
 

@@ -1,7 +1,7 @@
 #include "cli/changes/helper/contents.h"
 
-#include "cli/changes/helper/files/bytes.h"
-#include "cli/changes/helper/files/tree.h"
+#include "lib/tree/bytes.h"
+#include "lib/tree/tree.h"
 
 namespace safehouse::copy {
 

@@ -1,7 +1,5 @@
 #include "cli/changes/helper/create.h"
 
-#include "cli/changes/helper/files/bytes.h"
-#include "cli/changes/helper/files/system.h"
 #include "cli/changes/helper/git/copied_repository.h"
 #include "cli/changes/helper/git/library.h"
 #include "cli/changes/helper/git/tracking.h"
@@ -10,6 +8,8 @@
 #include "cli/changes/helper/survey.h"
 #include "lib/base/clock.h"
 #include "lib/base/paths.h"
+#include "lib/tree/bytes.h"
+#include "lib/tree/system.h"
 
 namespace safehouse::copy {
 namespace {

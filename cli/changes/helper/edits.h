@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/changes/helper/files/tree.h"
+#include "lib/tree/tree.h"
 
 namespace safehouse::copy {
 
@@ -16,6 +16,7 @@ struct Edit {
   // A file's new bytes: these, or else those at `source_path` in the plan's source tree.
   std::optional<std::string> bytes;
   std::string source_path;
+  bool may_link = false;  // the source is losing its name, so it need not be copied
 };
 
 struct Conflict {

@@ -2,14 +2,13 @@
 
 #include <cstdio>
 
-#include "cli/changes/helper/files/system.h"
 #include "cli/changes/helper/git/tracking.h"
 #include "cli/changes/helper/git/update.h"
-#include "cli/changes/helper/staging.h"
 #include "cli/changes/helper/workspace.h"
 #include "lib/base/clock.h"
 #include "lib/base/paths.h"
 #include "lib/base/random.h"
+#include "lib/tree/system.h"
 
 namespace safehouse::copy {
 namespace {
@@ -24,8 +23,9 @@ Result<> Rename(const std::string& from, const std::string& to) {
   return rename(from.c_str(), to.c_str()) == 0 ? Result<>() : FailWithErrno("cannot rename", from);
 }
 
-Result<std::optional<v1::CopyJournal>> ReadPhase(const Copy& copy, std::string_view phase) {
-  const std::string path = PendingPath(copy, phase);
+Result<std::optional<v1::CopyJournal>> ReadPhase(const std::string& pending,
+                                                 std::string_view phase) {
+  const std::string path = JoinPath(pending, phase);
   if (FileType(path) == 0) return std::optional<v1::CopyJournal>();
   v1::CopyJournal journal;
   TRY(ReadMessage(path, journal));
@@ -33,10 +33,6 @@ Result<std::optional<v1::CopyJournal>> ReadPhase(const Copy& copy, std::string_v
   if (!name.starts_with(kStagingPrefix) || Contains(name, '/'))
     return Fail(Cat(path, " is damaged"));
   return std::optional(std::move(journal));
-}
-
-Result<> RemoveStagingFolder(const Tree& project, const v1::CopyJournal& journal) {
-  return RemoveTree(JoinPath(project.path(), journal.staging_name()));
 }
 
 // Gives back the room that an apply took for the next baseline's bytes.
@@ -89,7 +85,7 @@ Result<Strings> MoveRefs(const Copy& copy, const v1::CopyJournal& journal) {
 
 Result<Strings> Finish(const Copy& copy, const Tree& project, const v1::CopyJournal& journal) {
   // First, since it frees the room that the rest may need.
-  TRY(RemoveStagingFolder(project, journal));
+  TRY(RemoveTree(JoinPath(project.path(), journal.staging_name())));
   Strings warnings = TRY(MoveRefs(copy, journal));
   const std::string history = copy.HistoryPath(journal.generation());
   if (!journal.is_undo()) {
@@ -104,53 +100,84 @@ Result<Strings> Finish(const Copy& copy, const Tree& project, const v1::CopyJour
 }
 
 Result<Strings> TakeBack(const Copy& copy, const Tree& project) {
-  Strings warnings;
-  if (const auto journal = TRY(ReadPhase(copy, "moving"))) {
-    Result<Tree> folder = project.Subtree(journal->staging_name());
-    if (folder) {
-      for (const std::string& path : TRY(Staging(project, std::move(*folder)).RollBack(*journal))) {
-        warnings.push_back(Cat("a file was written meanwhile; its earlier version is ", path));
-      }
-    } else if (IsAbsence(folder.error())) {
-      warnings.push_back(Cat(journal->staging_name(),
-                             " was removed from the project, so files may "
-                             "be missing; the copy still has its versions of them"));
-    } else {
-      return Failure(folder.error());
-    }
-    TRY(RemoveTree(PendingPath(copy, "moving")));
-  }
-  if (const auto journal = TRY(ReadPhase(copy, "staging"))) {
-    TRY(RemoveStagingFolder(project, *journal));
-    if (!journal->is_undo()) TRY(TrimContents(copy, *journal));
+  const JournalPlaces places{PendingPath(copy), project, project};
+  Strings warnings = TRY(RollBack(places));
+  TRY(RemoveStagingFolder(places));
+  if (const auto journal = TRY(ReadPhase(places.pending, "staging"));
+      journal && !journal->is_undo()) {
+    TRY(TrimContents(copy, *journal));
   }
   TRY(RemoveTree(PendingPath(copy)));
   return warnings;
 }
 
 Result<> RunUntilCommitted(const Copy& copy, const Tree& project, Transaction& transaction) {
-  v1::CopyJournal& journal = transaction.journal;
-  journal.set_time_micros(NowMicros());
-  journal.set_staging_name(Cat(kStagingPrefix, RandomHex(4)));
+  const v1::CopyJournal& journal = transaction.journal;
   TRY(MakeDirectories(PendingPath(copy, "replaced")));
-  TRY(WriteMessage(PendingPath(copy, "staging"), journal));
-  if (mkdirat(project.fd(), journal.staging_name().c_str(), 0700) != 0) {
-    return FailWithErrno("cannot write in", project.path());
-  }
-  const Staging staging(project, TRY(project.Subtree(journal.staging_name())));
-  TRY(staging.Prepare(transaction.edits, transaction.source, journal));
-  if (transaction.on_staged) TRY(transaction.on_staged(journal, PendingPath(copy)));
-  TRY(WriteMessage(PendingPath(copy, "moving"), journal));
+  const Staging staging = TRY(Stage({PendingPath(copy), project, project}, transaction));
   TRY(staging.Perform(journal));
-  if (!journal.is_undo()) {
-    const Tree replaced = TRY(Tree::Open(PendingPath(copy, "replaced")));
-    TRY(staging.SaveReplaced(journal, replaced));
+  const Tree replaced = TRY(Tree::Open(PendingPath(copy, "replaced")));
+  for (int i = 0; i < journal.edits_size() && !journal.is_undo(); ++i) {
+    if (IsFile(journal.edits(i).before()))
+      TRY(staging.SaveReplaced(i, journal.edits(i), replaced.fd(), Cat(i)));
   }
   TRY(CheckNotInterrupted());
   return Rename(PendingPath(copy, "moving"), PendingPath(copy, "committed"));
 }
 
 }  // namespace
+
+Result<Staging> Stage(const JournalPlaces& places, Transaction& transaction) {
+  v1::CopyJournal& journal = transaction.journal;
+  journal.set_time_micros(NowMicros());
+  journal.set_staging_name(Cat(kStagingPrefix, RandomHex(4)));
+  TRY(WriteMessage(JoinPath(places.pending, "staging"), journal));
+  if (mkdirat(places.staging_parent.fd(), journal.staging_name().c_str(), 0700) != 0) {
+    return FailWithErrno("cannot write in", places.staging_parent.path());
+  }
+  Staging staging(places.project, TRY(places.staging_parent.Subtree(journal.staging_name())));
+  TRY(staging.Prepare(transaction.edits, transaction.source, journal));
+  if (transaction.on_staged) TRY(transaction.on_staged(journal, places.pending));
+  TRY(WriteMessage(JoinPath(places.pending, "moving"), journal));
+  return staging;
+}
+
+Result<Strings> RollBack(const JournalPlaces& places) {
+  Strings warnings;
+  const auto journal = TRY(ReadPhase(places.pending, "moving"));
+  if (!journal) return warnings;
+  Result<Tree> folder = places.staging_parent.Subtree(journal->staging_name());
+  if (folder) {
+    for (const std::string& path :
+         TRY(Staging(places.project, std::move(*folder)).RollBack(*journal))) {
+      warnings.push_back(Cat("a file was written meanwhile; its earlier version is ", path));
+    }
+  } else if (IsAbsence(folder.error())) {
+    warnings.push_back(Cat(
+        journal->staging_name(),
+        " was removed from the project, so files may be missing; try again to bring them back"));
+  } else {
+    return Failure(folder.error());
+  }
+  TRY(RemoveTree(JoinPath(places.pending, "moving")));
+  return warnings;
+}
+
+Result<> RemoveStagingFolder(const JournalPlaces& places) {
+  const auto journal = TRY(ReadPhase(places.pending, "staging"));
+  return journal ? RemoveTree(JoinPath(places.staging_parent.path(), journal->staging_name()))
+                 : Result<>();
+}
+
+Failure AfterRollingBack(Error error, const Result<Strings>& warnings) {
+  if (error.system_code == ENOSPC || error.system_code == EDQUOT) {
+    error.fix = "free some space, and try again";
+  }
+  error.cause += !warnings ? Cat("; the next command will roll back: ", warnings.error().cause)
+                 : warnings->empty() ? "; rolled back, so the project is as it was"
+                                     : Cat("; ", Join(*warnings, "; "));
+  return Failure(std::move(error));
+}
 
 bool NeedsRecovery(const Copy& copy) { return FileType(PendingPath(copy)) != 0; }
 
@@ -167,15 +194,7 @@ Result<Strings> RunTransaction(const Store& store, const Copy& copy, Transaction
   const Tree project = TRY(OpenProject(copy));
   Result<> committed = RunUntilCommitted(copy, project, transaction);
   if (committed) return Finish(copy, project, transaction.journal);
-  Error& error = committed.error();
-  if (error.system_code == ENOSPC || error.system_code == EDQUOT) {
-    error.fix = "free some space, and try again";
-  }
-  const Result<Strings> warnings = TakeBack(copy, project);
-  error.cause += !warnings ? Cat("; the next command will roll back: ", warnings.error().cause)
-                 : warnings->empty() ? "; rolled back, so the project is as it was"
-                                     : Cat("; ", Join(*warnings, "; "));
-  return Failure(error);
+  return AfterRollingBack(std::move(committed.error()), TakeBack(copy, project));
 }
 
 Result<Strings> Recover(const Store& store, const Copy& copy) {
@@ -183,7 +202,7 @@ Result<Strings> Recover(const Store& store, const Copy& copy) {
   const UniqueFd all = TRY(store.LockAll());
   HoldInterrupts();
   const Tree project = TRY(OpenProject(copy));
-  const auto committed = TRY(ReadPhase(copy, "committed"));
+  const auto committed = TRY(ReadPhase(PendingPath(copy), "committed"));
   const bool had_begun = FileType(PendingPath(copy, "staging")) != 0;
   Strings warnings = TRY(committed ? Finish(copy, project, *committed) : TakeBack(copy, project));
   if (committed || had_begun) {

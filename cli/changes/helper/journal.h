@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cli/changes/helper/edits.h"
+#include "cli/changes/helper/staging.h"
 #include "cli/changes/helper/store.h"
 
 // Makes an apply or an undo all or nothing. The journal in the copy's pending/ folder has a name
@@ -31,6 +32,22 @@ Result<Strings> RunTransaction(const Store& store, const Copy& copy, Transaction
 Result<Strings> Recover(const Store& store, const Copy& copy);
 
 bool NeedsRecovery(const Copy& copy);
+
+// The phases by themselves, which `safehouse undo` also uses.
+
+struct JournalPlaces {
+  std::string pending;
+  const Tree& project;
+  const Tree& staging_parent;  // on the project's file system
+};
+
+// Gets as far as the phase `moving`, with no file moved yet.
+Result<Staging> Stage(const JournalPlaces& places, Transaction& transaction);
+// Moves the files back, if that phase was reached. Returns what the user should be warned of.
+Result<Strings> RollBack(const JournalPlaces& places);
+Result<> RemoveStagingFolder(const JournalPlaces& places);
+// Adds to the `error` that stopped a transaction how rolling it back went.
+Failure AfterRollingBack(Error error, const Result<Strings>& warnings);
 
 // Ctrl-C, Ctrl-\, SIGTERM and SIGHUP wait while the project is neither as it was nor as it will be.
 

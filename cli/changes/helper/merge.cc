@@ -1,9 +1,9 @@
 
 #include "cli/changes/helper/apply.h"
 #include "cli/changes/helper/caches.h"
-#include "cli/changes/helper/files/bytes.h"
 #include "cli/changes/helper/git/library.h"
 #include "lib/base/clock.h"
+#include "lib/tree/bytes.h"
 
 namespace safehouse::copy {
 namespace {

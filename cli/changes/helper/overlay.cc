@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "cli/changes/helper/files/system.h"
+#include "lib/tree/system.h"
 
 namespace safehouse::copy {
 namespace {

@@ -3,11 +3,11 @@
 #include <span>
 #include <unordered_map>
 
-#include "cli/changes/helper/files/bytes.h"
-#include "cli/changes/helper/files/parallel.h"
-#include "cli/changes/helper/files/system.h"
 #include "cli/changes/helper/overlay.h"
+#include "cli/changes/helper/parallel.h"
 #include "cli/changes/helper/survey.h"
+#include "lib/tree/bytes.h"
+#include "lib/tree/system.h"
 
 namespace safehouse::copy {
 namespace {

@@ -2,12 +2,12 @@
 #include <mutex>
 #include <span>
 
-#include "cli/changes/helper/files/bytes.h"
-#include "cli/changes/helper/files/parallel.h"
-#include "cli/changes/helper/files/system.h"
+#include "cli/changes/helper/parallel.h"
 #include "cli/changes/helper/survey.h"
 #include "lib/base/paths.h"
 #include "lib/base/platform.h"
+#include "lib/tree/bytes.h"
+#include "lib/tree/system.h"
 #include "sandbox/resolve/secret_files.h"
 
 namespace safehouse::copy {

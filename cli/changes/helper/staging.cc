@@ -1,10 +1,10 @@
 #include "cli/changes/helper/staging.h"
 
-#include "cli/changes/helper/files/bytes.h"
-#include "cli/changes/helper/files/parallel.h"
-#include "cli/changes/helper/files/system.h"
 #include "cli/changes/helper/journal.h"
+#include "cli/changes/helper/parallel.h"
 #include "lib/base/random.h"
+#include "lib/tree/bytes.h"
+#include "lib/tree/system.h"
 
 namespace safehouse::copy {
 namespace {
@@ -30,6 +30,12 @@ bool IsEmptyDirectory(const Tree& tree, const std::string& path) {
 Result<> MakeNode(const Edit& edit, const Tree& source, int folder, const std::string& name,
                   bool flush) {
   const Node& node = edit.record.after();
+  if (edit.may_link) {
+    const UniqueFd parent = TRY(source.OpenDirectory(DirectoryPart(edit.source_path)));
+    if (linkat(parent.get(), NamePart(edit.source_path).c_str(), folder, name.c_str(), 0) == 0)
+      return {};
+    if (!IsFile(node)) return FailWithErrno("cannot move it");
+  }
   if (!IsFile(node)) {
     const int made = IsLink(node) ? symlinkat(node.link_target().c_str(), folder, name.c_str())
                                   : mkdirat(folder, name.c_str(), kOwnerAll);
@@ -122,23 +128,19 @@ Result<Strings> Staging::RollBack(const v1::CopyJournal& journal) const {
   return displaced;
 }
 
-Result<> Staging::SaveReplaced(const v1::CopyJournal& journal, const Tree& directory) const {
-  for (int i = 0; i < journal.edits_size(); ++i) {
-    const v1::CopyEdit& edit = journal.edits(i);
-    const std::string name = Cat(i);
-    struct stat status {};
-    if (!IsFile(edit.before())) continue;
-    // A file with another name could still be written through that one.
-    if (fstatat(folder_.fd(), OldName(i).c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        status.st_nlink == 1 &&
-        linkat(folder_.fd(), OldName(i).c_str(), directory.fd(), name.c_str(), 0) == 0) {
-      continue;
-    }
-    const UniqueFd replaced = TRY(folder_.OpenRegular(OldName(i)));
-    TRY(Explained(DuplicateFile(replaced.get(), directory.fd(), name), "cannot keep the old ",
-                  edit.path()));
+Result<> Staging::SaveReplaced(int number, const v1::CopyEdit& edit, int directory,
+                               const std::string& name) const {
+  struct stat status {};
+  // A file with another name could still be written through that one.
+  if (fstatat(folder_.fd(), OldName(number).c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+      status.st_nlink == 1 &&
+      linkat(folder_.fd(), OldName(number).c_str(), directory, name.c_str(), 0) == 0) {
+    return {};
   }
-  return {};
+  const UniqueFd replaced = TRY(folder_.OpenRegular(OldName(number)));
+  const UniqueFd copy = TRY(Explained(DuplicateFile(replaced.get(), directory, name),
+                                      "cannot keep the old ", edit.path()));
+  return SetModeAndTime(copy.get(), 0600, edit.before().modified_nanos());
 }
 
 Result<> Staging::TakeOut(const v1::CopyEdit& edit, int number) const {
@@ -208,11 +210,18 @@ Result<> Staging::Restore(const v1::CopyEdit& edit, int number, Strings& displac
 }
 
 Result<> Staging::ChangeMode(const std::string& path, uint32_t from, uint32_t to) const {
-  const Result<UniqueFd> directory = project_.OpenDirectory(path);
-  if (!directory) return IsAbsence(directory.error()) ? Result<>() : Failure(directory.error());
-  const uint32_t mode = TRY(StatusOf(directory->get())).st_mode & 07777U;
-  if ((mode & 0777U) != from) return {};
-  if (fchmod(directory->get(), static_cast<mode_t>((mode & 07000U) | to)) == 0) return {};
+  // By name, since its mode may not let it be opened.
+  const Result<UniqueFd> parent = project_.OpenDirectory(DirectoryPart(path));
+  if (!parent) return IsAbsence(parent.error()) ? Result<>() : Failure(parent.error());
+  const std::string name = path.empty() ? "." : NamePart(path);
+  struct stat status {};
+  if (fstatat(parent->get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
+      S_ISLNK(status.st_mode) || (status.st_mode & 0777U) != from) {
+    return {};
+  }
+  const auto mode =
+      static_cast<mode_t>((status.st_mode & (S_ISDIR(status.st_mode) ? 07000U : 0U)) | to);
+  if (fchmodat(parent->get(), name.c_str(), mode, AT_SYMLINK_NOFOLLOW) == 0) return {};
   return FailWithErrno("cannot change the mode of", path);
 }
 

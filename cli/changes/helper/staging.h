@@ -6,7 +6,7 @@
 
 namespace safehouse::copy {
 
-// A folder in the project, and so on its file system, through which edits are made by renames
+// A folder on the project's file system, through which edits are made by renames
 // alone: new files wait in it, and replaced ones are moved into it. What is in it therefore tells
 // how far the edits got, and taking them back needs no room on the disk.
 class Staging {
@@ -21,8 +21,9 @@ class Staging {
   // Fails if a path is no longer as the journal expects.
   Result<> Perform(const v1::CopyJournal& journal) const;
 
-  // Puts the replaced files into `directory`, each under the number of its edit.
-  Result<> SaveReplaced(const v1::CopyJournal& journal, const Tree& directory) const;
+  // Puts the file that an edit has replaced into `directory`.
+  Result<> SaveReplaced(int number, const v1::CopyEdit& edit, int directory,
+                        const std::string& name) const;
 
   // Takes back however much of Perform was done, and can be repeated. Returns the old files that
   // had to be put beside their place, because someone has written there since.

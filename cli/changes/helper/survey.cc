@@ -1,11 +1,11 @@
 #include "cli/changes/helper/survey.h"
 
-#include "cli/changes/helper/files/bytes.h"
-#include "cli/changes/helper/files/parallel.h"
 #include "cli/changes/helper/git/copied_repository.h"
 #include "cli/changes/helper/git/ignore_rules.h"
+#include "cli/changes/helper/parallel.h"
 #include "lib/base/paths.h"
 #include "lib/policy/rules.h"
+#include "lib/tree/bytes.h"
 
 namespace safehouse::copy {
 namespace {

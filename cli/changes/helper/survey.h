@@ -6,8 +6,8 @@
 
 #include "cli/changes/helper/contents.h"
 #include "cli/changes/helper/create.h"
-#include "cli/changes/helper/files/tree.h"
 #include "lib/policy/evaluator.h"
+#include "lib/tree/tree.h"
 
 // The folders of a tree that is about to be copied, and how each is to be treated.
 namespace safehouse::copy {

@@ -1,10 +1,10 @@
 #include "cli/changes/helper/workspace.h"
 
-#include "cli/changes/helper/files/bytes.h"
 #include "cli/changes/helper/overlay.h"
 #include "lib/base/paths.h"
 #include "lib/base/platform.h"
 #include "lib/policy/rules.h"
+#include "lib/tree/bytes.h"
 #include "sandbox/resolve/project_secrets.h"
 
 namespace safehouse::copy {

@@ -7,9 +7,9 @@
 #include <string>
 
 #include "cli/changes/helper/contents.h"
-#include "cli/changes/helper/files/tree.h"
 #include "cli/changes/helper/store.h"
 #include "lib/policy/evaluator.h"
+#include "lib/tree/tree.h"
 
 namespace safehouse::copy {
 

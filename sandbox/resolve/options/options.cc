@@ -2,6 +2,7 @@
 
 #include "lib/base/paths.h"
 #include "lib/base/platform.h"
+#include "lib/base/quantities.h"
 #include "lib/base/quoting.h"
 #include "lib/base/variable_name.h"
 #include "lib/policy/layers.h"
@@ -112,6 +113,23 @@ Result<> ReadNetwork(const Arguments& arguments, v1::CompileRequest& request) {
   return {};
 }
 
+Result<> ReadLimits(const Arguments& arguments, v1::CompileRequest& request) {
+  const auto read = [&](std::string_view name, auto parse, auto destination) -> Result<> {
+    const std::optional<std::string> given = arguments.Last(name);
+    if (!given) return {};
+    v1::Limit& limit = *(request.mutable_limits()->*destination)();
+    *limit.mutable_origin() = MakeOrigin(Cat("--", name));
+    if (*given != "none") limit.set_value(TRY(Explained(parse(*given), "--", name)));
+    return {};
+  };
+  TRY(read("timeout", ParseDuration, &v1::Limits::mutable_timeout_seconds));
+  TRY(read("memory", ParseSize, &v1::Limits::mutable_memory_bytes));
+  TRY(read("max-processes", ParseProcessCount, &v1::Limits::mutable_processes));
+  if (arguments.Has("kill-on-exit")) request.mutable_limits()->set_kill_on_exit(true);
+  request.set_no_undo(arguments.Has("no-undo"));
+  return {};
+}
+
 Result<> ReadEnvironmentOptions(const Arguments& arguments, LaunchOptions& options) {
   v1::CompileRequest& request = options.request;
   request.set_whole_environment(std::any_of(
@@ -188,6 +206,7 @@ Result<LaunchOptions> ReadLaunchOptions(const Arguments& arguments, const String
   TRY(ApplyWorkdirConfig(arguments, options));
   TRY(ReadGrants(arguments, options));
   TRY(ReadNetwork(arguments, options.request));
+  TRY(ReadLimits(arguments, options.request));
   TRY(ReadEnvironmentOptions(arguments, options));
   return options;
 }

@@ -66,6 +66,10 @@ Result<> Carry(const v1::ControlRequest& request, const Controlled& controlled) 
     }
     return {};
   }
+  if (request.has_update_history()) {
+    session.history().CatchUp(/*is_last=*/false);
+    return {};
+  }
   if (request.has_stop_grace_millis()) return {};
   return Fail("this session's warden cannot do that", "use --save, and start a new session");
 }

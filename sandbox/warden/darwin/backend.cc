@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "lib/base/strings.h"
+#include "sandbox/warden/limits/limits.h"
 #include "sandbox/warden/watcher/darwin/change_watcher.h"
 
 namespace safehouse {
@@ -29,7 +30,7 @@ class DarwinBackend : public Backend {
     change.ident = static_cast<uintptr_t>(pid);
     change.filter = EVFILT_PROC;
     change.flags = EV_ADD | EV_ONESHOT;
-    change.fflags = NOTE_EXIT;
+    change.fflags = NOTE_EXIT | NOTE_EXITSTATUS;
     return kevent(queue_.get(), &change, 1, nullptr, 0, nullptr) == 0;
   }
 
@@ -37,7 +38,8 @@ class DarwinBackend : public Backend {
 
   void Serve() override {
     ChangeWatcher watcher(session_, queue_.get());
-    AwaitExit(watcher);
+    wait_status_ = AwaitExit(watcher);
+    NoteCommandExit(session_);
     // A process that forks and exits during a scan can be missed once.
     for (int empty_scans = 0; empty_scans < 2;) {
       const pid_t alive = session_.processes().Signal(0);
@@ -52,14 +54,17 @@ class DarwinBackend : public Backend {
     watcher.Finish();
   }
 
+  std::optional<int> WaitStatus() const override { return wait_status_; }
+
   Result<> CheckGrant(const v1::FileRule& /*rule*/) const override {
     return Fail("on macOS, a running session cannot be given more files",
                 "keep it for the next session with --save project or --save user");
   }
 
  private:
-  // One process is watched at a time.
-  void AwaitExit(ChangeWatcher& watcher) const {
+  // One process is watched at a time. Returns its wait status.
+  std::optional<int> AwaitExit(ChangeWatcher& watcher) const {
+    std::optional<int> status;
     std::array<struct kevent, 256> events{};
     for (bool exited = false; !exited;) {
       const int count = RetryOnInterrupt([&] {
@@ -69,15 +74,18 @@ class DarwinBackend : public Backend {
       exited = count < 0;
       for (int i = 0; i < count; ++i) {
         const struct kevent& event = events[static_cast<size_t>(i)];
-        if (event.filter == EVFILT_PROC) exited = true;
+        if (event.filter == EVFILT_PROC) status = static_cast<int>(event.data);
+        exited |= status.has_value();
         if (event.filter == EVFILT_VNODE) watcher.Note(event);
       }
       watcher.CatchUp();
       if (!exited) std::this_thread::sleep_for(kPauseBetweenLooks);
     }
+    return status;
   }
 
   Session& session_;
+  std::optional<int> wait_status_;
   UniqueFd queue_;
   Descriptors held_;  // among them the lock that keeps a copy from being applied too early
 };

@@ -13,12 +13,22 @@
 #include "sandbox/linux/processes.h"
 #include "sandbox/linux/seccomp_filter.h"
 #include "sandbox/warden/fuse/fuse_server.h"
+#include "sandbox/warden/limits/limits.h"
 #include "sandbox/warden/syscalls/syscall_handler.h"
 #include "sandbox/warden/watchdog.h"
 #include "sandbox/warden/watcher/linux/file_watcher.h"
 
 namespace safehouse {
 namespace {
+
+UniqueFd OpenProcess(pid_t pid) {
+  return UniqueFd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+}
+
+void AwaitExit(const UniqueFd& process) {
+  pollfd wait{process.get(), POLLIN, 0};
+  RetryOnInterrupt([&] { return poll(&wait, 1, process ? -1 : 100); });
+}
 
 class LinuxBackend : public Backend {
  public:
@@ -44,8 +54,18 @@ class LinuxBackend : public Backend {
     } else {
       std::thread([this] { AwaitProcesses(); }).detach();
     }
+    if (session_.policy().limits().kill_on_exit()) {
+      std::thread([this] {
+        AwaitExit(command_);
+        NoteCommandExit(session_);
+      }).detach();
+    }
     watcher_.Run();
     watcher_.Finish(!session_.Guarantees(Guarantee::kDenialLog) || calls_.saw_writes);
+  }
+
+  std::optional<int> WaitStatus() const override {
+    return WaitStatusOf(session_.setup().session().pid(), command_.get());
   }
 
   Result<> CheckGrant(const v1::FileRule& rule) const override {
@@ -117,16 +137,15 @@ class LinuxBackend : public Backend {
       const pid_t alive = session_.processes().Signal(0);
       empty_scans = alive == 0 ? empty_scans + 1 : 0;
       ExitIfShortOfDescriptors();
-      if (alive == 0) continue;
-      const UniqueFd process(static_cast<int>(syscall(SYS_pidfd_open, alive, 0)));
-      pollfd wait{process.get(), POLLIN, 0};
-      poll(&wait, 1, process ? -1 : 100);
+      if (alive != 0) AwaitExit(OpenProcess(alive));
     }
     watcher_.Stop();
   }
 
   Session& session_;
   SessionContext context_;
+  // The client is still waiting for us, so its pid cannot have been reused.
+  const UniqueFd command_ = OpenProcess(session_.setup().session().pid());
   UniqueFd listener_;
   FileCallState calls_;
   SyscallHandler handler_{context_, network(), calls_};

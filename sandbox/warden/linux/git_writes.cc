@@ -91,6 +91,7 @@ UniqueFd OfferHook(SessionContext& context, pid_t thread, const Operand& hook) {
       (hook.type != 0 && !FindLfsHook(context, hook.path))) {
     return {};
   }
+  context.writes.BeforeChange(thread, {FileAction::kCreate, {hook.path, S_IFREG}});
   return Collect([&context, path = hook.path, actor = std::move(actor),
                   command = InstallCommandOf(thread, hook.path)](const auto& content) {
     if (content && SupplyLfsHook(context, path, *content)) return;
@@ -103,6 +104,7 @@ UniqueFd OfferHook(SessionContext& context, pid_t thread, const Operand& hook) {
 UniqueFd OfferNewConfig(SessionContext& context, pid_t thread, const std::string& path) {
   struct stat folder {};  // whose mode shows the caller's umask
   if (fstat(context.OpenOnHost(ParentOf(path)).get(), &folder) != 0) return {};
+  context.writes.BeforeChange(thread, {FileAction::kCreate, {path, S_IFREG}});
   // It must be there at once: libgit2 only creates it in place, and then replaces it as git does.
   UniqueFd file = context.OpenOnHost(path, O_WRONLY | O_CREAT | O_EXCL, folder.st_mode & 0666);
   if (!file) return {};

@@ -54,6 +54,7 @@ void NoteComingChange(SessionContext& context, pid_t thread, const FileOperation
   using enum FileAction;
   const FileAction action = operation.action;
   if (action == kRead || action == kExecute || action == kWrite) return;
+  context.writes.BeforeChange(thread, operation);
   const Operand& file = operation.file;
   const bool moves = action == kRename || action == kLink || action == kMoveWithFolder;
   if (file.type == S_IFREG && (action == kOpenToWrite || action == kCreate)) {

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "sandbox/guard/file_operation.h"
+#include "sandbox/warden/history/linux/write_tracker.h"
 #include "sandbox/warden/linux/live_mounts.h"
 #include "sandbox/warden/watcher/change_reporter.h"
 #include "sandbox/warden/watcher/linux/secret_tracker.h"
@@ -33,6 +34,8 @@ struct SessionContext {
   SecretTracker secrets;
   ChangeReporter changes;
   const UniqueFd host_root{open("/", O_PATH | O_DIRECTORY | O_CLOEXEC)};
+  CommandTree commands{session};
+  WriteTracker writes{session, commands, host_root.get()};
 };
 
 }  // namespace safehouse

@@ -4,6 +4,7 @@
 #include "lib/base/files.h"
 #include "lib/base/platform.h"
 #include "lib/policy/denials.h"
+#include "lib/policy/details.h"
 
 namespace safehouse {
 namespace {
@@ -13,6 +14,15 @@ constexpr size_t kMaxSpoolBytes = 48 * kMebibyte;
 constexpr size_t kMaxMirrorBytes = kMebibyte;
 constexpr size_t kMaxPendingRepeats = 1000;
 constexpr size_t kMaxRecent = 200;
+constexpr size_t kMaxDetailBytes = 6 * kMebibyte;
+// What the database adds to each, which also bounds their number.
+constexpr size_t kBytesPerDetail = 200;
+
+uint64_t ItemsIn(const v1::Event& detail) {
+  const v1::FilesChanged& files = detail.files();
+  const int paths = files.created_size() + files.changed_size() + files.deleted_size();
+  return static_cast<uint64_t>(std::max(paths, 1));
+}
 
 v1::Event Stamped(v1::Event event = {}) {
   if (event.time_micros() == 0) event.set_time_micros(NowMicros());
@@ -61,6 +71,7 @@ void Recorder::Write(const std::vector<v1::Event>& events) {
 
 void Recorder::Drop(const v1::Event& event, int system_code) {
   if (event.has_denial()) dropped_[system_code] += event.denial().count();
+  if (IsDetail(event)) unrecorded_details_ += ItemsIn(event);
   if (event.has_dropped()) dropped_[event.dropped().system_code()] += event.dropped().count();
 }
 
@@ -82,6 +93,17 @@ void Recorder::Record(v1::Event event) {
   } else {
     Write({Stamped(std::move(event))});
   }
+  FlushSoon();
+}
+
+void Recorder::RecordDetail(v1::Event event) {
+  // What an agent itself did is worth the most, so the flood from its builds gets half of the room.
+  const bool floods = (event.has_command() && !event.command().by_agent()) || ItemsIn(event) > 50;
+  const size_t bytes = event.ByteSizeLong() + kBytesPerDetail;
+  const std::lock_guard lock(mutex_);
+  if (detail_bytes_ + bytes > kMaxDetailBytes / (floods ? 2 : 1)) return Drop(event);
+  detail_bytes_ += bytes;
+  details_.push_back(Stamped(std::move(event)));
   FlushSoon();
 }
 
@@ -177,6 +199,7 @@ void Recorder::FlushLoop() {
 }
 
 void Recorder::Flush() {
+  Write(std::exchange(details_, {}));
   std::vector<v1::Event> events;
   for (auto& [key, event] : repeats_) events.push_back(std::move(event));
   repeats_.clear();
@@ -184,11 +207,12 @@ void Recorder::Flush() {
   Write(TakeCounts());
 }
 
-void Recorder::Close(const std::string& launch_failure) {
+void Recorder::Close(v1::SessionEnded ended) {
   const std::lock_guard lock(mutex_);
   Flush();
   std::vector<v1::Event> last = TakeCounts();  // those that found no room may share the end's
-  last.emplace_back(Stamped()).mutable_ended()->set_launch_failure(launch_failure);
+  ended.set_unrecorded_details(unrecorded_details_);
+  *last.emplace_back(Stamped()).mutable_ended() = std::move(ended);
   Write(last);
   closed_ = true;
   spool_.RingDoorbell();

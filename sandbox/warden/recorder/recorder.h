@@ -30,6 +30,10 @@ class Recorder {
   void Record(v1::Event event);
   void RecordDenial(v1::Denial denial);
 
+  // A command, changed files, a brokered request or an address. These have a limit of their own, so
+  // that a build cannot crowd denials out, and they may reach the disk a moment later.
+  void RecordDetail(v1::Event event);
+
   // Past every limit, and the daemon hears of it now. False if the disk is full.
   bool RecordAtOnce(v1::Event event);
 
@@ -40,7 +44,7 @@ class Recorder {
   std::vector<v1::Event> RecentDenials(bool only_new);
 
   // Writes what is pending and the last record.
-  void Close(const std::string& launch_failure);
+  void Close(v1::SessionEnded ended);
 
  private:
   void Write(const std::vector<v1::Event>& events);
@@ -60,6 +64,9 @@ class Recorder {
   UniqueFd mirror_;
   size_t mirrored_bytes_ = 0;
   size_t records_ = 0;
+  std::vector<v1::Event> details_;
+  size_t detail_bytes_ = 0;
+  uint64_t unrecorded_details_ = 0;
   std::unordered_set<size_t> seen_;
   std::unordered_map<size_t, v1::Event> repeats_;
   struct Recent {

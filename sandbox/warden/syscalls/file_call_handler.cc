@@ -179,6 +179,8 @@ Answer FileCallHandler::JudgeOpen(const ObservedCall& call) {
   const std::optional<Name> name = ReadName(call.first);
   if (name && writes && shortcuts_.IsPlainWrite(name->base, name->text, exclusive)) {
     state_.saw_writes = true;
+    context_.writes.BeforeChange(
+        thread_, {FileAction::kOpenToWrite, {NormalizePath(name->text, name->base), S_IFREG}});
     return kProceed;
   }
   const Target target =
@@ -212,11 +214,11 @@ Answer FileCallHandler::JudgeExecute(const ObservedCall& call) {
   const Target target = ResolveFirst(call);
   if (!target || target->type != S_IFREG) return kProceed;
   const std::string& path = target->path;
-  if (!JudgeExisting(target, FileAction::kExecute, call.label).proceed) return kRefused;
+  if (!JudgeExisting(target, FileAction::kExecute, call.label).proceed) return kRefuseCall;
   if (!context_.session.WithEvaluator(
           [&](const Evaluator& e) { return e.IsListedCommand(path); })) {
     context_.Refuse(thread_, call.label, context_.session.Explain(v1::OPERATION_EXEC, path));
-    return kRefused;
+    return kRefuseCall;
   }
   if (context_.session.CanRead(path) && state_.programs.Add(path)) {
     v1::Event event;
@@ -224,7 +226,9 @@ Answer FileCallHandler::JudgeExecute(const ObservedCall& call) {
     context_.session.recorder().Record(std::move(event));
   }
   TellIfProgramIsBlind(context_.session, BaseName(path));
-  hidden_.ConsiderArguments(thread_, BaseName(path), arguments_[call.first.path + 1]);
+  const Strings arguments = ReadArguments(thread_, arguments_[call.first.path + 1]);
+  hidden_.ConsiderArguments(thread_, BaseName(path), arguments);
+  context_.commands.BeforeExec(thread_, arguments);
   return kProceed;
 }
 
@@ -245,7 +249,7 @@ Answer FileCallHandler::ProvideIfUnbound(const std::string& path, std::string_vi
   const Verdict verdict = context_.session.Decide(v1::ACCESS_WRITE, path);
   denial.set_quiet(verdict.rule != nullptr && IsBuiltIn(verdict.rule->origin()));
   context_.Refuse(thread_, label, std::move(denial));
-  return kRefused;
+  return kRefuseCall;
 }
 
 Answer FileCallHandler::JudgeMove(const ObservedCall& call) {
@@ -296,7 +300,7 @@ Answer FileCallHandler::JudgeSocket(pid_t thread, const std::string& name, bool 
     return kProceed;
   }
   context_.Refuse(thread_, "connect", context_.session.Explain(v1::OPERATION_CONNECT, path));
-  return kRefused;
+  return kRefuseCall;
 }
 
 }  // namespace safehouse

@@ -26,7 +26,7 @@ struct Answer {
   bool close_on_exec = false;
 };
 inline constexpr Answer kProceed{true, 0};
-inline constexpr Answer kRefused{false, EACCES};
+inline constexpr Answer kRefuseCall{false, EACCES};
 
 // A set that threads share, and that stops growing at a limit.
 class SeenNames {

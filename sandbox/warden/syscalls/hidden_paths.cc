@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
-#include <cstring>
 #include <thread>
 
 #include "lib/base/files.h"
@@ -16,7 +15,6 @@ namespace {
 
 constexpr size_t kMaxPaths = 100;
 constexpr size_t kMaxArguments = 16;
-constexpr size_t kSmallestPage = 4096;
 constexpr int kPatienceMillis = 10'000;
 
 void AwaitExit(pid_t pid) {
@@ -108,21 +106,11 @@ void HiddenPaths::Consider(pid_t thread, v1::Operation operation, std::string_vi
   }).detach();
 }
 
-void HiddenPaths::ConsiderArguments(pid_t thread, std::string_view program, uint64_t argv) {
+void HiddenPaths::ConsiderArguments(pid_t thread, std::string_view program,
+                                    const Strings& arguments) {
   if (context_.session.tier() == v1::TIER_LANDLOCK_ONLY) return;
-  std::string pointers;  // the next page need not be mapped
-  for (size_t index = 1; index <= kMaxArguments; ++index) {
-    uint64_t address = argv + index * sizeof address;
-    if (pointers.size() < sizeof address) {
-      const size_t size =
-          std::min<size_t>(kMaxArguments * sizeof address, kSmallestPage - address % kSmallestPage);
-      pointers = ReadBytes(thread, address, size).value_or("");
-      if (pointers.size() < sizeof address) return;
-    }
-    std::memcpy(&address, pointers.data(), sizeof address);
-    pointers.erase(0, sizeof address);
-    if (address == 0) return;
-    std::string argument = ReadPath(thread, address).value_or("");
+  for (size_t index = 1; index <= kMaxArguments && index < arguments.size(); ++index) {
+    std::string argument = arguments[index];
     if (argument.starts_with("--")) argument.erase(0, argument.find('=') + 1);
     if (!argument.starts_with('/')) continue;
     Consider(thread, v1::OPERATION_READ, "argument", NormalizePath(argument), program);

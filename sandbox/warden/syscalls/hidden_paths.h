@@ -21,7 +21,7 @@ class HiddenPaths {
                 const std::string& path, std::string_view program = {});
 
   // With FUSE the warden is not shown reads, so it looks at what a program is asked to work on.
-  void ConsiderArguments(pid_t thread, std::string_view program, uint64_t argv);
+  void ConsiderArguments(pid_t thread, std::string_view program, const Strings& arguments);
 
   // Before the session's last record.
   void SettleAll();

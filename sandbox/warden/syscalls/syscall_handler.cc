@@ -197,6 +197,15 @@ Answer SyscallHandler::JudgeInternet(pid_t thread, std::string_view address) {
         thread, "connect",
         PlainDenial(v1::OPERATION_CONNECT, endpoint, Cat("the network is off (", origin, ")"),
                     "run with --allow-host, or --net open"));
+  } else if (mode != v1::NETWORK_MODE_OFF && port != 0) {
+    // Each address once. With port 0 a resolver only asks which route it would take.
+    const std::string endpoint = Endpoint{host.ToString(), port}.ToString();
+    if (!addresses_.Add(endpoint)) return kProceed;
+    v1::Event event;
+    event.mutable_traffic()->set_host(endpoint);
+    event.mutable_traffic()->set_connections(1);
+    event.mutable_traffic()->set_is_direct(true);
+    context_.session.recorder().RecordDetail(std::move(event));
   }
   return kProceed;
 }

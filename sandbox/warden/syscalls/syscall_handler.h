@@ -35,6 +35,7 @@ class SyscallHandler {
   NetworkService& network_;
   FileCallState& file_calls_;
   HiddenPaths hidden_{context_, file_calls_.private_trees};
+  SeenNames addresses_;
   SeenNames own_abstract_sockets_;
   RequestThreads threads_;
 };

@@ -16,18 +16,21 @@ const std::map<std::string, std::string_view> kParts{
     {"lib/policy", "safehouse lib/base"},
     {"lib/term", "lib/base lib/ipc"},
     {"lib/ipc", "safehouse lib/base lib/policy"},
+    {"lib/tree", "safehouse lib/base lib/ipc"},
+    {"lib/history", "safehouse lib/base lib/ipc lib/tree"},
     {"lib/compiler", "safehouse lib/base lib/policy lib/ipc"},
     {"sandbox", "safehouse lib/base lib/policy lib/ipc sandbox/darwin sandbox/guard"},
     {"sandbox/guard", "safehouse lib/base lib/policy"},
     {"sandbox/darwin", "safehouse lib/base lib/policy lib/ipc sandbox"},
     {"sandbox/warden",
-     "safehouse lib/base lib/policy lib/ipc sandbox sandbox/darwin sandbox/guard"},
+     "safehouse lib/base lib/policy lib/ipc lib/tree lib/history sandbox sandbox/darwin "
+     "sandbox/guard"},
     {"sandbox/gateway", "safehouse lib/base lib/policy lib/ipc sandbox sandbox/darwin"},
-    {"daemon", "safehouse lib/base lib/policy lib/ipc lib/compiler sandbox/darwin"},
+    {"daemon", "safehouse lib/base lib/policy lib/ipc lib/history lib/compiler sandbox/darwin"},
     {"client", "safehouse lib/base lib/policy lib/ipc lib/term sandbox"},
     {"cli",
      "safehouse lib/base lib/policy lib/ipc lib/term lib/compiler sandbox sandbox/darwin "
-     "sandbox/guard"},
+     "sandbox/guard lib/tree lib/history"},
 };
 
 // A top folder that is no part stands for itself.

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "cli/changes/helper/files/tree.h"
+#include "lib/tree/tree.h"
 
 // A repository in a copy, read as plain files. Opening it as a repository would honour its config,
 // alternates and links.

@@ -1,7 +1,7 @@
 #include "cli/changes/helper/git/ignore_rules.h"
 
-#include "cli/changes/helper/files/tree.h"
 #include "lib/base/paths.h"
+#include "lib/tree/tree.h"
 
 namespace safehouse::copy {
 

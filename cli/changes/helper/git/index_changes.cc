@@ -1,8 +1,8 @@
 
 #include <map>
 
-#include "cli/changes/helper/files/tree.h"
 #include "cli/changes/helper/git/update.h"
+#include "lib/tree/tree.h"
 
 namespace safehouse::copy {
 namespace {

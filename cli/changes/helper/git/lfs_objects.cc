@@ -2,11 +2,11 @@
 
 #include <sodium.h>
 
-#include "cli/changes/helper/files/bytes.h"
-#include "cli/changes/helper/files/system.h"
 #include "cli/changes/helper/git/copied_repository.h"
 #include "cli/changes/helper/journal.h"
 #include "lib/base/random.h"
+#include "lib/tree/bytes.h"
+#include "lib/tree/system.h"
 
 namespace safehouse::copy {
 namespace {

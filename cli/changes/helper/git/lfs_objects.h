@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/changes/helper/files/tree.h"
+#include "lib/tree/tree.h"
 
 namespace safehouse::copy {
 

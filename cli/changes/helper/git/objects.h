@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "cli/changes/helper/files/tree.h"
 #include "cli/changes/helper/git/library.h"
+#include "lib/tree/tree.h"
 
 namespace safehouse::copy {
 

@@ -95,7 +95,20 @@ Result<> FindRenames(const Workspace& workspace, std::vector<FilePair>& pairs) {
   return {};
 }
 
-// As git quotes a name that is not plain ASCII.
+std::string ModeAndRenameLines(const FilePair& pair) {
+  if (pair.from == nullptr) return Cat("new file mode ", GitModeOf(pair.to->after()), "\n");
+  if (pair.to == nullptr) return Cat("deleted file mode ", GitModeOf(pair.from->before()), "\n");
+  const std::string_view old_mode = GitModeOf(pair.from->before());
+  const std::string_view new_mode = GitModeOf(pair.to->after());
+  std::string lines;
+  if (old_mode != new_mode) lines = Cat("old mode ", old_mode, "\nnew mode ", new_mode, "\n");
+  if (!pair.IsRename()) return lines;
+  return Cat(lines, "similarity index ", pair.similarity, "%\nrename from ",
+             QuoteForPatch(pair.from->path), "\nrename to ", QuoteForPatch(pair.to->path), "\n");
+}
+
+}  // namespace
+
 std::string QuoteForPatch(std::string_view path) {
   std::string escaped;
   for (const char byte : path) {
@@ -111,20 +124,8 @@ std::string QuoteForPatch(std::string_view path) {
   return is_plain ? escaped : Cat('"', escaped, '"');
 }
 
-std::string ModeAndRenameLines(const FilePair& pair) {
-  if (pair.from == nullptr) return Cat("new file mode ", GitModeOf(pair.to->after()), "\n");
-  if (pair.to == nullptr) return Cat("deleted file mode ", GitModeOf(pair.from->before()), "\n");
-  const std::string_view old_mode = GitModeOf(pair.from->before());
-  const std::string_view new_mode = GitModeOf(pair.to->after());
-  std::string lines;
-  if (old_mode != new_mode) lines = Cat("old mode ", old_mode, "\nnew mode ", new_mode, "\n");
-  if (!pair.IsRename()) return lines;
-  return Cat(lines, "similarity index ", pair.similarity, "%\nrename from ",
-             QuoteForPatch(pair.from->path), "\nrename to ", QuoteForPatch(pair.to->path), "\n");
-}
-
 // Compares buffers, with no repository in sight, so no attribute, filter or driver applies.
-Result<> AddBody(const std::string& before, const std::string& after, FilePatch& patch) {
+Result<> AddPatchBody(const std::string& before, const std::string& after, FilePatch& patch) {
   git_diff_options options{};
   git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
   // Left to guess, libgit2 also takes many control characters for a binary, and hides the text.
@@ -145,8 +146,6 @@ Result<> AddBody(const std::string& before, const std::string& after, FilePatch&
   if (patch.body.empty()) return Fail("cannot compare files: libgit2 found no difference");
   return {};
 }
-
-}  // namespace
 
 std::string_view GitModeOf(const Node& node) {
   if (IsLink(node)) return "120000";
@@ -194,7 +193,7 @@ Result<FilePatch> MakePatch(const Workspace& workspace, const FilePair& pair) {
   }
   patch.header += '\n';
   if (*before == *after) return patch;
-  TRY(AddBody(*before, *after, patch));
+  TRY(AddPatchBody(*before, *after, patch));
   if (patch.is_binary) return patch;
   patch.header += Cat("--- ", pair.from != nullptr ? old_name : "/dev/null", "\n+++ ",
                       pair.to != nullptr ? new_name : "/dev/null", "\n");

@@ -33,6 +33,12 @@ struct FilePatch {
 
 Result<FilePatch> MakePatch(const Workspace& workspace, const FilePair& pair);
 
+// Sets all but the header, for two texts that differ.
+Result<> AddPatchBody(const std::string& before, const std::string& after, FilePatch& patch);
+
+// As git quotes a name that is not plain ASCII.
+std::string QuoteForPatch(std::string_view path);
+
 // 100644, 100755 or 120000: all of a mode that a patch can carry.
 std::string_view GitModeOf(const Node& node);
 

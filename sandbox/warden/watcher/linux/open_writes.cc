@@ -42,6 +42,12 @@ bool KeepWritersOut(int file, int attempts) {
 
 }  // namespace
 
+bool IsOpenForWriting(int file) {
+  const bool is_open = !KeepWritersOut(file, 1);
+  if (!is_open) fcntl(file, F_SETLEASE, F_UNLCK);
+  return is_open;
+}
+
 void OpenWrites::Announce(pid_t thread, const std::string& path, UniqueFd folder,
                           const std::string& mark, const std::function<bool()>& is_known) {
   if (!inotify_) inotify_.Reset(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));

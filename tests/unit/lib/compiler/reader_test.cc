@@ -176,6 +176,9 @@ TEST(Schema, AgreesWithTheReaderOnEveryKeyInEveryPlace) {
     if (info.key == Key::kRedactMode) fitting = "'refuse'";
     if (info.key == Key::kRunRepo || info.key == Key::kRunCopy) fitting = "true";
     if (info.name.starts_with("ask.")) fitting = info.key == Key::kAskSeconds ? "600" : "false";
+    if (info.key == Key::kUndoEnabled || info.key == Key::kKillOnExit) fitting = "true";
+    if (info.key == Key::kUndoSize || info.key == Key::kMemoryLimit) fitting = "'1.5G'";
+    if (info.key == Key::kTimeLimit) fitting = "'1h30m'";
     if (info.key == Key::kCaFile) fitting = "'/ca.pem'";
     for (const char* place :
          {"", "linux.", "darwin.", "locked.", "locked.darwin.", "locked.linux.",

@@ -1,4 +1,4 @@
-#include "cli/changes/helper/files/parallel.h"
+#include "cli/changes/helper/parallel.h"
 
 #include <algorithm>
 #include <atomic>

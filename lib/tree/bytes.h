@@ -11,7 +11,7 @@
 #include "lib/base/unique_fd.h"
 
 // Portable operations on open files. None uses or keeps a file's position.
-namespace safehouse::copy {
+namespace safehouse {
 
 // Times beyond what 64 bits of nanoseconds hold are clamped.
 int64_t ToNanos(const timespec& time);
@@ -34,4 +34,4 @@ Result<> SetModeAndTime(int fd, mode_t mode, int64_t modified_nanos);
 // RenameExclusively for file systems that cannot do it in one step.
 int RenameIfFree(int from_directory, const char* from, int to_directory, const char* to);
 
-}  // namespace safehouse::copy
+}  // namespace safehouse

@@ -10,7 +10,7 @@
 #include "safehouse/v1/copies.pb.h"
 
 // Paths here are relative to a tree's root, which is "".
-namespace safehouse::copy {
+namespace safehouse {
 
 using Node = v1::CopyNode;
 
@@ -62,4 +62,4 @@ class Tree {
 // True if the failure means that no directory or file is at that path.
 bool IsAbsence(const Error& error);
 
-}  // namespace safehouse::copy
+}  // namespace safehouse

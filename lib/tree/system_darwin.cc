@@ -3,10 +3,10 @@
 
 #include <cstdio>
 
-#include "cli/changes/helper/files/bytes.h"
-#include "cli/changes/helper/files/system.h"
+#include "lib/tree/bytes.h"
+#include "lib/tree/system.h"
 
-namespace safehouse::copy {
+namespace safehouse {
 
 int64_t ModifiedNanos(const struct stat& status) { return ToNanos(status.st_mtimespec); }
 int64_t ChangedNanos(const struct stat& status) { return ToNanos(status.st_ctimespec); }
@@ -44,4 +44,4 @@ void SyncFileSystem(int fd) {
   fcntl(fd, F_FULLFSYNC);
 }
 
-}  // namespace safehouse::copy
+}  // namespace safehouse

@@ -5,13 +5,13 @@
 
 #include <cstdio>
 
-#include "cli/changes/helper/files/bytes.h"
-#include "cli/changes/helper/files/system.h"
 #include "lib/base/files.h"
+#include "lib/base/open_beneath_linux.h"
 #include "lib/ipc/copy_folder.h"
-#include "sandbox/linux/mount_calls.h"
+#include "lib/tree/bytes.h"
+#include "lib/tree/system.h"
 
-namespace safehouse::copy {
+namespace safehouse {
 
 int64_t ModifiedNanos(const struct stat& status) { return ToNanos(status.st_mtim); }
 int64_t ChangedNanos(const struct stat& status) { return ToNanos(status.st_ctim); }
@@ -30,7 +30,8 @@ int RenameExclusively(int from_directory, const char* from, int to_directory, co
 
 Result<bool> IsOpaque(int directory) {
   char mark = 0;
-  if (fgetxattr(directory, kOpaqueAttribute, &mark, 1) >= 0 || errno == ENODATA) return mark == 'y';
+  if (fgetxattr(directory, copy::kOpaqueAttribute, &mark, 1) >= 0 || errno == ENODATA)
+    return mark == 'y';
   return FailWithErrno("cannot read the overlay's mark on a directory");
 }
 
@@ -40,4 +41,4 @@ UniqueFd OpenDirectoryAtOnce(int root, std::string_view path) {
 
 void SyncFileSystem(int fd) { syncfs(fd); }
 
-}  // namespace safehouse::copy
+}  // namespace safehouse

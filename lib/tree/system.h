@@ -9,7 +9,7 @@
 #include "lib/base/unique_fd.h"
 
 // File operations that Linux and macOS spell differently.
-namespace safehouse::copy {
+namespace safehouse {
 
 inline constexpr int64_t kNanosPerSecond = 1'000'000'000;
 
@@ -33,4 +33,4 @@ UniqueFd OpenDirectoryAtOnce(int root, std::string_view path);
 // Flushes the whole file system that holds `fd`.
 void SyncFileSystem(int fd);
 
-}  // namespace safehouse::copy
+}  // namespace safehouse

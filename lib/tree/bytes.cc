@@ -1,13 +1,13 @@
-#include "cli/changes/helper/files/bytes.h"
+#include "lib/tree/bytes.h"
 
 #include <algorithm>
 #include <array>
 #include <cstdio>
 
-#include "cli/changes/helper/files/system.h"
 #include "lib/base/files.h"
+#include "lib/tree/system.h"
 
-namespace safehouse::copy {
+namespace safehouse {
 namespace {
 
 constexpr size_t kChunkSize = size_t{96} << 10;
@@ -110,4 +110,4 @@ int RenameIfFree(int from_directory, const char* from, int to_directory, const c
   return -1;
 }
 
-}  // namespace safehouse::copy
+}  // namespace safehouse

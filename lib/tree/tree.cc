@@ -1,10 +1,10 @@
-#include "cli/changes/helper/files/tree.h"
+#include "lib/tree/tree.h"
 
-#include "cli/changes/helper/files/bytes.h"
-#include "cli/changes/helper/files/system.h"
 #include "lib/base/paths.h"
+#include "lib/tree/bytes.h"
+#include "lib/tree/system.h"
 
-namespace safehouse::copy {
+namespace safehouse {
 namespace {
 
 constexpr int kDirectoryFlags = O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
@@ -112,4 +112,4 @@ bool IsAbsence(const Error& error) {
   return error.system_code == ENOENT || error.system_code == ENOTDIR || error.system_code == ELOOP;
 }
 
-}  // namespace safehouse::copy
+}  // namespace safehouse

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+// Keeps the store of lib/history/store.h within its size, and off a full disk.
+namespace safehouse {
+
+// What a saved file counts for.
+uint64_t CostOfSaving(uint64_t size);
+
+// What the disk that holds `path` can take before it is nearly full. Negative if it is already.
+int64_t SpareBytes(const std::string& path);
+
+// Counts `added_bytes`. Then, if the store is past `max_bytes` or the disk is nearly full, removes
+// saved files, the largest and oldest first.
+void KeepHistoryWithinBudget(const std::string& store, uint64_t added_bytes, uint64_t max_bytes);
+
+}  // namespace safehouse

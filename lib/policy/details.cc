@@ -1,0 +1,67 @@
+#include "lib/policy/details.h"
+
+namespace safehouse {
+
+bool IsDetail(const v1::Event& event) {
+  return event.has_command() || event.has_files() || event.has_brokered() ||
+         event.traffic().is_direct();
+}
+
+void AddDetailFields(const v1::Event& event, JsonObject& json) {
+  if (const v1::CommandRun& run = event.command(); event.has_command()) {
+    json.Number("pid", run.pid())
+        .Texts("command", run.arguments())
+        .Bool("by_agent", run.by_agent());
+  }
+  if (const v1::FilesChanged& files = event.files(); event.has_files()) {
+    json.Texts("created", files.created())
+        .Texts("changed", files.changed())
+        .Texts("deleted", files.deleted());
+  }
+  if (const v1::BrokeredRequest& request = event.brokered(); event.has_brokered()) {
+    json.Text("method", request.method())
+        .Text("host", request.host())
+        .Text("path", request.path())
+        .Number("status", request.status());
+  }
+}
+
+std::string DescribeRequest(const v1::BrokeredRequest& request) {
+  return Cat(request.method(), " ", request.path(), ": ",
+             request.status() == 0 ? "no answer" : Cat(request.status()));
+}
+
+void AddWhatWasInForce(const v1::SessionStarted& started, JsonObject& json) {
+  if (const auto& repository = started.repository(); started.has_repository()) {
+    json.Object("repository", JsonObject()
+                                  .Text("remote", repository.remote())
+                                  .Text("branch", repository.branch())
+                                  .Text("commit", repository.commit()));
+  } else {
+    json.Null("repository");
+  }
+  const auto teams = Mapped(started.teams(), [](const v1::TeamStamp& team) {
+    return JsonObject().Text("name", team.name()).Number("version", team.version());
+  });
+  json.Texts("features", started.features())
+      .Texts("secrets", started.secrets())
+      .Objects("teams", teams)
+      .Bool("undo", started.has_undo());
+}
+
+JsonObject GuaranteesToJson(const v1::SessionStarted& started) {
+  JsonObject json;
+  for (const v1::Guarantee& guarantee : started.guarantees())
+    json.Bool(guarantee.name(), guarantee.holds());
+  return json;
+}
+
+void AddExitStatus(bool is_known, int status, JsonObject& json) {
+  if (is_known) {
+    json.Number("exit_status", status);
+  } else {
+    json.Null("exit_status");
+  }
+}
+
+}  // namespace safehouse

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "lib/base/json.h"
+#include "safehouse/v1/events.pb.h"
+
+// The records of what a session did, as `audit export` and `sessions show` both give them.
+namespace safehouse {
+
+// True for each command, changed file, brokered request and address. A collector gets these only if
+// they are asked for.
+bool IsDetail(const v1::Event& event);
+// Adds nothing for any other event.
+void AddDetailFields(const v1::Event& event, JsonObject& json);
+
+// "POST /v1/messages: 200"
+std::string DescribeRequest(const v1::BrokeredRequest& request);
+
+// The repository, the features, the secrets' names, the teams, and whether undo was on.
+void AddWhatWasInForce(const v1::SessionStarted& started, JsonObject& json);
+JsonObject GuaranteesToJson(const v1::SessionStarted& started);
+void AddExitStatus(bool is_known, int status, JsonObject& json);
+
+}  // namespace safehouse

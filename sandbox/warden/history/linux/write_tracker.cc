@@ -1,0 +1,332 @@
+#include "sandbox/warden/history/linux/write_tracker.h"
+
+#include <filesystem>
+#include <thread>
+
+#include "lib/base/open_beneath_linux.h"
+#include "lib/base/paths.h"
+#include "sandbox/warden/watcher/linux/open_writes.h"
+
+namespace safehouse {
+namespace {
+
+// Whoever else writes a file within this long of the session is taken for the session.
+constexpr std::chrono::milliseconds kShortestPause{3};
+constexpr std::chrono::milliseconds kLongestPause{1000};
+// A call that has changed nothing by then has failed, or had nothing to do.
+constexpr std::chrono::seconds kLongestCall{1};
+constexpr std::chrono::seconds kIdlePause{11};
+constexpr size_t kMaxTracked = 10'000;
+
+// Saving a file by a link moves its change time, so that one proves nothing here.
+bool IsSameState(Stamp first, const Stamp& second) {
+  first.changed_nanos = second.changed_nanos;
+  return first == second;
+}
+
+}  // namespace
+
+WriteTracker::WriteTracker(Session& session, CommandTree& commands, int host_root)
+    : history_(session.history()), commands_(commands), host_root_(host_root) {
+  if (!history_.is_on() || !session.setup().sees_writes()) return;
+  is_on_ = true;
+  history_.SetCatchUp(
+      [this](bool is_last) { SettleAll("/", is_last ? Urgency::kLast : Urgency::kSoFar); });
+}
+
+std::mutex& WriteTracker::LockOf(const std::string& path) {
+  return path_locks_.at(std::hash<std::string>()(path) % path_locks_.size());
+}
+
+UniqueFd WriteTracker::OpenParent(const std::string& path) const {
+  return OpenBeneath(host_root_, ParentOf(path), O_PATH | O_DIRECTORY);
+}
+
+void WriteTracker::BeforeChange(pid_t thread, const FileOperation& operation) {
+  using enum FileAction;
+  const FileAction action = operation.action;
+  if (!is_on_) return;
+  if (action == kRename || action == kExchange) return BeforeRename(thread, operation);
+  const bool is_folder = operation.file.type == S_IFDIR;
+  const bool writes =
+      action == kCreate || action == kLink ||
+      (operation.file.type == S_IFREG && (action == kOpenToWrite || action == kTruncate));
+  if (!writes && action != kDelete && action != kChangeMetadata) return;
+  const std::string& path = action == kLink ? operation.destination.path : operation.file.path;
+  if (action == kCreate && is_folder) history_.coverage().Forget(path);
+  const Coverage::Verdict verdict = history_.coverage().Classify(path, is_folder);
+  if (!verdict.is_in_roots) return;
+  const uint32_t step = commands_.StepOf(thread);
+  if (!verdict.IsSaved()) return history_.AddGap(step, verdict.left_out, verdict.kind);
+  Touch(step, path,
+        writes              ? Intent::kWrite
+        : action == kDelete ? Intent::kRemove
+                            : Intent::kChangeMode);
+}
+
+void WriteTracker::BeforeRename(pid_t thread, const FileOperation& operation) {
+  const std::string& from = operation.file.path;
+  const std::string& to = operation.destination.path;
+  const bool exchanges = operation.action == FileAction::kExchange;
+  const bool is_folder =
+      operation.file.type == S_IFDIR || (exchanges && operation.destination.type == S_IFDIR);
+  const Coverage::Verdict source = history_.coverage().Classify(from, is_folder);
+  const Coverage::Verdict target = history_.coverage().Classify(to, is_folder);
+  if ((!source.is_in_roots && !target.is_in_roots) || from == to) return;
+  const uint32_t step = commands_.StepOf(thread);
+
+  // A small file is saved as if it were deleted here and written there, which lets undo merge what
+  // an editor has saved by renaming. So is what leaves the files that undo covers.
+  const bool stays_in_sight = target.IsSaved() || (source.IsSaved() && target.left_out == to);
+  if (source.is_in_roots && stays_in_sight) {
+    const UniqueFd parent = OpenParent(from);
+    const Stamp moved = Sighting(parent.get(), NamePart(from)).stamp;
+    const auto is_saved_already = [&] {
+      const std::lock_guard lock(LockOf(from));
+      const std::optional<Tracked> tracked = Find(from);
+      return tracked && IsPartOf(*tracked, step, Intent::kWrite, moved);
+    };
+    if (is_folder || (moved.size > kLargestMergedFile && !is_saved_already())) {
+      return BeforeMove(step, operation, moved.inode);
+    }
+  }
+  for (const Coverage::Verdict* end : {&source, &target}) {
+    if (!end->left_out.empty()) history_.AddGap(step, end->left_out, end->kind);
+  }
+  if (source.IsSaved()) Touch(step, from, Intent::kWrite);
+  if (target.IsSaved()) Touch(step, to, exchanges ? Intent::kWrite : Intent::kRemove);
+  if (!is_folder || source.IsSaved() == target.IsSaved()) return;
+  const std::string& covered = source.IsSaved() ? from : to;
+  TouchTree(step, from, covered);
+  if (exchanges) TouchTree(step, to, covered);
+}
+
+// Touches the names in `walked`, as they are or will be spelled under `touched`.
+void WriteTracker::TouchTree(uint32_t step, const std::string& walked, const std::string& touched) {
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry(walked, error), end;
+       !error && entry != end; entry.increment(error)) {
+    Touch(step, JoinPath(touched, RelativeTo(entry->path().native(), walked)), Intent::kWrite);
+  }
+  if (error) history_.AddGap(step, touched, v1::HistoryChange::UNSEEN, "it could not be listed");
+}
+
+void WriteTracker::BeforeMove(uint32_t step, const FileOperation& operation, uint64_t inode) {
+  const std::string& from = operation.file.path;
+  const std::string& to = operation.destination.path;
+  // What is known of these paths will be true of others.
+  for (const std::string* end : {&from, &to}) {
+    SettleAll(*end + "/", Urgency::kLast);
+    history_.coverage().Forget(*end);
+    const std::lock_guard lock(LockOf(*end));
+    Settle(*end, Urgency::kLast);
+  }
+  const bool exchanges = operation.action == FileAction::kExchange;
+  const std::lock_guard lock(LockOf(to));
+  const UniqueFd parent = OpenParent(to);
+  const Sighting replaced(parent.get(), NamePart(to));
+  Tracked tracked{
+      .step = step, .intent = Intent::kMove, .before = replaced.stamp, .moved_inode = inode};
+  v1::HistoryChange change;
+  change.set_step(step);
+  change.set_kind(exchanges ? v1::HistoryChange::EXCHANGE : v1::HistoryChange::MOVE);
+  change.set_path(from);
+  change.set_destination(to);
+  if (!exchanges) Save(replaced, /*may_link=*/true, *change.mutable_before(), tracked);
+  tracked.change = history_.Begin(std::move(change));
+  tracked.latest = replaced.stamp;
+  Remember(to, tracked);
+  history_.NoteChangedFile(from, true, exchanges);
+}
+
+// True if a call can join the path's latest change, whose saved version then serves both.
+bool WriteTracker::IsPartOf(const Tracked& tracked, uint32_t step, Intent intent,
+                            const Stamp& now) {
+  if (tracked.step != step || tracked.intent == Intent::kMove) return false;
+  if (tracked.is_over && now != tracked.latest) return false;  // somebody else has been there
+  if (tracked.intent == Intent::kChangeMode) return intent == Intent::kChangeMode;
+  // Its removal failed, and writing to it would alter the saved version too.
+  return !tracked.is_linked || now.inode != tracked.before.inode || intent == Intent::kRemove;
+}
+
+void WriteTracker::Touch(uint32_t step, const std::string& path, Intent intent) {
+  {
+    std::unique_lock lock(mutex_);
+    const bool is_behind = under_way_.size() >= kMaxTracked;
+    lock.unlock();
+    if (is_behind) SettleAll("/", Urgency::kLast);
+  }
+  const std::lock_guard lock(LockOf(path));
+  const UniqueFd parent = OpenParent(path);
+  const Sighting seen(parent.get(), NamePart(path));
+  std::optional<Tracked> tracked = Find(path);
+  if (!tracked || !IsPartOf(*tracked, step, intent, seen.stamp)) {
+    if (tracked) Settle(path, Urgency::kLast);
+    tracked = Tracked{.step = step, .intent = intent, .before = seen.stamp};
+    v1::HistoryChange change;
+    change.set_step(step);
+    change.set_path(path);
+    if (intent == Intent::kChangeMode) {
+      change.set_kind(v1::HistoryChange::MODE);
+      *change.mutable_before()->mutable_node() = seen.node;
+    } else {
+      Save(seen, intent == Intent::kRemove, *change.mutable_before(), *tracked);
+    }
+    tracked->change = history_.Begin(std::move(change));
+  }
+  tracked->latest = seen.stamp;
+  Remember(path, *tracked);
+}
+
+void WriteTracker::Save(const Sighting& seen, bool may_link, v1::HistoryVersion& version,
+                        Tracked& tracked) {
+  if (!Exists(seen.node)) return;
+  *version.mutable_node() = seen.node;
+  if (!IsFile(seen.node)) return;
+  // Under another name the file could still be written.
+  if (may_link && (seen.links == 1 || (seen.node.mode() & 0222U) == 0)) {
+    history_.SaveLink(seen.folder, seen.name, version);
+    tracked.is_linked = version.saved() != 0;
+  }
+  if (!tracked.is_linked) {
+    const Result<UniqueFd> file = OpenRegularAt(seen.folder, seen.name);
+    if (file) history_.SaveCopy(file->get(), version);
+    if (!file) version.set_why_unsaved(file.error().system_code);
+  }
+  tracked.saved = version.saved();
+}
+
+std::optional<WriteTracker::Tracked> WriteTracker::Find(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  for (const auto* changes : {&under_way_, &over_}) {
+    if (const auto found = changes->find(path); found != changes->end()) return found->second;
+  }
+  return std::nullopt;
+}
+
+void WriteTracker::Remember(const std::string& path, Tracked tracked) {
+  tracked.is_over = false;
+  tracked.touched = Clock::now();
+  const std::lock_guard lock(mutex_);
+  over_.erase(path);
+  under_way_.insert_or_assign(path, tracked);
+  if (!std::exchange(has_news_, true)) wake_.notify_one();
+  if (has_thread_) return;
+  try {
+    std::thread(&WriteTracker::SettleInBackground, this).detach();
+    has_thread_ = true;
+  } catch (const std::system_error&) {
+    has_news_ = false;  // the user is out of processes, so the next change tries again
+  }
+}
+
+void WriteTracker::Settle(const std::string& path, Urgency urgency) {
+  std::optional<Tracked> tracked = Find(path);
+  if (!tracked || (tracked->is_over && urgency != Urgency::kLast)) return;
+  bool is_worth_keeping = false;
+  if (!tracked->is_over) {
+    const UniqueFd parent = OpenParent(path);
+    const Sighting first(parent.get(), NamePart(path));
+    const UniqueFd file = IsFile(first.node)
+                              ? OpenRegularAt(parent.get(), first.name).value_or(UniqueFd())
+                              : UniqueFd();
+    const bool has_run = !IsSameState(first.stamp, tracked->latest) ||
+                         Clock::now() - tracked->touched > kLongestCall;
+    tracked->is_over =
+        urgency == Urgency::kLast || (has_run && (!file || !IsOpenForWriting(file.get())));
+    if (!tracked->is_over && urgency == Urgency::kWhenOver) return;
+    // Again, since its writer may have finished only just now.
+    is_worth_keeping =
+        NoteOutcome(path, *tracked, file ? Sighting(parent.get(), first.name) : first, file.get());
+  }
+  const std::lock_guard lock(mutex_);
+  if (!tracked->is_over) {
+    under_way_.insert_or_assign(path, *tracked);
+    return;
+  }
+  under_way_.erase(path);
+  over_.erase(path);
+  if (over_.size() >= kMaxTracked) over_.clear();
+  if (is_worth_keeping && urgency != Urgency::kLast) over_.emplace(path, *tracked);
+}
+
+// False if the change has come to nothing.
+bool WriteTracker::NoteOutcome(const std::string& path, Tracked& tracked, const Sighting& seen,
+                               int file) {
+  std::optional<v1::HistoryVersion> after;
+  const bool is_move = tracked.intent == Intent::kMove;
+  const bool is_untouched =
+      is_move ? seen.stamp.inode != tracked.moved_inode
+              : IsSameState(seen.stamp, tracked.before) &&
+                    (!IsFile(seen.node) || tracked.saved == 0 || tracked.is_linked);
+  if (!is_untouched) {
+    after = DescribeOutcome(history_, path, seen.node, file, tracked.before,
+                            is_move ? 0 : tracked.saved);
+    if (after && after->digest().empty() && IsSameState(seen.stamp, tracked.before)) after.reset();
+  }
+  if (!after && !tracked.is_over) {
+    // The call may still come, so the saved version has to stay.
+    if (is_move) return true;
+    *after.emplace().mutable_node() = seen.node;
+  }
+  history_.Finish(tracked.change, after ? &*after : nullptr);
+  history_.Discard(std::exchange(tracked.saved_after, after ? after->saved() : 0));
+  if (!after) history_.Discard(tracked.saved);
+  if (!tracked.is_over) return true;
+  tracked.latest = seen.stamp;
+  const auto is_listed = [&](mode_t mode) { return mode != 0 && (is_move || !S_ISDIR(mode)); };
+  if (after || tracked.before.mode == 0) {
+    history_.NoteChangedFile(path, is_listed(tracked.before.mode), is_listed(seen.stamp.mode));
+  }
+  if (after && !is_move && IsFile(seen.node) && seen.links > 1 &&
+      seen.stamp.inode == tracked.before.inode) {
+    history_.AddGap(tracked.step, path, v1::HistoryChange::UNSEEN,
+                    "its other hard links keep the change");
+  }
+  return after.has_value();
+}
+
+void WriteTracker::SettleAll(const std::string& prefix, Urgency urgency) {
+  Strings paths;
+  {
+    const std::lock_guard lock(mutex_);
+    for (const auto* changes : {&under_way_, &over_}) {
+      for (auto at = changes->lower_bound(prefix);
+           at != changes->end() && at->first.starts_with(prefix); ++at) {
+        paths.push_back(at->first);
+      }
+      if (urgency != Urgency::kLast || prefix == "/") break;
+    }
+  }
+  for (const std::string& path : paths) {
+    std::unique_lock lock(LockOf(path), std::defer_lock);
+    if (urgency != Urgency::kWhenOver) lock.lock();
+    if (lock.owns_lock() || lock.try_lock()) Settle(path, urgency);
+  }
+}
+
+void WriteTracker::SettleInBackground() {
+  for (std::chrono::milliseconds pause = kShortestPause;;) {
+    std::this_thread::sleep_for(kShortestPause);
+    const Clock::time_point began = Clock::now();
+    SettleAll("/", Urgency::kWhenOver);
+    history_.Maintain();
+    // Many files that stay open must not keep a processor busy.
+    const Clock::duration spent = Clock::now() - began;
+    std::this_thread::sleep_for(std::min<Clock::duration>(spent, kLongestPause / 20));
+    std::unique_lock lock(mutex_);
+    const auto has_news = [&] { return has_news_; };
+    if (!wake_.wait_for(lock, under_way_.empty() ? kIdlePause : pause, has_news) &&
+        under_way_.empty()) {
+      lock.unlock();
+      history_.Maintain();  // for the audit log's list of files
+      lock.lock();
+      wake_.wait(lock, has_news);
+    }
+    pause = std::exchange(has_news_, false)
+                ? kShortestPause
+                : std::min(pause * 5 / 4 + kShortestPause, kLongestPause);
+  }
+}
+
+}  // namespace safehouse
