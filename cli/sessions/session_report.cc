@@ -89,13 +89,8 @@ std::string FormatWhatItDid(const v1::SessionDetails& details, bool everything) 
       requests.push_back({ShortTime(event.time_micros()), event.brokered().host(),
                           DescribeRequest(event.brokered())});
     }
-    const v1::FilesChanged& changed = event.files();
-    for (const auto& [verb, paths] :
-         {std::pair("created", &changed.created()), std::pair("changed", &changed.changed()),
-          std::pair("deleted", &changed.deleted())}) {
-      for (const std::string& path : *paths)
-        files.push_back({verb, AbbreviateHome(path, policy.home())});
-    }
+    for (const auto& [verb, path] : ListChanges(event.files()))
+      files.push_back({std::string(verb), AbbreviateHome(path, policy.home())});
   }
   const auto section = [&](std::string_view title, std::vector<Strings> rows) {
     const size_t left_out = everything ? 0 : rows.size() - std::min(rows.size(), kMostRows);

@@ -119,10 +119,11 @@ Result<std::string> ClosingReport(DaemonClient& daemon, const std::string& sessi
   if (!running_outside.empty())
     lines.push_back("these run outside the sandbox: " + FewOf(running_outside));
   if (!changes.pushed.empty()) lines.push_back("pushed " + FewOf(changes.pushed));
+  // Only where it leaves room for the last two.
+  if (!refused.empty() && lines.size() < 3) lines.push_back("refused: " + FewOf(refused));
   if (!counts.empty()) {
     lines.push_back(Cat(listed.more() ? "over " : "", Join(counts, " and "),
-                        "; see `safehouse denials --session ", session, "`",
-                        refused.empty() ? "" : Cat(" (refused: ", FewOf(refused), ")")));
+                        "; see `safehouse denials --session ", session, "`"));
   }
   if (!changes.summary.empty()) {
     lines.push_back(Cat("review with `safehouse history ", session,

@@ -64,9 +64,12 @@ Result<v1::RecordBody> ParseRecordBody(std::string_view bytes) {
 Result<> ForEachEvent(Database& database, const std::string& session, RecordKind kind,
                       const std::function<void(const v1::Event&)>& visit) {
   return database.Scan(
-      "SELECT body FROM records WHERE session = ? AND kind = ? AND fold IS NULL ORDER BY sequence",
+      "SELECT body, time FROM records WHERE session = ? AND kind = ? AND fold IS NULL "
+      "ORDER BY sequence",
       {session, Stored(kind)}, [&](const SqlRow& row) -> Result<bool> {
-        visit(TRY(ParseRecordBody(row.Bytes(0))).event());
+        v1::RecordBody body = TRY(ParseRecordBody(row.Bytes(0)));
+        body.mutable_event()->set_time_micros(row.Integer(1));
+        visit(body.event());
         return true;
       });
 }

@@ -34,12 +34,9 @@ RecordGist GistOfRequest(const v1::AccessRequest& request) {
 }
 
 RecordGist GistOfFiles(const v1::FilesChanged& files) {
-  Strings parts;
-  for (const auto& [verb, paths] :
-       {std::pair("created ", &files.created()), std::pair("changed ", &files.changed()),
-        std::pair("deleted ", &files.deleted())}) {
-    if (!paths->empty()) parts.push_back(verb + ShellJoin({paths->begin(), paths->end()}));
-  }
+  const Strings parts = Mapped(ListChanges(files), [](const auto& change) {
+    return Cat(change.first, " ", ShellQuote(change.second));
+  });
   return {"files", "", Join(parts, "; ")};
 }
 

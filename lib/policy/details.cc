@@ -16,7 +16,10 @@ void AddDetailFields(const v1::Event& event, JsonObject& json) {
   if (const v1::FilesChanged& files = event.files(); event.has_files()) {
     json.Texts("created", files.created())
         .Texts("changed", files.changed())
-        .Texts("deleted", files.deleted());
+        .Texts("deleted", files.deleted())
+        .Objects("renamed", Mapped(files.renamed(), [](const v1::FilesChanged::Rename& rename) {
+                   return JsonObject().Text("from", rename.from()).Text("to", rename.to());
+                 }));
   }
   if (const v1::BrokeredRequest& request = event.brokered(); event.has_brokered()) {
     json.Text("method", request.method())
@@ -24,6 +27,18 @@ void AddDetailFields(const v1::Event& event, JsonObject& json) {
         .Text("path", request.path())
         .Number("status", request.status());
   }
+}
+
+std::vector<std::pair<std::string_view, std::string>> ListChanges(const v1::FilesChanged& files) {
+  std::vector<std::pair<std::string_view, std::string>> changes;
+  for (const std::string& path : files.created()) changes.emplace_back("created", path);
+  for (const std::string& path : files.changed()) changes.emplace_back("changed", path);
+  for (const std::string& path : files.deleted()) changes.emplace_back("deleted", path);
+  for (const v1::FilesChanged::Rename& rename : files.renamed()) {
+    changes.emplace_back("renamed", rename.from());
+    changes.emplace_back("to", rename.to());
+  }
+  return changes;
 }
 
 std::string DescribeRequest(const v1::BrokeredRequest& request) {

@@ -14,6 +14,9 @@ bool IsDetail(const v1::Event& event);
 // Adds nothing for any other event.
 void AddDetailFields(const v1::Event& event, JsonObject& json);
 
+// Each path with what happened to it: "created", "changed", "deleted", "renamed" or "to".
+std::vector<std::pair<std::string_view, std::string>> ListChanges(const v1::FilesChanged& files);
+
 // "POST /v1/messages: 200"
 std::string DescribeRequest(const v1::BrokeredRequest& request);
 

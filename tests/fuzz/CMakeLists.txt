@@ -33,7 +33,9 @@ safehouse_fuzzer(mcp LINK safehouse_mcp SOURCES sandbox/warden/watcher/json_chan
 safehouse_fuzzer(team LINK safehouse_team_set SOURCES daemon/teams/memberships.cc)
 safehouse_fuzzer(policy LINK safehouse_compiler tomlplusplus::tomlplusplus
   SOURCES daemon/approvals/grants/toml_edit.cc daemon/audit/limits.cc)
+safehouse_fuzzer(history LINK safehouse_history SOURCES sandbox/warden/history/command_lines.cc
+  sandbox/warden/recorder/repository.cc)
 safehouse_fuzzer(inside LINK safehouse_guard)
 safehouse_fuzzer(views LINK safehouse_sandbox)
-safehouse_fuzzer(client LINK safehouse_sandbox safehouse_term SOURCES cli/common/query_options.cc)
+safehouse_fuzzer(client LINK safehouse_sandbox safehouse_cli_common)
 safehouse_fuzzer(repository LINK safehouse_copy SOURCES sandbox/resolve/git_layout.cc)

@@ -180,6 +180,17 @@ void SessionHistory::NoteChangedFile(const std::string& path, bool existed, bool
   if (!file->second.first && !exists) changed_files_.erase(file);
 }
 
+void SessionHistory::NoteRenamed(const std::string& from, const std::string& to) {
+  if (to.find(".git/") != std::string::npos) return;
+  v1::Event event;
+  v1::FilesChanged::Rename& rename = *event.mutable_files()->add_renamed();
+  rename.set_from(from);
+  rename.set_to(to);
+  const std::lock_guard lock(mutex_);
+  RecordChangedFiles();  // under the names that they had
+  recorder_.RecordDetail(std::move(event));
+}
+
 void SessionHistory::RecordChangedFiles() {
   v1::Event event;
   int count = 0;

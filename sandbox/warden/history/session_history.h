@@ -55,6 +55,7 @@ class SessionHistory {
 
   // For the audit log.
   void NoteChangedFile(const std::string& path, bool existed, bool exists);
+  void NoteRenamed(const std::string& from, const std::string& to);
 
   // Writes what is waiting, and keeps the store within its budget. Call it often, off the path of
   // any request.

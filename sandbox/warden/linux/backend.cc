@@ -65,6 +65,9 @@ class LinuxBackend : public Backend {
   }
 
   std::optional<int> WaitStatus() const override {
+    // The listener hangs up a moment before the last process has finished exiting.
+    pollfd wait{command_.get(), POLLIN, 0};
+    poll(&wait, 1, 1000);
     return WaitStatusOf(session_.setup().session().pid(), command_.get());
   }
 

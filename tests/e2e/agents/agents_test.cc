@@ -5,6 +5,7 @@
 #include "tests/e2e/agents/mock/model.h"
 #include "tests/e2e/agents/workbench.h"
 #include "tests/e2e/asking/terminal.h"
+#include "tests/support/tree_description.h"
 
 namespace safehouse::test {
 namespace {
@@ -61,6 +62,10 @@ class Agent : public Workbench {
     EXPECT_THAT(output.out, HasSubstr(MockModel::kFinalAnswer));
     EXPECT_TRUE(model.WasSent("committed-42")) << output;
     EXPECT_EQ(world.Setup("git show HEAD:notes.txt; git status --short"), "first\nedited\n");
+    if (kIsDarwin) return;  // where no command is seen
+    // Each agent starts its commands in its own way, and each is one step in the agent's words.
+    EXPECT_THAT(world.Setup("safehouse history"),
+                HasSubstr("sh work.sh`: 1 file changed, git's data changed\n"));
   }
 
   void ExpectCleanTurn(const Environment& variables, const Strings& command) {
@@ -94,6 +99,26 @@ TEST_P(Agent, ClaudeCodeEditsAndCommitsWhileSshStaysClosed) {
   }
   // Its state outlives the session, or the user would log in every time.
   EXPECT_THAT(world.Read("~/.claude.json"), HasSubstr("firstStartTime"));
+}
+
+TEST_P(Agent, OneCommandBringsBackAllThatClaudeCodeDeleted) {
+  REQUIRE_AGENT("claude");
+  world.Setup(
+      "echo ignored > .gitignore; echo x > ignored; mkdir new; echo y > new/untracked; "
+      "echo stashed >> notes.txt; git stash -q; echo staged >> notes.txt; git add notes.txt; "
+      "echo unstaged >> notes.txt");
+  const std::string git_state =
+      "git fsck --strict; git log --all; git stash list; git status -s; git diff";
+  const auto before = std::pair(DescribeTree(world.project), world.Setup(git_state));
+  const MockModel model("rm -rf -- * .git .gitignore");
+  ASSERT_TRUE(Succeeded(ClaudeTurn(model)));
+  ASSERT_FALSE(world.Exists("notes.txt") || world.Exists(".git/HEAD"));
+  if (!kIsDarwin) {
+    EXPECT_THAT(world.Setup("safehouse history"),
+                HasSubstr("  `rm -rf -- * .git .gitignore`: 5 files deleted"));
+  }
+  EXPECT_TRUE(Exited(world.Safehouse({"undo", "--yes"}), 0, "Undone. "));
+  EXPECT_EQ(std::pair(DescribeTree(world.project), world.Setup(git_state)), before);
 }
 
 TEST_P(Agent, AServerThatClaudeCodeAddsIsReported) {

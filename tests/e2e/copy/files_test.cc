@@ -1,7 +1,7 @@
 #include "lib/base/quoting.h"
 #include "lib/policy/rules.h"
 #include "tests/e2e/copy/fixture.h"
-#include "tests/e2e/copy/random_work.h"
+#include "tests/support/random_work.h"
 
 namespace safehouse::test {
 namespace {

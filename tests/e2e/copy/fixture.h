@@ -1,17 +1,13 @@
 #pragma once
 
-#include <map>
 #include <string>
 
 #include "safehouse/v1/copies.pb.h"
 #include "safehouse/v1/policy.pb.h"
+#include "tests/support/tree_description.h"
 #include "tests/support/world.h"
 
 namespace safehouse::test {
-
-// Each path under `root` with its mode and its bytes or target. Git directories are left out.
-using TreeDescription = std::map<std::string, std::string>;
-TreeDescription DescribeTree(const std::string& root);
 
 // Drives safehouse-copy as the client does, but with no sandbox, so that a test can do in the copy
 // all that the worst session might.
@@ -37,10 +33,5 @@ class CopyTest : public WorldTest {
   std::string id;
   v1::CopyInfo copied;
 };
-
-inline const std::string kCommitAll = "git add -A; git commit -qm ";
-inline const std::string kSmallRepository =
-    "git init -q; seq 20 > numbers; echo one > other; echo build/ > .gitignore; " + kCommitAll +
-    "first\n";
 
 }  // namespace safehouse::test

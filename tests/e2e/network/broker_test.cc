@@ -53,6 +53,21 @@ r.urlopen(r.Request('$url', headers={'Authorization': 'token $KEY'}), context=co
   EXPECT_THAT(internet->Seen(), Not(HasSubstr("placeholder")));
 }
 
+TEST_F(Broker, EachRequestIsOnRecordWithoutItsQuery) {
+  ASSERT_TRUE(Succeeded(Run("get -d body-text 'https://api.example.test/v1/items?key=in-query'")));
+  ASSERT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));
+  const Json session = world.Query({"sessions", "show"}).at(0);
+  EXPECT_EQ(session["secrets"], Json::array({"api"}));
+  ASSERT_EQ(session["requests"].size(), 1);
+  Json request = session["requests"][0];
+  request.erase("time");
+  EXPECT_EQ(request, Json({{"method", "POST"},
+                           {"host", "api.example.test:443"},
+                           {"path", "/v1/items"},
+                           {"status", 200}}));
+  EXPECT_THAT(world.Setup("safehouse audit export"), Not(HasSubstr(kRealKey)));
+}
+
 TEST_F(Broker, GitAsksWithoutCredentialsAndThenWithBasic) {
   ServeRepository([](const gateway::HttpHead& request) {
     return gateway::DecodeBasic(request.Value("authorization")).value_or("").ends_with(kRealKey);

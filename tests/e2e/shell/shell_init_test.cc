@@ -69,6 +69,34 @@ TEST_P(ShellInit, ConfinesAgentsAndReportsTheirDenials) {
   EXPECT_THAT(Run("cat ~/.ssh/key", "--also cat").err, HasSubstr("1 denial"));
 }
 
+TEST_P(ShellInit, EndsASessionWithAtMostFiveLines) {
+  world.Write("~/.ssh/key", "secret\n");
+  world.Setup(
+      "git init -q -b main; git init -q --bare .remote; git remote add origin .remote; echo "
+      ".remote > .gitignore; "
+      "echo old > old; git add -A; git commit -qm first");
+  world.Write("~/bin/codex", "#!/bin/sh\ntouch -c old; git status >/dev/null; cp old x; rm x\n",
+              0755);
+  EXPECT_EQ(Run("codex").err, "");
+
+  world.Write("~/bin/claude",
+              "#!/bin/sh\nrm old; touch Makefile \"$(printf 'a\\033b')\"; git push -q origin main; "
+              "cat ~/.ssh/key 2>/dev/null\n",
+              0755);
+  const ProcessOutput output = Run("claude");
+  const std::string id = world.Query({"sessions"}).back()["id"];
+  Strings expected{"safehouse: 1 file deleted, 2 created, git's data changed",
+                   "safehouse: these run outside the sandbox: Makefile",
+                   "safehouse: pushed origin/main",
+                   Cat("safehouse: 1 denial; see `safehouse denials --session ", id, "`"),
+                   Cat("safehouse: review with `safehouse history ", id,
+                       "`; take it back with `safehouse undo --all --session ", id, "`")};
+  // There the count of denials does not wait for the system log.
+  if (kIsDarwin && output.err.find("denial") == std::string::npos)
+    expected.erase(expected.begin() + 3);
+  EXPECT_EQ(SplitList(output.err, '\n'), expected);
+}
+
 TEST_P(ShellInit, WarnsOfAnAliasThatWouldBypassIt) {
   if (is_fish()) {
     world.Write("~/bin/claude", "#!/bin/sh\necho in $SAFEHOUSE_SESSION\n", 0755);

@@ -46,5 +46,33 @@ TEST_F(TeamTest, AuditRecordsReachAnOtlpReceiverThroughAnOutageAndARestart) {
   EXPECT_EQ(world.Safehouse({"team", "export", "http://example.com"}).status, 125);
 }
 
+TEST_F(TeamTest, OnlyAReceiverThatAskedForDetailGetsIt) {
+  const std::string python = BuildPath("otlp/bin/python");
+  if (FileType(python) == 0) GTEST_SKIP() << "run tools/install-otlp for the official definitions";
+  world.Setup("mkdir $ROOT/otlp");
+  const LoopbackServer receiver(python, "otlp", world.root + "/otlp");
+  const std::string url = Cat("http://localhost:", receiver.port);
+  Sign(1, Cat("[export]\nendpoint = '", url, "'\ndetail = true\nheaders = { X-Token = 'team' }\n"));
+  Join();
+  EXPECT_THAT(world.Setup("safehouse team status"), HasSubstr("on: also each command"));
+  EXPECT_THAT(world.Setup(Cat("safehouse team export ", url, " --header X-Token=own")),
+              HasSubstr("off: no list"));
+  ASSERT_TRUE(Succeeded(world.Confined("touch made; true")));
+  std::map<std::string, std::set<std::string>> events;
+  ASSERT_TRUE(Eventually([&] {
+    const std::string received = world.Read(world.root + "/otlp/received");
+    for (const std::string_view line : SplitLines(received)) {
+      const Json record = Json::parse(line, nullptr, false);
+      if (record.is_object()) events[record["token"]].insert(record["event"]);
+    }
+    return events["own"].contains("safehouse.session.end") &&
+           events["team"].contains("safehouse.session.end");
+  }));
+  EXPECT_THAT(events["team"], ::testing::Contains("safehouse.files"));
+  EXPECT_EQ(events["team"].contains("safehouse.command"), !kIsDarwin);
+  EXPECT_THAT(events["own"], ::testing::Each(::testing::AllOf(::testing::Ne("safehouse.files"),
+                                                              ::testing::Ne("safehouse.command"))));
+}
+
 }  // namespace
 }  // namespace safehouse::test

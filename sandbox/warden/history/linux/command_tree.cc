@@ -84,10 +84,14 @@ void CommandTree::BeforeExec(pid_t thread, const Strings& arguments) {
   const std::shared_ptr<Process> process = ProcessOf(thread);
   const bool is_first = first_ == 0;
   if (is_first) session_.set_command_pid(first_ = process->pid);
-  const bool is_script = !ShellScriptIn(arguments).empty();
+  const std::string script = ShellScriptIn(arguments);
+  const bool is_script = !script.empty();
   std::string agent = AgentRunBy(arguments);
-  if (process->is_leader && !process->command->has_executed && IsBareShell(arguments))
+  // The first line of the session's own script would not say which line wrote a file.
+  if ((process->is_leader && !process->command->has_executed && IsBareShell(arguments)) ||
+      (is_first && Contains(script, '\n'))) {
     agent = BaseName(arguments[0]);
+  }
   const bool is_named_agent = !agent.empty();
   const bool was_agent = process->is_agent;
   process->is_agent = is_named_agent ||

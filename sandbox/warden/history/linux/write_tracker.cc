@@ -125,8 +125,11 @@ void WriteTracker::BeforeMove(uint32_t step, const FileOperation& operation, uin
   const std::lock_guard lock(LockOf(to));
   const UniqueFd parent = OpenParent(to);
   const Sighting replaced(parent.get(), NamePart(to));
-  Tracked tracked{
-      .step = step, .intent = Intent::kMove, .before = replaced.stamp, .moved_inode = inode};
+  Tracked tracked{.step = step,
+                  .intent = Intent::kMove,
+                  .before = replaced.stamp,
+                  .moved_inode = inode,
+                  .moved_from = from};
   v1::HistoryChange change;
   change.set_step(step);
   change.set_kind(exchanges ? v1::HistoryChange::EXCHANGE : v1::HistoryChange::MOVE);
@@ -136,7 +139,6 @@ void WriteTracker::BeforeMove(uint32_t step, const FileOperation& operation, uin
   tracked.change = history_.Begin(std::move(change));
   tracked.latest = replaced.stamp;
   Remember(to, tracked);
-  history_.NoteChangedFile(from, true, exchanges);
 }
 
 // True if a call can join the path's latest change, whose saved version then serves both.
@@ -274,8 +276,10 @@ bool WriteTracker::NoteOutcome(const std::string& path, Tracked& tracked, const 
   if (!after) history_.Discard(tracked.saved);
   if (!tracked.is_over) return true;
   tracked.latest = seen.stamp;
-  const auto is_listed = [&](mode_t mode) { return mode != 0 && (is_move || !S_ISDIR(mode)); };
-  if (after || tracked.before.mode == 0) {
+  const auto is_listed = [](mode_t mode) { return mode != 0 && !S_ISDIR(mode); };
+  if (is_move) {
+    if (after) history_.NoteRenamed(tracked.moved_from, path);
+  } else if (after || tracked.before.mode == 0) {
     history_.NoteChangedFile(path, is_listed(tracked.before.mode), is_listed(seen.stamp.mode));
   }
   if (after && !is_move && IsFile(seen.node) && seen.links > 1 &&

@@ -44,6 +44,7 @@ class WriteTracker {
     uint64_t saved_after = 0;
     bool is_linked = false;  // `saved` is another name of the file itself
     uint64_t moved_inode = 0;
+    std::string moved_from{};
     Stamp latest;  // just before the latest call, or when the outcome was noted
     bool is_over = false;
     Clock::time_point touched;

@@ -1,4 +1,4 @@
-#include "tests/e2e/copy/random_work.h"
+#include "tests/support/random_work.h"
 
 #include "lib/base/quoting.h"
 #include "tests/support/expect.h"

@@ -1,0 +1,1 @@
+safehouse_tests()

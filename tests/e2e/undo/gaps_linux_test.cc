@@ -1,0 +1,160 @@
+// What undo cannot save, and what it does when the disk fills or a process is killed.
+#include <sys/mount.h>
+
+#include <csignal>
+
+#include "tests/e2e/session/denial_log.h"
+#include "tests/e2e/undo/fixture.h"
+#include "tests/support/signal_at_call_linux.h"
+
+namespace safehouse::test {
+namespace {
+
+class Gaps : public WorldTest, public Undoing {
+ protected:
+  Gaps() : Undoing(world) {}
+
+  void TearDown() override {
+    if (!mounted_.empty()) umount2(mounted_.c_str(), MNT_DETACH);
+  }
+
+  void PutStoreOnSmallDisk() {
+    mounted_ = world.state + "/history";
+    world.Setup(Cat("mkdir -p '", mounted_, "'"));
+    ASSERT_EQ(mount("tmpfs", mounted_.c_str(), "tmpfs", 0,
+                    Cat("size=2m,mode=700,uid=", world.account.uid).c_str()),
+              0);
+  }
+
+  // Kills an undo at each of its calls in turn.
+  void KillUndoAtEveryCall() {
+    world.Setup("mkdir gone shut; seq 300 | tee gone/file > shut/file; chmod 555 shut");
+    const State before = Now();
+    Session(
+        "sh -c 'seq 400 > numbers; git add numbers; rm -r other; mv gone other; echo x > "
+        "shut/file; ln -s other gone; chmod 700 .gitignore'");
+    const State after = Now();
+    const auto helper = [&](const char* verb) {
+      return world.Spec({world.prefix + "/libexec/safehouse/safehouse-undo", verb,
+                         verb == std::string("undo") ? "--yes" : "--json"});
+    };
+    int rolled_back = 0;
+    int finished = 0;
+    for (int call = 1; SignalAtCall(helper("undo"), call, SIGKILL); ++call) {
+      SignalAtCall(helper("history"), 1 + call % 7, SIGKILL);  // the recovery is cut short too
+      const bool is_undone = world.Query({"history"}).at(0)["undone"];
+      ASSERT_EQ(Now(), is_undone ? before : after) << "killed at call " << call;
+      ++(is_undone ? finished : rolled_back);
+      if (is_undone) {
+        ASSERT_TRUE(Succeeded(Redo())) << call;
+      }
+    }
+    EXPECT_EQ(Now(), before);
+    EXPECT_GT(rolled_back, 10);
+    EXPECT_GT(finished, 2);
+  }
+
+  std::string mounted_;
+};
+
+TEST_F(Gaps, WhatToolsMakeIsLeftOutAndNamed) {
+  world.Setup(
+      "mkdir -p node_modules/.bin target build fixture/node_modules __pycache__; touch "
+      "target/CACHEDIR.TAG __pycache__/a.pyc; "
+      "echo mine | tee node_modules/a target/a build/notes fixture/node_modules/a");
+  Session("rm -r node_modules target build fixture __pycache__");
+  EXPECT_THAT(world.Setup("safehouse history"),
+              HasSubstr("not saved: node_modules, target (dependencies and build output"));
+  const ProcessOutput undone = Undo({"--json"});
+  ASSERT_TRUE(Succeeded(undone));
+  const Json outcome = Json::parse(undone.out);
+  EXPECT_EQ(outcome["complete"], false);
+  EXPECT_EQ(outcome["not_restored"].size(), 3);
+  // A person's folder of the same name is no tool's.
+  EXPECT_EQ(world.Setup("cat build/notes fixture/node_modules/a"), "mine\nmine\n");
+  EXPECT_FALSE(world.Exists("node_modules"));
+}
+
+TEST_F(Gaps, AStepThatSavedNothingIsNotPassedOver) {
+  world.Setup("mkdir -p node_modules/.bin");
+  Session("rm other; rm -r node_modules");
+  EXPECT_TRUE(Exited(Undo(), 0, "not restored: node_modules"));
+  EXPECT_FALSE(world.Exists("other"));
+}
+
+TEST_F(Gaps, WhatIsMovedIntoALeftOutFolderIsSavedFirst) {
+  world.Setup("mkdir -p node_modules/.bin src; echo mine > src/a");
+  Session("sh -c 'mv src node_modules; rm -r node_modules'");
+  EXPECT_TRUE(Succeeded(Undo()));
+  EXPECT_EQ(world.Read("src/a"), "mine\n");
+}
+
+TEST_F(Gaps, TheStoreKeepsToItsSizeAndLosesLargeFilesFirst) {
+  world.Write("~/.config/safehouse/policy.toml", "undo.max_size = '4M'\n");
+  world.Setup(
+      "for n in 1 2 3; do head -c 1900K /dev/urandom > large$n; done; head -c 3M /dev/urandom > "
+      "huge");
+  Session("rm numbers; echo x >> huge; rm large1; rm large2; rm large3");
+  ASSERT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));
+  EXPECT_LE(SavedBytes(), 4 << 20);
+  const ProcessOutput undone = Undo({"--all"});
+  EXPECT_TRUE(Exited(undone, 2, "not restored: huge (it was too large to save)"));
+  EXPECT_THAT(undone.out, HasSubstr("(its saved version was removed to make room)"));
+  EXPECT_TRUE(world.Exists("numbers"));
+}
+
+TEST_F(Gaps, OldHistoriesAreRemoved) {
+  Session("rm other");
+  ASSERT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));
+  const auto age = [&](int days) {
+    world.Setup(Cat("touch -d '", days, " days ago' '", world.state, "'/history/v1/*/log"));
+  };
+  age(6);
+  EXPECT_EQ(world.Query({"history"}).size(), 1);
+  age(8);
+  EXPECT_TRUE(Exited(world.Safehouse({"history"}), 0, "is too old"));
+  EXPECT_EQ(SavedBytes(), 0);
+}
+
+TEST_F(Gaps, AFullDiskStopsNoWorkAndIsNamed) {
+  if (!IsolateMachine()) GTEST_SKIP() << "only root can mount a file system to fill";
+  PutStoreOnSmallDisk();
+  world.Setup("head -c 3M /dev/urandom > large");
+  Session("rm large numbers");
+  EXPECT_TRUE(Exited(Undo(), 2, "not restored: large (the disk was too full to save it)"));
+  EXPECT_TRUE(world.Exists("numbers"));
+
+  const std::string fill = Cat("cat /dev/zero > '", mounted_, "/filler' 2>/dev/null");
+  EXPECT_TRUE(Succeeded(world.Host(Interleaved("touch early; pause; touch late{1..200}; rm other",
+                                               "safehouse history >/dev/null; " + fill))));
+  EXPECT_TRUE(Exited(world.Safehouse({"history"}), 0, "were not recorded at all"));
+
+  world.Setup(Cat("rm -r '", mounted_, "'/*; ", fill, " || true"));
+  EXPECT_TRUE(Succeeded(world.Confined("rm numbers")));
+  EXPECT_TRUE(Eventually([&] {
+    return Json(LastDenials(world)).dump().find("cannot be undone") != std::string::npos;
+  }));
+}
+
+TEST_F(Gaps, AKilledWardenLosesNoFile) {
+  world.Setup("mkdir many; for n in $(seq 3000); do echo $n > many/$n; done");
+  const State before = Now();
+  (void)world.Host(Interleaved(
+      "(while rm -r many; do :; done) & pause",
+      Cat(kFindWarden, "while [ $(ls many | wc -l) = 3000 ]; do :; done; kill -KILL $warden")));
+  ASSERT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));
+  ASSERT_NE(Now(), before);
+  EXPECT_TRUE(Succeeded(Undo({"--all"})));
+  EXPECT_EQ(Now(), before);
+}
+
+TEST_F(Gaps, AKilledUndoIsWholeOrNothing) { KillUndoAtEveryCall(); }
+
+TEST_F(Gaps, SoIsOneWhoseStoreIsOnAnotherDisk) {
+  if (!IsolateMachine()) GTEST_SKIP() << "only root can mount a second file system";
+  PutStoreOnSmallDisk();
+  KillUndoAtEveryCall();
+}
+
+}  // namespace
+}  // namespace safehouse::test
