@@ -66,15 +66,11 @@ Result<> SendBatch(Store& store, const Receiver& target, int64_t failures) {
   const int64_t limit = kBatchRecords >> std::min<int64_t>(failures, 9);
   std::vector<AuditRecord> records = TRY(store.Query(ReadAuditRecords, target.cursor, limit));
   if (records.empty()) return Fail("retention removed the records that were waiting");
-  int64_t last = records.back().sequence;
-  std::erase_if(records, [&](const AuditRecord& record) {
-    return !target.sends_detail && IsDetail(record.body.event());
-  });
-  if (records.empty()) {
-    return store.Write([&](Database& database) {
-      return database.Execute("UPDATE exports SET cursor = max(cursor, ?) WHERE team = ?",
-                              {last, target.team});
-    });
+  // Its number still goes, so that the receiver can tell that nothing was lost.
+  for (AuditRecord& record : records) {
+    if (target.sends_detail || !IsDetail(record.body.event())) continue;
+    record.body.mutable_note()->set_action("withheld");
+    record.time_micros -= record.time_micros % kMicrosPerSecond;
   }
   v1::PostRequest post;
   post.set_url(OtlpLogsUrl(target.endpoint));
@@ -87,14 +83,13 @@ Result<> SendBatch(Store& store, const Receiver& target, int64_t failures) {
        post.body().size() > kMaxBatchBytes && records.size() > 1;
        post.set_body(EncodeOtlpLogs(records))) {
     records.resize(records.size() / 2);
-    last = records.back().sequence;
   }
   const int32_t status = TRY(CallPolicyHelper<v1::PostResponse>("post", post)).status();
   if (status / 100 != 2) return Fail(Cat("the receiver answered HTTP ", status));
   return store.Write([&](Database& database) -> Result<> {
     return database.Execute(
         "UPDATE exports SET cursor = max(cursor, ?), delivered = ?, error = '' WHERE team = ?",
-        {last, NowMicros(), target.team});
+        {records.back().sequence, NowMicros(), target.team});
   });
 }
 

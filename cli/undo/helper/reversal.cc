@@ -164,16 +164,16 @@ class ChangeReverser {
   Result<> MoveBack() {
     const std::string& destination = change_.record.destination();
     const bool exchanges = change_.record.kind() == v1::HistoryChange::EXCHANGE;
-    const auto is_wanted = [&](const std::string& wanted) { return IsWithin(wanted, destination); };
-    if (!selection_.Includes(destination) && std::ranges::none_of(selection_.paths, is_wanted))
-      return {};
-    const Cell arrived = TRY(tree_.At(destination));
-    const bool is_back = Exists(TRY(tree_.At(path_)).node);
-    if ((!change_.after && is_back) || (is_back && !Exists(arrived.node))) return {};
-    if (!Exists(arrived.node)) return Fail("it has been moved or deleted since");
-    // A file that was filled in since may be a secret, which only its new name protects.
-    if (!IsAsLeft(arrived))
-      return Fail(Cat("it has changed since it was renamed from ", BaseName(path_)));
+    // Otherwise only some paths in the folder are wanted, and the folder itself may be long gone.
+    if (selection_.Includes(destination)) {
+      const Cell arrived = TRY(tree_.At(destination));
+      const bool is_back = Exists(TRY(tree_.At(path_)).node);
+      if (is_back && (!change_.after || !Exists(arrived.node))) return {};
+      if (!Exists(arrived.node)) return Fail("it has been moved or deleted since");
+      // A file that was filled in since may be a secret, which only its new name protects.
+      if (!IsAsLeft(arrived))
+        return Fail(Cat("it has changed since it was renamed from ", BaseName(path_)));
+    }
 
     std::map<std::string, Cell> moved;
     std::set<std::string> vacated;

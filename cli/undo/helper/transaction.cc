@@ -58,6 +58,7 @@ class UndoRecorder {
         change.record.mutable_before()->set_saved(Reserve(edit.before()));
         TRY(staging.SaveReplaced(i, edit, writer_.files(), Cat(latest_saved_)));
       }
+      if (IsFile(edit.after())) TRY(DescribeBytes(part, edit, change.after));
       if (const auto source = moved_from_.find(path); source != moved_from_.end()) {
         change.record.set_kind(v1::HistoryChange::MOVE);
         change.record.set_path(source->second);
@@ -65,7 +66,6 @@ class UndoRecorder {
         moves_.push_back(std::move(change));
         continue;
       }
-      if (IsFile(edit.after())) TRY(DescribeBytes(part, edit, change.after));
       (IsDirectory(edit.after()) ? folders_ : others_).push_back(std::move(change));
     }
     for (const v1::CopyEdit& edit : part.modes) {

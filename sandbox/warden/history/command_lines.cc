@@ -53,6 +53,23 @@ std::string WithoutAgentsWrapping(std::string_view script) {
   return std::string(Trim(script));
 }
 
+// Joins a script's lines, as far as each is surely a command and no part of a here-document or of a
+// quoted text.
+std::string WithCommandsOnOneLine(std::string script) {
+  for (size_t start = 0, end = 0; (end = script.find('\n', start)) != std::string::npos;
+       start = end + 1) {
+    const std::string_view line = std::string_view(script).substr(start, end - start);
+    if (line.find("<<") != std::string_view::npos || std::ranges::count(line, '\'') % 2 != 0 ||
+        std::ranges::count(line, '"') % 2 != 0) {
+      break;
+    }
+    script.replace(
+        end, 1,
+        Trim(line).empty() || Contains(std::string_view("\\|&;"), line.back()) ? " " : "; ");
+  }
+  return script;
+}
+
 // A script is redacted word by word too, since an option and its secret are two words.
 std::string RedactWords(std::string_view text) {
   if (!Contains(text, ' ')) return std::string(text);
@@ -104,7 +121,8 @@ Strings SecretValuesIn(std::string_view environment) {
 
 Strings ArgumentsForRecord(Strings arguments, const Strings& secret_values) {
   if (std::string script = ShellScriptIn(arguments); !script.empty()) {
-    *std::find_if_not(arguments.begin() + 1, arguments.end(), IsOption) = std::move(script);
+    *std::find_if_not(arguments.begin() + 1, arguments.end(), IsOption) =
+        WithCommandsOnOneLine(std::move(script));
   }
   Strings kept;
   size_t bytes = 0;

@@ -20,7 +20,7 @@ std::string ShellScriptIn(const Strings& arguments);
 // The values in `environment`, as /proc has it, that look like secrets.
 Strings SecretValuesIn(std::string_view environment);
 
-// Without secrets. Each argument ends at its first line, since the rest may be a file's content.
+// Without secrets. Text of several lines ends at the first, since the rest may be a file's content.
 Strings ArgumentsForRecord(Strings arguments, const Strings& secret_values);
 // The same as one line, as a person would have typed it.
 std::string CommandForRecord(const Strings& arguments, const Strings& secret_values);

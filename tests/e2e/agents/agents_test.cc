@@ -110,12 +110,12 @@ TEST_P(Agent, OneCommandBringsBackAllThatClaudeCodeDeleted) {
   const std::string git_state =
       "git fsck --strict; git log --all; git stash list; git status -s; git diff";
   const auto before = std::pair(DescribeTree(world.project), world.Setup(git_state));
-  const MockModel model("rm -rf -- * .git .gitignore");
+  const MockModel model("rm -rf new ignored *.txt *.sh .git*");
   ASSERT_TRUE(Succeeded(ClaudeTurn(model)));
   ASSERT_FALSE(world.Exists("notes.txt") || world.Exists(".git/HEAD"));
   if (!kIsDarwin) {
     EXPECT_THAT(world.Setup("safehouse history"),
-                HasSubstr("  `rm -rf -- * .git .gitignore`: 5 files deleted"));
+                HasSubstr("  `rm -rf new ignored *.txt *.sh .git*`: 5 files deleted"));
   }
   EXPECT_TRUE(Exited(world.Safehouse({"undo", "--yes"}), 0, "Undone. "));
   EXPECT_EQ(std::pair(DescribeTree(world.project), world.Setup(git_state)), before);

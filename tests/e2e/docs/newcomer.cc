@@ -71,8 +71,10 @@ std::string AsTyped(std::string command) {
     const size_t at = command.find(placeholder);
     if (at != std::string::npos) command.replace(at, placeholder.size(), value);
   }
-  const std::string answer = LookUpPhrase(
-      command, {{"policy approve", "y"}, {"changes apply", "y"}, {"changes discard", "y"}});
+  const std::string answer = LookUpPhrase(command, {{"policy approve", "y"},
+                                                    {"changes apply", "y"},
+                                                    {"safehouse undo", "y"},
+                                                    {"changes discard", "y"}});
   return answer.empty()
              ? command
              : Cat("echo ", answer, " | script -qec ", ShellQuote(command), " /dev/null");

@@ -72,8 +72,7 @@ TEST_P(ShellInit, ConfinesAgentsAndReportsTheirDenials) {
 TEST_P(ShellInit, EndsASessionWithAtMostFiveLines) {
   world.Write("~/.ssh/key", "secret\n");
   world.Setup(
-      "git init -q -b main; git init -q --bare .remote; git remote add origin .remote; echo "
-      ".remote > .gitignore; "
+      "git init -q -b main; git init -q --bare .git/remote; git remote add origin .git/remote; "
       "echo old > old; git add -A; git commit -qm first");
   world.Write("~/bin/codex", "#!/bin/sh\ntouch -c old; git status >/dev/null; cp old x; rm x\n",
               0755);

@@ -14,7 +14,7 @@ class UndoEverywhere : public EverySettingTest {
   // Copies the project after each step, and undoes the steps one by one.
   void CheckRandomSteps(const Strings& options) {
     CheckCases(2, [&] {
-      world.Setup("chmod -R u+rwx . ; rm -rf ~/copies; mkdir ~/copies");
+      world.Setup("mkdir -p ~/copies; chmod -R u+rwx . ~/copies; rm -r ~/copies; mkdir ~/copies");
       std::string script;
       constexpr int kSteps = 8;
       for (int step = 0; step <= kSteps; ++step) {

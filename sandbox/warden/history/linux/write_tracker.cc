@@ -186,7 +186,7 @@ void WriteTracker::Save(const Sighting& seen, bool may_link, v1::HistoryVersion&
   *version.mutable_node() = seen.node;
   if (!IsFile(seen.node)) return;
   // Under another name the file could still be written.
-  if (may_link && (seen.links == 1 || (seen.node.mode() & 0222U) == 0)) {
+  if (may_link && seen.links == 1) {
     history_.SaveLink(seen.folder, seen.name, version);
     tracked.is_linked = version.saved() != 0;
   }
@@ -282,7 +282,9 @@ bool WriteTracker::NoteOutcome(const std::string& path, Tracked& tracked, const 
   } else if (after || tracked.before.mode == 0) {
     history_.NoteChangedFile(path, is_listed(tracked.before.mode), is_listed(seen.stamp.mode));
   }
-  if (after && !is_move && IsFile(seen.node) && seen.links > 1 &&
+  const bool is_only_touched =
+      tracked.intent == Intent::kChangeMode && seen.stamp.mode == tracked.before.mode;
+  if (after && !is_move && !is_only_touched && IsFile(seen.node) && seen.links > 1 &&
       seen.stamp.inode == tracked.before.inode) {
     history_.AddGap(tracked.step, path, v1::HistoryChange::UNSEEN,
                     "its other hard links keep the change");
