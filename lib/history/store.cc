@@ -33,6 +33,16 @@ bool ReadHistoryRecord(google::protobuf::io::ZeroCopyInputStream& log, v1::Histo
          record.ParseFromString(bytes);
 }
 
+Result<std::string> HistoryFolder::ReadSaved(const v1::HistoryVersion& version,
+                                             size_t limit) const {
+  if (!version.has_offset()) return ReadFile(SavedPath(version.saved()), limit);
+  const UniqueFd file = TRY(OpenFile(SavedPath(version.saved()), O_RDONLY));
+  std::string bytes =
+      TRY(ReadAt(file.get(), version.offset(), std::min<uint64_t>(version.node().size(), limit)));
+  if (bytes.size() != version.node().size()) return Fail("its saved version is cut short");
+  return bytes;
+}
+
 Result<HistoryFolder> OpenHistory(const std::string& path) {
   const UniqueFd log = TRY(OpenFile(JoinPath(path, "log"), O_RDONLY));
   google::protobuf::io::FileInputStream input(log.get());

@@ -12,7 +12,7 @@
 //
 //   ID/            one session, undo or redo; made at its first change
 //     log          HistoryRecords, each after its length as a varint
-//     files/N      the bytes of one version
+//     files/N      the bytes of one version, or of many small ones
 //     whole        empty; removed when a record is lost, since removing needs no room
 //   snapshot-KEY/  files/ holds a project's files as they are now, where writes cannot be seen
 //   pending/       an undo or a redo that is under way
@@ -31,6 +31,7 @@ struct HistoryFolder {
   int64_t changed_micros = 0;  // when the log was last written
 
   std::string SavedPath(uint64_t number) const { return Cat(path, "/files/", number); }
+  Result<std::string> ReadSaved(const v1::HistoryVersion& version, size_t limit) const;
 };
 
 // Fails if the folder has no readable header.

@@ -12,11 +12,30 @@ namespace {
 using Index = copy::GitPointer<git_index>;
 using Entries = std::map<std::pair<std::string, int>, const git_index_entry*>;  // by path and stage
 
-Result<Index> OpenIndex(const std::string& path) {
-  // libgit2 takes a missing file for an empty index.
-  if (FileType(path) != S_IFREG) return Fail("there is no index");
-  return copy::MakeGit(git_index_open, git_index_free, "read an index", path.c_str());
-}
+// libgit2 reads and writes an index only as a file.
+class ScratchIndex {
+ public:
+  ScratchIndex() {
+    if (mkdtemp(folder_.data()) == nullptr) folder_.clear();
+  }
+  ScratchIndex(const ScratchIndex&) = delete;
+  ScratchIndex& operator=(const ScratchIndex&) = delete;
+  ~ScratchIndex() {
+    if (!folder_.empty()) (void)RemoveTree(folder_);
+  }
+
+  std::string path() const { return JoinPath(folder_, "index"); }
+
+  Result<Index> Load(std::string_view bytes) const {
+    if (folder_.empty()) return Fail("there is no temporary folder");
+    const UniqueFd file = TRY(OpenFile(path(), O_WRONLY | O_CREAT | O_TRUNC));
+    TRY(WriteAll(file.get(), bytes));
+    return copy::MakeGit(git_index_open, git_index_free, "read an index", path().c_str());
+  }
+
+ private:
+  std::string folder_ = "/tmp/safehouse-index-XXXXXX";
+};
 
 Entries EntriesOf(const Index& index) {
   Entries entries;
@@ -46,16 +65,11 @@ std::set<Entries::key_type> Differences(const Entries& first, const Entries& sec
   return keys;
 }
 
-Result<std::string> Merge(std::string_view base, std::string_view ours, std::string_view theirs,
-                          const std::string& scratch) {
-  const auto load = [&](std::string_view bytes) -> Result<Index> {
-    const UniqueFd file = TRY(OpenFile(scratch, O_WRONLY | O_CREAT | O_TRUNC));
-    TRY(WriteAll(file.get(), bytes));
-    return OpenIndex(scratch);
-  };
-  const Index base_index = TRY(load(base));
-  const Index their_index = TRY(load(theirs));
-  const Index our_index = TRY(load(ours));
+Result<std::string> Merge(std::string_view base, std::string_view ours, std::string_view theirs) {
+  const ScratchIndex scratch;
+  const Index base_index = TRY(scratch.Load(base));
+  const Index their_index = TRY(scratch.Load(theirs));
+  const Index our_index = TRY(scratch.Load(ours));
   const Entries base_entries = EntriesOf(base_index);
   const Entries their_entries = EntriesOf(their_index);
   const auto our_changes = Differences(base_entries, EntriesOf(our_index));
@@ -71,7 +85,7 @@ Result<std::string> Merge(std::string_view base, std::string_view ours, std::str
                        "merge an index"));
   }
   TRY(copy::CheckGit(git_index_write(our_index.get()), "write an index"));
-  return ReadFile(scratch, 1024 * kMebibyte);
+  return ReadFile(scratch.path(), 1024 * kMebibyte);
 }
 
 }  // namespace
@@ -81,19 +95,16 @@ bool IsGitIndex(const History& history, const std::string& path) {
   return in_git && BaseName(*in_git) == "index" && in_git->find("refs/") == std::string_view::npos;
 }
 
-bool HaveSameEntries(const std::string& first, const std::string& second) {
-  const Result<Index> one = OpenIndex(first);
-  const Result<Index> other = OpenIndex(second);
+bool HaveSameEntries(std::string_view first, std::string_view second) {
+  const ScratchIndex scratch;
+  const Result<Index> one = scratch.Load(first);
+  const Result<Index> other = scratch.Load(second);
   return one && other && Differences(EntriesOf(*one), EntriesOf(*other)).empty();
 }
 
 std::optional<std::string> MergeIndexes(std::string_view base, std::string_view ours,
-                                        std::string_view theirs,
-                                        const std::string& scratch_folder) {
-  const std::string scratch = JoinPath(scratch_folder, "merged-index");
-  unlink((scratch + ".lock").c_str());  // from a merge that was killed
-  Result<std::string> merged = Merge(base, ours, theirs, scratch);
-  unlink(scratch.c_str());
+                                        std::string_view theirs) {
+  Result<std::string> merged = Merge(base, ours, theirs);
   return merged ? std::optional(std::move(*merged)) : std::nullopt;
 }
 

@@ -10,12 +10,12 @@ namespace safehouse::undo {
 
 bool IsGitIndex(const History& history, const std::string& path);
 
-// Each argument is the path of an index. False if either cannot be read.
-bool HaveSameEntries(const std::string& first, const std::string& second);
+// These take the bytes of indexes. libgit2 cannot read a split or a sparse one.
 
-// Takes the bytes of three indexes, and returns those of their merge. Nothing if both sides changed
-// one entry, or if libgit2 cannot read one, as it cannot a split or a sparse index.
+bool HaveSameEntries(std::string_view first, std::string_view second);
+
+// Nothing if both sides changed one entry, or if an index cannot be read.
 std::optional<std::string> MergeIndexes(std::string_view base, std::string_view ours,
-                                        std::string_view theirs, const std::string& scratch_folder);
+                                        std::string_view theirs);
 
 }  // namespace safehouse::undo

@@ -31,9 +31,10 @@ void UpdateRunningSessions(const std::string& state_directory) {
 }
 
 bool OnlyRefreshesIndex(const History& history, const NetChange& net) {
-  return IsGitIndex(history, net.path) && net.last->after &&
-         HaveSameEntries(history.SavedPath(net.first->record.before().saved()),
-                         history.SavedPath(net.last->after->saved()));
+  if (!IsGitIndex(history, net.path) || !net.last->after) return false;
+  const auto before = history.ReadSaved(net.first->record.before(), kLargestMerge);
+  const auto after = history.ReadSaved(*net.last->after, kLargestMerge);
+  return before && after && HaveSameEntries(*before, *after);
 }
 
 std::string WhyUnsaved(int code) {
@@ -173,7 +174,9 @@ std::optional<Loss> LossIn(const History& history, const RecordedChange& change)
   }
   if (!IsFile(node)) return Loss{path, "sockets and pipes are not saved", true};
   if (before.saved() == 0) return Loss{path, WhyUnsaved(before.why_unsaved())};
-  if (FileType(history.SavedPath(before.saved())) == S_IFREG) return std::nullopt;
+  const Node saved = InspectAt(AT_FDCWD, history.SavedPath(before.saved())).value_or(Node());
+  if (IsFile(saved) && (!before.has_offset() || saved.size() >= before.offset() + node.size()))
+    return std::nullopt;
   return Loss{path, "its saved version was removed to make room"};
 }
 

@@ -9,6 +9,8 @@
 
 namespace safehouse::undo {
 
+inline constexpr size_t kLargestMerge = size_t{32} << 20;
+
 // One step of a session, as `history` shows it.
 struct Step {
   const History* history;

@@ -42,8 +42,7 @@ class VersionReader {
   Result<std::string> Read(const History& history, const std::string& path,
                            const v1::HistoryVersion& version) {
     if (!IsFile(version.node())) return version.node().link_target();
-    if (version.saved() != 0)
-      return ReadFile(history.SavedPath(version.saved()), kLargestShownFile);
+    if (version.saved() != 0) return history.ReadSaved(version, kLargestShownFile);
     const auto matches = [&](const Result<std::string>& bytes) {
       return bytes && StableDigest(*bytes) == version.digest();
     };
@@ -51,7 +50,9 @@ class VersionReader {
     if (auto bytes = ReadFile(path, kLargestShownFile); matches(bytes)) return bytes;
     TRY(ListSaved(history));
     for (auto [saved, end] = saved_.equal_range(path); saved != end; ++saved) {
-      if (auto bytes = ReadFile(saved->second, kLargestShownFile); matches(bytes)) return bytes;
+      if (auto bytes = saved->second.first->ReadSaved(*saved->second.second, kLargestShownFile);
+          matches(bytes))
+        return bytes;
     }
     return Fail("it was not saved");
   }
@@ -64,14 +65,14 @@ class VersionReader {
           folder.changed_micros + kMicrosPerSecond < history.header.started_micros())
         continue;
       for (const RecordedChange& change : TRY(histories_.Read(folder))->changes) {
-        saved_.emplace(change.record.path(), folder.SavedPath(change.record.before().saved()));
+        saved_.emplace(change.record.path(), std::pair(&folder, &change.record.before()));
       }
     }
     return {};
   }
 
   Histories& histories_;
-  std::multimap<std::string, std::string> saved_;
+  std::multimap<std::string, std::pair<const HistoryFolder*, const v1::HistoryVersion*>> saved_;
   bool is_listed_ = false;
 };
 

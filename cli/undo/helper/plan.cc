@@ -157,9 +157,9 @@ class Planner {
 
 }  // namespace
 
-Result<Plan> MakePlan(const Selection& selection, const std::string& store) {
+Result<Plan> MakePlan(const Selection& selection) {
   Plan plan;
-  TRY(Reverse(selection, store, *plan.reversal));
+  TRY(Reverse(selection, *plan.reversal));
   TRY(Planner(selection, plan).Run());
   return plan;
 }

@@ -25,6 +25,6 @@ struct Plan {
   Strings caveats;
 };
 
-Result<Plan> MakePlan(const Selection& selection, const std::string& store);
+Result<Plan> MakePlan(const Selection& selection);
 
 }  // namespace safehouse::undo

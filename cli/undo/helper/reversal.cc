@@ -10,7 +10,6 @@
 namespace safehouse::undo {
 namespace {
 
-constexpr size_t kLargestMerge = 32 * kMebibyte;
 // A warden notes what a change has left within this long, unless it is killed.
 constexpr int64_t kLongestUnnotedMicros = 2 * kMicrosPerSecond;
 
@@ -29,12 +28,10 @@ std::string_view FromGitDirectoryOn(std::string_view path) {
 // Takes one change back.
 class ChangeReverser {
  public:
-  ChangeReverser(const Selection& selection, const Selection::Change& selected,
-                 const std::string& store, Reversal& reversal)
+  ChangeReverser(const Selection& selection, const Selection::Change& selected, Reversal& reversal)
       : selection_(selection),
         history_(*selected.history),
         change_(*selected.change),
-        store_(store),
         reversal_(reversal) {}
 
   // False if it stays in force, wholly or in part.
@@ -61,16 +58,17 @@ class ChangeReverser {
   }
 
  private:
-  Cell CellFor(const v1::HistoryVersion& version) const {
-    Cell cell{version.node()};
-    if (version.saved() != 0) cell.source = history_.SavedPath(version.saved());
-    return cell;
-  }
-
   Cell Before() const {
-    Cell cell = CellFor(change_.record.before());
-    cell.loss = LossIn(history_, change_);
+    const v1::HistoryVersion& before = change_.record.before();
+    Cell cell{.node = before.node(), .loss = LossIn(history_, change_)};
     if (cell.loss || !IsFile(cell.node)) return cell;
+    if (before.has_offset()) {
+      Result<std::string> bytes = history_.ReadSaved(before, kLargestMerge);
+      if (bytes) cell.bytes = std::move(*bytes);
+      if (!bytes) cell.loss = Loss{path_, bytes.error().cause};
+      return cell;
+    }
+    cell.source = history_.SavedPath(before.saved());
     const Node saved = InspectAt(AT_FDCWD, cell.source).value_or(Node());
     // It may be the deleted file itself, with that file's mode.
     if ((saved.mode() & S_IRUSR) == 0) chmod(cell.source.c_str(), 0600);
@@ -94,8 +92,7 @@ class ChangeReverser {
                                ? tree_.BytesOf(cell, kLargestMerge)
                                : Fail("")) {
       if (!version.digest().empty()) return StableDigest(*bytes) == version.digest();
-      if (const auto saved = tree_.BytesOf(CellFor(version), kLargestMerge))
-        return *bytes == *saved;
+      if (const auto saved = history_.ReadSaved(version, kLargestMerge)) return *bytes == *saved;
     }
     return cell.node.modified_nanos() == node.modified_nanos();
   }
@@ -138,11 +135,11 @@ class ChangeReverser {
     // Two harmless versions of git's configuration need not merge into a harmless one.
     if (!change_.after || !IsFile(ours.node) || !IsFile(theirs.node) || SteersGit(path_))
       return std::nullopt;
-    const auto base = tree_.BytesOf(CellFor(*change_.after), kLargestMerge);
+    const auto base = history_.ReadSaved(*change_.after, kLargestMerge);
     const auto our_bytes = tree_.BytesOf(ours, kLargestMerge);
     const auto their_bytes = tree_.BytesOf(theirs, kLargestMerge);
     if (!base || !our_bytes || !their_bytes) return std::nullopt;
-    return IsGitIndex(history_, path_) ? MergeIndexes(*base, *our_bytes, *their_bytes, store_)
+    return IsGitIndex(history_, path_) ? MergeIndexes(*base, *our_bytes, *their_bytes)
                                        : copy::MergeText(*base, *our_bytes, *their_bytes);
   }
 
@@ -210,7 +207,6 @@ class ChangeReverser {
   const Selection& selection_;
   const History& history_;
   const RecordedChange& change_;
-  const std::string& store_;
   Reversal& reversal_;
   VirtualTree& tree_ = reversal_.tree;
   const std::string& path_ = change_.record.path();
@@ -252,7 +248,7 @@ std::optional<std::string> RepositoryOfObject(const History& history, const std:
   return BaseName(above) == "lfs" ? std::string(ParentOf(above)) : above;
 }
 
-Result<> Reverse(const Selection& selection, const std::string& store, Reversal& reversal) {
+Result<> Reverse(const Selection& selection, Reversal& reversal) {
   std::set<std::string> roots;
   for (const auto& [history, change] : selection.changes) {
     for (const std::string& root : history->header.roots()) {
@@ -263,7 +259,7 @@ Result<> Reverse(const Selection& selection, const std::string& store, Reversal&
   }
   for (const std::string& root : roots) TRY(reversal.tree.AddRoot(root));
   for (auto next = selection.changes.rbegin(); next != selection.changes.rend(); ++next) {
-    if (ChangeReverser(selection, *next, store, reversal).Run()) reversal.reversed.push_back(*next);
+    if (ChangeReverser(selection, *next, reversal).Run()) reversal.reversed.push_back(*next);
   }
   // Later changes to a path were put back in force when an earlier one met a conflict.
   std::erase_if(reversal.reversed, [&](const Selection::Change& selected) {

@@ -31,8 +31,8 @@ struct Reversal {
   std::vector<Selection::Change> reversed;
 };
 
-// Changes nothing but a scratch file in `store`.
-Result<> Reverse(const Selection& selection, const std::string& store, Reversal& reversal);
+// Changes nothing in the project.
+Result<> Reverse(const Selection& selection, Reversal& reversal);
 
 // The repository's directory, if `path` is one of its objects or a folder of them.
 std::optional<std::string> RepositoryOfObject(const History& history, const std::string& path);

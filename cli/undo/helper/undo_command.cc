@@ -35,8 +35,9 @@ std::vector<Action> ActionsOf(const Plan& plan, const Selection& selection) {
     for (const copy::Edit& edit : part.edits) {
       add(edit.record, !Exists(edit.record.after())    ? "delete"
                        : !Exists(edit.record.before()) ? "restore"
-                       : edit.bytes                    ? "merge"
-                                                       : "revert");
+                       : plan.reversal->tree.planned().at(part.PathOf(edit.record)).is_merged
+                           ? "merge"
+                           : "revert");
     }
     for (const v1::CopyEdit& edit : part.modes) add(edit, "chmod");
   }
@@ -208,7 +209,7 @@ Result<int> RunUndo(const Arguments& arguments) {
     PrintError({choice.why_empty, ""});
     return kExitNotDone;
   }
-  Plan plan = TRY(MakePlan(choice.selection, histories.store()));
+  Plan plan = TRY(MakePlan(choice.selection));
   return UndoCommand(arguments, histories, std::move(choice), std::move(plan)).Run();
 }
 

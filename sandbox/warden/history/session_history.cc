@@ -5,6 +5,7 @@
 #include "lib/history/budget.h"
 #include "lib/tree/bytes.h"
 #include "lib/tree/system.h"
+#include "lib/tree/tree.h"
 #include "sandbox/warden/watchdog.h"
 
 namespace safehouse {
@@ -12,6 +13,8 @@ namespace {
 
 // The session waits while a file is copied.
 constexpr uint64_t kLargestCopy = 1024 * kMebibyte;
+constexpr uint64_t kLargestPacked = 16384;
+constexpr uint64_t kLargestPack = kMebibyte / 4;
 constexpr uint64_t kBytesBetweenChecks = 16 * kMebibyte;
 constexpr int64_t kMicrosBetweenChecks = kMicrosPerSecond;
 constexpr int64_t kMicrosBetweenFileRecords = 10 * kMicrosPerSecond;
@@ -80,23 +83,42 @@ void SessionHistory::AddStep(v1::HistoryStep& step) {
   Append(record, false);
 }
 
+bool SessionHistory::HasRoomFor(v1::HistoryVersion& version, bool takes_room) const {
+  const uint64_t size = version.node().size();
+  const bool is_too_large =
+      size > (takes_room ? std::min(kLargestCopy, max_bytes() / 2) : max_bytes());
+  // On a full disk even a link is too much, since the session may be deleting to make room.
+  const bool is_full = files_ < 0 || spare_bytes_ < static_cast<int64_t>(takes_room ? size : 0);
+  version.set_why_unsaved(is_too_large ? EFBIG : is_full ? ENOSPC : 0);
+  return !is_too_large && !is_full;
+}
+
+void SessionHistory::Pack(std::string_view bytes, v1::HistoryVersion& version) {
+  if (!HasRoomFor(version, true)) return;
+  const std::lock_guard lock(pack_mutex_);
+  if (!pack_ || pack_size_ >= kLargestPack) {
+    pack_number_ = ++latest_saved_;
+    pack_size_ = 0;
+    pack_ = CreateFile(files_, Cat(pack_number_)).value_or(UniqueFd());
+  }
+  if (!WriteAt(pack_.get(), pack_size_, bytes)) return version.set_why_unsaved(ENOSPC);
+  version.mutable_node()->set_size(bytes.size());
+  version.set_saved(pack_number_);
+  version.set_offset(std::exchange(pack_size_, pack_size_ + bytes.size()));
+  spare_bytes_ -= std::ssize(bytes);
+  uncounted_bytes_ += bytes.size();
+}
+
 void SessionHistory::Save(v1::HistoryVersion& version, bool takes_room,
                           const std::function<Result<>(int, const std::string&)>& make) {
   const uint64_t size = version.node().size();
-  if (size > (takes_room ? std::min(kLargestCopy, max_bytes() / 2) : max_bytes())) {
-    return version.set_why_unsaved(EFBIG);
-  }
-  // On a full disk even a link is too much, since the session may be deleting to make room.
-  if (files_ < 0 || spare_bytes_ < static_cast<int64_t>(takes_room ? size : 0)) {
-    return version.set_why_unsaved(ENOSPC);
-  }
+  if (!HasRoomFor(version, takes_room)) return;
   const uint64_t number = ++latest_saved_;
   if (const Result<> made = make(files_, Cat(number)); !made) {
-    Discard(number);
+    unlinkat(files_, Cat(number).c_str(), 0);
     return version.set_why_unsaved(made.error().system_code == 0 ? EIO : made.error().system_code);
   }
   version.set_saved(number);
-  version.clear_why_unsaved();
   if (takes_room) spare_bytes_ -= static_cast<int64_t>(CostOfSaving(size));
   CountSaved(size);
 }
@@ -111,6 +133,9 @@ void SessionHistory::SaveLink(int folder, const std::string& name, v1::HistoryVe
 }
 
 void SessionHistory::SaveCopy(int file, v1::HistoryVersion& version) {
+  if (const uint64_t size = version.node().size(); size <= kLargestPacked) {
+    if (const Result<std::string> bytes = ReadAt(file, 0, size)) return Pack(*bytes, version);
+  }
   Save(version, true, [&](int files, const std::string& saved) -> Result<> {
     const UniqueFd copy = TRY(DuplicateFile(file, files, saved));
     return SetModeAndTime(copy.get(), 0600, version.node().modified_nanos());
@@ -118,6 +143,7 @@ void SessionHistory::SaveCopy(int file, v1::HistoryVersion& version) {
 }
 
 void SessionHistory::SaveBytes(std::string_view bytes, v1::HistoryVersion& version) {
+  if (bytes.size() <= kLargestPacked) return Pack(bytes, version);
   Save(version, true, [&](int files, const std::string& saved) -> Result<> {
     const UniqueFd copy = TRY(CreateFile(files, saved));
     TRY(WriteAll(copy.get(), bytes));
@@ -125,14 +151,13 @@ void SessionHistory::SaveBytes(std::string_view bytes, v1::HistoryVersion& versi
   });
 }
 
-bool SessionHistory::HasSaved(uint64_t number, std::string_view bytes) const {
-  const UniqueFd file(
-      openat(files_, Cat(number).c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  return file && ReadAt(file.get(), 0, bytes.size() + 1) == bytes;
+bool SessionHistory::HasSaved(const Saved& saved, std::string_view bytes) const {
+  const Result<UniqueFd> file = OpenRegularAt(files_, Cat(saved.number));
+  return file && ReadAt(file->get(), saved.offset.value_or(0), bytes.size()) == bytes;
 }
 
-void SessionHistory::Discard(uint64_t number) const {
-  if (number != 0) unlinkat(files_, Cat(number).c_str(), 0);
+void SessionHistory::Discard(const Saved& saved) const {
+  if (saved.number != 0 && !saved.offset) unlinkat(files_, Cat(saved.number).c_str(), 0);
 }
 
 uint64_t SessionHistory::Begin(v1::HistoryChange change) {
@@ -226,6 +251,8 @@ void SessionHistory::Maintain(bool is_last) {
   }
   KeepHistoryWithinBudget(store_, uncounted_bytes_.exchange(0), max_bytes());
   spare_bytes_ = SpareBytes(store_);
+  const std::lock_guard lock(pack_mutex_);
+  if (pack_ && FileType(Cat(pack_number_), files_) == 0) pack_.Reset();  // removed to make room
 }
 
 void SessionHistory::CatchUp(bool is_last) {

@@ -17,6 +17,17 @@ namespace safehouse {
 // A changed file's bytes are kept or digested up to this size, so that later edits can be merged.
 inline constexpr size_t kLargestMergedFile = size_t{1} << 20;
 
+// Where a version's bytes are in the store.
+struct Saved {
+  Saved() = default;
+  explicit Saved(const v1::HistoryVersion& version)
+      : number(version.saved()),
+        offset(version.has_offset() ? std::optional(version.offset()) : std::nullopt) {}
+
+  uint64_t number = 0;  // 0: nowhere
+  std::optional<uint64_t> offset;
+};
+
 // Writes what one session changes into the store that undo reads, from any thread. No failure here
 // stops the session: what cannot be saved is recorded as such.
 class SessionHistory {
@@ -42,8 +53,8 @@ class SessionHistory {
   void SaveLink(int folder, const std::string& name, v1::HistoryVersion& version);
   void SaveCopy(int file, v1::HistoryVersion& version);
   void SaveBytes(std::string_view bytes, v1::HistoryVersion& version);
-  bool HasSaved(uint64_t number, std::string_view bytes) const;
-  void Discard(uint64_t number) const;
+  bool HasSaved(const Saved& saved, std::string_view bytes) const;
+  void Discard(const Saved& saved) const;
 
   // Returns its number. It is on disk by then, unless losing it would lose nothing.
   uint64_t Begin(v1::HistoryChange change);
@@ -66,6 +77,8 @@ class SessionHistory {
  private:
   void Save(v1::HistoryVersion& version, bool takes_room,
             const std::function<Result<>(int files, const std::string& name)>& make);
+  bool HasRoomFor(v1::HistoryVersion& version, bool takes_room) const;
+  void Pack(std::string_view bytes, v1::HistoryVersion& version);
   // These three need the mutex.
   bool Open();
   void Append(const v1::HistoryRecord& record, bool at_once);
@@ -83,6 +96,12 @@ class SessionHistory {
   std::atomic<uint32_t> latest_step_ = 0;
   std::atomic<uint64_t> uncounted_bytes_ = 0;
   std::atomic<int64_t> spare_bytes_ = 0;
+
+  // Making a file costs more than all else here, so small versions share one.
+  std::mutex pack_mutex_;
+  UniqueFd pack_;
+  uint64_t pack_number_ = 0;
+  uint64_t pack_size_ = 0;
 
   std::mutex mutex_;
   std::optional<HistoryWriter> writer_;

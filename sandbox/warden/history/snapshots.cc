@@ -198,10 +198,10 @@ class Snapshots {
     }
     const UniqueFd file = OpenRegularAt(clones_.get(), now.clone).value_or(UniqueFd());
     const auto after =
-        DescribeOutcome(history_, path, now.node, file.get(), before.stamp, version.saved());
+        DescribeOutcome(history_, path, now.node, file.get(), before.stamp, Saved(version));
     // A new name or a new owner changes a file's stamp, and leaves the file as it was.
     if (!after || (LooksSame(before.node, now.node) && after->digest().empty())) {
-      return history_.Discard(version.saved());
+      return history_.Discard(Saved(version));
     }
     history_.Finish(history_.Begin(std::move(change)), &*after);
     if (!IsDirectory(before.node) && !IsDirectory(now.node)) {

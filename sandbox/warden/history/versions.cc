@@ -28,7 +28,7 @@ Sighting::Sighting(int in_folder, std::string with_name)
 
 std::optional<v1::HistoryVersion> DescribeOutcome(SessionHistory& history, std::string_view path,
                                                   const Node& node, int file, const Stamp& before,
-                                                  uint64_t saved_before) {
+                                                  const Saved& saved_before) {
   v1::HistoryVersion after;
   *after.mutable_node() = node;
   const bool is_index = BaseName(path) == "index" && path.find(".git/") != std::string_view::npos;
@@ -37,12 +37,13 @@ std::optional<v1::HistoryVersion> DescribeOutcome(SessionHistory& history, std::
   }
   const Result<std::string> bytes = ReadAt(file, 0, node.size());
   if (!bytes) return after;
-  if (saved_before != 0 && before.size == node.size() &&
+  if (saved_before.number != 0 && before.size == node.size() &&
       (before.mode & 0777U) == PermissionsOf(node) && history.HasSaved(saved_before, *bytes)) {
     return std::nullopt;
   }
   after.set_digest(StableDigest(*bytes));
-  if (saved_before != 0 && (is_index || !Contains(*bytes, '\0'))) history.SaveBytes(*bytes, after);
+  if (saved_before.number != 0 && (is_index || !Contains(*bytes, '\0')))
+    history.SaveBytes(*bytes, after);
   return after;
 }
 

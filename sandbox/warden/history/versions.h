@@ -33,6 +33,6 @@ struct Sighting {
 // `file` is open if it is one. Absent if it is just what `before` saved.
 std::optional<v1::HistoryVersion> DescribeOutcome(SessionHistory& history, std::string_view path,
                                                   const Node& node, int file, const Stamp& before,
-                                                  uint64_t saved_before);
+                                                  const Saved& saved_before);
 
 }  // namespace safehouse

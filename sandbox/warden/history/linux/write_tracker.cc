@@ -195,7 +195,7 @@ void WriteTracker::Save(const Sighting& seen, bool may_link, v1::HistoryVersion&
     if (file) history_.SaveCopy(file->get(), version);
     if (!file) version.set_why_unsaved(file.error().system_code);
   }
-  tracked.saved = version.saved();
+  tracked.saved = Saved(version);
 }
 
 std::optional<WriteTracker::Tracked> WriteTracker::Find(const std::string& path) {
@@ -260,10 +260,10 @@ bool WriteTracker::NoteOutcome(const std::string& path, Tracked& tracked, const 
   const bool is_untouched =
       is_move ? seen.stamp.inode != tracked.moved_inode
               : IsSameState(seen.stamp, tracked.before) &&
-                    (!IsFile(seen.node) || tracked.saved == 0 || tracked.is_linked);
+                    (!IsFile(seen.node) || tracked.saved.number == 0 || tracked.is_linked);
   if (!is_untouched) {
     after = DescribeOutcome(history_, path, seen.node, file, tracked.before,
-                            is_move ? 0 : tracked.saved);
+                            is_move ? Saved() : tracked.saved);
     if (after && after->digest().empty() && IsSameState(seen.stamp, tracked.before)) after.reset();
   }
   if (!after && !tracked.is_over) {
@@ -272,7 +272,7 @@ bool WriteTracker::NoteOutcome(const std::string& path, Tracked& tracked, const 
     *after.emplace().mutable_node() = seen.node;
   }
   history_.Finish(tracked.change, after ? &*after : nullptr);
-  history_.Discard(std::exchange(tracked.saved_after, after ? after->saved() : 0));
+  history_.Discard(std::exchange(tracked.saved_after, after ? Saved(*after) : Saved()));
   if (!after) history_.Discard(tracked.saved);
   if (!tracked.is_over) return true;
   tracked.latest = seen.stamp;

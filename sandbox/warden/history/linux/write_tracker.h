@@ -40,8 +40,8 @@ class WriteTracker {
     uint32_t step = 0;
     Intent intent = Intent::kWrite;  // the first in this change
     Stamp before;
-    uint64_t saved = 0;  // of `before`
-    uint64_t saved_after = 0;
+    Saved saved{};  // of `before`
+    Saved saved_after{};
     bool is_linked = false;  // `saved` is another name of the file itself
     uint64_t moved_inode = 0;
     std::string moved_from{};
