@@ -24,8 +24,10 @@ Result<std::string> LatestRefusals(bool only_new) {
   std::string text;
   for (size_t i = events.size() - std::min(events.size(), kMaxTold); i < events.size(); ++i) {
     const v1::Denial& denial = events[i].denial();
-    const std::string line = Cat("Safehouse refused: ", OperationName(denial.operation()), " ",
-                                 denial.target(), " (", denial.rule(), ")");
+    const std::string line = Cat(
+        "Safehouse refused: ",
+        denial.operation() == v1::Operation() ? denial.action() : OperationName(denial.operation()),
+        " ", denial.target(), " (", denial.rule(), ")");
     text += Printable(line.substr(0, kMaxLineBytes)) + "\n";
   }
   if (text.empty()) return text;

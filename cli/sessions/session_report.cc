@@ -5,6 +5,7 @@
 #include "lib/base/paths.h"
 #include "lib/base/quantities.h"
 #include "lib/base/quoting.h"
+#include "lib/policy/agent_commands.h"
 #include "lib/policy/denials.h"
 #include "lib/policy/details.h"
 #include "lib/term/output.h"
@@ -78,9 +79,13 @@ std::string FormatWhatItDid(const v1::SessionDetails& details, bool everything) 
   std::vector<Strings> commands;
   std::vector<Strings> files;
   std::vector<Strings> requests;
+  // What an agent runs without a shell is its own housekeeping.
+  const auto& launched = details.summary().started().command();
+  const bool is_agent = !launched.empty() && IsAgentName(BaseName(launched[0]));
   for (const v1::Event& event : details.details()) {
     if (const auto& words = event.command().arguments();
-        event.has_command() && (everything || event.command().by_agent())) {
+        !words.empty() &&
+        (everything || (event.command().by_agent() && (!is_agent || words[0].ends_with("sh"))))) {
       commands.push_back(
           {ShortTime(event.time_micros()),
            Elided(ShellJoin({words.begin(), words.end()}), everything ? 0 : kWidestCommand)});

@@ -31,6 +31,7 @@ struct Changes {
   std::string summary;
   Strings written;  // absolute paths
   Strings pushed;
+  bool can_be_undone = false;
 };
 
 // Git notes a push in the reflog of the branch's remote twin.
@@ -62,6 +63,7 @@ Result<Changes> ReadChanges(const std::string& state_directory, const std::strin
   // Every `git status` rewrites the index.
   std::erase_if(effects.git, [](const NetChange& net) { return BaseName(net.path) == "index"; });
   Strings parts = SplitList(effects.Describe(), '\n');
+  changes.can_be_undone = !parts.empty();
   Strings unsaved;
   for (const RecordedChange* gap : effects.gaps) {
     if (gap->record.kind() != v1::HistoryChange::CACHE)
@@ -125,7 +127,7 @@ Result<std::string> ClosingReport(DaemonClient& daemon, const std::string& sessi
     lines.push_back(Cat(listed.more() ? "over " : "", Join(counts, " and "),
                         "; see `safehouse denials --session ", session, "`"));
   }
-  if (!changes.summary.empty()) {
+  if (changes.can_be_undone) {
     lines.push_back(Cat("review with `safehouse history ", session,
                         "`; take it back with `safehouse undo --all --session ", session, "`"));
   }

@@ -29,7 +29,9 @@ Failure NotA(std::string_view what, std::string_view text, std::string_view exam
 }  // namespace
 
 Result<uint64_t> ParseDuration(std::string_view text) {
-  const auto bad = [&] { return NotA("duration", text, "90s, 30m, 2h or 1h30m"); };
+  const auto bad = [&] {
+    return NotA("duration", text, "a second or more, such as 90s, 30m, 2h or 1h30m");
+  };
   if (text.size() > kLongestText) return bad();
   uint64_t millis = 0;
   for (std::string_view rest = text; !rest.empty(); rest.remove_prefix(1)) {

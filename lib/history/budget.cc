@@ -28,7 +28,7 @@ struct Removable {
 };
 
 // Returns what the store takes in all. There may be a million files, so none is remembered.
-uint64_t ForEachRemovable(const std::string& store, int64_t now_micros,
+uint64_t ForEachRemovable(const std::string& store, std::string_view spared, int64_t now_micros,
                           const std::function<void(const Removable&)>& visit) {
   uint64_t total = 0;
   const auto weigh = [&](const std::string& path) {
@@ -44,9 +44,9 @@ uint64_t ForEachRemovable(const std::string& store, int64_t now_micros,
     if (entry.type != S_IFDIR || entry.name == kPendingUndo) continue;
     const std::string folder = JoinPath(store, entry.name);
     Removable log = weigh(JoinPath(folder, "log"));
-    const bool is_in_use = !LockHistoryFolder(folder);
+    const bool is_in_use = entry.name == spared || !LockHistoryFolder(folder);
     // A snapshot that is in use holds what the next accident will need.
-    const bool is_spared = is_in_use && log.cost == 0;
+    const bool is_spared = entry.name == spared || (is_in_use && log.cost == 0);
     std::error_code error;
     for (std::filesystem::directory_iterator file(JoinPath(folder, "files"), error), end;
          !error && file != end; file.increment(error)) {
@@ -62,10 +62,11 @@ uint64_t ForEachRemovable(const std::string& store, int64_t now_micros,
 }
 
 // Returns what the store takes afterwards.
-uint64_t Prune(const std::string& store, uint64_t max_bytes, uint64_t disk_shortfall) {
+uint64_t Prune(const std::string& store, std::string_view spared, uint64_t max_bytes,
+               uint64_t disk_shortfall) {
   const int64_t now = NowMicros();
   std::array<uint64_t, kRanks> by_rank{};
-  uint64_t total = ForEachRemovable(store, now, [&](const Removable& one) {
+  uint64_t total = ForEachRemovable(store, spared, now, [&](const Removable& one) {
     by_rank.at(std::min(one.rank, kRanks - 1)) += one.cost;
   });
   // With room to spare, so that the next save does not start another search.
@@ -73,7 +74,7 @@ uint64_t Prune(const std::string& store, uint64_t max_bytes, uint64_t disk_short
   if (excess == 0) return total;
   size_t cut = kRanks - 1;
   for (; cut > 0 && by_rank.at(cut) < excess; --cut) excess -= by_rank.at(cut);
-  ForEachRemovable(store, now, [&](const Removable& one) {
+  ForEachRemovable(store, spared, now, [&](const Removable& one) {
     if (one.rank < cut || (one.rank == cut && excess == 0) || !RemoveTree(one.path)) return;
     if (one.rank == cut) excess -= std::min(excess, one.cost);
     total -= std::min(total, one.cost);
@@ -93,7 +94,8 @@ int64_t SpareBytes(const std::string& path) {
   return static_cast<int64_t>(disk.f_bavail * block) - static_cast<int64_t>(reserve);
 }
 
-void KeepHistoryWithinBudget(const std::string& store, uint64_t added_bytes, uint64_t max_bytes) {
+void KeepHistoryWithinBudget(const std::string& store, uint64_t added_bytes, uint64_t max_bytes,
+                             std::string_view spared) {
   const UniqueFd counter =
       OpenFile(JoinPath(store, "usage"), O_RDWR | O_CREAT).value_or(UniqueFd());
   flock(counter.get(), LOCK_EX);
@@ -101,7 +103,7 @@ void KeepHistoryWithinBudget(const std::string& store, uint64_t added_bytes, uin
   uint64_t usage = static_cast<uint64_t>(counted.value_or(0)) + added_bytes;
   const int64_t spare = SpareBytes(store);
   if (!counted || usage > max_bytes || spare < 0) {
-    usage = Prune(store, max_bytes, spare < 0 ? static_cast<uint64_t>(-2 * spare) : 0);
+    usage = Prune(store, spared, max_bytes, spare < 0 ? static_cast<uint64_t>(-2 * spare) : 0);
   }
   std::string text = Cat(usage);
   text.resize(kUsageDigits, ' ');

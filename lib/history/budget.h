@@ -13,7 +13,8 @@ uint64_t CostOfSaving(uint64_t size);
 int64_t SpareBytes(const std::string& path);
 
 // Counts `added_bytes`. Then, if the store is past `max_bytes` or the disk is nearly full, removes
-// saved files, the largest and oldest first.
-void KeepHistoryWithinBudget(const std::string& store, uint64_t added_bytes, uint64_t max_bytes);
+// saved files, the largest and oldest first. It leaves the history called `spared` alone.
+void KeepHistoryWithinBudget(const std::string& store, uint64_t added_bytes, uint64_t max_bytes,
+                             std::string_view spared = {});
 
 }  // namespace safehouse

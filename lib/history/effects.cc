@@ -32,7 +32,8 @@ bool IsOnlyAboutFolder(const NetChange& net) {
 bool IsGitScratch(std::string_view path) {
   const std::string_view name = BaseName(path);
   const std::string whole = Cat("/", path);
-  if (whole.find("/logs/") != std::string::npos) return !whole.ends_with("/refs/stash");
+  // A branch may have any name.
+  if (whole.find("/logs/") < whole.find("/refs/")) return !whole.ends_with("/logs/refs/stash");
   if (whole.find("/refs/") != std::string::npos) return false;
   return whole.find("/objects/info/") != std::string::npos
              ? name != "alternates"

@@ -16,6 +16,7 @@
 //     whole        empty; removed when a record is lost, since removing needs no room
 //   snapshot-KEY/  files/ holds a project's files as they are now, where writes cannot be seen
 //   pending/       an undo or a redo that is under way
+//   latest-undo    the id of the latest undo or redo, which locks this while it changes files
 //   usage          about how many bytes all of this takes
 //
 // Whoever writes in a folder holds a lock on the folder.
@@ -24,6 +25,7 @@ namespace safehouse {
 std::string HistoryStore(std::string_view state_directory);
 
 inline constexpr std::string_view kPendingUndo = "pending";
+inline constexpr std::string_view kLatestUndo = "latest-undo";
 
 struct HistoryFolder {
   std::string path;

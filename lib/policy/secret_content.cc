@@ -8,7 +8,6 @@
 namespace safehouse {
 namespace {
 
-constexpr std::string_view kRedacted = "<redacted>";
 constexpr std::string_view kWordEnds = " \t\r\n\"'&;";
 
 bool NamesSecret(std::string_view name) {
@@ -134,7 +133,7 @@ std::string RedactText(std::string_view text) {
       out += word;
       at += word.size();
     } else {
-      out += Cat(text.substr(at, secret - at), kRedacted);
+      out += Cat(text.substr(at, secret - at), kRedactedText);
       // A value after a quote runs to the next one, and one that fills the argument to its end.
       const char before = secret == 0 ? ' ' : text[secret - 1];
       const bool is_header = ToLower(word) == "authorization" || ToLower(word) == "cookie";
@@ -209,14 +208,23 @@ Strings RedactArguments(const Strings& arguments) {
   bool value_is_secret = false;
   for (const std::string& argument : arguments) {
     redacted.push_back(value_is_secret && !argument.starts_with('-')
-                           ? std::string(kRedacted)
+                           ? std::string(kRedactedText)
                            : RedactText(WithoutCredentials(argument)));
-    value_is_secret = argument.starts_with('-') && argument.find('=') == std::string::npos &&
+    if (argument.ends_with(';') && !redacted.back().ends_with(';')) redacted.back() += ';';
+    // As in `npm config set NAME VALUE`.
+    const bool is_setting = redacted.size() > 1 && redacted.end()[-2] == "set";
+    value_is_secret = (argument.starts_with('-') || is_setting) &&
+                      argument.find('=') == std::string::npos &&
                       (NamesSecret(argument) || argument == "--key");
     const bool follows_user =
         redacted.size() > 1 && Contains(Split("-u --user", ' '), redacted.end()[-2]);
     if (const size_t colon = argument.find(':'); follows_user && colon != std::string::npos) {
-      redacted.back() = Cat(argument.substr(0, colon + 1), kRedacted);
+      redacted.back() = Cat(argument.substr(0, colon + 1), kRedactedText);
+    }
+    // In a script, an option and its secret are two words of one argument.
+    if (Contains(redacted.back(), ' ')) {
+      const std::vector<std::string_view> words = Split(redacted.back(), ' ');
+      redacted.back() = Join(RedactArguments(Strings(words.begin(), words.end())), " ");
     }
   }
   return redacted;

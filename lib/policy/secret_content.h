@@ -20,7 +20,9 @@ bool FileHoldsSecret(int directory, const std::string& path);
 // `url` without the password or token before its host.
 std::string WithoutCredentials(std::string_view url);
 
-// A command line fit for the log: values that look like secrets become "<redacted>".
+inline constexpr std::string_view kRedactedText = "<redacted>";
+
+// A command line fit for the log: values that look like secrets become that.
 Strings RedactArguments(const Strings& arguments);
 
 }  // namespace safehouse

@@ -30,6 +30,9 @@ Result<bool> IsOpaque(int directory);
 // whatever reason.
 UniqueFd OpenDirectoryAtOnce(int root, std::string_view path);
 
+// True if anybody has `file` open for writing. Only Linux can tell, on file systems with leases.
+bool IsOpenForWriting(int file, bool keeps_writers_out = false);
+
 // Flushes the whole file system that holds `fd`.
 void SyncFileSystem(int fd);
 

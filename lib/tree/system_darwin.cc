@@ -39,6 +39,8 @@ Result<bool> IsOpaque(int /*directory*/) { return false; }
 
 UniqueFd OpenDirectoryAtOnce(int /*root*/, std::string_view /*path*/) { return {}; }
 
+bool IsOpenForWriting(int /*file*/, bool /*keeps_writers_out*/) { return false; }
+
 void SyncFileSystem(int fd) {
   sync();
   fcntl(fd, F_FULLFSYNC);

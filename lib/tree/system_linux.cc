@@ -1,8 +1,11 @@
 #include <fcntl.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <sys/ioctl.h>
+#include <sys/statfs.h>
 #include <sys/xattr.h>
 
+#include <csignal>
 #include <cstdio>
 
 #include "lib/base/files.h"
@@ -37,6 +40,16 @@ Result<bool> IsOpaque(int directory) {
 
 UniqueFd OpenDirectoryAtOnce(int root, std::string_view path) {
   return OpenBeneath(root, path, O_RDONLY | O_DIRECTORY);
+}
+
+bool IsOpenForWriting(int file, bool keeps_writers_out) {
+  fcntl(file, F_SETSIG, SIGURG);  // which is ignored, where SIGIO would end this process
+  if (fcntl(file, F_SETLEASE, F_RDLCK) == 0) {
+    if (!keeps_writers_out) fcntl(file, F_SETLEASE, F_UNLCK);
+    return false;
+  }
+  struct statfs system {};
+  return errno == EAGAIN && (fstatfs(file, &system) != 0 || system.f_type != NFS_SUPER_MAGIC);
 }
 
 void SyncFileSystem(int fd) { syncfs(fd); }

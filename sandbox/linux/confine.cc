@@ -197,9 +197,11 @@ Result<> Confine(Launch& launch) {
   }
   TRY(launch.network.OpenEntrances());
   // In a user namespace this counts the session's processes alone, and no fork bomb outruns it.
+  // Nobody would hear of a refused fork, so it leaves room for the warden to find the excess.
   if (rlimit most{}; limits.processes().value() != 0 && launch.cgroup.empty() &&
                      features.has_mounts() && getrlimit(RLIMIT_NPROC, &most) == 0) {
-    most.rlim_cur = most.rlim_max = std::min<rlim_t>(most.rlim_cur, limits.processes().value());
+    most.rlim_cur = most.rlim_max =
+        std::min<rlim_t>(most.rlim_cur, 2 * limits.processes().value() + 16);
     setrlimit(RLIMIT_NPROC, &most);
   }
   return features.has_mounts() ? ConfineWithMounts(launch, features, std::move(fuse), inherited)

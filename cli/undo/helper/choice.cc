@@ -61,7 +61,15 @@ class UndoChooser {
       choice_.why_empty =
           arguments_.operands.empty()
               ? "nothing is left to undo there; see `safehouse history`"
-              : "no change to that path is left to undo; see `safehouse history --files`";
+              : "no change to that path is left to undo; see `safehouse history --files`, or "
+                "did you mean --step or --session?";
+    } else if (!arguments_.Has("session") && !arguments_.Has("since")) {
+      // Or older work would be taken back in place of the accident.
+      if (const std::string id = histories_.UnsavedLatestSession(); !id.empty()) {
+        return Choice{.why_empty = Cat("the latest session here, ", id,
+                                       ", ran with undo off; for an earlier one, pass --session ",
+                                       choice_.steps.back().history->header.id())};
+      }
     }
     return std::move(choice_);
   }
@@ -145,7 +153,8 @@ Result<Choice> ChooseUndo(const Arguments& arguments, Histories& histories) {
 Result<Choice> ChooseRedo(Histories& histories) {
   auto undos = histories.OfThisProject(v1::HistoryHeader::UNDO);
   std::erase_if(undos, [&](const HistoryFolder* undo) { return IsRedone(*undo, histories.all()); });
-  if (undos.empty()) return Choice{.why_empty = Cat("no undo is in force in ", histories.place())};
+  if (undos.empty())
+    return Choice{.why_empty = Cat("there is nothing to redo in ", histories.place())};
   const History* undo = TRY(histories.Read(**std::ranges::max_element(
       undos, {}, [](const HistoryFolder* one) { return one->header.started_micros(); })));
   Choice choice{.redone = undo};

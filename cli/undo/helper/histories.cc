@@ -130,6 +130,16 @@ Result<const History*> Histories::LatestWithSteps() {
   return nullptr;
 }
 
+std::string Histories::UnsavedLatestSession() const {
+  Result<DaemonClient> daemon = DaemonClient::Connect(locations_);
+  if (!daemon) return "";
+  const auto latest =
+      daemon->Call<v1::SessionDetails>("safehouse.v1.Sessions/Show", ReferTo("last"));
+  if (!latest || latest->policy().undo().enabled()) return "";
+  const std::string& workdir = latest->policy().workdir();
+  return !workdir.empty() && IsWithin(place_, workdir) ? latest->summary().started().id() : "";
+}
+
 std::string Histories::Shown(const std::string& path) const {
   if (path == place_) return ".";
   return Printable(IsWithin(path, place_) && place_ != "/" ? std::string(RelativeTo(path, place_))

@@ -49,6 +49,9 @@ class Histories {
   // This project's latest session that changed something; null if there is none.
   Result<const History*> LatestWithSteps();
 
+  // The id of this project's latest session, if that ran with undo off.
+  std::string UnsavedLatestSession() const;
+
   // Printable, and relative to the current directory where that is short.
   std::string Shown(const std::string& path) const;
 

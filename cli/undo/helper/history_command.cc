@@ -165,7 +165,9 @@ Result<int> RunHistory(const Arguments& arguments) {
     history =
         TRY(histories.FindSession(arguments.operands.empty() ? "last" : arguments.operands[0], id));
   if (history == nullptr) {
-    PrintWarning(WhyNoHistory(id));
+    PrintWarning(arguments.operands.empty()
+                     ? Cat("nothing is saved for any session in ", histories.place())
+                     : WhyNoHistory(id));
     return 0;
   }
   const std::vector<Step> steps = StepsOf(*history);

@@ -26,6 +26,7 @@ class Planner {
 
   Result<> Run() {
     KeepObjects();
+    KeepOnlyCopies();
     TRY(AddMissingFolders());
     for (Root& root : tree_.roots()) {
       Plan::Part& part = plan_.parts.emplace_back(Plan::Part{&root});
@@ -69,10 +70,30 @@ class Planner {
     for (const std::string& path : kept) tree_.Unset(path);
   }
 
+  // A file that looks just like a lost version may be that file under a new name.
+  void KeepOnlyCopies() {
+    std::set<std::pair<uint64_t, int64_t>> lost;
+    for (const auto& [path, cell] : tree_.planned()) {
+      if (cell.loss && IsFile(cell.node))
+        lost.emplace(cell.node.size(), cell.node.modified_nanos());
+    }
+    Strings kept;
+    for (const auto& [path, cell] : tree_.planned()) {
+      if (lost.empty() || Exists(cell.node)) continue;
+      const Node now = tree_.OnDisk(path).value_or(Cell()).node;
+      if (IsFile(now) && lost.contains({now.size(), now.modified_nanos()})) kept.push_back(path);
+    }
+    for (const std::string& path : kept) {
+      tree_.Unset(path);
+      plan_.losses.push_back(
+          {path, "it stays, since it may be the only copy of a file that was not saved"});
+    }
+  }
+
   Result<> AddMissingFolders() {
     std::set<std::string> parents;
     for (const auto& [path, cell] : tree_.planned()) {
-      if (!Exists(cell.node) || cell.loss) continue;
+      if (!Exists(cell.node) || (cell.loss && (!cell.later || !Exists(cell.later->node)))) continue;
       for (std::string above(ParentOf(path));
            above != "/" && tree_.RootOf(above) != nullptr && parents.insert(above).second;) {
         above = std::string(ParentOf(above));
@@ -94,7 +115,7 @@ class Planner {
     const Node now = TRY(tree_.OnDisk(path)).node;
     if (cell.loss) {
       plan_.losses.push_back({path, cell.loss->reason, cell.loss->can_be_made_again});
-      return {};
+      return cell.later ? AddEdit(part, path, *cell.later) : Result<>();
     }
     copy::Edit edit{.bytes = cell.bytes,
                     .source_path = cell.source.substr(cell.source.empty() ? 0 : 1)};

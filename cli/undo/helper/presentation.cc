@@ -7,7 +7,8 @@
 namespace safehouse::undo {
 namespace {
 
-constexpr size_t kWidestTitle = 70;
+// Wide, since the dangerous part of a command may be anywhere in it.
+constexpr size_t kWidestTitle = 300;
 constexpr size_t kMostPathsNamed = 10;
 
 }  // namespace

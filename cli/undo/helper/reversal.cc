@@ -6,12 +6,15 @@
 #include "lib/base/clock.h"
 #include "lib/base/paths.h"
 #include "lib/tree/bytes.h"
+#include "lib/tree/system.h"
 
 namespace safehouse::undo {
 namespace {
 
 // A warden notes what a change has left within this long, unless it is killed.
 constexpr int64_t kLongestUnnotedMicros = 2 * kMicrosPerSecond;
+
+constexpr uint64_t kShortestPackedRefs = 50;
 
 // Git runs what these hold, so a session may not write them under their own names.
 bool SteersGit(const std::string& path) {
@@ -117,9 +120,19 @@ class ChangeReverser {
       tree_.Set(path_, std::move(now));
       return {};
     }
+    // That program would go on with the old file, and a database would lose what it then commits.
+    if (IsFile(now.node) && now.is_from_project &&
+        IsOpenForWriting(OpenRegularAt(AT_FDCWD, now.source).value_or(UniqueFd()).get())) {
+      return IsLike(now, before) ? Result<>() : Fail("a program is writing it; stop that first");
+    }
     Cell wanted = Before();
     if (has_later_mode) wanted.node.set_mode(now.node.mode());
-    if (!IsAsLeft(now)) {
+    if (const std::string packed = Exists(now.node) ? "" : PackedRef();
+        !packed.empty() && change_.after && IsFile(change_.after->node())) {
+      if (!Exists(before.node()) || StableDigest(packed) != change_.after->digest()) {
+        return Fail("git has packed it since; `git reflog` shows where it was");
+      }
+    } else if (!IsAsLeft(now)) {
       if (IsLike(now, before)) return {};
       wanted.bytes = Merge(now, wanted);
       if (!wanted.bytes) return IsDispensable() ? Result<>() : Fail(DescribeClash(now));
@@ -127,8 +140,21 @@ class ChangeReverser {
       wanted.is_merged = true;
     }
     wanted.is_merged |= now.is_merged;
+    if (wanted.loss) wanted.later = now.loss ? now.later : std::make_shared<Cell>(now);
     tree_.Set(path_, std::move(wanted));
     return {};
+  }
+
+  // What the ref's own file would hold, if `git gc` has moved it into packed-refs.
+  std::string PackedRef() const {
+    const std::string_view name = history_.PathInGit(path_).value_or("");
+    if (!name.starts_with("refs/")) return "";
+    const Result<Cell> file = tree_.At(path_.substr(0, path_.size() - name.size()) + "packed-refs");
+    const std::string refs = file ? tree_.BytesOf(*file, kLargestMerge).value_or("") : "";
+    const size_t end = refs.find(Cat(" ", name, "\n"));
+    if (end == std::string::npos) return "";
+    const size_t start = refs.rfind('\n', end) + 1;
+    return refs.substr(start, end - start) + "\n";
   }
 
   std::optional<std::string> Merge(const Cell& ours, const Cell& theirs) const {
@@ -145,6 +171,9 @@ class ChangeReverser {
 
   bool IsDispensable() const {
     const auto in_git = history_.PathInGit(path_);
+    // Deleting a branch makes this file, with a heading and no ref.
+    if (in_git == "packed-refs" && !Exists(change_.record.before().node()) && change_.after)
+      return change_.after->node().size() < kShortestPackedRefs;
     return in_git ? IsGitScratch(*in_git) || RepositoryOfObject(history_, path_)
                   : copy::IsInCache(BaseName(path_), false);
   }
@@ -212,6 +241,34 @@ class ChangeReverser {
   const std::string& path_ = change_.record.path();
 };
 
+// A ref to a commit that git has pruned would break the repository.
+void RefusePrunedRefs(const History& history, Reversal& reversal) {
+  std::map<std::string, std::string> repositories;  // by the ref's file
+  std::set<std::string> getting_objects;
+  for (const auto& [path, cell] : reversal.tree.planned()) {
+    if (!IsFile(cell.node)) continue;
+    const std::string_view name = history.PathInGit(path).value_or("");
+    if (name.starts_with("refs/") || name == "packed-refs")
+      repositories[path] = path.substr(0, path.size() - name.size() - 1);
+    if (auto repository = RepositoryOfObject(history, path)) getting_objects.insert(*repository);
+  }
+  for (const auto& [path, repository] : repositories) {
+    if (getting_objects.contains(repository)) continue;
+    const auto objects = copy::MakeGit(git_odb_open, git_odb_free, "open git's objects",
+                                       JoinPath(repository, "objects").c_str());
+    const std::string refs =
+        reversal.tree.BytesOf(reversal.tree.planned().at(path), kLargestMerge).value_or("");
+    for (const std::string_view line : SplitLines(refs)) {
+      const auto id = copy::ParseObjectId(line.substr(0, line.find(' ')));
+      if (!objects || !id || git_odb_exists(objects->get(), &*id) != 0) continue;
+      reversal.conflicts.emplace(path,
+                                 Cat("git has pruned ", copy::HexOf(*id), ", which it named"));
+      reversal.tree.Unset(path);
+      break;
+    }
+  }
+}
+
 }  // namespace
 
 void Selection::FollowRenames() {
@@ -257,10 +314,18 @@ Result<> Reverse(const Selection& selection, Reversal& reversal) {
         roots.insert(root);
     }
   }
-  for (const std::string& root : roots) TRY(reversal.tree.AddRoot(root));
+  for (const std::string& root : roots) {
+    const auto is_about_root = [&](const Selection::Change& one) {
+      return one.change->record.path() == root;
+    };
+    if (FileType(root) == 0 && std::ranges::none_of(selection.changes, is_about_root))
+      return Fail(Cat(root, " is gone"), "put that folder back where the session had it");
+    TRY(reversal.tree.AddRoot(root));
+  }
   for (auto next = selection.changes.rbegin(); next != selection.changes.rend(); ++next) {
     if (ChangeReverser(selection, *next, reversal).Run()) reversal.reversed.push_back(*next);
   }
+  if (!selection.changes.empty()) RefusePrunedRefs(*selection.changes.back().history, reversal);
   // Later changes to a path were put back in force when an earlier one met a conflict.
   std::erase_if(reversal.reversed, [&](const Selection::Change& selected) {
     return reversal.conflicts.contains(selected.change->record.path());

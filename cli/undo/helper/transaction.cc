@@ -1,5 +1,7 @@
 #include "cli/undo/helper/transaction.h"
 
+#include <sys/file.h>
+
 #include <cstdio>
 
 #include "cli/changes/helper/journal.h"
@@ -173,7 +175,7 @@ Result<> RunUntilCommitted(const Plan& plan, const v1::HistoryHeader& header,
   if (rename(JoinPath(pending, "record").c_str(), JoinPath(store, header.id()).c_str()) != 0) {
     return FailWithErrno("cannot commit the undo in", store);
   }
-  KeepHistoryWithinBudget(store, added_bytes, header.max_bytes());
+  KeepHistoryWithinBudget(store, added_bytes, header.max_bytes(), header.id());
   return {};
 }
 
@@ -203,6 +205,10 @@ Result<Strings> CleanUp(const std::string& pending) {
 Result<> CarryOut(const Plan& plan, v1::HistoryHeader header, const std::string& store) {
   header.set_id(RandomHex(6));
   header.set_started_micros(NowMicros());
+  // So that a session's snapshots do not take this for the session's own work.
+  const UniqueFd latest = TRY(OpenFile(JoinPath(store, kLatestUndo), O_WRONLY | O_CREAT));
+  flock(latest.get(), LOCK_EX);
+  TRY(WriteAll(latest.get(), header.id()));
   copy::HoldInterrupts();
   Result<> committed = RunUntilCommitted(plan, header, store);
   const std::string pending = JoinPath(store, kPendingUndo);

@@ -1,4 +1,5 @@
 #include "cli/common/presentation.h"
+#include "cli/common/query_options.h"
 #include "cli/undo/helper/choice.h"
 #include "cli/undo/helper/presentation.h"
 #include "cli/undo/helper/transaction.h"
@@ -33,11 +34,12 @@ std::vector<Action> ActionsOf(const Plan& plan, const Selection& selection) {
                          is_no_file(edit.before()) && is_no_file(edit.after())});
     };
     for (const copy::Edit& edit : part.edits) {
-      add(edit.record, !Exists(edit.record.after())    ? "delete"
-                       : !Exists(edit.record.before()) ? "restore"
-                       : plan.reversal->tree.planned().at(part.PathOf(edit.record)).is_merged
-                           ? "merge"
-                           : "revert");
+      add(edit.record,
+          !Exists(edit.record.after())                                            ? "delete"
+          : !Exists(edit.record.before())                                         ? "restore"
+          : IsDirectory(edit.record.before()) && IsDirectory(edit.record.after()) ? "chmod"
+          : plan.reversal->tree.planned().at(part.PathOf(edit.record)).is_merged  ? "merge"
+                                                                                  : "revert");
     }
     for (const v1::CopyEdit& edit : part.modes) add(edit, "chmod");
   }
@@ -76,7 +78,7 @@ class UndoCommand {
     Report(arguments_, Outcome(true), Losses("not restored: ") + Summary());
     const bool has_lost_work =
         !plan_.caveats.empty() || !std::ranges::all_of(plan_.losses, &Loss::can_be_made_again);
-    return has_lost_work ? kExitIncomplete : 0;
+    return has_lost_work ? kExitIncomplete : actions_.empty() && !IsComplete() ? kExitNotDone : 0;
   }
 
  private:
@@ -102,6 +104,8 @@ class UndoCommand {
     std::string text = is_redo_ ? Cat("Taking back the undo of ",
                                       ShortTime(choice_.redone->header.started_micros()), ":\n")
                                 : "";
+    if (const int64_t since = SinceOf(arguments_).value_or(0))
+      text += Cat("Everything since ", ShortTime(since), ":\n");
     const History* heading = nullptr;
     const size_t skipped = choice_.steps.size() - std::min(choice_.steps.size(), kMostLinesListed);
     for (const Step& step : std::span(choice_.steps).subspan(skipped)) {
@@ -116,7 +120,7 @@ class UndoCommand {
     const bool has_files = std::ranges::any_of(
         actions_, [](const Action& one) { return !one.is_in_git && !one.is_folder; });
     for (const Action& action : actions_) {
-      if (action.is_folder && (has_files || action.is_in_git)) continue;
+      if (action.is_folder && ((has_files && action.verb != "chmod") || action.is_in_git)) continue;
       if (!action.is_in_git) {
         lines.push_back(Cat(action.verb, std::string(9 - action.verb.size(), ' '),
                             histories_.Shown(action.path)));

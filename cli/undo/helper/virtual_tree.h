@@ -2,6 +2,7 @@
 
 #include <list>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -18,7 +19,8 @@ struct Cell {
   std::string source{};
   bool is_from_project = false;
   bool is_merged = false;
-  std::optional<Loss> loss{};  // in place of the bytes
+  std::optional<Loss> loss{};     // in place of the bytes
+  std::shared_ptr<Cell> later{};  // what a lost version would replace, which then stays
 };
 
 // A folder that undo changes: a root of a history, or the folder of a root that is a file.

@@ -70,11 +70,28 @@ std::string WithCommandsOnOneLine(std::string script) {
   return script;
 }
 
-// A script is redacted word by word too, since an option and its secret are two words.
-std::string RedactWords(std::string_view text) {
-  if (!Contains(text, ' ')) return std::string(text);
-  const std::vector<std::string_view> words = Split(text, ' ');
-  return Join(RedactArguments(Strings(words.begin(), words.end())), " ");
+// What `echo` or `printf` sends into a file is that file's content.
+std::string WithoutWrittenText(std::string script) {
+  for (const std::string_view program : {"echo ", "printf "}) {
+    for (size_t at = 0; (at = script.find(program, at)) != std::string::npos;) {
+      size_t end = at += program.size();
+      for (char quote = 0;
+           end < script.size() && (quote != 0 || !Contains(std::string_view(">|;&"), script[end]));
+           ++end) {
+        if (script[end] == '\\' && quote != '\'') {
+          ++end;
+        } else if (quote == 0 ? script[end] == '\'' || script[end] == '"' : script[end] == quote) {
+          quote = quote == 0 ? script[end] : '\0';
+        }
+      }
+      // Where the script was cut, it is not known where the text goes.
+      if (end >= script.size() ? script.ends_with("...")
+                               : script[end] == '>' || script.compare(end, 5, "| tee") == 0) {
+        script.replace(at, end - at, "... ");
+      }
+    }
+  }
+  return script;
 }
 
 }  // namespace
@@ -111,7 +128,8 @@ Strings SecretValuesIn(std::string_view environment) {
   for (const std::string_view entry : Split(environment, '\0')) {
     const std::string_view name = entry.substr(0, entry.find('='));
     const std::string_view value = entry.substr(std::min(name.size() + 1, entry.size()));
-    if (value.size() >= kShortestSecret && !value.starts_with('/') &&
+    if (value.size() >= kShortestSecret && kRedactedText.find(value) == std::string_view::npos &&
+        !value.starts_with('/') &&
         (HoldsSecret(entry) || name.ends_with("_KEY") || name.ends_with("_PASS"))) {
       values.emplace_back(value);
     }
@@ -119,7 +137,9 @@ Strings SecretValuesIn(std::string_view environment) {
   return values;
 }
 
-Strings ArgumentsForRecord(Strings arguments, const Strings& secret_values) {
+namespace {
+
+Strings ShortAndRedacted(Strings arguments, const Strings& secret_values) {
   if (std::string script = ShellScriptIn(arguments); !script.empty()) {
     *std::find_if_not(arguments.begin() + 1, arguments.end(), IsOption) =
         WithCommandsOnOneLine(std::move(script));
@@ -132,8 +152,9 @@ Strings ArgumentsForRecord(Strings arguments, const Strings& secret_values) {
       break;
     }
     for (const std::string& secret : secret_values) {
-      for (size_t at = 0; (at = argument.find(secret, at)) != std::string::npos; ++at) {
-        argument.replace(at, secret.size(), "<redacted>");
+      for (size_t at = 0; (at = argument.find(secret, at)) != std::string::npos;
+           at += kRedactedText.size()) {
+        argument.replace(at, secret.size(), kRedactedText);
       }
     }
     const size_t end = std::min(argument.find('\n'), kLongestArgument);
@@ -141,11 +162,19 @@ Strings ArgumentsForRecord(Strings arguments, const Strings& secret_values) {
     bytes += argument.size() + 1;
     kept.push_back(std::move(argument));
   }
-  return Mapped(RedactArguments(kept), RedactWords);
+  return RedactArguments(kept);
+}
+
+}  // namespace
+
+Strings ArgumentsForRecord(Strings arguments, const Strings& secret_values) {
+  const bool is_script = !ShellScriptIn(arguments).empty();
+  Strings kept = ShortAndRedacted(std::move(arguments), secret_values);
+  return is_script ? Mapped(kept, WithoutWrittenText) : kept;
 }
 
 std::string CommandForRecord(const Strings& arguments, const Strings& secret_values) {
-  Strings recorded = ArgumentsForRecord(arguments, secret_values);
+  Strings recorded = ShortAndRedacted(arguments, secret_values);
   if (std::string script = ShellScriptIn(recorded); !script.empty()) return script;
   if (!recorded.empty()) recorded[0] = std::string(BaseName(recorded[0]));
   return ShellJoin(recorded);

@@ -22,7 +22,7 @@ Strings SecretValuesIn(std::string_view environment);
 
 // Without secrets. Text of several lines ends at the first, since the rest may be a file's content.
 Strings ArgumentsForRecord(Strings arguments, const Strings& secret_values);
-// The same as one line, as a person would have typed it.
+// For the title of a step, which stays on this machine: one line, as a person would have typed it.
 std::string CommandForRecord(const Strings& arguments, const Strings& secret_values);
 
 }  // namespace safehouse

@@ -1,11 +1,15 @@
 #include "sandbox/warden/history/coverage.h"
 
 #include <array>
+#include <climits>
 
 #include "lib/base/files.h"
+#include "lib/base/git_formats.h"
 #include "lib/base/paths.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
+#include "lib/tree/bytes.h"
+#include "lib/tree/tree.h"
 
 namespace safehouse {
 namespace {
@@ -26,7 +30,7 @@ constexpr auto kToolMarks = std::to_array<std::string_view>(
 }  // namespace
 
 Coverage::Coverage(const v1::WardenSetup& setup, const v1::Policy& policy)
-    : roots_(setup.undo_roots().begin(), setup.undo_roots().end()) {
+    : roots_(setup.undo_roots().begin(), setup.undo_roots().end()), workdir_(policy.workdir()) {
   if (std::ranges::none_of(roots_, [&](auto& root) { return IsWithin(policy.home(), root); }))
     return;
   for (const v1::FileRule& rule : policy.files()) {
@@ -43,6 +47,13 @@ Coverage::Verdict Coverage::Classify(std::string_view path, bool is_folder) {
   const auto holds_it = [&](const std::string& folder) { return IsWithin(path, folder); };
   const auto root = std::ranges::find_if(roots_, holds_it);
   if (root == roots_.end()) return {};
+  std::call_once(index_opened_, [&] {
+    const std::string dot_git = JoinPath(workdir_, ".git");
+    const std::string pointer = ReadFile(dot_git, PATH_MAX).value_or("");
+    const std::string directory =
+        pointer.empty() ? dot_git : NormalizePath(GitPointerIn(pointer), workdir_);
+    index_ = OpenRegularAt(AT_FDCWD, JoinPath(directory, "index")).value_or(UniqueFd());
+  });
   if (const auto state = std::ranges::find_if(tool_state_, holds_it); state != tool_state_.end()) {
     return {true, *state, v1::HistoryChange::CACHE};
   }
@@ -72,10 +83,29 @@ bool Coverage::IsMadeByTool(std::string_view folder, std::string_view path) {
                                      : std::ranges::any_of(kToolMarks, [&](auto mark) {
                                          return FileType(JoinPath(folder, mark)) != 0;
                                        });
-    known = made_by_tool_.emplace(folder, is_made_by_tool).first;
+    known = made_by_tool_.emplace(folder, is_made_by_tool && !HasTrackedFiles(folder)).first;
   }
-  if (ParentOf(path) == folder && Contains(kToolMarks, BaseName(path))) known->second = true;
+  if (!known->second && ParentOf(path) == folder && Contains(kToolMarks, BaseName(path))) {
+    known->second = !HasTrackedFiles(folder);
+  }
   return known->second;
+}
+
+// An entry of git's index has its path just after that path's length. Looking for that needs no
+// parser, though it misses the paths that version 4 of the format shortens.
+bool Coverage::HasTrackedFiles(std::string_view folder) const {
+  if (!index_ || !IsStrictlyWithin(folder, workdir_)) return false;
+  constexpr size_t kChunk = size_t{1} << 18;
+  const std::string wanted = Cat(RelativeTo(folder, workdir_), "/");
+  for (uint64_t offset = 0;; offset += kChunk) {
+    const std::string bytes = ReadAt(index_.get(), offset, kChunk + PATH_MAX).value_or("");
+    for (size_t at = 1; (at = bytes.find(wanted, at + 1)) != std::string::npos;) {
+      const size_t length =
+          (static_cast<uint8_t>(bytes[at - 2]) & 0xFU) << 8U | static_cast<uint8_t>(bytes[at - 1]);
+      if (bytes.find('\0', at) == at + length) return true;
+    }
+    if (bytes.size() <= kChunk) return false;
+  }
 }
 
 void Coverage::Forget(std::string_view folder) {

@@ -4,13 +4,15 @@
 #include <mutex>
 #include <string>
 
+#include "lib/base/unique_fd.h"
 #include "safehouse/v1/history.pb.h"
 #include "safehouse/v1/launch.pb.h"
 
 namespace safehouse {
 
 // Which paths undo saves. It leaves out what tools make again: caches, dependency trees, and build
-// folders. A name that a person's own folder could have is left out only if a tool has marked it.
+// folders. A name that a person's own folder could have is left out only if a tool has marked it,
+// and git tracks nothing in it.
 class Coverage {
  public:
   struct Verdict {
@@ -33,9 +35,13 @@ class Coverage {
 
  private:
   bool IsMadeByTool(std::string_view folder, std::string_view path);
+  bool HasTrackedFiles(std::string_view folder) const;
 
   std::vector<std::string> roots_;
   std::vector<std::string> tool_state_;  // of agents and toolchains, where a root holds HOME
+  std::string workdir_;
+  std::once_flag index_opened_;
+  UniqueFd index_;  // as it was at the first change, since `rm -rf` may take it first
   std::mutex mutex_;
   std::map<std::string, bool, std::less<>> made_by_tool_;
 };

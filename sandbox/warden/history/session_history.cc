@@ -258,6 +258,8 @@ void SessionHistory::Maintain(bool is_last) {
 void SessionHistory::CatchUp(bool is_last) {
   if (!catch_up_) return;
   catch_up_(is_last);
+  // The reader may undo the agent's run of edits, so its next edit must begin another step.
+  if (setup_.sees_writes() && latest_step_ != 0) ++latest_step_;
   Maintain(is_last);
 }
 

@@ -1,9 +1,12 @@
 #include "sandbox/warden/history/snapshots.h"
 
+#include <sys/file.h>
+
 #include <thread>
 
 #include "lib/base/paths.h"
 #include "lib/history/budget.h"
+#include "lib/history/records.h"
 #include "lib/tree/bytes.h"
 #include "lib/tree/system.h"
 #include "sandbox/warden/history/versions.h"
@@ -42,6 +45,7 @@ class Snapshots {
   // Returns how long to wait before the next.
   Clock::duration Look() {
     const std::lock_guard lock(mutex_);
+    const UniqueFd no_undo = CatchUpWithUndo();
     began_ = Clock::now();
     ++look_;
     step_.Clear();
@@ -91,6 +95,23 @@ class Snapshots {
     futimens(lock_.get(), nullptr);  // its age counts from its last use
   }
 
+  // Finds what an undo has changed since the last look, and holds the next undo back. Each one has
+  // the session look first, so there cannot be two.
+  UniqueFd CatchUpWithUndo() {
+    const std::string path = JoinPath(history_.store(), kLatestUndo);
+    UniqueFd lock = OpenFile(path, O_RDONLY | O_CREAT).value_or(UniqueFd());
+    flock(lock.get(), LOCK_SH);
+    undone_.clear();
+    const std::string id = ReadFile(path).value_or("");
+    if (std::exchange(latest_undo_, id) == id || look_ == 0) return lock;
+    const Result<HistoryFolder> folder = OpenHistory(JoinPath(history_.store(), id));
+    const History undo = folder ? ReadHistory(*folder, {}).value_or(History()) : History();
+    for (const RecordedChange& change : undo.changes) {
+      undone_.insert({change.record.path(), change.record.destination()});
+    }
+    return lock;
+  }
+
   void Visit(const std::string& path, Sighting seen, int depth) {
     if (!Exists(seen.node)) return;
     if (known_.size() >= kMaxPaths && !known_.contains(path)) {
@@ -104,7 +125,7 @@ class Snapshots {
     if (known != known_.end() && known->second.stamp == seen.stamp) {
       known->second.look = look_;
     } else if (IsDirectory(seen.node) || session_.CanWrite(path)) {
-      Known now = Remember(seen);
+      Known now = Remember(path, seen);
       now.left_out = verdict.kind;
       if (look_ > 1) Record(path, known == known_.end() ? Known() : known->second, now);
       known_[path] = std::move(now);
@@ -137,16 +158,16 @@ class Snapshots {
     }
   }
 
-  Known Remember(Sighting& seen) {
+  Known Remember(const std::string& path, const Sighting& seen) {
     if (std::abs(NowMicros() * 1000 - seen.stamp.changed_nanos) <
         std::chrono::nanoseconds(kClockTick).count()) {
       std::this_thread::sleep_for(kClockTick);
     }
     Known known{.stamp = seen.stamp, .node = seen.node, .look = look_};
     if (!IsFile(seen.node)) return known;
-    // Two names of one file are saved apart, since either may go.
-    std::string name = Cat(seen.stamp.inode, "-", seen.stamp.changed_nanos, "-", seen.stamp.size);
-    if (seen.links > 1) name += Cat("-", look_, "-", known_.size());
+    // A file that is renamed or has two names gets a clone for each, since either may go.
+    std::string name = Cat(StableDigest(path), "-", seen.stamp.inode, "-", seen.stamp.changed_nanos,
+                           "-", seen.stamp.size);
     const Result<> cloned = Clone(seen, name);
     if (cloned) known.clone = std::move(name);
     if (!cloned)
@@ -198,7 +219,9 @@ class Snapshots {
     }
     const UniqueFd file = OpenRegularAt(clones_.get(), now.clone).value_or(UniqueFd());
     const auto after =
-        DescribeOutcome(history_, path, now.node, file.get(), before.stamp, Saved(version));
+        undone_.contains(path)
+            ? std::nullopt
+            : DescribeOutcome(history_, path, now.node, file.get(), before.stamp, Saved(version));
     // A new name or a new owner changes a file's stamp, and leaves the file as it was.
     if (!after || (LooksSame(before.node, now.node) && after->digest().empty())) {
       return history_.Discard(Saved(version));
@@ -217,6 +240,8 @@ class Snapshots {
   std::set<std::string> unclaimed_;  // clones that the last session left
   std::map<std::string, Known> known_;
   std::map<std::string, std::string> unseen_;  // with the reason
+  std::string latest_undo_;
+  std::set<std::string> undone_;
   uint64_t cloned_bytes_ = 0;
   int64_t room_on_disk_ = 0;
   uint32_t look_ = 0;

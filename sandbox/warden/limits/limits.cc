@@ -10,6 +10,7 @@
 #include "lib/base/quoting.h"
 #include "lib/policy/agent_commands.h"
 #include "lib/policy/rules.h"
+#include "sandbox/warden/history/command_lines.h"
 #include "sandbox/warden/watchdog.h"
 
 namespace safehouse {
@@ -96,7 +97,7 @@ class LimitKeeper {
   bool IsAgent(const ProcessUse& process) const {
     return process.pid == session_.command_pid() ||
            process.pid == session_.setup().session().pid() || IsAgentName(process.name) ||
-           process.name == "safehouse";
+           !AgentRunBy(ArgumentsOfProcess(process.pid)).empty() || process.name == "safehouse";
   }
 
   void Enforce() {
@@ -106,9 +107,6 @@ class LimitKeeper {
     if (most_tasks != 0 && tasks > most_tasks) {
       KillUntilWithin(all, &ProcessUse::threads, most_tasks, &ProcessUse::started, "processes",
                       ProcessLimit());
-    } else if (most_tasks != 0 && tasks == most_tasks &&
-               !std::exchange(was_at_process_limit_, true)) {
-      Tell({0, "safehouse"}, "processes", ProcessLimit());
     }
     const uint64_t most_bytes = limits_.memory_bytes().value();
     if (most_bytes == 0 || Total(all, &ProcessUse::memory_bytes) <= most_bytes) return;
@@ -153,7 +151,6 @@ class LimitKeeper {
   std::mutex mutex_;
   std::string kills_ = "0";
   std::string refused_forks_ = "0";
-  bool was_at_process_limit_ = false;
   int notices_ = 0;
 };
 

@@ -29,6 +29,9 @@ struct ProcessUse {
 enum class Measure { kRough, kFair };
 std::optional<ProcessUse> MeasureProcess(pid_t pid, Measure measure);
 
+// On macOS its variables follow them.
+Strings ArgumentsOfProcess(pid_t pid);
+
 // Writes to the process's standard error, if that is a pipe that it shares with its parent.
 void TellProcess(pid_t pid, std::string_view text);
 

@@ -1,5 +1,8 @@
 #include <libproc.h>
 #include <sys/resource.h>
+#include <sys/sysctl.h>
+
+#include <array>
 
 #include "sandbox/warden/limits/limits.h"
 
@@ -15,6 +18,18 @@ std::optional<ProcessUse> MeasureProcess(pid_t pid, Measure /*measure*/) {
   }
   return ProcessUse{pid, task.pbsd.pbi_comm, usage.ri_phys_footprint,
                     static_cast<uint64_t>(task.ptinfo.pti_threadnum), usage.ri_proc_start_abstime};
+}
+
+Strings ArgumentsOfProcess(pid_t pid) {
+  std::array<int, 3> name{CTL_KERN, KERN_PROCARGS2, pid};
+  std::string bytes(size_t{1} << 20, '\0');
+  size_t size = bytes.size();
+  if (sysctl(name.data(), name.size(), bytes.data(), &size, nullptr, 0) != 0 || size < sizeof(int))
+    return {};
+  // Their count and the program's path come first.
+  Strings words = SplitList(std::string_view(bytes).substr(sizeof(int), size - sizeof(int)), '\0');
+  if (!words.empty()) words.erase(words.begin());
+  return words;
 }
 
 // macOS gives no way to another process's descriptors.

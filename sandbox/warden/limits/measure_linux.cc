@@ -36,6 +36,8 @@ std::optional<ProcessUse> MeasureProcess(pid_t pid, Measure measure) {
   return use;
 }
 
+Strings ArgumentsOfProcess(pid_t pid) { return SplitList(ReadProcFile(pid, "cmdline"), '\0'); }
+
 // Only an unnamed pipe: the session could put a file there that it may read and not write.
 void TellProcess(pid_t pid, std::string_view text) {
   const UniqueFd errors(open(Cat("/proc/", pid, "/fd/2").c_str(), O_PATH | O_CLOEXEC));

@@ -55,22 +55,23 @@ TEST_F(Record, HasTheExitStatusOfACommandThatNobodyHasWaitedFor) {
 TEST_F(Record, HasEachCommandWithoutSecretsOrFileContents) {
   if (kIsDarwin) GTEST_SKIP() << "no command is seen there";
   world.environment["DEPLOY_TOKEN"] = "plain-shaped-value";
+  world.environment["OTHER_KEY"] = "redacted";
   world.Write(
       "agent.sh",
       R"sh(sh -c 'ls --password hunter-two "$DEPLOY_TOKEN"; ls -u ann:open-sesame; :' 2>/dev/null
-sh -c 'cat > notes <<END
+sh -c 'echo "content-of-the-file; x" > a; cat > notes <<END
 content-of-the-file
 END'
 :)sh");
-  ASSERT_TRUE(
-      Succeeded(world.Safehouse({"run", "--env-pass", "DEPLOY_TOKEN", "--", "bash", "agent.sh"})));
+  ASSERT_TRUE(Succeeded(
+      world.Safehouse({"run", "--env-pass", "DEPLOY_TOKEN,OTHER_KEY", "--", "bash", "agent.sh"})));
   const std::vector<Json> commands = Exported("command");
   ASSERT_EQ(commands.size(), 5);
   EXPECT_EQ(commands[1]["command"], Json({"ls", "--password", "<redacted>", "<redacted>"}));
-  EXPECT_EQ(commands[3]["command"], Json({"sh", "-c", "cat > notes <<END ..."}));
+  EXPECT_EQ(commands[3]["command"], Json({"sh", "-c", "echo ... > a; cat > notes <<END ..."}));
   EXPECT_EQ(Json({commands[0]["by_agent"], commands[1]["by_agent"]}), Json({true, false}));
   const std::string all =
-      world.Setup("safehouse audit export; safehouse audit export --format csv; safehouse history");
+      world.Setup("safehouse audit export; safehouse audit export --format csv");
   for (const char* hidden :
        {"hunter-two", "plain-shaped-value", "open-sesame", "content-of-the-file"}) {
     EXPECT_THAT(all, Not(HasSubstr(hidden)));

@@ -21,6 +21,8 @@ TEST_P(Limits, TimeoutEndsEveryProcessAndSaysWhy) {
       world.Confined("(trap '' TERM; exec sleep 600) & sleep 600", {"--timeout", "1s"});
   EXPECT_EQ(output.status, 128 + SIGTERM);
   EXPECT_THAT(RulesOf(world), HasSubstr("it reached its time limit of 1s (--timeout)"));
+  EXPECT_THAT(world.Host("safehouse run --timeout 1s -- sleep 600 2>&1 | cat").out,
+              HasSubstr("it reached its time limit"));
   EXPECT_TRUE(Succeeded(world.Confined("true", {"--timeout", "1h"})));
 }
 

@@ -78,7 +78,7 @@ TEST_F(Gaps, WhatToolsMakeIsLeftOutAndNamed) {
 TEST_F(Gaps, AStepThatSavedNothingIsNotPassedOver) {
   world.Setup("mkdir -p node_modules/.bin");
   Session("rm other; rm -r node_modules");
-  EXPECT_TRUE(Exited(Undo(), 0, "not restored: node_modules"));
+  EXPECT_TRUE(Exited(Undo(), 1, "not restored: node_modules"));
   EXPECT_FALSE(world.Exists("other"));
 }
 
@@ -103,6 +103,40 @@ TEST_F(Gaps, TheStoreKeepsToItsSizeAndLosesLargeFilesFirst) {
   EXPECT_TRUE(world.Exists("numbers"));
 }
 
+TEST_F(Gaps, AFolderWithTrackedFilesIsNoToolsAlone) {
+  world.Setup(
+      "mkdir build; touch build/CMakeCache.txt build/release.sh; git add -f build/release.sh; echo "
+      "edit > build/release.sh");
+  Session("rm -rf .git/index build");
+  EXPECT_TRUE(Exited(Undo(), 0, "Undone. "));
+  EXPECT_EQ(world.Read("build/release.sh"), "edit\n");
+}
+
+TEST_F(Gaps, UndoNeverDeletesTheOnlyCopyOfWhatWasNotSaved) {
+  world.Write("~/.config/safehouse/policy.toml", "undo.max_size = '4M'\n");
+  world.Setup("mkdir old; head -c 5M /dev/zero > old/data");
+  Session("mv old new; echo row >> new/data; head -c 5M /dev/zero > model");
+  EXPECT_TRUE(Exited(Undo({"--all"}), 2, "not restored: old/data"));
+  EXPECT_EQ(world.Setup("tail -c 4 old/data"), "row\n");
+  EXPECT_TRUE(Exited(Redo(), 0, "restore  model"));
+
+  Session("mv other renamed");
+  world.Setup(Cat("rm '", world.state, "'/history/v1/*/files/*"));
+  EXPECT_TRUE(Exited(Undo(), 2, "renamed (it stays"));
+  EXPECT_EQ(world.Read("renamed"), "one\n");
+}
+
+TEST_F(Gaps, WritesThatNoCallShowsAreUndoneOrNamed) {
+  Session("exec 3>> other; chmod 600 other; echo late >&3");
+  EXPECT_TRUE(Exited(Undo({"--all"}), 0, "Undone. "));
+  EXPECT_EQ(world.Read("other"), "one\n");
+  Session("sh -c 'ln other twin; echo x >> twin'");
+  EXPECT_TRUE(Exited(Undo(), 2, "its other hard links keep the change"));
+  world.Setup("mkdir old; echo old > old/file");
+  Session("exec 3>> old/file; mv old new; echo late >&3");
+  EXPECT_TRUE(Exited(Undo({"--all"}), 2, "its later writes were not seen"));
+}
+
 TEST_F(Gaps, OldHistoriesAreRemoved) {
   Session("rm other");
   ASSERT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));
@@ -112,7 +146,7 @@ TEST_F(Gaps, OldHistoriesAreRemoved) {
   age(6);
   EXPECT_EQ(world.Query({"history"}).size(), 1);
   age(8);
-  EXPECT_TRUE(Exited(world.Safehouse({"history"}), 0, "is too old"));
+  EXPECT_TRUE(Exited(world.Safehouse({"history"}), 0, "nothing is saved for any session"));
   EXPECT_EQ(SavedBytes(), 0);
 }
 

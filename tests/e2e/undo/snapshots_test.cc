@@ -26,12 +26,24 @@ TEST_F(Snapshots, UndoingARandomSessionGivesTheTreeBeforeIt) {
   });
 }
 
+TEST_F(Snapshots, AnUndoIsNoStepOfTheRunningSession) {
+  const State before = Now();
+  EXPECT_TRUE(Succeeded(world.Host(Interleaved("rm other; pause; rm numbers; pause",
+                                               "safehouse history >/dev/null; echo >&8; read -r _ "
+                                               "<&7; safehouse undo --yes; safehouse undo --yes",
+                                               "--enable=fast-writes"))));
+  EXPECT_EQ(Now(), before);
+  EXPECT_TRUE(Exited(Undo(), 1, "nothing is left to undo"));
+}
+
 TEST_F(Snapshots, WhatOneLookFindsIsAStepAndLaterEditsSurvive) {
-  EXPECT_TRUE(
-      Succeeded(world.Host(Interleaved("echo work >> numbers; pause; rm -f numbers other",
-                                       "safehouse history >/dev/null", "--enable=fast-writes"))));
+  EXPECT_TRUE(Succeeded(world.Host(Interleaved(
+      "echo work >> numbers; mkdir a; mv other a; pause; mv a b; pause; rm -r numbers b",
+      "safehouse history >/dev/null; echo >&8; read -r _ <&7; safehouse history >/dev/null",
+      "--enable=fast-writes"))));
   EXPECT_TRUE(Exited(Undo(), 0, "2 files deleted"));
   EXPECT_THAT(world.Read("numbers"), ::testing::EndsWith("20\nwork\n"));
+  EXPECT_TRUE(Exited(Undo(), 0, "restore  a/other"));
   world.Setup("{ echo mine; cat numbers; } > ~/edited; cat ~/edited > numbers");
   EXPECT_TRUE(Exited(Undo(), 0, "merge    numbers"));
   EXPECT_THAT(world.Read("numbers"),
@@ -63,7 +75,7 @@ TEST_F(UndoCommand, ShowsWhatItWouldDoAndNeedsAYes) {
   EXPECT_TRUE(Exited(undoing.Undo({"--step", "9"}), 125, "has no step `9`"));
   EXPECT_TRUE(Exited(undoing.Undo({"--all", "--since", "1h"}), 125, "exclude one another"));
   EXPECT_TRUE(Exited(undoing.Undo({"--since", "soon"}), 125, "14:02"));
-  EXPECT_TRUE(Exited(undoing.Redo(), 1, "no undo is in force"));
+  EXPECT_TRUE(Exited(undoing.Redo(), 1, "nothing to redo"));
   EXPECT_FALSE(world.Exists("other"));
 }
 

@@ -198,6 +198,44 @@ TEST_F(Steps, CoverAddedFoldersAndFilesAndAWorktreesGit) {
   EXPECT_EQ(Now(), before);
 }
 
+TEST_F(Steps, ABranchComesBackUnderAnyNameAndAfterPacking) {
+  world.Setup("git branch fix/logs/rotate; git commit -q --allow-empty -m second");
+  const State before = Now();
+  Session("git branch -qD fix/logs/rotate; git reset -q --hard HEAD~");
+  world.Setup("git pack-refs --all");
+  EXPECT_TRUE(Exited(Undo({"--all"}), 0, "Undone. "));
+  EXPECT_EQ(Now(), before);
+  world.Setup("git pack-refs --all");
+  Session("git reset -q --hard HEAD~");
+  world.Setup("git pack-refs --all");
+  EXPECT_TRUE(Exited(Undo(), 1, "git has packed it since"));
+}
+
+TEST_F(Steps, NoRefComesBackWithoutItsCommit) {
+  world.Setup("git branch lost $(git commit-tree -m lost HEAD^{tree})");
+  Session("git branch -qD lost");
+  world.Setup("git reflog expire --expire=now --all; git prune");
+  EXPECT_TRUE(Exited(Undo(), 1, "refs/heads/lost (git has pruned "));
+}
+
+TEST_F(Steps, AFileThatAProgramIsWritingStaysUntilItStops) {
+  Session("echo more >> other");
+  EXPECT_TRUE(Exited(world.Host("exec 3>> other; safehouse undo --yes --skip-conflicts"), 1,
+                     "other (a program is writing it"));
+  EXPECT_TRUE(Exited(Undo(), 0, "revert   other"));
+}
+
+TEST_F(Steps, OlderWorkIsNotTakenForAnAccidentThatWasNotSaved) {
+  Session("echo good >> other");
+  const std::string id = world.Query({"history"}).at(0)["session"];
+  Session("rm numbers", {"--no-undo"});
+  EXPECT_TRUE(Exited(Undo(), 1, "ran with undo off; for an earlier one, pass --session " + id));
+  EXPECT_TRUE(Exited(world.Host(Cat("p=$PWD; cd; mv $p moved; safehouse undo --yes --session ", id,
+                                    "; mv moved $p")),
+                     0, " is gone"));
+  EXPECT_TRUE(Exited(Undo({"--session", id}), 0, "revert   other"));
+}
+
 TEST_F(Steps, DeletingOrRenamingCopiesNothing) {
   world.Setup("head -c 3M /dev/urandom > large; mkdir folder; cp large folder");
   const std::string inodes = world.Setup("stat -c %i folder/large");

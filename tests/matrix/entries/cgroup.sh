@@ -19,7 +19,8 @@ limits() {
 held = b"x" * (60 << 20)
 print(subprocess.run(["python3", "-c", "n = 50; b\"x\" * (n << 20)"]).returncode)')"
   succeeds "and the log says why" eventually on_record "memory limit of 100M"
-  equal "a fork past the limit fails" 9 \
+  # Without Landlock ABI 6, two of the ten are Safehouse's own.
+  equal "a fork past the limit fails" "$([[ $(uname -r) == 6.1.* ]] && echo 7 || echo 9)" \
     "$(safehouse run --max-processes 10 --kill-on-exit -- perl -e '
       while (defined($pid = fork)) { $pid or sleep 600 and exit; $n++ } print $n; close STDOUT')"
   succeeds "and the log says why" eventually on_record "limit of 10 processes"

@@ -5,7 +5,7 @@
 
 #include "lib/base/open_beneath_linux.h"
 #include "lib/base/paths.h"
-#include "sandbox/warden/watcher/linux/open_writes.h"
+#include "lib/tree/system.h"
 
 namespace safehouse {
 namespace {
@@ -31,7 +31,7 @@ WriteTracker::WriteTracker(Session& session, CommandTree& commands, int host_roo
   if (!history_.is_on() || !session.setup().sees_writes()) return;
   is_on_ = true;
   history_.SetCatchUp(
-      [this](bool is_last) { SettleAll("/", is_last ? Urgency::kLast : Urgency::kSoFar); });
+      [this](bool is_last) { SettleAll("/", is_last ? Urgency::kAtEnd : Urgency::kSoFar); });
 }
 
 std::mutex& WriteTracker::LockOf(const std::string& path) {
@@ -152,18 +152,20 @@ bool WriteTracker::IsPartOf(const Tracked& tracked, uint32_t step, Intent intent
 }
 
 void WriteTracker::Touch(uint32_t step, const std::string& path, Intent intent) {
-  {
+  for (const Urgency urgency : {Urgency::kWhenOver, Urgency::kLast}) {
     std::unique_lock lock(mutex_);
-    const bool is_behind = under_way_.size() >= kMaxTracked;
+    if (under_way_.size() < (urgency == Urgency::kLast ? kMaxTracked / 2 : kMaxTracked)) break;
     lock.unlock();
-    if (is_behind) SettleAll("/", Urgency::kLast);
+    SettleAll("/", urgency);
   }
   const std::lock_guard lock(LockOf(path));
   const UniqueFd parent = OpenParent(path);
   const Sighting seen(parent.get(), NamePart(path));
   std::optional<Tracked> tracked = Find(path);
   if (!tracked || !IsPartOf(*tracked, step, intent, seen.stamp)) {
-    if (tracked) Settle(path, Urgency::kLast);
+    // The new change takes over what an earlier writer has yet to write.
+    if (tracked && Settle(path, Urgency::kLast) && intent == Intent::kChangeMode)
+      intent = Intent::kWrite;
     tracked = Tracked{.step = step, .intent = intent, .before = seen.stamp};
     v1::HistoryChange change;
     change.set_step(step);
@@ -176,6 +178,8 @@ void WriteTracker::Touch(uint32_t step, const std::string& path, Intent intent) 
     }
     tracked->change = history_.Begin(std::move(change));
   }
+  if (IsFile(seen.node) && seen.links > 1 && intent != Intent::kRemove)
+    tracked->shared_inode = seen.stamp.inode;
   tracked->latest = seen.stamp;
   Remember(path, *tracked);
 }
@@ -222,9 +226,11 @@ void WriteTracker::Remember(const std::string& path, Tracked tracked) {
   }
 }
 
-void WriteTracker::Settle(const std::string& path, Urgency urgency) {
+// True if it has had to stop following a file that is still open for writing.
+bool WriteTracker::Settle(const std::string& path, Urgency urgency) {
   std::optional<Tracked> tracked = Find(path);
-  if (!tracked || (tracked->is_over && urgency != Urgency::kLast)) return;
+  if (!tracked || (tracked->is_over && urgency < Urgency::kLast)) return false;
+  bool is_open = false;
   bool is_worth_keeping = false;
   if (!tracked->is_over) {
     const UniqueFd parent = OpenParent(path);
@@ -234,9 +240,10 @@ void WriteTracker::Settle(const std::string& path, Urgency urgency) {
                               : UniqueFd();
     const bool has_run = !IsSameState(first.stamp, tracked->latest) ||
                          Clock::now() - tracked->touched > kLongestCall;
-    tracked->is_over =
-        urgency == Urgency::kLast || (has_run && (!file || !IsOpenForWriting(file.get())));
-    if (!tracked->is_over && urgency == Urgency::kWhenOver) return;
+    is_open = file && urgency != Urgency::kAtEnd && (has_run || urgency == Urgency::kLast) &&
+              IsOpenForWriting(file.get());
+    tracked->is_over = urgency >= Urgency::kLast || (has_run && !is_open);
+    if (!tracked->is_over && urgency == Urgency::kWhenOver) return false;
     // Again, since its writer may have finished only just now.
     is_worth_keeping =
         NoteOutcome(path, *tracked, file ? Sighting(parent.get(), first.name) : first, file.get());
@@ -244,12 +251,13 @@ void WriteTracker::Settle(const std::string& path, Urgency urgency) {
   const std::lock_guard lock(mutex_);
   if (!tracked->is_over) {
     under_way_.insert_or_assign(path, *tracked);
-    return;
+    return false;
   }
   under_way_.erase(path);
   over_.erase(path);
   if (over_.size() >= kMaxTracked) over_.clear();
-  if (is_worth_keeping && urgency != Urgency::kLast) over_.emplace(path, *tracked);
+  if (is_worth_keeping && urgency < Urgency::kLast) over_.emplace(path, *tracked);
+  return is_open;
 }
 
 // False if the change has come to nothing.
@@ -285,7 +293,7 @@ bool WriteTracker::NoteOutcome(const std::string& path, Tracked& tracked, const 
   const bool is_only_touched =
       tracked.intent == Intent::kChangeMode && seen.stamp.mode == tracked.before.mode;
   if (after && !is_move && !is_only_touched && IsFile(seen.node) && seen.links > 1 &&
-      seen.stamp.inode == tracked.before.inode) {
+      seen.stamp.inode == tracked.shared_inode) {
     history_.AddGap(tracked.step, path, v1::HistoryChange::UNSEEN,
                     "its other hard links keep the change");
   }
@@ -307,7 +315,10 @@ void WriteTracker::SettleAll(const std::string& prefix, Urgency urgency) {
   for (const std::string& path : paths) {
     std::unique_lock lock(LockOf(path), std::defer_lock);
     if (urgency != Urgency::kWhenOver) lock.lock();
-    if (lock.owns_lock() || lock.try_lock()) Settle(path, urgency);
+    if ((lock.owns_lock() || lock.try_lock()) && Settle(path, urgency)) {
+      history_.AddGap(history_.latest_step(), path, v1::HistoryChange::UNSEEN,
+                      "a program still had it open, and its later writes were not seen");
+    }
   }
 }
 

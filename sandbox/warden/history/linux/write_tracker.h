@@ -32,6 +32,7 @@ class WriteTracker {
     kWhenOver,  // note the outcome only once the call has run and the file is closed
     kSoFar,     // note it now, and again when it is over
     kLast,      // note it now, and forget the path
+    kAtEnd,     // the same, when no process is left to write
   };
 
   // The latest change to one path.
@@ -42,7 +43,8 @@ class WriteTracker {
     Stamp before;
     Saved saved{};  // of `before`
     Saved saved_after{};
-    bool is_linked = false;  // `saved` is another name of the file itself
+    bool is_linked = false;     // `saved` is another name of the file itself
+    uint64_t shared_inode = 0;  // of a file that was changed in place while it had other names
     uint64_t moved_inode = 0;
     std::string moved_from{};
     Stamp latest;  // just before the latest call, or when the outcome was noted
@@ -60,7 +62,7 @@ class WriteTracker {
   // Each of these four needs the path's lock.
   std::optional<Tracked> Find(const std::string& path);
   void Remember(const std::string& path, Tracked tracked);
-  void Settle(const std::string& path, Urgency urgency);
+  bool Settle(const std::string& path, Urgency urgency);
   bool NoteOutcome(const std::string& path, Tracked& tracked, const Sighting& seen, int file);
 
   void SettleAll(const std::string& prefix, Urgency urgency);

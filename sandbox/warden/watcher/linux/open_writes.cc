@@ -1,8 +1,6 @@
 #include "sandbox/warden/watcher/linux/open_writes.h"
 
-#include <linux/magic.h>
 #include <sys/inotify.h>
-#include <sys/statfs.h>
 
 #include <array>
 #include <csignal>
@@ -10,6 +8,7 @@
 
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
+#include "lib/tree/system.h"
 
 namespace safehouse {
 namespace {
@@ -27,13 +26,10 @@ ino_t InodeIn(int folder, const std::string& name) {
   return fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 ? status.st_ino : 0;
 }
 
-// A read lease is refused while anybody has the file open for writing, and holds new writers back
-// until `file` is closed. Where there are no leases, the count of closes is all that is known.
+// A read lease holds new writers back until `file` is closed. Where there are no leases, the count
+// of closes is all that is known.
 bool KeepWritersOut(int file, int attempts) {
-  fcntl(file, F_SETSIG, SIGURG);  // which is ignored, where SIGIO would end the warden
-  while (fcntl(file, F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN) {
-    struct statfs system {};
-    if (fstatfs(file, &system) == 0 && system.f_type == NFS_SUPER_MAGIC) break;
+  while (IsOpenForWriting(file, /*keeps_writers_out=*/true)) {
     if (--attempts == 0) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
@@ -41,12 +37,6 @@ bool KeepWritersOut(int file, int attempts) {
 }
 
 }  // namespace
-
-bool IsOpenForWriting(int file) {
-  const bool is_open = !KeepWritersOut(file, 1);
-  if (!is_open) fcntl(file, F_SETLEASE, F_UNLCK);
-  return is_open;
-}
 
 void OpenWrites::Announce(pid_t thread, const std::string& path, UniqueFd folder,
                           const std::string& mark, const std::function<bool()>& is_known) {

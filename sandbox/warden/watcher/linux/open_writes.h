@@ -13,9 +13,6 @@
 
 namespace safehouse {
 
-// True if anybody has `file` open for writing, as far as its file system can tell.
-bool IsOpenForWriting(int file);
-
 // Tells whether the session alone has written a file. The kernel does not say who writes, so this
 // counts. Each of the session's opens is announced beforehand, and inotify reports every open and
 // close. A writer that nobody announced is the host, and then nothing is vouched for.

@@ -57,6 +57,9 @@ TEST(SecretContent, RedactionTakesTheWholeValue) {
 }
 
 TEST(SecretContent, RedactionKeepsTheRestOfACommand) {
+  EXPECT_THAT(
+      RedactArguments({"export API_KEY=x; npm config set //r/:_authToken x; ls"}),
+      ElementsAre("export API_KEY=<redacted>; npm config set //r/:_authToken <redacted>; ls"));
   EXPECT_THAT(RedactArguments({"tool", "--token", "x", "--password=x", "-v", "git@example.com:r",
                                "curl -H 'Authorization: Bearer x' ssh://git@example.com",
                                "sk-0123456789abcdef"}),
