@@ -41,12 +41,13 @@ uint64_t ForEachRemovable(const std::string& store, std::string_view spared, int
     return Removable{path, cost, static_cast<size_t>(std::bit_width(cost) + std::bit_width(age))};
   };
   for (const DirectoryEntry& entry : ListDirectory(store).value_or(std::vector<DirectoryEntry>())) {
-    if (entry.type != S_IFDIR || entry.name == kPendingUndo) continue;
+    // The spared one is not counted either, or all else would go to make room for it.
+    if (entry.type != S_IFDIR || entry.name == kPendingUndo || entry.name == spared) continue;
     const std::string folder = JoinPath(store, entry.name);
     Removable log = weigh(JoinPath(folder, "log"));
-    const bool is_in_use = entry.name == spared || !LockHistoryFolder(folder);
+    const bool is_in_use = !LockHistoryFolder(folder);
     // A snapshot that is in use holds what the next accident will need.
-    const bool is_spared = entry.name == spared || (is_in_use && log.cost == 0);
+    const bool is_spared = is_in_use && log.cost == 0;
     std::error_code error;
     for (std::filesystem::directory_iterator file(JoinPath(folder, "files"), error), end;
          !error && file != end; file.increment(error)) {
@@ -103,7 +104,10 @@ void KeepHistoryWithinBudget(const std::string& store, uint64_t added_bytes, uin
   uint64_t usage = static_cast<uint64_t>(counted.value_or(0)) + added_bytes;
   const int64_t spare = SpareBytes(store);
   if (!counted || usage > max_bytes || spare < 0) {
-    usage = Prune(store, spared, max_bytes, spare < 0 ? static_cast<uint64_t>(-2 * spare) : 0);
+    // An undo frees nothing while its record is kept, so the next session sees to the disk.
+    const bool frees_disk = spare < 0 && spared.empty();
+    usage = Prune(store, spared, max_bytes, frees_disk ? static_cast<uint64_t>(-2 * spare) : 0) +
+            (spared.empty() ? 0 : added_bytes);
   }
   std::string text = Cat(usage);
   text.resize(kUsageDigits, ' ');

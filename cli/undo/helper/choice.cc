@@ -65,8 +65,10 @@ class UndoChooser {
                 "did you mean --step or --session?";
     } else if (!arguments_.Has("session") && !arguments_.Has("since")) {
       // Or older work would be taken back in place of the accident.
-      if (const std::string id = histories_.UnsavedLatestSession(); !id.empty()) {
-        return Choice{.why_empty = Cat("the latest session here, ", id,
+      if (const std::string id =
+              histories_.UnsavedSessionSince(choice_.steps.back().record->time_micros());
+          !id.empty()) {
+        return Choice{.why_empty = Cat("a later session here, ", id,
                                        ", ran with undo off; for an earlier one, pass --session ",
                                        choice_.steps.back().history->header.id())};
       }

@@ -130,14 +130,23 @@ Result<const History*> Histories::LatestWithSteps() {
   return nullptr;
 }
 
-std::string Histories::UnsavedLatestSession() const {
+std::string Histories::UnsavedSessionSince(int64_t micros) const {
   Result<DaemonClient> daemon = DaemonClient::Connect(locations_);
   if (!daemon) return "";
-  const auto latest =
-      daemon->Call<v1::SessionDetails>("safehouse.v1.Sessions/Show", ReferTo("last"));
-  if (!latest || latest->policy().undo().enabled()) return "";
-  const std::string& workdir = latest->policy().workdir();
-  return !workdir.empty() && IsWithin(place_, workdir) ? latest->summary().started().id() : "";
+  v1::ListSessionsRequest request;
+  request.set_since_micros(micros);
+  request.set_directory(ReferTo("last").project().empty() ? place_ : ReferTo("last").project());
+  const auto list = daemon->Call<v1::SessionList>("safehouse.v1.Sessions/List", request)
+                        .value_or(v1::SessionList());
+  for (const v1::SessionSummary& session : list.sessions()) {
+    const std::string& id = session.started().id();
+    if (session.started().has_undo() || session.started_micros() < micros) continue;
+    // One that worked on a copy saved nothing either, and changed nothing here.
+    const auto details =
+        daemon->Call<v1::SessionDetails>("safehouse.v1.Sessions/Show", ReferTo(id));
+    if (details && !details->policy().undo().enabled()) return id;
+  }
+  return "";
 }
 
 std::string Histories::Shown(const std::string& path) const {

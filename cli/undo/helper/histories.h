@@ -49,8 +49,8 @@ class Histories {
   // This project's latest session that changed something; null if there is none.
   Result<const History*> LatestWithSteps();
 
-  // The id of this project's latest session, if that ran with undo off.
-  std::string UnsavedLatestSession() const;
+  // The id of a session in this project that began after `micros` with undo off; empty if none did.
+  std::string UnsavedSessionSince(int64_t micros) const;
 
   // Printable, and relative to the current directory where that is short.
   std::string Shown(const std::string& path) const;

@@ -248,8 +248,17 @@ void RefusePrunedRefs(const History& history, Reversal& reversal) {
   for (const auto& [path, cell] : reversal.tree.planned()) {
     if (!IsFile(cell.node)) continue;
     const std::string_view name = history.PathInGit(path).value_or("");
-    if (name.starts_with("refs/") || name == "packed-refs")
-      repositories[path] = path.substr(0, path.size() - name.size() - 1);
+    const std::string whole = Cat("/", name);
+    if (!IsGitScratch(name) && whole.find("/logs/refs/") == std::string::npos &&
+        !whole.ends_with("/logs/HEAD") &&
+        (whole.find("/refs/") != std::string::npos || whole.ends_with("/HEAD") ||
+         whole.ends_with("/packed-refs"))) {
+      // A submodule has objects of its own, and a worktree has not.
+      std::string above = path.substr(
+          0, path.size() - whole.size() + std::min(whole.find("/refs/"), whole.rfind('/')));
+      if (BaseName(ParentOf(above)) == "worktrees") above = std::string(ParentOf(ParentOf(above)));
+      repositories[path] = above;
+    }
     if (auto repository = RepositoryOfObject(history, path)) getting_objects.insert(*repository);
   }
   for (const auto& [path, repository] : repositories) {

@@ -10,6 +10,7 @@
 #include "lib/base/random.h"
 #include "lib/history/budget.h"
 #include "lib/tree/bytes.h"
+#include "lib/tree/system.h"
 
 namespace safehouse::undo {
 namespace {
@@ -25,6 +26,21 @@ bool CanStageInStore(const Tree& project, const Tree& store) {
   // Linux refuses a rename between two mounts before it looks for the name.
   return ours && theirs && ours->st_dev == theirs->st_dev && (theirs->st_mode & S_ISGID) == 0 &&
          renameat(store.fd(), "none", project.fd(), "none") != 0 && errno != EXDEV;
+}
+
+// The plan was checked for this too, but the question may have waited since.
+Result<> CheckNoneIsBeingWritten(const Plan::Part& part) {
+  std::set<std::string> moved;
+  for (const copy::Edit& edit : part.edits) {
+    if (edit.may_link) moved.insert("/" + edit.source_path);
+  }
+  for (const copy::Edit& edit : part.edits) {
+    const std::string path = part.PathOf(edit.record);
+    if (IsFile(edit.record.before()) && !moved.contains(path) &&
+        IsOpenForWriting(OpenRegularAt(AT_FDCWD, path).value_or(UniqueFd()).get()))
+      return Fail(Cat("a program is writing ", path), "stop that first");
+  }
+  return {};
 }
 
 // Writes the undo's own history, from which a redo works just as an undo does from a session's.
@@ -167,6 +183,7 @@ Result<> RunUntilCommitted(const Plan& plan, const v1::HistoryHeader& header,
     copy::Staging staging = TRY(copy::Stage(places, transaction));
     staged.emplace_back(std::move(transaction.journal), std::move(staging));
   }
+  for (const Plan::Part& part : plan.parts) TRY(CheckNoneIsBeingWritten(part));
   for (const auto& [journal, staging] : staged) TRY(staging.Perform(journal));
   for (size_t i = 0; i < staged.size(); ++i)
     TRY(recorder.Add(plan.parts[i], staged[i].first, staged[i].second));

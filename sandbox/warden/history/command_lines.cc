@@ -70,26 +70,34 @@ std::string WithCommandsOnOneLine(std::string script) {
   return script;
 }
 
-// What `echo` or `printf` sends into a file is that file's content.
-std::string WithoutWrittenText(std::string script) {
-  for (const std::string_view program : {"echo ", "printf "}) {
-    for (size_t at = 0; (at = script.find(program, at)) != std::string::npos;) {
-      size_t end = at += program.size();
-      for (char quote = 0;
-           end < script.size() && (quote != 0 || !Contains(std::string_view(">|;&"), script[end]));
-           ++end) {
-        if (script[end] == '\\' && quote != '\'') {
-          ++end;
-        } else if (quote == 0 ? script[end] == '\'' || script[end] == '"' : script[end] == quote) {
-          quote = quote == 0 ? script[end] : '\0';
-        }
-      }
-      // Where the script was cut, it is not known where the text goes.
-      if (end >= script.size() ? script.ends_with("...")
-                               : script[end] == '>' || script.compare(end, 5, "| tee") == 0) {
-        script.replace(at, end - at, "... ");
-      }
+// The first of `signs` from `at` on that a shell would not take as text; or the end.
+size_t FindUnquoted(std::string_view script, size_t at, std::string_view signs) {
+  for (char quote = 0; at < script.size() && (quote != 0 || !Contains(signs, script[at])); ++at) {
+    if (script[at] == '\\' && quote != '\'') {
+      ++at;
+    } else if (quote == 0 ? script[at] == '\'' || script[at] == '"' : script[at] == quote) {
+      quote = quote == 0 ? script[at] : '\0';
     }
+  }
+  return std::min(at, script.size());
+}
+
+// What `echo` or `printf` sends into a file is that file's content. A command in it stays.
+std::string WithoutWrittenText(std::string script) {
+  for (size_t at = 0; at < script.size(); at = FindUnquoted(script, at, "|;&") + 1) {
+    at = std::min(script.find_first_not_of(" {(", at), script.size());
+    if (script.compare(at, 5, "echo ") != 0 && script.compare(at, 7, "printf ") != 0) continue;
+    at = script.find(' ', at) + 1;
+    const size_t end = FindUnquoted(script, at, ">|;&");
+    const std::string text = script.substr(at, end - at);
+    const std::string rest = script.substr(end);
+    // Where the script was cut, it is not known where the text goes.
+    const bool is_written = rest.empty() ? text.ends_with("...")
+                            : rest[0] == '>'
+                                ? !text.ends_with(" 2") && !rest.starts_with(">&")
+                                : rest[0] == '|' && Trim(rest.substr(1)).starts_with("tee");
+    if (is_written && text.find("$(") == std::string::npos && !Contains(text, '`'))
+      script.replace(at, end - at, "... ");
   }
   return script;
 }

@@ -30,7 +30,7 @@ constexpr auto kToolMarks = std::to_array<std::string_view>(
 }  // namespace
 
 Coverage::Coverage(const v1::WardenSetup& setup, const v1::Policy& policy)
-    : roots_(setup.undo_roots().begin(), setup.undo_roots().end()), workdir_(policy.workdir()) {
+    : roots_(setup.undo_roots().begin(), setup.undo_roots().end()), worktree_(policy.workdir()) {
   if (std::ranges::none_of(roots_, [&](auto& root) { return IsWithin(policy.home(), root); }))
     return;
   for (const v1::FileRule& rule : policy.files()) {
@@ -48,10 +48,12 @@ Coverage::Verdict Coverage::Classify(std::string_view path, bool is_folder) {
   const auto root = std::ranges::find_if(roots_, holds_it);
   if (root == roots_.end()) return {};
   std::call_once(index_opened_, [&] {
-    const std::string dot_git = JoinPath(workdir_, ".git");
+    while (worktree_.size() > 1 && FileType(JoinPath(worktree_, ".git")) == 0)
+      worktree_ = std::string(ParentOf(worktree_));
+    const std::string dot_git = JoinPath(worktree_, ".git");
     const std::string pointer = ReadFile(dot_git, PATH_MAX).value_or("");
     const std::string directory =
-        pointer.empty() ? dot_git : NormalizePath(GitPointerIn(pointer), workdir_);
+        pointer.empty() ? dot_git : NormalizePath(GitPointerIn(pointer), worktree_);
     index_ = OpenRegularAt(AT_FDCWD, JoinPath(directory, "index")).value_or(UniqueFd());
   });
   if (const auto state = std::ranges::find_if(tool_state_, holds_it); state != tool_state_.end()) {
@@ -63,7 +65,8 @@ Coverage::Verdict Coverage::Classify(std::string_view path, bool is_folder) {
     const std::string_view name = BaseName(folder);
     // A branch may have any name.
     if (name == ".git" || root->ends_with(".git") || (end == path.size() && !is_folder)) break;
-    if (Contains(kCacheNames, name)) return {true, folder, v1::HistoryChange::CACHE};
+    if (Contains(kCacheNames, name) && IsMadeByTool(folder, path))
+      return {true, folder, v1::HistoryChange::CACHE};
     if ((Contains(kDependencyNames, name) || Contains(kOutputNames, name)) &&
         IsMadeByTool(folder, path)) {
       return {true, folder, v1::HistoryChange::LEFT_OUT};
@@ -78,7 +81,8 @@ bool Coverage::IsMadeByTool(std::string_view folder, std::string_view path) {
   auto known = made_by_tool_.find(folder);
   if (known == made_by_tool_.end()) {
     if (made_by_tool_.size() >= kMaxRememberedFolders) made_by_tool_.clear();
-    const bool is_made_by_tool = FileType(std::string(folder)) == 0
+    const bool is_made_by_tool = Contains(kCacheNames, BaseName(folder)) ? true
+                                 : FileType(std::string(folder)) == 0
                                      ? Contains(kDependencyNames, BaseName(folder))
                                      : std::ranges::any_of(kToolMarks, [&](auto mark) {
                                          return FileType(JoinPath(folder, mark)) != 0;
@@ -94,9 +98,9 @@ bool Coverage::IsMadeByTool(std::string_view folder, std::string_view path) {
 // An entry of git's index has its path just after that path's length. Looking for that needs no
 // parser, though it misses the paths that version 4 of the format shortens.
 bool Coverage::HasTrackedFiles(std::string_view folder) const {
-  if (!index_ || !IsStrictlyWithin(folder, workdir_)) return false;
+  if (!index_ || !IsStrictlyWithin(folder, worktree_)) return false;
   constexpr size_t kChunk = size_t{1} << 18;
-  const std::string wanted = Cat(RelativeTo(folder, workdir_), "/");
+  const std::string wanted = Cat(RelativeTo(folder, worktree_), "/");
   for (uint64_t offset = 0;; offset += kChunk) {
     const std::string bytes = ReadAt(index_.get(), offset, kChunk + PATH_MAX).value_or("");
     for (size_t at = 1; (at = bytes.find(wanted, at + 1)) != std::string::npos;) {

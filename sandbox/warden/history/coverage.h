@@ -39,7 +39,7 @@ class Coverage {
 
   std::vector<std::string> roots_;
   std::vector<std::string> tool_state_;  // of agents and toolchains, where a root holds HOME
-  std::string workdir_;
+  std::string worktree_;                 // the workdir, until the index has been looked for
   std::once_flag index_opened_;
   UniqueFd index_;  // as it was at the first change, since `rm -rf` may take it first
   std::mutex mutex_;

@@ -107,7 +107,9 @@ class Snapshots {
     const Result<HistoryFolder> folder = OpenHistory(JoinPath(history_.store(), id));
     const History undo = folder ? ReadHistory(*folder, {}).value_or(History()) : History();
     for (const RecordedChange& change : undo.changes) {
-      undone_.insert({change.record.path(), change.record.destination()});
+      const Node left = change.after.value_or(v1::HistoryVersion()).node();
+      undone_[change.record.path()] = change.IsMove() ? Node() : left;
+      if (change.IsMove()) undone_[change.record.destination()] = left;
     }
     return lock;
   }
@@ -218,10 +220,16 @@ class Snapshots {
       cloned_bytes_ -= CostOfSaving(before.stamp.size);
     }
     const UniqueFd file = OpenRegularAt(clones_.get(), now.clone).value_or(UniqueFd());
-    const auto after =
-        undone_.contains(path)
-            ? std::nullopt
-            : DescribeOutcome(history_, path, now.node, file.get(), before.stamp, Saved(version));
+    const auto undone = undone_.find(path);
+    const bool is_undos =
+        undone != undone_.end() && (LooksSame(undone->second, now.node) || IsDirectory(now.node));
+    if (undone != undone_.end() && !is_undos) {
+      history_.AddGap(step_.number(), path, v1::HistoryChange::UNSEEN,
+                      "it was changed again just after an undo");
+    }
+    const auto after = is_undos ? std::nullopt
+                                : DescribeOutcome(history_, path, now.node, file.get(),
+                                                  before.stamp, Saved(version));
     // A new name or a new owner changes a file's stamp, and leaves the file as it was.
     if (!after || (LooksSame(before.node, now.node) && after->digest().empty())) {
       return history_.Discard(Saved(version));
@@ -241,7 +249,7 @@ class Snapshots {
   std::map<std::string, Known> known_;
   std::map<std::string, std::string> unseen_;  // with the reason
   std::string latest_undo_;
-  std::set<std::string> undone_;
+  std::map<std::string, Node> undone_;  // with what the undo left there
   uint64_t cloned_bytes_ = 0;
   int64_t room_on_disk_ = 0;
   uint32_t look_ = 0;

@@ -112,6 +112,15 @@ TEST_F(Gaps, AFolderWithTrackedFilesIsNoToolsAlone) {
   EXPECT_EQ(world.Read("build/release.sh"), "edit\n");
 }
 
+TEST_F(Gaps, ALargeUndoCostsNoOtherHistory) {
+  world.Write("~/.config/safehouse/policy.toml", "undo.max_size = '4M'\n");
+  world.Setup("mkdir .gradle; echo mine > .gradle/init; git add -f .gradle");
+  Session("rm -r .gradle");
+  Session("head -c 6M /dev/zero > model");
+  EXPECT_TRUE(Exited(Undo(), 0, "delete   model"));
+  EXPECT_TRUE(Exited(Undo(), 0, "restore  .gradle/init"));
+}
+
 TEST_F(Gaps, UndoNeverDeletesTheOnlyCopyOfWhatWasNotSaved) {
   world.Write("~/.config/safehouse/policy.toml", "undo.max_size = '4M'\n");
   world.Setup("mkdir old; head -c 5M /dev/zero > old/data");

@@ -229,6 +229,7 @@ TEST_F(Steps, OlderWorkIsNotTakenForAnAccidentThatWasNotSaved) {
   Session("echo good >> other");
   const std::string id = world.Query({"history"}).at(0)["session"];
   Session("rm numbers", {"--no-undo"});
+  Session("ls");
   EXPECT_TRUE(Exited(Undo(), 1, "ran with undo off; for an earlier one, pass --session " + id));
   EXPECT_TRUE(Exited(world.Host(Cat("p=$PWD; cd; mv $p moved; safehouse undo --yes --session ", id,
                                     "; mv moved $p")),
