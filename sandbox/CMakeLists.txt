@@ -18,4 +18,5 @@ set_source_files_properties(
   PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 
 add_subdirectory(gateway)
+add_subdirectory(brokers)
 add_subdirectory(warden)

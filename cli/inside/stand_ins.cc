@@ -1,5 +1,6 @@
 #include "cli/inside/stand_ins.h"
 
+#include "cli/inside/broker_link.h"
 #include "cli/inside/warden_socket.h"
 #include "lib/base/files.h"
 #include "lib/ipc/briefing.h"
@@ -95,6 +96,11 @@ Result<> UseClipboard(std::string_view name, const Strings& arguments) {
 
 std::optional<Result<>> RunStandIn(std::string_view name, const Strings& arguments) {
   if (name == kBriefingProgram) return RunBriefing(arguments);
+  if (name == "ssh") return StandInForSsh(arguments);
+  if (name == "git-credential") return StandInForCredentialHelper(arguments);
+  if (name == "gpg") return StandInForGpg(arguments);
+  if (name == "ssh-keygen") return StandInForSshKeygen(arguments);
+  if (name == "gh") return StandInForGh(arguments);
   if (name == "xdg-open" || name == "open") return OpenPage(arguments);
   if (Contains(Split("xclip xsel wl-copy wl-paste pbcopy pbpaste pngpaste", ' '), name)) {
     return UseClipboard(name, arguments);

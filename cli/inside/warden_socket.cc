@@ -14,6 +14,11 @@ std::string SocketPath() {
   return denials.starts_with('/') ? JoinPath(ParentOf(denials), handover::kInsideSocket) : "";
 }
 
+Failure NoAnswer(std::string_view why) {
+  return Fail(Cat("this session's warden does not answer: ", why),
+              "read the file that $SAFEHOUSE_DENIALS names, or run this outside the sandbox");
+}
+
 }  // namespace
 
 bool IsInside() { return FileType(SocketPath()) == S_IFSOCK; }
@@ -25,22 +30,27 @@ Result<> CheckIsOwnSession(const Arguments& arguments) {
 }
 
 Result<v1::InsideResponse> CallOwnWarden(const v1::InsideRequest& request) {
+  return ReceiveFromOwnWarden(TRY(SendToOwnWarden(request)).get());
+}
+
+Result<UniqueFd> SendToOwnWarden(const v1::InsideRequest& request) {
   if (!IsInside()) {
     return Fail("this works only inside a session", "outside one, use `safehouse allow`");
   }
   const std::string bytes = request.SerializeAsString();
   if (bytes.size() > kMaxInsideRequestBytes) return Fail("that is more than 1 MiB", "send less");
-  const Result<Frame> answer = [&]() -> Result<Frame> {
-    const UniqueFd socket = TRY(ConnectUnix(SocketPath()));
-    TRY(SendFrame(socket.get(), bytes));
-    return ReceiveFrame(socket.get());
-  }();
+  Result<UniqueFd> socket = ConnectUnix(SocketPath());
+  if (!socket) return NoAnswer(socket.error().cause);
+  (void)SendFrame(socket->get(), bytes);  // then there is no answer either
+  return socket;
+}
+
+Result<v1::InsideResponse> ReceiveFromOwnWarden(int socket, std::vector<UniqueFd>* descriptors) {
+  Result<Frame> answer = ReceiveFrame(socket);
   v1::InsideResponse response;
-  if (!answer || !response.ParseFromString(answer->bytes)) {
-    return Fail(
-        Cat("this session's warden does not answer", answer ? "" : ": " + answer.error().cause),
-        "read the file that $SAFEHOUSE_DENIALS names, or run this outside the sandbox");
-  }
+  if (!answer) return NoAnswer(answer.error().cause);
+  if (!response.ParseFromString(answer->bytes)) return NoAnswer("its answer is malformed");
+  if (descriptors != nullptr) *descriptors = std::move(answer->descriptors);
   if (!response.error().empty()) return Failure({response.error(), response.fix(), EACCES});
   return response;
 }

@@ -2,6 +2,7 @@
 
 #include "lib/base/arguments.h"
 #include "lib/base/result.h"
+#include "lib/base/unique_fd.h"
 #include "safehouse/v1/inside.pb.h"
 
 namespace safehouse {
@@ -14,6 +15,11 @@ Result<> CheckIsOwnSession(const Arguments& arguments);
 
 // Fails with what the warden answers if it refuses.
 Result<v1::InsideResponse> CallOwnWarden(const v1::InsideRequest& request);
+
+// The two halves of that, for a request with more than one answer.
+Result<UniqueFd> SendToOwnWarden(const v1::InsideRequest& request);
+Result<v1::InsideResponse> ReceiveFromOwnWarden(int socket,
+                                                std::vector<UniqueFd>* descriptors = nullptr);
 
 // This session's latest denials, oldest first.
 Result<std::vector<v1::Event>> OwnDenials(bool only_new);

@@ -32,9 +32,10 @@ Result<v1::CompileRequest> ProjectFacts(const std::string& project) {
   Arguments arguments;
   arguments.options.push_back({"workdir", project});
   v1::CompileRequest request = TRY(ReadLaunchOptions(arguments, {})).request;
-  for (const std::string& url : RemoteUrls(FindGitLayout(project))) {
-    request.add_remote_urls(WithoutCredentials(url));
-  }
+  const Strings remotes = RemoteUrls(FindGitLayout(project));
+  for (const std::string& url : remotes) request.add_remote_urls(WithoutCredentials(url));
+  for (const std::string& url : SubmoduleUrls(project, remotes))
+    request.add_submodule_urls(WithoutCredentials(url));
   return request;
 }
 

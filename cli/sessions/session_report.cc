@@ -79,6 +79,7 @@ std::string FormatWhatItDid(const v1::SessionDetails& details, bool everything) 
   std::vector<Strings> commands;
   std::vector<Strings> files;
   std::vector<Strings> requests;
+  std::vector<Strings> as_user;
   // What an agent runs without a shell is its own housekeeping.
   const auto& launched = details.summary().started().command();
   const bool is_agent = !launched.empty() && IsAgentName(BaseName(launched[0]));
@@ -90,6 +91,12 @@ std::string FormatWhatItDid(const v1::SessionDetails& details, bool everything) 
           {ShortTime(event.time_micros()),
            Elided(ShellJoin({words.begin(), words.end()}), everything ? 0 : kWidestCommand)});
     }
+    if (event.has_push())
+      as_user.push_back(
+          {ShortTime(event.time_micros()), event.push().repository(), DescribePush(event.push())});
+    if (event.has_signature())
+      as_user.push_back(
+          {ShortTime(event.time_micros()), "signed", DescribeSignature(event.signature())});
     if (event.has_brokered()) {
       requests.push_back({ShortTime(event.time_micros()), event.brokered().host(),
                           DescribeRequest(event.brokered())});
@@ -104,7 +111,8 @@ std::string FormatWhatItDid(const v1::SessionDetails& details, bool everything) 
            (left_out == 0 ? "" : Cat("  and ", left_out, " earlier ones, which --all lists\n"));
   };
   std::string text = section("commands", commands) + section("files changed", files) +
-                     section("brokered requests", requests);
+                     section("brokered requests", requests) +
+                     section("pushes and signatures", as_user);
   if (details.more_details())
     text += "  `safehouse audit export` has more commands, files or requests\n";
   if (details.unrecorded_details() != 0) {
@@ -184,12 +192,17 @@ JsonObject SessionToJson(const v1::SessionSummary& summary) {
 JsonObject SessionDetailsToJson(const v1::SessionDetails& details, const v1::DenialBatch& denials) {
   std::vector<JsonObject> commands;
   std::vector<JsonObject> requests;
+  std::vector<JsonObject> pushes;
+  std::vector<JsonObject> signatures;
   v1::Event files;
   files.mutable_files();
   for (const v1::Event& event : details.details()) {
     files.mutable_files()->MergeFrom(event.files());
     if (event.has_files()) continue;
-    AddDetailFields(event, (event.has_command() ? commands : requests)
+    AddDetailFields(event, (event.has_command()     ? commands
+                            : event.has_push()      ? pushes
+                            : event.has_signature() ? signatures
+                                                    : requests)
                                .emplace_back()
                                .Text("time", FormatTimestamp(event.time_micros())));
   }
@@ -219,6 +232,8 @@ JsonObject SessionDetailsToJson(const v1::SessionDetails& details, const v1::Den
       .Objects("commands", commands)
       .Object("files", changed)
       .Objects("requests", requests)
+      .Objects("pushes", pushes)
+      .Objects("signatures", signatures)
       .Bool("details_complete", !details.more_details() && details.unrecorded_details() == 0)
       .Objects("traffic", traffic)
       .Objects("denials", refusals);

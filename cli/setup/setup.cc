@@ -1,5 +1,6 @@
 #include <array>
 
+#include "cli/setup/broker_mends.h"
 #include "cli/setup/offers.h"
 #include "cli/setup/trial_runner.h"
 #include "lib/base/paths.h"
@@ -70,8 +71,9 @@ JsonObject FindingAsJson(const Finding& finding) {
 
 // The ordinary mends are one offer, and each risky mend is another.
 Result<std::vector<Offer>> PolicyOffers(const std::vector<Finding>& findings,
-                                        const LaunchOptions& options, DaemonClient& daemon) {
-  Mends all;
+                                        const v1::Policy& policy, const LaunchOptions& options,
+                                        DaemonClient& daemon) {
+  Mends all = BrokerMends(policy, options.locations);
   for (const Finding& finding : findings) {
     for (const Mend& mend : finding.mends) {
       const auto known = std::ranges::find(all, mend);
@@ -153,7 +155,7 @@ Result<int> Setup(const Arguments& arguments) {
   const bool all_work = std::ranges::none_of(findings, IsTrouble);
   if (!as_json && all_work) PrintLine("\nNothing that was tried would break.");
 
-  std::vector<Offer> offers = TRY(PolicyOffers(findings, options, daemon));
+  std::vector<Offer> offers = TRY(PolicyOffers(findings, here.policy(), options, daemon));
   // Start at login comes last, since it restarts the daemon.
   for (const auto more : {ShellOffers, NotificationOffers, LoginOffers}) {
     for (Offer& offer : TRY(more(options.locations))) offers.push_back(std::move(offer));

@@ -9,6 +9,7 @@
 #include "lib/policy/risky_files.h"
 #include "lib/term/output.h"
 #include "lib/tree/tree.h"
+#include "sandbox/guard/git_protocol.h"
 
 namespace safehouse {
 namespace {
@@ -80,14 +81,37 @@ Result<Changes> ReadChanges(const std::string& state_directory, const std::strin
   return changes;
 }
 
+// `noted` are the pushes that git itself has noted, which are all that is known without a broker.
+std::string PushedAndSigned(const v1::SessionDetails& details, const Strings& noted) {
+  std::map<std::string, std::map<std::string, std::string>> pushed;  // ids, by repository and ref
+  size_t signatures = 0;
+  for (const v1::Event& event : details.details()) {
+    signatures += event.has_signature() ? 1U : 0U;
+    for (const v1::RefUpdate& update : event.push().updates()) {
+      if (update.outcome() == "ok")
+        pushed[event.push().repository()][update.ref()] = update.new_id();
+    }
+  }
+  Strings parts = Mapped(pushed, [](const auto& repository) {
+    const Strings refs = Mapped(repository.second, [](const auto& ref) {
+      return Cat(ref.first.substr(ref.first.find('/', 5) + 1),
+                 IsNullId(ref.second) ? " (deleted)" : " at " + ref.second.substr(0, 7));
+    });
+    return Cat("pushed ", FewOf(refs), " to ", Printable(repository.first));
+  });
+  if (parts.empty() && !noted.empty()) parts.push_back("pushed " + FewOf(noted));
+  if (signatures != 0) parts.push_back("made " + Counted(signatures, "signature"));
+  return Join(parts, "; ");
+}
+
 }  // namespace
 
 Result<std::string> ClosingReport(DaemonClient& daemon, const std::string& session) {
   const Locations locations = TRY(FindLocations());
   const Changes changes = TRY(ReadChanges(locations.state_directory, session));
-  const v1::SessionSummary summary =
-      TRY(daemon.Call<v1::SessionDetails>("safehouse.v1.Sessions/Show", ReferTo(session)))
-          .summary();
+  const auto details =
+      TRY(daemon.Call<v1::SessionDetails>("safehouse.v1.Sessions/Show", ReferTo(session)));
+  const v1::SessionSummary& summary = details.summary();
   v1::DenialQuery query;
   query.set_session(session);
   query.set_limit(kDenialsSearched);
@@ -120,7 +144,8 @@ Result<std::string> ClosingReport(DaemonClient& daemon, const std::string& sessi
   if (!changes.summary.empty()) lines.push_back(changes.summary);
   if (!running_outside.empty())
     lines.push_back("these run outside the sandbox: " + FewOf(running_outside));
-  if (!changes.pushed.empty()) lines.push_back("pushed " + FewOf(changes.pushed));
+  if (std::string done = PushedAndSigned(details, changes.pushed); !done.empty())
+    lines.push_back(std::move(done));
   // Only where it leaves room for the last two.
   if (!refused.empty() && lines.size() < 3) lines.push_back("refused: " + FewOf(refused));
   if (!counts.empty()) {

@@ -69,10 +69,12 @@ Result<std::vector<v1::Approval>> ListApprovals(Database& database) {
   return approvals;
 }
 
-Result<std::optional<Strings>> ReadPinnedRemotes(Database& database, std::string_view project) {
+Result<std::optional<Strings>> ReadPinnedRemotes(Database& database, std::string_view project,
+                                                 std::string_view suffix) {
   for (std::string_view directory = project;; directory = ParentOf(directory)) {
-    const auto urls =
-        TRY(database.QueryBytes("SELECT urls FROM pinned_remotes WHERE project = ?", {directory}));
+    const std::string key = Cat(directory, suffix);
+    const auto urls = TRY(database.QueryBytes("SELECT urls FROM pinned_remotes WHERE project = ?",
+                                              {std::string_view(key)}));
     if (urls) return SplitList(*urls, '\n');
     if (directory == "/") return std::nullopt;
   }

@@ -33,7 +33,10 @@ Strings StorableRemotes(const google::protobuf::RepeatedPtrField<std::string>& r
 
 // A project without pins of its own has those of the nearest directory above it, where a session
 // could have made it up. Nothing, if no session has run there either.
-Result<std::optional<Strings>> ReadPinnedRemotes(Database& database, std::string_view project);
+Result<std::optional<Strings>> ReadPinnedRemotes(Database& database, std::string_view project,
+                                                 std::string_view suffix = {});
+// Submodules are pinned under the project's name with this after it, which no directory has.
+inline constexpr std::string_view kSubmodulePins = "//submodules";
 Result<> PinRemotes(Database& database, std::string_view project, const Strings& urls);
 
 // The remotes pinned for exactly this directory, and those that launches have seen there since.

@@ -99,6 +99,10 @@ Result<Recalled> Recall(Store& store, Teams& teams, const v1::CompileRequest& re
     const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, request.workdir()));
     recalled.is_first_use = !pins;
     recalled.governance.pinned_remotes = pins ? *pins : RemotesOf(request);
+    recalled.governance.pinned_submodules =
+        pins ? TRY(ReadPinnedRemotes(database, request.workdir(), kSubmodulePins))
+                   .value_or(Strings())
+             : StorableRemotes(request.submodule_urls());
     return {};
   };
   TRY(store.Query(read_project));
@@ -164,6 +168,8 @@ Result<> RememberLaunch(Database& database, const v1::CompileRequest& request,
   const std::string& project = request.workdir();
   if (!project.empty() && !TRY(ReadPinnedRemotes(database, project))) {
     TRY(PinRemotes(database, project, RemotesOf(request)));
+    TRY(PinRemotes(database, Cat(project, kSubmodulePins),
+                   StorableRemotes(request.submodule_urls())));
   }
   for (const auto& [root, urls] : unseen) TRY(RecordSeenRemotes(database, root, urls));
   if (project.empty()) return {};
@@ -226,6 +232,8 @@ Result<v1::ReviewResponse> ApproveGoverned(Store& store, Teams& teams,
     const Strings remotes = RemotesOf(request);
     const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, project));
     TRY(PinRemotes(database, project, remotes));
+    TRY(PinRemotes(database, Cat(project, kSubmodulePins),
+                   StorableRemotes(request.submodule_urls())));
     const bool forgot = TRY(ForgetSeenRemotes(database, project));
     if (!forgot && (!pins || *pins == remotes)) return {};
     return AppendAuditNote(database, {"policy.approve_remotes", project, Join(remotes, " ")});

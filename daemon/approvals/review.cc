@@ -25,6 +25,11 @@ void ReviewRemotes(const v1::CompileRequest& request, const Governance& governan
     AddChange(review, true, Cat("count ", url, " as the project's git remote"),
               "brings its host and your team's rules for it, and a session could have added it");
   }
+  for (const std::string& url : StorableRemotes(request.submodule_urls())) {
+    if (Contains(governance.pinned_submodules, url)) continue;
+    AddChange(review, true, Cat("count ", url, " as a submodule's git remote"),
+              "git-remote and gh then reach it, and a session could have added it");
+  }
   std::set<std::string> earlier(pinned.begin(), pinned.end());
   const auto seen = governance.seen_remotes.find(request.workdir());
   if (seen != governance.seen_remotes.end())

@@ -19,6 +19,8 @@ RecordKind KindOf(const v1::RecordBody& body) {
   if (event.has_command()) return RecordKind::kCommand;
   if (event.has_files()) return RecordKind::kFiles;
   if (event.has_brokered()) return RecordKind::kBrokered;
+  if (event.has_push()) return RecordKind::kPush;
+  if (event.has_signature()) return RecordKind::kSignature;
   if (event.has_dropped()) return RecordKind::kDropped;
   return event.has_ended() ? RecordKind::kSessionEnded : RecordKind::kUnknown;
 }

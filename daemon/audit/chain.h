@@ -30,6 +30,8 @@ enum class RecordKind : int64_t {
   kCommand = 11,
   kFiles = 12,
   kBrokered = 13,
+  kPush = 14,
+  kSignature = 15,
 };
 
 RecordKind KindOf(const v1::RecordBody& body);

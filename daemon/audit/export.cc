@@ -70,6 +70,10 @@ RecordGist GistOf(const v1::RecordBody& body) {
       return GistOfFiles(event.files());
     case RecordKind::kBrokered:
       return {"http", event.brokered().host(), DescribeRequest(event.brokered())};
+    case RecordKind::kPush:
+      return {"push", event.push().repository(), DescribePush(event.push())};
+    case RecordKind::kSignature:
+      return {"signature", event.signature().repository(), DescribeSignature(event.signature())};
     case RecordKind::kTraffic:
       if (event.traffic().is_direct()) return {"address", event.traffic().host()};
       return {"traffic", event.traffic().host(),

@@ -186,7 +186,8 @@ Result<v1::SessionDetails> DescribeSession(Database& database, std::string_view 
   details.set_unrecorded_details(ended.unrecorded_details());
   // A client takes 4 MiB in one answer by default. `audit export` has the rest.
   size_t room = 2 * kMebibyte;
-  for (const RecordKind kind : {RecordKind::kFiles, RecordKind::kBrokered, RecordKind::kCommand}) {
+  for (const RecordKind kind : {RecordKind::kPush, RecordKind::kSignature, RecordKind::kFiles,
+                                RecordKind::kBrokered, RecordKind::kCommand}) {
     size_t share = room / (kind == RecordKind::kCommand ? 1 : 3);
     room -= share;
     TRY(ForEachEvent(database, id, kind, [&](const v1::Event& event) {

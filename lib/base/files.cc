@@ -79,6 +79,22 @@ Result<std::optional<std::string>> ReadFileIfPresent(const std::string& path, si
   return Failure(content.error());
 }
 
+Result<> ReadInPieces(int fd, const std::function<bool(std::string_view)>& take) {
+  std::string buffer(kMebibyte / 4, '\0');
+  for (;;) {
+    const ssize_t count = RetryOnInterrupt([&] { return read(fd, buffer.data(), buffer.size()); });
+    if (count < 0) return FailWithErrno("cannot read");
+    if (count == 0 || !take({buffer.data(), static_cast<size_t>(count)})) return {};
+  }
+}
+
+Result<> CopyStream(int from, int to) {
+  Result<> written;
+  TRY(ReadInPieces(
+      from, [&](std::string_view bytes) { return (written = WriteAll(to, bytes)).has_value(); }));
+  return written;
+}
+
 Result<> WriteAll(int fd, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count = RetryOnInterrupt([&] { return write(fd, bytes.data(), bytes.size()); });

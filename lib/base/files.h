@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,10 @@ Result<std::optional<std::string>> ReadFileIfPresent(const std::string& path,
                                                      size_t limit = kMebibyte);
 
 Result<> WriteAll(int fd, std::string_view bytes);
+
+// Until the end of `fd`, or until `take` returns false.
+Result<> ReadInPieces(int fd, const std::function<bool(std::string_view)>& take);
+Result<> CopyStream(int from, int to);
 
 // Leaves the old content or the new one, whenever the process or the machine stops. A link at
 // `path` is replaced, not followed.

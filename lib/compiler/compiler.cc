@@ -4,6 +4,7 @@
 #include "lib/compiler/appended/appended.h"
 #include "lib/compiler/ceiling.h"
 #include "lib/compiler/file_rules.h"
+#include "lib/compiler/git_policy.h"
 #include "lib/compiler/limits.h"
 #include "lib/compiler/network_layers.h"
 #include "lib/compiler/offers.h"
@@ -338,6 +339,7 @@ Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
   for (const Section& ceiling : plan.ceilings) TRY(builder.Add(ceiling));
   *policy.mutable_network() = TRY(LayerNetwork(request, sections, selection, plan));
   TRY(LayerLimits(request, plan, policy));
+  LayerGit(plan, governance, policy);
   LockForbidden(request, selection, policy);
   ListOffers(request, selection, policy);
   TRY(JudgeRequest(request, plan, selection, policy));

@@ -33,6 +33,7 @@ struct Governance {
   Strings pinned_remotes;
   // What earlier launches saw in the project and the directories around it. These only restrict.
   RemotesByRoot seen_remotes;
+  Strings pinned_submodules;  // pinned with the remotes; only a broker has a use for them
 
   bool operator==(const Governance&) const = default;
 };

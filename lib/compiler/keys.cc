@@ -62,6 +62,8 @@ constexpr auto kKeys = std::to_array<KeyInfo>({
     {"limits.processes", Key::kProcessLimit, kAnywhere, true, "limit a session's processes to"},
     {"limits.kill_on_exit", Key::kKillOnExit, kAnywhere, true,
      "end what the command leaves running:"},
+    {"git.push", Key::kGitPush, kAnywhere, true, "push unasked to no branch but"},
+    {"git.protect", Key::kGitProtect, kAnywhere, true, "not push unasked to"},
     {"allow", Key::kDarwinAllow, kInPolicy | kUnderDarwin, false, "use the macOS operation"},
     {"deny", Key::kDarwinDeny, kAnywhere | kUnderDarwin, true, "not use the macOS operation"},
     {"expect.allowed.read", Key::kExpectAllowed, kInPolicy, true, "reading", {}, v1::ACCESS_READ},

@@ -47,6 +47,8 @@ enum class Key {
   kMemoryLimit,
   kProcessLimit,
   kKillOnExit,
+  kGitPush,
+  kGitProtect,
 };
 
 // Bits of KeyInfo::places.

@@ -78,8 +78,10 @@ Result<> Interpret(Statement& statement) {
     case Key::kTimeLimit:
       TRY(ParseDuration(value));
       return {};
+    case Key::kGitPush:
+    case Key::kGitProtect:
     case Key::kRunSecret:
-      return {};  // a launch looks it up, as it does for --secret
+      return {};  // these are looked up when they are used
     case Key::kSettingVariable:
     case Key::kKeyVariable:
     case Key::kReveal:
@@ -123,6 +125,16 @@ Result<> StatementReader::Read(const TomlValue& value, Statement blank) {
       key == Key::kAskNotify || key == Key::kAskTellAgent || key == Key::kUndoEnabled ||
       key == Key::kKillOnExit) {
     blank.value = TRY(checker_.Flag(value)) ? "true" : "false";
+    return Add(value, std::move(blank));
+  }
+  // One statement, since a longer `push` narrows less.
+  if (key == Key::kGitPush || key == Key::kGitProtect) {
+    blank.items = TRY(checker_.Texts(value));
+    for (const std::string& pattern : blank.items) {
+      if (pattern.empty() || pattern.starts_with("refs/") || Contains(pattern, ' '))
+        return checker_.At(value, Cat("`", pattern, "` names no branch"),
+                           R"(write "main" or "release/*")");
+    }
     return Add(value, std::move(blank));
   }
   if (key == Key::kCommands) return ReadCommands(value, std::move(blank));

@@ -19,6 +19,8 @@ inline constexpr std::string_view kStagingMount = "staging";
 inline constexpr std::string_view kInsideListener = "inside";
 
 // Files in the info directory.
+// The GIT_SSH_COMMAND that the stand-in for ssh falls back to.
+inline constexpr std::string_view kOwnSshVariable = "SAFEHOUSE_SSH_COMMAND";
 inline constexpr std::string_view kDenialsFile = "denials";
 inline constexpr std::string_view kGitExcludesFile = "git-excludes";
 inline constexpr std::string_view kInsideSocket = "warden";

@@ -21,12 +21,44 @@ void AddDetailFields(const v1::Event& event, JsonObject& json) {
                    return JsonObject().Text("from", rename.from()).Text("to", rename.to());
                  }));
   }
+  if (event.has_push()) {
+    json.Text("repository", event.push().repository())
+        .Objects("refs", Mapped(event.push().updates(), [](const v1::RefUpdate& update) {
+                   return JsonObject()
+                       .Text("ref", update.ref())
+                       .Text("old", update.old_id())
+                       .Text("new", update.new_id())
+                       .Text("outcome", update.outcome());
+                 }));
+  }
+  if (const v1::Signature& signature = event.signature(); event.has_signature()) {
+    json.Text("repository", signature.repository())
+        .Text("format", signature.format())
+        .Text("tag", signature.tag())
+        .Text("object", signature.target())
+        .Texts("parents", signature.parents());
+  }
   if (const v1::BrokeredRequest& request = event.brokered(); event.has_brokered()) {
     json.Text("method", request.method())
         .Text("host", request.host())
         .Text("path", request.path())
         .Number("status", request.status());
   }
+}
+
+std::string DescribePush(const v1::Push& push) {
+  return Join(Mapped(push.updates(),
+                     [](const v1::RefUpdate& update) {
+                       return Cat(update.ref(), " ", update.old_id(), "..", update.new_id(), ": ",
+                                  update.outcome());
+                     }),
+              "; ");
+}
+
+std::string DescribeSignature(const v1::Signature& signature) {
+  if (!signature.tag().empty()) return Cat("tag ", signature.tag(), " of ", signature.target());
+  return Cat("commit of tree ", signature.target(), signature.parents().empty() ? "" : " on ",
+             Join(signature.parents(), ", "));
 }
 
 std::vector<std::pair<std::string_view, std::string>> ListChanges(const v1::FilesChanged& files) {

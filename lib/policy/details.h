@@ -18,6 +18,8 @@ void AddDetailFields(const v1::Event& event, JsonObject& json);
 std::vector<std::pair<std::string_view, std::string>> ListChanges(const v1::FilesChanged& files);
 
 // "POST /v1/messages: 200"
+std::string DescribePush(const v1::Push& push);
+std::string DescribeSignature(const v1::Signature& signature);
 std::string DescribeRequest(const v1::BrokeredRequest& request);
 
 // The repository, the features, the secrets' names, the teams, and whether undo was on.

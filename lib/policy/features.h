@@ -11,7 +11,10 @@ namespace safehouse {
 // up part of the boundary, so one search for its name finds every place that does.
 enum class Feature {
   kFastWrites,
+  kGh,
   kGitHooks,
+  kGitRemote,
+  kGitSign,
   kHostSockets,
   kHostTmp,
   kIde,
@@ -22,9 +25,9 @@ enum class Feature {
 };
 
 constexpr std::string_view NameOf(Feature feature) {
-  constexpr std::array kNames{
-      "fast-writes", "git-hooks",    "host-sockets",    "host-tmp",       "ide",
-      "open-urls",   "paste-images", "process-control", "project-secrets"};
+  constexpr std::array kNames{"fast-writes", "gh",           "git-hooks",       "git-remote",
+                              "git-sign",    "host-sockets", "host-tmp",        "ide",
+                              "open-urls",   "paste-images", "process-control", "project-secrets"};
   return kNames.at(static_cast<size_t>(feature));
 }
 

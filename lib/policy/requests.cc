@@ -47,7 +47,7 @@ Result<> CheckChoice(const AccessRequest& request, v1::Choice choice) {
 
 std::string_view VerbOf(const AccessRequest& request) {
   constexpr std::array<std::string_view, AccessRequest::Kind_ARRAYSIZE> kVerbs{
-      "use", "read", "write", "connect", "connect", "enable", "open"};
+      "use", "read", "write", "connect", "connect", "enable", "open", "do"};
   return kVerbs.at(AccessRequest::Kind_IsValid(request.kind()) ? static_cast<size_t>(request.kind())
                                                                : 0);
 }
@@ -75,6 +75,8 @@ bool Settles(const AccessRequest& granted, const AccessRequest& wanted) {
 
 std::string DescribeRequest(const AccessRequest& request, std::string_view home) {
   const std::string& target = request.target();
+  if (request.kind() == AccessRequest::ACTION)
+    return Printable(Cat(request.process(), " wants to ", target));
   const bool connects =
       request.kind() == AccessRequest::HOST || request.kind() == AccessRequest::SOCKET;
   return Printable(Cat(request.process(), " wants to ", VerbOf(request), connects ? " to " : " ",
@@ -100,6 +102,11 @@ std::vector<std::pair<std::string_view, std::string>> DetailsOf(const AccessRequ
     add("host", Cat("a URL of ", request.target().size(), " characters, at ",
                     AuthorityOf(request.target())));
   }
+  // The same goes for any part of what a broker would do.
+  constexpr size_t kWidestPart = 60;
+  for (size_t at = 0; request.kind() == AccessRequest::ACTION && at < request.target().size();
+       at += kWidestPart)
+    add(at == 0 ? "in full" : "", request.target().substr(at, kWidestPart));
   add(request.sensitive() ? "DANGER" : "cost", request.cost());
   if (request.next_launch())
     add("note", "A yes saves the grant, which applies from the next launch");

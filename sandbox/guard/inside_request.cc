@@ -6,6 +6,7 @@
 #include "lib/base/strings.h"
 #include "lib/policy/host_name.h"
 #include "lib/policy/requests.h"
+#include "sandbox/guard/git_protocol.h"
 
 namespace safehouse {
 namespace {
@@ -34,6 +35,20 @@ Result<> CheckUrl(std::string_view url) {
   }
   return Fail("only an http or https page can be opened",
               Cat("give a URL of up to ", kMaxUrlBytes, " ASCII characters, with no login in it"));
+}
+
+Result<> CheckBrokerRequest(const v1::BrokerRequest& request) {
+  constexpr uint64_t kLargestLfsObject = uint64_t{5} << 30;
+  const bool is_lfs = request.service() == v1::BrokerRequest::LFS_DOWNLOAD ||
+                      request.service() == v1::BrokerRequest::LFS_UPLOAD;
+  if (!v1::BrokerRequest::Service_IsValid(request.service()) ||
+      request.subject().size() > kMaxUrlBytes ||
+      (is_lfs && (request.lfs_object().size() != 64 || !IsObjectId(request.lfs_object())))) {
+    return Fail("the request is malformed", "use the `safehouse` that started this session");
+  }
+  if (request.lfs_size() > kLargestLfsObject)
+    return Fail("the LFS object is over 5 GiB", "move it outside the sandbox");
+  return {};
 }
 
 Result<> CheckAsk(const v1::InsideRequest::Ask& ask) {
@@ -65,6 +80,7 @@ Result<v1::InsideRequest> ReadInsideRequest(std::string_view bytes) {
   }
   if (request.has_ask()) TRY(CheckAsk(request.ask()));
   if (request.has_open()) TRY(CheckUrl(request.open().url()));
+  if (request.has_broker()) TRY(CheckBrokerRequest(request.broker()));
   return request;
 }
 

@@ -129,6 +129,7 @@ Result<> ProvideInsideTools(Launch& launch, int directory, const std::string& pa
   Strings names = StandIns(policy);
   const Brief brief = HowToBrief(policy);
   if (brief != nullptr) names.emplace_back(kBriefingProgram);
+  if (HasFeature(policy, Feature::kGh) && !policy.has_commands()) names.emplace_back("gh");
   if (names.empty()) return {};
   TRY(MakeFolder(directory, "bin"));
   const std::string& prefix = launch.install_prefix;

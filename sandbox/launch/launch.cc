@@ -7,6 +7,7 @@
 #include "lib/policy/rules.h"
 #include "lib/policy/secret_content.h"
 #include "sandbox/launch/git_environment.h"
+#include "sandbox/launch/git_stand_ins.h"
 #include "sandbox/launch/inherited.h"
 #include "sandbox/launch/inside_tools.h"
 
@@ -140,6 +141,7 @@ Result<> FillInfoDirectory(Launch& launch, int directory, const std::string& pat
   TRY(launch.network.FillInfoDirectory(directory, path, environment));
   launch.command = launch.resolution.options().command;
   TRY(ProvideInsideTools(launch, directory, path));
+  TRY(ProvideGitStandIns(launch, directory, path));
   if (git_excludes.empty()) return {};
   TRY(WriteInfoFile(directory, handover::kGitExcludesFile, git_excludes));
   SetGitOption(environment, "core.excludesFile", JoinPath(path, handover::kGitExcludesFile));

@@ -92,4 +92,21 @@ Strings RemoteUrls(const GitLayout& layout) {
   return urls;
 }
 
+Strings SubmoduleUrls(const std::string& root, const Strings& remotes) {
+  constexpr size_t kMostSubmodules = 200;
+  Strings urls;
+  for (const GitSetting& setting :
+       remotes.empty() ? GitConfig() : ReadGitConfig(JoinPath(root, ".gitmodules"))) {
+    if (setting.section != "submodule" || setting.name != "url" || urls.size() == kMostSubmodules)
+      continue;
+    std::string_view url = setting.value;
+    std::string base =
+        url.starts_with('.') ? remotes[0] + (remotes[0].ends_with('/') ? "" : "/") : "";
+    for (; url.starts_with("../") && base.size() > 1; url.remove_prefix(3))
+      base.resize(base.find_last_of("/:", base.size() - 2) + 1);
+    urls.push_back(Cat(base, url.substr(url.starts_with("./") ? 2 : 0)));
+  }
+  return urls;
+}
+
 }  // namespace safehouse

@@ -25,4 +25,7 @@ Strings WorktreesOf(const GitLayout& layout);
 // The remotes' URLs as the configuration has them.
 Strings RemoteUrls(const GitLayout& layout);
 
+// Those in `root`'s .gitmodules. A relative one starts from the first of `remotes`.
+Strings SubmoduleUrls(const std::string& root, const Strings& remotes);
+
 }  // namespace safehouse

@@ -19,17 +19,6 @@ std::string ReadUsersOwnFile(const ResolvedPolicy& resolution, const std::string
   return is_trusted ? ReadFile(file.path).value_or("") : "";
 }
 
-// As in git, the longest prefix wins.
-std::string RewrittenUrl(const std::string& url, const GitConfig& settings, std::string_view key) {
-  const GitSetting* best = nullptr;
-  for (const GitSetting& setting : settings) {
-    if (setting.section != "url" || setting.name != key || !url.starts_with(setting.value))
-      continue;
-    if (best == nullptr || setting.value.size() > best->value.size()) best = &setting;
-  }
-  return best == nullptr ? url : best->subsection + url.substr(best->value.size());
-}
-
 Result<Endpoint> RealServerOf(const std::string& url, const std::string& home,
                               const SettingsReader& read) {
   Endpoint server = TRY(ParseServerUrl(url));

@@ -32,6 +32,16 @@ void AppendGitSettings(const std::string& file, const v1::Policy& policy,
 
 }  // namespace
 
+std::string RewrittenUrl(const std::string& url, const GitConfig& settings, std::string_view key) {
+  const GitSetting* best = nullptr;
+  for (const GitSetting& setting : settings) {
+    if (setting.section != "url" || setting.name != key || !url.starts_with(setting.value))
+      continue;
+    if (best == nullptr || setting.value.size() > best->value.size()) best = &setting;
+  }
+  return best == nullptr ? url : best->subsection + url.substr(best->value.size());
+}
+
 Strings UserGitConfigFiles(const Locations& locations) {
   Strings files;
   if (GetVariable("GIT_CONFIG_NOSYSTEM").empty()) files.emplace_back("/etc/gitconfig");

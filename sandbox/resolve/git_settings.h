@@ -16,6 +16,9 @@ using SettingsReader = std::function<std::string(const std::string& path)>;
 // The machine's and the user's, in git's order.
 Strings UserGitConfigFiles(const Locations& locations);
 
+// By "insteadof" or "pushinsteadof". As in git, the longest prefix wins.
+std::string RewrittenUrl(const std::string& url, const GitConfig& settings, std::string_view key);
+
 // Follows `include`, and `includeIf` on a `gitdir`.
 GitConfig ReadGitSettings(const Strings& files, const v1::Policy& policy,
                           const SettingsReader& read);

@@ -6,5 +6,5 @@ else()
 endif()
 
 safehouse_program(safehouse-warden LAUNCH_PATH
-  FOLDERS . asking control desktop history limits recorder watcher ${platform_folders}
+  FOLDERS . asking brokers control desktop history limits recorder watcher ${platform_folders}
   LINK safehouse_history safehouse_sandbox $<TARGET_NAME_IF_EXISTS:launch::fuse> launch::protobuf Threads::Threads)

@@ -54,12 +54,12 @@ bool HasProcesses(int listener) {
 void StartCommands(int commands) {
   while (const Result<Frame> frame = ReceiveFrame(commands)) {
     v1::OutsideCommand command;
-    if (!command.ParseFromString(frame->bytes) || frame->descriptors.size() != 2) return;
+    if (!command.ParseFromString(frame->bytes)) return;
     const Result<> started = StartDetached(
         {.arguments = {command.arguments().begin(), command.arguments().end()},
          .environment = Environment(command.environment().begin(), command.environment().end()),
          .directory = "/",
-         .descriptors = {frame->descriptors[0].get(), frame->descriptors[1].get()}});
+         .descriptors = Mapped(frame->descriptors, &UniqueFd::get)});
     (void)SendFrame(commands, started ? "" : started.error().cause);
   }
 }
@@ -71,7 +71,7 @@ void WatchOver(pid_t warden, int link, int commands) {
   entrusted->descriptors.resize(3);
   error_output = std::move(entrusted->descriptors[2]);
   const SessionProcesses processes(setup, std::move(entrusted->descriptors[1]));
-  if (setup.has_desktop()) std::thread(StartCommands, commands).detach();
+  std::thread(StartCommands, commands).detach();
   int status = 0;
   RetryOnInterrupt([&] { return waitpid(warden, &status, WUNTRACED); });
   if (status == 0) {
@@ -128,7 +128,8 @@ Result<> Watchdog::Entrust(const v1::WardenSetup& setup, int spool, int mark) co
 
 void Watchdog::Hold(int listener) const { (void)SendFrame(link_.get(), "", {listener}); }
 
-Result<> Watchdog::StartOutside(const ProcessSpec& spec, int input, int output) const {
+Result<> Watchdog::StartOutside(const ProcessSpec& spec,
+                                const std::vector<int>& descriptors) const {
   v1::OutsideCommand command;
   command.mutable_arguments()->Assign(spec.arguments.begin(), spec.arguments.end());
   for (const auto& [name, value] : spec.environment.value_or(Environment())) {
@@ -136,7 +137,7 @@ Result<> Watchdog::StartOutside(const ProcessSpec& spec, int input, int output) 
   }
   static std::mutex mutex;
   const std::lock_guard lock(mutex);
-  TRY(SendFrame(commands_.get(), command.SerializeAsString(), {input, output}));
+  TRY(SendFrame(commands_.get(), command.SerializeAsString(), descriptors));
   const std::string failure = TRY(ReceiveFrame(commands_.get())).bytes;
   if (failure.empty()) return {};
   return Fail(failure, Cat("install ", spec.arguments[0], " outside the sandbox"));

@@ -28,8 +28,9 @@ class Watchdog {
   // Returns if the watchdog has gone.
   void AwaitLoss() const;
 
-  // Starts a desktop program, which the warden's own limits would break. It is not waited for.
-  Result<> StartOutside(const ProcessSpec& spec, int input, int output) const;
+  // Starts a desktop program or a broker, which the warden's own limits would break. It is not
+  // waited for.
+  Result<> StartOutside(const ProcessSpec& spec, const std::vector<int>& descriptors) const;
 
  private:
   UniqueFd link_;

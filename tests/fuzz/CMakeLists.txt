@@ -35,6 +35,7 @@ safehouse_fuzzer(policy LINK safehouse_compiler tomlplusplus::tomlplusplus
   SOURCES daemon/approvals/grants/toml_edit.cc daemon/audit/limits.cc)
 safehouse_fuzzer(history LINK safehouse_history SOURCES sandbox/warden/history/command_lines.cc
   sandbox/warden/recorder/repository.cc)
+safehouse_fuzzer(brokers LINK safehouse_github)
 safehouse_fuzzer(inside LINK safehouse_guard)
 safehouse_fuzzer(views LINK safehouse_sandbox)
 safehouse_fuzzer(client LINK safehouse_sandbox safehouse_cli_common)

@@ -32,20 +32,20 @@ ProcessSpec TrustedToolSpec(Strings arguments, const Evaluator& policy) {
   return {.arguments = std::move(arguments), .environment = environment, .directory = "/"};
 }
 
-Environment DesktopVariables(Environment environment) {
+Environment DesktopVariables(Environment environment, std::string_view also) {
   constexpr std::string_view kNames =
       "HOME PATH USER LOGNAME LANG LC_* TZ DISPLAY WAYLAND_DISPLAY XAUTHORITY XDG_* KDE_* WSL_* "
       "DBUS_SESSION_BUS_ADDRESS DESKTOP_SESSION BROWSER SAFEHOUSE_STATE_DIR";
+  const Strings patterns = SplitList(Cat(kNames, " ", also), ' ');
   std::erase_if(environment, [&](const auto& entry) {
-    return std::ranges::none_of(Split(kNames, ' '), [&](std::string_view pattern) {
-      return MatchesName(pattern, entry.first);
-    });
+    return std::ranges::none_of(
+        patterns, [&](std::string_view pattern) { return MatchesName(pattern, entry.first); });
   });
   return environment;
 }
 
 ProcessSpec DesktopToolSpec(Strings arguments, const Evaluator& policy,
-                            std::string_view state_directory) {
+                            std::string_view state_directory, std::string_view also) {
   // The history has every project, and every grant of a running session, but not the caches.
   const auto is_writable = [&](std::string_view path) {
     return path.starts_with('/') && std::ranges::any_of(PlacesBehind(path), [&](const auto& place) {
@@ -61,7 +61,8 @@ ProcessSpec DesktopToolSpec(Strings arguments, const Evaluator& policy,
   };
   ProcessSpec spec = TrustedToolSpec(std::move(arguments), policy);
   Environment kept{{"HOME", GetVariable("HOME")}};
-  for (const auto& [name, value] : DesktopVariables(spec.environment.value_or(Environment()))) {
+  for (const auto& [name, value] :
+       DesktopVariables(spec.environment.value_or(Environment()), also)) {
     std::vector<std::string_view> entries = Split(value, ':');
     std::erase_if(entries, is_exposed);
     if (!entries.empty()) kept[name] = Join(entries, ":");

@@ -10,11 +10,12 @@ namespace safehouse {
 ProcessSpec TrustedToolSpec(Strings arguments, const Evaluator& policy);
 
 // Those of `environment` that a program needs to find the user's desktop and Safehouse's files.
-Environment DesktopVariables(Environment environment);
+// `also` has patterns for more, with spaces between.
+Environment DesktopVariables(Environment environment, std::string_view also = {});
 
 // For a program of the desktop, which a session can cause to run. It gets only the variables above,
 // less any folder or file in them that any session has ever been able to write.
 ProcessSpec DesktopToolSpec(Strings arguments, const Evaluator& policy,
-                            std::string_view state_directory);
+                            std::string_view state_directory, std::string_view also = {});
 
 }  // namespace safehouse

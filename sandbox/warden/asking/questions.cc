@@ -227,11 +227,11 @@ void Questions::EndSpentPasses() {
   has_passes_ = !passes_.empty();
 }
 
-bool Questions::WasGranted(v1::AccessRequest::Kind kind) const {
+bool Questions::WasGranted(v1::AccessRequest::Kind kind, std::string_view target) const {
   const std::lock_guard lock(mutex_);
   return std::ranges::any_of(settled_, [&](const v1::AccessRequest& request) {
-    return request.kind() == kind && request.answer() != v1::CHOICE_ONCE &&
-           request.answer() != v1::CHOICE_NO;
+    return request.kind() == kind && (target.empty() || request.target() == target) &&
+           request.answer() != v1::CHOICE_ONCE && request.answer() != v1::CHOICE_NO;
   });
 }
 

@@ -42,8 +42,8 @@ class Questions {
 
   Result<> Answer(const v1::RequestAnswer& answer, const Grant& grant);
 
-  // True if a request of this kind got a yes for the whole session.
-  bool WasGranted(v1::AccessRequest::Kind kind) const;
+  // True if a request of this kind got a yes for the whole session. An empty `target` is any.
+  bool WasGranted(v1::AccessRequest::Kind kind, std::string_view target = {}) const;
 
   // A grant that was given once ends with the processes that use it first. So while there is one,
   // every access must be preceded by EndSpentPasses, and followed by NoteUse.

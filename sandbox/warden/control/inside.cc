@@ -4,7 +4,7 @@
 #include "lib/policy/requests.h"
 #include "sandbox/guard/inside_request.h"
 #include "sandbox/warden/asking/proposals.h"
-#include "sandbox/warden/desktop/bridges.h"
+#include "sandbox/warden/brokers/brokers.h"
 
 namespace safehouse {
 namespace {
@@ -23,6 +23,7 @@ Result<v1::InsideResponse> Serve(int peer, const Controlled& controlled) {
   Session& session = controlled.session;
   const Questions::IsInterrupted has_gone = [peer] { return HasHungUp(peer); };
   const Bridges bridges{session, controlled.watchdog, has_gone};
+  if (request.has_broker()) return ServeBroker(request.broker(), peer, bridges);
   v1::InsideResponse response;
   if (request.has_policy()) {
     *response.mutable_policy() = CurrentPolicy(session, controlled.backend);

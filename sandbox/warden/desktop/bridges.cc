@@ -63,8 +63,8 @@ Result<UniqueFd> Start(const Bridges& bridges, Strings command, bool for_output)
   auto [ours, theirs] = TRY(MakeSocketPair());
   const UniqueFd nothing = TRY(OpenFile("/dev/null", O_RDWR));
   SetSocketTimeout(ours.get(), kToolSeconds);
-  TRY(for_output ? bridges.watchdog.StartOutside(spec, nothing.get(), theirs.get())
-                 : bridges.watchdog.StartOutside(spec, theirs.get(), nothing.get()));
+  TRY(bridges.watchdog.StartOutside(spec, {for_output ? nothing.get() : theirs.get(),
+                                           for_output ? theirs.get() : nothing.get()}));
   return std::move(ours);
 }
 
@@ -73,9 +73,29 @@ bool IsForbidden(const v1::Policy& policy, Feature feature) {
                              [&](const v1::Ban& ban) { return ban.module() == NameOf(feature); });
 }
 
-// Asks the person, unless a team forbids `feature`. A refusal goes on record.
-Result<> Obtain(const Bridges& bridges, Feature feature, AccessRequest wanted,
-                std::string_view action) {
+Result<> ObtainClipboard(const Bridges& bridges, std::string_view action) {
+  if (HasFeature(bridges.session.policy(), Feature::kPasteImages)) return {};
+  AccessRequest wanted =
+      MakeRequest(AccessRequest::FEATURE, std::string(NameOf(Feature::kPasteImages)),
+                  CommandOf(bridges.session));
+  wanted.set_attempted("the clipboard");
+  wanted.set_cost("The session can read an image that you copy, and replace what you copied");
+  return ObtainFeature(bridges, Feature::kPasteImages, std::move(wanted), action);
+}
+
+// A session that claims a port falsely gains nothing, since a page of its own could lead there.
+bool OpensAtOnce(const v1::Policy& policy, const v1::InsideRequest::OpenUrl& open) {
+  if (policy.network().mode() == v1::NETWORK_MODE_OFF) return false;
+  const bool is_served = open.is_own_port() && IsLoopbackUrl(open.url());
+  return is_served || std::ranges::any_of(policy.modules(), [&](const v1::Module& module) {
+           return IsLoginPage(module.name(), open.url());
+         });
+}
+
+}  // namespace
+
+Result<> ObtainFeature(const Bridges& bridges, Feature feature, AccessRequest wanted,
+                       std::string_view action) {
   Session& session = bridges.session;
   v1::Denial denial;
   denial.set_target(wanted.attempted());
@@ -95,27 +115,6 @@ Result<> Obtain(const Bridges& bridges, Feature feature, AccessRequest wanted,
   return Fail(Cat("cannot ", action, " ", denial.target(), ": ", denial.rule()), denial.fix());
 }
 
-Result<> ObtainClipboard(const Bridges& bridges, std::string_view action) {
-  if (HasFeature(bridges.session.policy(), Feature::kPasteImages)) return {};
-  AccessRequest wanted =
-      MakeRequest(AccessRequest::FEATURE, std::string(NameOf(Feature::kPasteImages)),
-                  CommandOf(bridges.session));
-  wanted.set_attempted("the clipboard");
-  wanted.set_cost("The session can read an image that you copy, and replace what you copied");
-  return Obtain(bridges, Feature::kPasteImages, std::move(wanted), action);
-}
-
-// A session that claims a port falsely gains nothing, since a page of its own could lead there.
-bool OpensAtOnce(const v1::Policy& policy, const v1::InsideRequest::OpenUrl& open) {
-  if (policy.network().mode() == v1::NETWORK_MODE_OFF) return false;
-  const bool is_served = open.is_own_port() && IsLoopbackUrl(open.url());
-  return is_served || std::ranges::any_of(policy.modules(), [&](const v1::Module& module) {
-           return IsLoginPage(module.name(), open.url());
-         });
-}
-
-}  // namespace
-
 Result<> Bridges::OpenUrl(const v1::InsideRequest::OpenUrl& open) const {
   const bool is_on = HasFeature(session.policy(), Feature::kOpenUrls) ||
                      session.questions().WasGranted(AccessRequest::URL);
@@ -128,7 +127,7 @@ Result<> Bridges::OpenUrl(const v1::InsideRequest::OpenUrl& open) const {
       wanted.set_cost(
           "With any yes but once, login pages and the session's ports then open unasked");
     }
-    TRY(Obtain(*this, Feature::kOpenUrls, std::move(wanted), "open"));
+    TRY(ObtainFeature(*this, Feature::kOpenUrls, std::move(wanted), "open"));
   }
   TRY(Start(*this, {kIsDarwin ? "/usr/bin/open" : "xdg-open", open.url()}, /*for_output=*/false));
   return {};

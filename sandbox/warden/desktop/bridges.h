@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "lib/policy/features.h"
 #include "safehouse/v1/inside.pb.h"
 #include "sandbox/warden/session.h"
 #include "sandbox/warden/watchdog.h"
@@ -19,5 +20,9 @@ struct Bridges {
   Watchdog& watchdog;
   const Questions::IsInterrupted& has_gone;
 };
+
+// Asks the person, unless a team forbids `feature`. A refusal goes on record.
+Result<> ObtainFeature(const Bridges& bridges, Feature feature, v1::AccessRequest wanted,
+                       std::string_view action);
 
 }  // namespace safehouse

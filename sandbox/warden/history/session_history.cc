@@ -13,7 +13,6 @@ namespace {
 
 // The session waits while a file is copied.
 constexpr uint64_t kLargestCopy = 1024 * kMebibyte;
-constexpr uint64_t kLargestPacked = 16384;
 constexpr uint64_t kLargestPack = kMebibyte / 4;
 constexpr uint64_t kBytesBetweenChecks = 16 * kMebibyte;
 constexpr int64_t kMicrosBetweenChecks = kMicrosPerSecond;
@@ -133,7 +132,7 @@ void SessionHistory::SaveLink(int folder, const std::string& name, v1::HistoryVe
 }
 
 void SessionHistory::SaveCopy(int file, v1::HistoryVersion& version) {
-  if (const uint64_t size = version.node().size(); size <= kLargestPacked) {
+  if (const uint64_t size = version.node().size(); size <= kLargestPackedFile) {
     if (const Result<std::string> bytes = ReadAt(file, 0, size)) return Pack(*bytes, version);
   }
   Save(version, true, [&](int files, const std::string& saved) -> Result<> {
@@ -143,7 +142,7 @@ void SessionHistory::SaveCopy(int file, v1::HistoryVersion& version) {
 }
 
 void SessionHistory::SaveBytes(std::string_view bytes, v1::HistoryVersion& version) {
-  if (bytes.size() <= kLargestPacked) return Pack(bytes, version);
+  if (bytes.size() <= kLargestPackedFile) return Pack(bytes, version);
   Save(version, true, [&](int files, const std::string& saved) -> Result<> {
     const UniqueFd copy = TRY(CreateFile(files, saved));
     TRY(WriteAll(copy.get(), bytes));

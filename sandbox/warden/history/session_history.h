@@ -16,6 +16,8 @@ namespace safehouse {
 
 // A changed file's bytes are kept or digested up to this size, so that later edits can be merged.
 inline constexpr size_t kLargestMergedFile = size_t{1} << 20;
+// Versions up to this size share a file in the store.
+inline constexpr size_t kLargestPackedFile = 16384;
 
 // Where a version's bytes are in the store.
 struct Saved {

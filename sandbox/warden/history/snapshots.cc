@@ -20,7 +20,7 @@ using Clock = std::chrono::steady_clock;
 constexpr size_t kMaxPaths = 500'000;
 constexpr int kMaxDepth = 100;
 constexpr int kMaxSessionsInProject = 64;
-constexpr std::chrono::seconds kShortestPause{2};
+constexpr std::chrono::seconds kPauseBetweenLooks{2};
 // So that comparing takes no more than a hundredth of one processor.
 constexpr int kPausePerLook = 100;
 // A file's times move in ticks of up to this long, so a younger file could still change unnoticed.
@@ -68,9 +68,9 @@ class Snapshots {
       }
     }
     unseen_.clear();
-    return look_ == 1
-               ? kShortestPause
-               : std::max<Clock::duration>(kShortestPause, (Clock::now() - began_) * kPausePerLook);
+    return look_ == 1 ? kPauseBetweenLooks
+                      : std::max<Clock::duration>(kPauseBetweenLooks,
+                                                  (Clock::now() - began_) * kPausePerLook);
   }
 
  private:
@@ -265,7 +265,7 @@ void StartSnapshots(Session& session) {
   snapshots->TakeFirst();
   session.history().SetCatchUp([snapshots](bool /*is_last*/) { snapshots->Look(); });
   std::thread([snapshots, &session] {
-    for (Clock::duration pause = kShortestPause;; pause = snapshots->Look()) {
+    for (Clock::duration pause = kPauseBetweenLooks;; pause = snapshots->Look()) {
       session.history().Maintain();
       std::this_thread::sleep_for(pause);
     }

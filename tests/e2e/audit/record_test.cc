@@ -88,8 +88,10 @@ TEST_F(Record, HasEachAddressThatAnOpenNetworkReached) {
 }
 
 TEST_F(Record, IsFilteredByDirectoryAndTime) {
-  world.Setup(
-      "mkdir sub ../project-two; safehouse run -- echo first; cd sub; safehouse run -- echo below");
+  world.Setup("mkdir sub ../project-two; safehouse run -- echo first");
+  // The log has two sessions' records in the order in which the daemon read them.
+  ASSERT_EQ(Exported("session.end").size(), 1);
+  world.Setup("cd sub; safehouse run -- echo below");
   const std::string between =
       Exported("session.end").at(1)["time"].get<std::string>().replace(23, 1, "999Z");
   world.Setup("cd ../project-two; safehouse run -- echo beside");

@@ -26,6 +26,7 @@ const std::map<std::string, std::string_view> kParts{
      "safehouse lib/base lib/policy lib/ipc lib/tree lib/history sandbox sandbox/darwin "
      "sandbox/guard"},
     {"sandbox/gateway", "safehouse lib/base lib/policy lib/ipc sandbox sandbox/darwin"},
+    {"sandbox/brokers", "safehouse lib/base lib/policy sandbox/guard sandbox/gateway"},
     {"daemon", "safehouse lib/base lib/policy lib/ipc lib/history lib/compiler sandbox/darwin"},
     {"client", "safehouse lib/base lib/policy lib/ipc lib/term sandbox"},
     {"cli",

@@ -23,12 +23,13 @@ class ServedFiles : public WorldTest {
   }
 };
 
+// These two compare link counts, and undo saves a large file by linking it.
 TEST_F(ServedFiles, AnExactProjectAgreesWithANativeDirectory) {
-  ExpectAgreement("1 10000 \"$PWD\" --exact");
+  ExpectAgreement("1 10000 \"$PWD\" --exact --no-undo");
 }
 
 TEST_F(ServedFiles, AGrantedHomeAgreesWithANativeDirectory) {
-  ExpectAgreement("2 10000 ~ --add-dirs ~");
+  ExpectAgreement("2 10000 ~ --add-dirs ~ --no-undo");
 }
 
 TEST_F(ServedFiles, AReaderThatGoesOnToWriteKeepsItsLocks) {

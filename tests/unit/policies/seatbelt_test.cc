@@ -117,9 +117,17 @@ TEST(DarwinProfiles, TheDefaultAllowsOrdinaryWorkAndNoSecret) {
 
 TEST(DarwinProfiles, EachModuleAllowsItsNeedAndNoOtherSecret) {
   // These have nothing to show in a profile without a project on disk, or on macOS, or only hosts.
-  const Strings without_need{"project-secrets", "git-hooks",        "host-sockets",
-                             "fast-writes",     "github-downloads", "google-downloads",
-                             "open-urls",       "paste-images"};
+  const Strings without_need{"project-secrets",
+                             "git-hooks",
+                             "host-sockets",
+                             "fast-writes",
+                             "github-downloads",
+                             "google-downloads",
+                             "open-urls",
+                             "paste-images",
+                             "git-remote",
+                             "git-sign",
+                             "gh"};
   for (const BuiltInModule& module : Must(Catalogue::Get())->modules()) {
     if (IsAlwaysOn(module)) continue;
     SCOPED_TRACE(module.name);

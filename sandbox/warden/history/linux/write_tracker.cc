@@ -190,14 +190,18 @@ void WriteTracker::Save(const Sighting& seen, bool may_link, v1::HistoryVersion&
   *version.mutable_node() = seen.node;
   if (!IsFile(seen.node)) return;
   // Under another name the file could still be written.
-  if (may_link && seen.links == 1) {
+  may_link &= seen.links == 1;
+  const auto link = [&] {
     history_.SaveLink(seen.folder, seen.name, version);
     tracked.is_linked = version.saved() != 0;
-  }
+  };
+  // A link shows in the file's count of them, which matters for lock files and for secrets.
+  if (may_link && seen.node.size() > kLargestPackedFile) link();
   if (!tracked.is_linked) {
     const Result<UniqueFd> file = OpenRegularAt(seen.folder, seen.name);
     if (file) history_.SaveCopy(file->get(), version);
     if (!file) version.set_why_unsaved(file.error().system_code);
+    if (!file && may_link) link();
   }
   tracked.saved = Saved(version);
 }

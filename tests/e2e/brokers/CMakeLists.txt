@@ -1,0 +1,5 @@
+find_package(OpenSSL 3 REQUIRED)
+safehouse_tests(LINK safehouse_github safehouse_ipc safehouse_gateway_wire OpenSSL::SSL Threads::Threads)
+safehouse_sources(servers ../network)
+list(FILTER servers EXCLUDE REGEX "_test\\.cc$")
+target_sources(brokers_tests PRIVATE ${servers})
