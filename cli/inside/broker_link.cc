@@ -45,8 +45,10 @@ std::string TemporaryPath(std::string_view name) {
 std::string OwnGitSetting(const std::string& key) {
   Strings values = SplitList(
       CaptureProcess({{"git", "config", "--get-all", key}}).value_or(ProcessOutput()).out, '\n');
-  // Ours is last, or git would not have called us.
-  return values.size() < 2 ? "" : values.end()[-2];
+  std::erase_if(values, [](const std::string& value) {
+    return value.find(StandInFolder()) != std::string::npos;
+  });
+  return values.empty() ? "" : values.back();
 }
 
 Result<> BecomeProgram(const Strings& arguments) {

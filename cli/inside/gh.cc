@@ -87,6 +87,9 @@ Result<> StandInForGh(Strings arguments) {
   Environment environment = CurrentEnvironment();
   environment["GH_CONFIG_DIR"] = folder;
   environment["PATH"].insert(0, folder + ":");
+  // The user's own hold answers about other repositories.
+  environment["XDG_CACHE_HOME"] = environment["XDG_STATE_HOME"] =
+      TemporaryPath("gh-state-" + GetVariable("SAFEHOUSE_SESSION"));
   environment["GH_NO_UPDATE_NOTIFIER"] = "1";
   const pid_t child = TRY(
       StartProcess({.arguments = arguments, .environment = environment, .descriptors = {0, 1, 2}}));

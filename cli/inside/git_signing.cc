@@ -20,9 +20,10 @@ bool HasOwnKeyring() { return access(GetVariable("GNUPGHOME").c_str(), W_OK) == 
 
 // Nothing if it is left to the session's own programs.
 Result<std::optional<std::string>> SignOutside(v1::BrokerRequest::Service service,
-                                               const std::string& payload) {
+                                               const std::string& key, const std::string& payload) {
   v1::BrokerRequest request;
   request.set_service(service);
+  request.set_expected_key(key);
   const Result<v1::Signable> signable = ParseSignable(payload);
   if (!signable) return std::nullopt;
   request.set_subject(signable->email());
@@ -82,7 +83,8 @@ Result<> PlayGpg(const Strings& arguments) {
     return BecomeProgram(own());
   }
   const std::string payload = TRY(ReadAll(STDIN_FILENO, kLargestGitMessage));
-  const auto signature = TRY(SignOutside(v1::BrokerRequest::SIGN_WITH_GPG, payload));
+  const auto signature =
+      TRY(SignOutside(v1::BrokerRequest::SIGN_WITH_GPG, arguments.back(), payload));
   return signature ? WriteAll(STDOUT_FILENO, *signature) : SignInside(own(), payload);
 }
 
@@ -108,8 +110,10 @@ Result<> StandInForSshKeygen(const Strings& arguments) {
   if (key.find("/.ssh/") == std::string::npos &&
       ReadFile(key).value_or("").find("PRIVATE KEY") != std::string::npos)
     return BecomeProgram(own());
+  const bool is_spelled_out = BaseName(key).starts_with(".git_signing_key_tmp");
   const std::string payload = TRY(ReadFile(arguments.back(), kLargestGitMessage));
-  const auto signature = TRY(SignOutside(v1::BrokerRequest::SIGN_WITH_SSH, payload));
+  const auto signature =
+      TRY(SignOutside(v1::BrokerRequest::SIGN_WITH_SSH, is_spelled_out ? "" : key, payload));
   if (!signature) return SignInside(own(), "");
   const UniqueFd file = TRY(OpenFile(arguments.back() + ".sig", O_WRONLY | O_CREAT | O_TRUNC));
   return WriteAll(file.get(), *signature);

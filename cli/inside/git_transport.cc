@@ -43,7 +43,8 @@ std::string Rejection(const v1::PushCommands& commands, const std::string& why) 
   };
   std::string report = in_band(Packet("unpack ok\n"));
   for (const v1::RefUpdate& update : commands.updates())
-    report += in_band(Packet(Cat("ng ", update.ref(), " ", why, "\n")));
+    report += in_band(Packet(Cat("ng ", update.ref(), " ", why,
+                                 commands.updates_size() > 1 ? ", so no ref was sent\n" : "\n")));
   return Cat(report, in_band(kFlushPacket), has_bands ? kFlushPacket : "");
 }
 
@@ -70,6 +71,7 @@ Result<> RelayPush(const BrokerLink& link) {
       ParsePushCommands(offer.commands()).value_or(v1::PushCommands());
   if (Contains(commands.capabilities(), "push-options"))
     offer.mutable_commands()->append(TRY(ReadPackets(STDIN_FILENO)));
+  if (offer.commands().empty()) offer.set_commands(std::string(kFlushPacket));  // git has given up
   AddProofOfAncestry(commands, offer);
   TRY(SendFrame(link.socket(), offer.SerializeAsString()));
   const std::string why_not = TRY(ReceiveFrame(link.socket())).bytes;
@@ -129,7 +131,10 @@ Result<> StandInForSsh(const Strings& arguments) {
                 "`safehouse policy approve`, outside the sandbox, reviews a new remote");
   }
   Strings command{"/bin/sh", "-c", Cat(own.empty() ? "ssh" : own, " \"$@\""), "ssh"};
-  command.insert(command.end(), arguments.begin(), arguments.end());
+  // Git has added an option that only OpenSSH knows.
+  const bool drops_option =
+      own == "\"$GIT_SSH\"" && arguments.size() > 2 && arguments[1] == "SendEnv=GIT_PROTOCOL";
+  command.insert(command.end(), arguments.begin() + (drops_option ? 2 : 0), arguments.end());
   return BecomeProgram(command);
 }
 

@@ -77,7 +77,8 @@ Result<std::vector<Offer>> PolicyOffers(const std::vector<Finding>& findings,
   for (const Finding& finding : findings) {
     for (const Mend& mend : finding.mends) {
       const auto known = std::ranges::find(all, mend);
-      if (known != all.end()) known->trials.push_back(finding.name);
+      if (known != all.end() && !Contains(known->trials, finding.name))
+        known->trials.push_back(finding.name);
       if (known == all.end()) all.push_back(mend);
     }
   }

@@ -128,7 +128,9 @@ Result<std::string> ClosingReport(DaemonClient& daemon, const std::string& sessi
   Strings running_outside;
   Strings refused;
   for (const v1::FoldedDenial& folded : denials.denials()) {
-    add(folded.denial().reported_change() ? running_outside : refused, folded.denial().target());
+    const bool is_push = folded.denial().target().starts_with("push to ");
+    add(folded.denial().reported_change() ? running_outside : refused,
+        is_push ? "a push: " + folded.denial().rule() : folded.denial().target());
   }
   for (const std::string& path : changes.written) {
     const bool is_inside = !workdir.empty() && IsWithin(path, workdir);

@@ -58,6 +58,17 @@ Result<> RecallSeenRemotes(Database& database, const v1::CompileRequest& request
   return {};
 }
 
+// Worktrees share their settings, so a new one must not approve what a session added in another.
+Result<Strings> RemotesAtFirstUse(Database& database, const v1::CompileRequest& request) {
+  Strings remotes = RemotesOf(request);
+  for (const auto& other : request.enclosing_repositories()) {
+    if (StorableRemotes(other.remote_urls()) != RemotesOf(request)) continue;
+    if (const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, other.root())))
+      std::erase_if(remotes, [&](const std::string& url) { return !Contains(*pins, url); });
+  }
+  return remotes;
+}
+
 // What this launch sees for the first time. Only a team has a use for other repositories' remotes.
 Result<RemotesByRoot> UnseenRemotes(const v1::CompileRequest& request,
                                     const Governance& governance) {
@@ -98,11 +109,9 @@ Result<Recalled> Recall(Store& store, Teams& teams, const v1::CompileRequest& re
     recalled.governance.project = TRY(ReadProjectHistory(database, request.workdir()));
     const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, request.workdir()));
     recalled.is_first_use = !pins;
-    recalled.governance.pinned_remotes = pins ? *pins : RemotesOf(request);
+    recalled.governance.pinned_remotes = pins ? *pins : TRY(RemotesAtFirstUse(database, request));
     recalled.governance.pinned_submodules =
-        pins ? TRY(ReadPinnedRemotes(database, request.workdir(), kSubmodulePins))
-                   .value_or(Strings())
-             : StorableRemotes(request.submodule_urls());
+        TRY(ReadPinnedRemotes(database, request.workdir(), kSubmodulePins)).value_or(Strings());
     return {};
   };
   TRY(store.Query(read_project));
@@ -167,9 +176,8 @@ Result<> RememberLaunch(Database& database, const v1::CompileRequest& request,
                         const RemotesByRoot& unseen) {
   const std::string& project = request.workdir();
   if (!project.empty() && !TRY(ReadPinnedRemotes(database, project))) {
-    TRY(PinRemotes(database, project, RemotesOf(request)));
-    TRY(PinRemotes(database, Cat(project, kSubmodulePins),
-                   StorableRemotes(request.submodule_urls())));
+    const Strings remotes = TRY(RemotesAtFirstUse(database, request));
+    TRY(PinRemotes(database, project, remotes));
   }
   for (const auto& [root, urls] : unseen) TRY(RecordSeenRemotes(database, root, urls));
   if (project.empty()) return {};

@@ -339,7 +339,7 @@ Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
   for (const Section& ceiling : plan.ceilings) TRY(builder.Add(ceiling));
   *policy.mutable_network() = TRY(LayerNetwork(request, sections, selection, plan));
   TRY(LayerLimits(request, plan, policy));
-  LayerGit(plan, governance, policy);
+  LayerGit(request, plan, governance, policy);
   LockForbidden(request, selection, policy);
   ListOffers(request, selection, policy);
   TRY(JudgeRequest(request, plan, selection, policy));

@@ -33,7 +33,7 @@ struct Governance {
   Strings pinned_remotes;
   // What earlier launches saw in the project and the directories around it. These only restrict.
   RemotesByRoot seen_remotes;
-  Strings pinned_submodules;  // pinned with the remotes; only a broker has a use for them
+  Strings pinned_submodules;  // only ever approved by hand, since .gitmodules travels with commits
 
   bool operator==(const Governance&) const = default;
 };

@@ -1,10 +1,20 @@
 #include "lib/compiler/git_policy.h"
 
+#include "lib/policy/features.h"
 #include "lib/policy/layers.h"
 
 namespace safehouse {
 
-void LayerGit(const Plan& plan, const Governance& governance, v1::Policy& policy) {
+void LayerGit(const v1::CompileRequest& request, Plan& plan, const Governance& governance,
+              v1::Policy& policy) {
+  const auto is_approved = [&](const std::string& url) {
+    return Contains(governance.pinned_submodules, url);
+  };
+  if (HasFeature(policy, Feature::kGitRemote) &&
+      !std::ranges::all_of(request.submodule_urls(), is_approved)) {
+    plan.warnings.push_back(MakeNotice("git-remote reaches no submodule until you have approved it",
+                                       "safehouse policy approve"));
+  }
   for (const Strings* urls : {&governance.pinned_remotes, &governance.pinned_submodules}) {
     for (const std::string& url : *urls) policy.mutable_git()->add_remotes(url);
   }

@@ -124,6 +124,7 @@ bool IsNullId(std::string_view id) { return id.find_first_not_of('0') == std::st
 
 Result<v1::PushCommands> ParsePushCommands(std::string_view bytes) {
   v1::PushCommands commands;
+  std::set<std::string> named;
   for (const std::string& line : TRY(TakeLines(bytes))) {
     const size_t end = std::min(line.find('\0'), line.size());
     const std::vector<std::string_view> words = Split(std::string_view(line).substr(0, end), ' ');
@@ -138,6 +139,8 @@ Result<v1::PushCommands> ParsePushCommands(std::string_view bytes) {
     }
     if (commands.updates_size() == kMostRefsInPush)
       return Fail(Cat("the push has over ", kMostRefsInPush, " refs"), "push fewer at a time");
+    // The server's answer names only the ref, so two commands' outcomes could not be told apart.
+    if (!named.insert(ToLower(words[2])).second) return Fail("the push names a ref twice");
     v1::RefUpdate& update = *commands.add_updates();
     update.set_old_id(std::string(words[0]));
     update.set_new_id(std::string(words[1]));

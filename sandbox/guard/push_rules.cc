@@ -43,7 +43,12 @@ Objection ObjectionTo(const v1::RefUpdate& update, const RemoteRefs& remote,
                       const v1::BrokerJob& job) {
   const std::string& ref = update.ref();
   if (ref.starts_with("refs/tags/")) return {Cat(ref.substr(ref.find('/', 5) + 1), " is a tag")};
-  if (!ref.starts_with(kBranchPrefix)) return {Cat(ref, " is no branch")};
+  // Through either of these, a server may move a locked branch.
+  const bool has_lock = LocksBranches(job.policy());
+  if (!ref.starts_with(kBranchPrefix))
+    return {Cat(ref, " is no branch"), has_lock && !ref.starts_with("refs/notes/")};
+  if (remote.aliases.contains(ToLower(ref)))
+    return {Cat(ref, " is another name for a branch"), has_lock};
   const std::string branch = ref.substr(kBranchPrefix.size());
   if (Objection objection = ObjectionOfPolicy(branch, job.policy()); !objection.rule.empty())
     return objection;
@@ -51,8 +56,9 @@ Objection ObjectionTo(const v1::RefUpdate& update, const RemoteRefs& remote,
   // Where the server names no default, this push may be choosing it.
   const bool may_be_default = !remote.symbolic.contains("HEAD") &&
                               (remote.existing.empty() || branch == "main" || branch == "master");
-  if (may_be_default || std::ranges::any_of(remote.symbolic, is_alike))
-    return {Cat(branch, " is the remote's default branch, or another name for a branch")};
+  if (may_be_default) return {Cat(branch, " may become the remote's default branch")};
+  if (std::ranges::any_of(remote.symbolic, is_alike))
+    return {Cat(branch, " is the remote's default branch")};
   // Git would take such a branch for the ref that it is named after.
   if (ToLower(branch) == "head" || branch.starts_with("refs/") || branch.starts_with("tags/") ||
       branch.starts_with("heads/") || remote.existing.contains("refs/tags/" + branch)) {
@@ -79,6 +85,11 @@ std::string DescribeUpdate(const v1::RefUpdate& update) {
 
 }  // namespace
 
+bool LocksBranches(const v1::GitPolicy& policy) {
+  return std::ranges::any_of(policy.push(), &v1::GitPolicy::Branches::locked) ||
+         std::ranges::any_of(policy.protect(), &v1::GitPolicy::Branches::locked);
+}
+
 std::optional<v1::BrokerReport::Refusal> JudgePush(const v1::PushCommands& commands,
                                                    const RemoteRefs& remote,
                                                    const v1::BrokerJob& job,
@@ -88,7 +99,9 @@ std::optional<v1::BrokerReport::Refusal> JudgePush(const v1::PushCommands& comma
   for (const v1::RefUpdate& update : commands.updates()) {
     Objection objection = ObjectionTo(update, remote, job);
     // With one of these, a server may merge the branch or skip its checks.
-    if (objection.rule.empty() && !commands.options().empty()) objection = {"it has push options"};
+    if (const bool has_lock = LocksBranches(job.policy());
+        !commands.options().empty() && (objection.rule.empty() || has_lock))
+      objection = {"it has push options", has_lock};
     if (objection.rule.empty()) continue;
     deeds.push_back(DescribeUpdate(update));
     if (gravest.rule.empty() || objection.is_locked) gravest = std::move(objection);

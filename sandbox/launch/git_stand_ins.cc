@@ -73,10 +73,14 @@ Result<> ProvideGitStandIns(Launch& launch, int directory, const std::string& pa
                     GitQuoted(Cat("!", ShellJoin({path + "/git/git-credential", url}))), "\n");
     }
   }
-  if (has_remote) {
-    config += Cat("[core]\nsshCommand = ", GitQuoted(ShellQuote(path + "/git/ssh")), "\n");
-    if (auto own = environment.extract("GIT_SSH_COMMAND"))
-      environment[std::string(handover::kOwnSshVariable)] = std::move(own.mapped());
+  // Git would give the program that GIT_SSH names other arguments than it does outside.
+  if (has_remote && (is_on || !environment.contains("GIT_SSH"))) {
+    const std::string ssh = ShellQuote(path + "/git/ssh");
+    config += Cat("[core]\nsshCommand = ", GitQuoted(ssh), "\n");
+    const std::string own = TextAt(environment, "GIT_SSH_COMMAND");
+    if (!own.empty()) environment[std::string(handover::kOwnSshVariable)] = own;
+    // Go and npm set it where it is unset, and it outranks the setting.
+    if (is_on || !own.empty()) environment["GIT_SSH_COMMAND"] = ssh;
   }
   if (is_on) {
     config += rewrites;

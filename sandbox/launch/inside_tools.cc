@@ -138,6 +138,9 @@ Result<> ProvideInsideTools(Launch& launch, int directory, const std::string& pa
     TRY(Link(Cat(prefix, "/libexec/safehouse/", kCommandsProgram), directory, name));
   }
   launch.environment["PATH"].insert(0, path + "/bin:");
+  // A login shell may set PATH anew, but bash still takes functions from its variables.
+  if (Contains(names, "gh"))
+    launch.environment["BASH_FUNC_gh%%"] = Cat("() { ", ShellQuote(path + "/bin/gh"), " \"$@\"; }");
   if (Contains(names, "xdg-open")) launch.environment["BROWSER"] = path + "/bin/xdg-open";
   return brief == nullptr ? Result<>() : brief(launch, directory, path);
 }

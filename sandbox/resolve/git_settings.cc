@@ -16,8 +16,11 @@ bool IncludeApplies(const GitSetting& setting, const v1::Policy& policy) {
   if (setting.section != "includeif" || !setting.subsection.starts_with("gitdir")) return false;
   const std::string pattern =
       ExpandHome(setting.subsection.substr(setting.subsection.find(':') + 1), policy.home());
-  return MatchesPathOrAncestor(pattern.starts_with('/') ? pattern.substr(1) : "**/" + pattern,
-                               JoinPath(policy.workdir(), ".git").substr(1));
+  return MatchesPathOrAncestor(
+      pattern.starts_with('/') ? pattern.substr(1) : "**/" + pattern,
+      (policy.git_directories().empty() ? JoinPath(policy.workdir(), ".git")
+                                        : policy.git_directories(0))
+          .substr(1));
 }
 
 void AppendGitSettings(const std::string& file, const v1::Policy& policy,

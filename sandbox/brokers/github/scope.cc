@@ -30,7 +30,8 @@ constexpr std::string_view kInnerFields =
     "pullRequestTemplates issueType subIssuesSummary releases latestRelease";
 // Any other field may lead out of it, such as to an author or a fork. There, only these are read.
 constexpr std::string_view kOuterFields =
-    "__typename id databaseId login name nameWithOwner slug number title url state isPrivate "
+    "sshUrl mergeCommitAllowed rebaseMergeAllowed squashMergeAllowed __typename id databaseId "
+    "login name nameWithOwner slug number title url state isPrivate "
     "viewerPermission hasIssuesEnabled hasWikiEnabled description totalCount nodes pageInfo "
     "hasNextPage "
     "endCursor owner organization repository defaultBranchRef project column fieldValueByName "
@@ -38,11 +39,14 @@ constexpr std::string_view kOuterFields =
 
 // Each with the input that names what it changes.
 constexpr std::string_view kMutations =
+    "removeLabelsFromLabelable:labelableId replaceActorsForAssignable:assignableId "
+    "requestReviewsByLogin:pullRequestId convertPullRequestToDraft:pullRequestId "
     "createPullRequest:repositoryId createIssue:repositoryId addComment:subjectId "
     "updatePullRequest:pullRequestId updateIssue:id addLabelsToLabelable:labelableId "
     "requestReviews:pullRequestId markPullRequestReadyForReview:pullRequestId";
 constexpr std::string_view kMutationInputs =
-    "title body draft maintainerCanModify issueTemplate labelIds assigneeIds milestoneId userIds "
+    "actorIds actorLogins userLogins botLogins teamSlugs title body draft maintainerCanModify "
+    "issueTemplate labelIds assigneeIds milestoneId userIds "
     "teamIds union clientMutationId";
 
 bool IsAmong(std::string_view names, std::string_view name) {
@@ -103,7 +107,8 @@ class GraphQlJudge {
     // With arguments, an outer field such as `repository` could name any other.
     const bool is_harmless = IsAmong(kOuterFields, field) &&
                              (selection.arguments.empty() || field == "fieldValueByName");
-    if (field == "tempCloneToken" || (place == Place::kOutside && !is_harmless))
+    if (field == "tempCloneToken" || Contains(TextIn(selection.arguments, "headRef"), ':') ||
+        (place == Place::kOutside && !is_harmless))
       return Fail(Cat("`", field, "` cannot be tied to this project's repositories"));
     return place == Place::kInside && IsAmong(kInnerFields, field) ? Place::kInside
                                                                    : Place::kOutside;
@@ -168,6 +173,7 @@ Result<> JudgeGraphQl(const Strings& repositories, v1::GitHubCall& call) {
   if (body.contains("operationName")) sent["operationName"] = TextIn(body, "operationName");
   call.set_body(sent.dump());
   const GraphQlDocument document = TRY(ParseGraphQl(TextIn(body, "query"), variables));
+  call.set_only_reads(document.mutations.empty());
   GraphQlJudge judge(document, repositories, call);
   for (const Selection& mutation : document.mutations)
     TRY(judge.Visit(mutation, GraphQlJudge::Place::kMutation));
@@ -176,15 +182,17 @@ Result<> JudgeGraphQl(const Strings& repositories, v1::GitHubCall& call) {
   return {};
 }
 
-Result<> JudgeRest(std::string_view target, const Strings& repositories,
-                   const v1::GitHubCall& call) {
+Result<> JudgeRest(std::string_view target, const Strings& repositories, v1::GitHubCall& call) {
   const std::string path = PercentDecoded(target.substr(0, target.find('?')));
   const bool reads = call.method() == "GET" && call.body().empty();
+  call.set_only_reads(reads && !path.starts_with("graphql"));
   if (reads && (path.empty() || IsAmong(kReadableAnywhere, path))) return {};
   Strings parts =
       Mapped(Split(ToLower(path), '/'), [](std::string_view part) { return Cat(part); });
+  // With a colon, a ref is a fork's.
   const auto is_odd = [](const std::string& part) {
-    return part.empty() || part == "." || part == ".." || Contains(part, '\\');
+    return part.empty() || part == "." || part == ".." ||
+           part.find_first_of("\\:") != std::string::npos;
   };
   if (parts.size() < 3 || parts[0] != "repos" ||
       !Contains(repositories, Cat(parts[1], "/", parts[2])) || std::ranges::any_of(parts, is_odd) ||

@@ -6,6 +6,7 @@
 #include "sandbox/brokers/remote/git_server.h"
 #include "sandbox/brokers/remote/http_client.h"
 #include "sandbox/gateway/wire/http_message.h"
+#include "sandbox/guard/push_rules.h"
 #include "sandbox/guard/remote_url.h"
 
 // One request of the real gh's, which holds a placeholder and speaks plain HTTP to the stand-in.
@@ -82,9 +83,14 @@ Result<v1::GitHubCall> ReadCall(const v1::BrokerJob& job) {
 
 class GitHubBroker {
  public:
-  GitHubBroker(v1::GitHubCall call, GitHubApi api) : call_(std::move(call)), api_(std::move(api)) {}
+  GitHubBroker(v1::GitHubCall call, GitHubApi api, bool has_lock)
+      : call_(std::move(call)), api_(std::move(api)), has_lock_(has_lock) {}
 
   Result<HttpClient::Response> Run() {
+    // gh would give these for any host at all.
+    for (const char* name : {"GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}) {
+      if (GetVariable("GH_HOST") != api_.host) unsetenv(name);
+    }
     const ProcessOutput token =
         TRY(CaptureProcess({{"gh", "auth", "token", "--hostname", api_.host}}));
     if (token.status != 0)
@@ -104,8 +110,9 @@ class GitHubBroker {
     event.mutable_brokered()->set_status(static_cast<uint32_t>(response.status));
     TRY(PutOnRecord(event));
     // A run's log is kept on another server, which gets no token.
-    if (call_.method() == "GET" && response.redirect.starts_with("https://"))
-      return HttpClient(response.redirect).Send({"GET", response.redirect});
+    if (call_.method() == "GET" && call_.target().ends_with("/logs") &&
+        response.redirect.starts_with("https://"))
+      return HttpClient(response.redirect).WithoutLogins().Send({"GET", response.redirect});
     // A repository's description holds a token that clones it.
     constexpr std::string_view kCloneToken = R"("temp_clone_token")";
     for (size_t at = 0; (at = response.body.find(kCloneToken, at)) != std::string::npos;) {
@@ -142,21 +149,24 @@ class GitHubBroker {
   v1::BrokerReport::Refusal Refusal() const {
     const std::string whole =
         Cat("call ", api_.host, ": ", call_.method(), " ", call_.target(), " ", call_.body());
-    const bool only_reads =
-        call_.target() == api_.graphql && call_.body().find("mutation") == std::string::npos;
+    const bool is_too_long = whole.size() > kLongestShownCall && !call_.only_reads();
+    // The API has many ways to move a branch.
+    const bool is_locked = has_lock_ && !call_.only_reads();
     v1::BrokerReport::Refusal refusal;
     // The person must be able to read all that a yes would change.
-    refusal.set_may_ask(whole.size() <= kLongestShownCall || only_reads);
+    refusal.set_may_ask(!is_too_long && !is_locked);
     refusal.set_deed(whole.size() <= kLongestShownCall
                          ? std::string(Trim(whole))
                          : Cat(whole.substr(0, kLongestShownCall), "... ", StableDigest(whole)));
-    refusal.set_rule(call_.why_ask() +
-                     (refusal.may_ask() ? "" : ", and it is too long for a question"));
+    refusal.set_rule(call_.why_ask() + (is_locked     ? ", and your team locks branches"
+                                        : is_too_long ? ", and it is too long for a question"
+                                                      : ""));
     return refusal;
   }
 
   v1::GitHubCall call_;
   const GitHubApi api_;
+  const bool has_lock_;
   HttpClient client_{api_.origin};
   Strings login_;
 };
@@ -166,7 +176,7 @@ Result<HttpClient::Response> AnswerCall(const v1::BrokerJob& job) {
   // Again, so that no fault in the parser sends the token elsewhere.
   GitHubApi api = TRY(FindApi(job, call.host()));
   if (!call.target().starts_with('/')) return Fail("the request is malformed");
-  return GitHubBroker(std::move(call), std::move(api)).Run();
+  return GitHubBroker(std::move(call), std::move(api), LocksBranches(job.policy())).Run();
 }
 
 }  // namespace

@@ -79,6 +79,12 @@ void HttpClient::LogIn(const std::string& user, const std::string& password) {
   curl_easy_setopt(curl_.get(), CURLOPT_PASSWORD, password.c_str());
 }
 
+HttpClient& HttpClient::WithoutLogins() {
+  curl_easy_setopt(curl_.get(), CURLOPT_NETRC, long{CURL_NETRC_IGNORED});
+  extra_headers_.clear();
+  return *this;
+}
+
 Result<HttpClient::Response> HttpClient::Send(const Request& request) {
   CURL* curl = curl_.get();
   Transfer transfer{curl, request, request.body};

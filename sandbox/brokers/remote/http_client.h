@@ -34,6 +34,7 @@ class HttpClient {
   explicit HttpClient(const std::string& url);
 
   void LogIn(const std::string& user, const std::string& password);
+  HttpClient& WithoutLogins();
   Result<Response> Send(const Request& request);
 
  private:

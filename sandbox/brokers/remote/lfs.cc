@@ -1,10 +1,12 @@
 #include <openssl/evp.h>
 
 #include <array>
+#include <filesystem>
 
 #include "lib/base/paths.h"
 #include "lib/base/unix_socket.h"
 #include "sandbox/brokers/remote/git_server.h"
+#include "sandbox/guard/remote_url.h"
 
 // The user's own git-lfs moves one object, from an empty repository that no session can reach.
 namespace safehouse::broker {
@@ -13,6 +15,9 @@ namespace {
 // A server need not check what it stores under a name.
 Result<> ReceiveObject(const v1::BrokerRequest& request, const std::string& folder) {
   TRY(MakeDirectories(folder));
+  std::error_code error;
+  if (std::filesystem::space(folder, error).available / 2 < request.lfs_size())
+    return Fail("the disk is too full for a copy of the LFS object", "free some space");
   const UniqueFd file = TRY(OpenFile(JoinPath(folder, request.lfs_object()), O_WRONLY | O_CREAT));
   const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> hash(EVP_MD_CTX_new(),
                                                                      EVP_MD_CTX_free);
@@ -43,6 +48,13 @@ Result<> ServeLfs(const v1::BrokerJob& job) {
   if (uploads) {
     TRY(ReceiveObject(job.request(),
                       Cat(folder, "/.git/lfs/objects/", id.substr(0, 2), "/", id.substr(2, 2))));
+    v1::Event event;
+    event.mutable_push()->set_repository(TRY(RemoteUrl::Parse(job.url())).Repository());
+    v1::RefUpdate& object = *event.mutable_push()->add_updates();
+    object.set_ref("lfs");
+    object.set_new_id(id);
+    object.set_outcome("sent");
+    TRY(PutOnRecord(event));
     command.insert(command.end(), {"push", "--object-id", "origin", id});
   } else {
     command.emplace_back("smudge");

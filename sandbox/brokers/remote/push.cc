@@ -36,13 +36,12 @@ Result<RemoteRefs> LearnRefs(const v1::BrokerJob& job, std::string_view advertis
     if (entry.find(" refs/") != std::string::npos)
       refs.existing.insert(entry.substr(entry.find(' ') + 1));
   }
-  // The URL has been rewritten once already.
   const std::string listing =
-      TRY(RunUsersTool({"git", "-c", Cat("url.", job.url(), ".insteadOf=", job.url()), "ls-remote",
-                        "--symref", job.url(), "HEAD", "refs/heads/*"}));
+      TRY(RunUsersTool({"git", "ls-remote", "--symref", job.url(), "HEAD", "refs/heads/*"}));
   for (const std::string_view line : SplitLines(listing)) {
     if (!line.starts_with("ref: ")) continue;
     for (const std::string_view name : Split(line.substr(5), '\t')) refs.symbolic.emplace(name);
+    refs.aliases.insert(ToLower(line.substr(line.find('\t') + 1)));
   }
   return refs;
 }
@@ -85,9 +84,9 @@ Result<> ServePush(const v1::BrokerJob& job, GitServer& server) {
         return true;
       });
   TRY(RecordPush(repository, commands, [&](const std::string& ref) {
-    return answer.find(Packet(Cat("ok ", ref, "\n"))) != std::string::npos ? "ok"
-           : answer.find(Cat("ng ", ref, " ")) != std::string::npos        ? "rejected"
-                                                                           : "unknown";
+    return answer.find(Cat("ng ", ref, " ")) != std::string::npos            ? "rejected"
+           : answer.find(Packet(Cat("ok ", ref, "\n"))) != std::string::npos ? "ok"
+                                                                             : "unknown";
   }));
   return sent;
 }

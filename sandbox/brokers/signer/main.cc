@@ -16,6 +16,15 @@ std::string GpgProgram(const v1::BrokerJob& job) {
   return SettingOr(job, "gpg.openpgp.program", SettingOr(job, "gpg.program", "gpg"));
 }
 
+Result<> CheckIsExpected(const v1::BrokerJob& job, const std::string& key) {
+  const std::string& expected = job.request().expected_key();
+  if (expected.empty() || expected == key ||
+      expected.find(TextAt(job.settings(), "user.email")) != std::string::npos)
+    return {};
+  return Fail("git wants another key than your own settings name, and a project's do not count",
+              "set user.signingKey with `git config --global`, or in an includeIf for its gitdir");
+}
+
 // With the arguments that git gives, since programs that stand in for ssh-keygen expect them.
 Result<std::string> SignWithSsh(const v1::BrokerJob& job, const std::string& payload) {
   std::string key = SettingOr(job, "user.signingkey", "");
@@ -29,6 +38,7 @@ Result<std::string> SignWithSsh(const v1::BrokerJob& job, const std::string& pay
         "your own git settings name no SSH key to sign with, and a project's do not count",
         "set gpg.format and user.signingKey with `git config --global`, or in an includeIf");
   }
+  TRY(CheckIsExpected(job, key));
   TRY(MakeDirectories(job.scratch_directory()));
   const auto write = [&](std::string_view name, std::string_view bytes) -> Result<std::string> {
     std::string path = JoinPath(job.scratch_directory(), name);
@@ -47,9 +57,9 @@ Result<std::string> SignWithSsh(const v1::BrokerJob& job, const std::string& pay
 Result<std::string> SignWithGpg(const v1::BrokerJob& job, const std::string& payload) {
   const std::string by_address = Cat("<", TextAt(job.settings(), "user.email"), ">");
   const bool names_key = SettingOr(job, "gpg.format", "openpgp") == "openpgp";
-  return RunUsersTool({GpgProgram(job), "--status-fd=2", "-bsau",
-                       names_key ? SettingOr(job, "user.signingkey", by_address) : by_address},
-                      payload);
+  const std::string key = names_key ? SettingOr(job, "user.signingkey", by_address) : by_address;
+  TRY(CheckIsExpected(job, key));
+  return RunUsersTool({GpgProgram(job), "--status-fd=2", "-bsau", key}, payload);
 }
 
 Result<> Serve(const v1::BrokerJob& job) {

@@ -8,6 +8,7 @@
 #include "lib/ipc/locations.h"
 #include "lib/policy/fixes.h"
 #include "lib/policy/host_rules.h"
+#include "lib/policy/secret_content.h"
 #include "sandbox/guard/git_protocol.h"
 #include "sandbox/guard/remote_url.h"
 #include "sandbox/warden/asking/proposals.h"
@@ -44,7 +45,7 @@ class BrokerCall {
     job_.set_scratch_directory(Cat(session_.setup().state_directory(), "/brokers/", RandomHex(8)));
     const std::string program =
         TRY(FindOwnProgram(IsForSigner() ? "safehouse-signer" : "safehouse-broker"));
-    const UniqueFd control = TRY(Start(git_.BrokerSpec(program), peer));
+    const UniqueFd control = TRY(Start(git_.BrokerSpec(program, url_), peer));
     for (v1::BrokerReport report;;) {
       const Result<Frame> frame = ReceiveFrame(control.get());
       if (!frame || !report.ParseFromString(frame->bytes)) return Fail("the broker failed");
@@ -99,14 +100,29 @@ class BrokerCall {
     return HasFeature(policy_, Feature::kGh);
   }
 
+  Failure Refuse(const std::string& target, const std::string& rule, const std::string& fix) const {
+    v1::Denial denial;
+    denial.set_target(target);
+    denial.set_rule(rule);
+    denial.set_fix(fix);
+    session_.Record(Caller(), Action(), denial);
+    return Fail(rule, fix);
+  }
+  Actor Caller() const { return {0, service_ == v1::BrokerRequest::GITHUB ? "gh" : "git"}; }
+
   Result<bool> AdmitSigning() const {
     if (service_ == v1::BrokerRequest::PUBLIC_KEYS) return IsOn(Feature::kGitSign);
     const bool has_key = service_ == v1::BrokerRequest::SIGN_WITH_SSH
                              ? HasModule(policy_, "ssh")
                              : session_.CanRead(JoinPath(policy_.home(), ".gnupg"));
-    // In another name it is some test's commit, with a key of its own.
-    if (job_.request().subject() != TextAt(job_.settings(), "user.email") ||
-        (has_key && !IsOn(Feature::kGitSign))) {
+    const bool is_users = job_.request().subject() == TextAt(job_.settings(), "user.email");
+    if (has_key && (!is_users || !IsOn(Feature::kGitSign))) return false;
+    // It may be some test's commit, whose key the stand-in has not found.
+    if (!is_users) {
+      (void)Refuse(
+          job_.request().subject(),
+          "only what is in your own name is signed, and a project's user.email does not count",
+          "set it with `git config --global`, or in an includeIf for its gitdir");
       return false;
     }
     TRY(Obtain(Feature::kGitSign, "a commit or tag"));
@@ -116,13 +132,20 @@ class BrokerCall {
   Result<bool> AdmitRemote() {
     const bool is_for_push =
         service_ == v1::BrokerRequest::PUSH || service_ == v1::BrokerRequest::LFS_UPLOAD;
-    job_.set_url(git_.FindRemote(job_.request().subject(), is_for_push));
-    if (job_.url().empty()) return false;
-    const RemoteUrl remote = TRY(RemoteUrl::Parse(job_.url()));
+    url_ = git_.FindRemote(job_.request().subject(), is_for_push);
+    job_.set_url(WithoutCredentials(url_));
+    const RemoteUrl remote =
+        RemoteUrl::Parse(url_.empty() ? job_.request().subject() : url_).value_or(RemoteUrl());
     // A session that was given the known hosts was meant to run ssh itself.
     const bool has_means =
         job_.request().has_own_means() ||
         (!remote.is_http && session_.CanRead(JoinPath(policy_.home(), ".ssh/known_hosts")));
+    if (url_.empty() && (has_means || !IsOn(Feature::kGitRemote))) return false;
+    if (url_.empty()) {
+      return Refuse(remote.Repository(), "that is none of this project's approved remotes",
+                    "add it as a remote; then the person can run `safehouse policy approve`, and "
+                    "start a new session");
+    }
     if (has_means && !IsOn(Feature::kGitRemote)) return false;
     const Endpoint server = TRY(ParseServerUrl(job_.url()));
     const HostVerdict verdict = DecideHost(policy_.network(), server);
@@ -157,22 +180,18 @@ class BrokerCall {
   }
 
   std::string Ask(const v1::BrokerReport::Refusal& refusal) const {
-    const Actor actor{0, service_ == v1::BrokerRequest::GITHUB ? "gh" : "git"};
-    v1::AccessRequest wanted = MakeRequest(v1::AccessRequest::ACTION, refusal.deed(), actor);
+    v1::AccessRequest wanted = MakeRequest(v1::AccessRequest::ACTION, refusal.deed(), Caller());
     wanted.clear_choices();
     for (const v1::Choice choice : {v1::CHOICE_ONCE, v1::CHOICE_NO}) wanted.add_choices(choice);
-    wanted.set_cost(Cat("It is done as you, and undo cannot take it back: ", refusal.rule()));
+    wanted.set_cost(Cat("It is done as you: ", refusal.rule()));
     const Result<> asked = refusal.may_ask()
                                ? session_.questions().Hold(std::move(wanted), bridges_.has_gone)
                                : Fail("no answer can allow that");
     if (asked) return "";
-    v1::Denial denial;
-    denial.set_target(refusal.deed());
-    denial.set_rule(refusal.rule());
-    denial.set_fix(refusal.may_ask()
-                       ? "the person can do it themselves, or say yes in `safehouse dashboard`"
-                       : "none: do this outside the sandbox");
-    session_.Record(actor, Action(), denial);
+    (void)Refuse(refusal.deed(), refusal.rule(),
+                 refusal.may_ask()
+                     ? "the person can do it themselves, or say yes in `safehouse dashboard`"
+                     : "none: do this outside the sandbox");
     return Printable(Cat("Safehouse: ", refusal.rule(), "; ", asked.error().cause));
   }
 
@@ -201,6 +220,7 @@ class BrokerCall {
   const v1::Policy& policy_ = session_.policy();
   const UsersGit git_;
   v1::BrokerJob job_;
+  std::string url_;  // with any login that the user's settings put in it
   const v1::BrokerRequest::Service service_;
 };
 

@@ -2,6 +2,8 @@
 
 #include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"
+#include "lib/base/percent.h"
+#include "lib/policy/secret_content.h"
 #include "sandbox/guard/remote_url.h"
 #include "sandbox/launch/git_environment.h"
 #include "sandbox/launch/secrets/trusted_tools.h"
@@ -75,7 +77,7 @@ void UsersGit::AddSettings(v1::BrokerJob& job) const {
   }
 }
 
-ProcessSpec UsersGit::BrokerSpec(const std::string& program) const {
+ProcessSpec UsersGit::BrokerSpec(const std::string& program, const std::string& url) const {
   ProcessSpec spec = session_.WithEvaluator([&](const Evaluator& evaluator) {
     return DesktopToolSpec({"git"}, evaluator, session_.setup().state_directory(),
                            kBrokerVariables);
@@ -86,6 +88,17 @@ ProcessSpec UsersGit::BrokerSpec(const std::string& program) const {
   environment["GIT_TERMINAL_PROMPT"] = "0";
   for (const GitSetting& setting : settings_)
     SetGitOption(environment, setting.Key(), setting.value);
+  const std::string bare = WithoutCredentials(url);
+  // It has been rewritten once already.
+  if (!url.empty()) SetGitOption(environment, Cat("url.", bare, ".insteadOf"), bare);
+  if (bare != url) {
+    const std::string login = RemoteUrl::Parse(url).value_or(RemoteUrl()).user + ":";
+    const std::vector<std::string_view> parts = Split(login, ':');
+    environment["SAFEHOUSE_LOGIN"] =
+        Cat("username=", PercentDecoded(parts[0]), "\npassword=", PercentDecoded(parts[1]));
+    for (const char* helper : {"", "!f() { printenv SAFEHOUSE_LOGIN; }; f"})
+      SetGitOption(environment, Cat("credential.", bare, ".helper"), helper);
+  }
   spec.environment = std::move(environment);
   return spec;
 }

@@ -16,8 +16,9 @@ class UsersGit {
   std::string FindRemote(const std::string& wanted, bool is_for_push) const;
 
   void AddSettings(v1::BrokerJob& job) const;
-  // How to run one of our brokers, so that the git which it runs has these settings alone.
-  ProcessSpec BrokerSpec(const std::string& program) const;
+  // How to run one of our brokers, so that the git which it runs has these settings alone. A login
+  // in `url` goes in its variables, and so in no program's arguments.
+  ProcessSpec BrokerSpec(const std::string& program, const std::string& url) const;
 
  private:
   UsersGit(const Session& session, GitConfig settings)

@@ -69,6 +69,7 @@ TEST_F(Gh, PullRequestsIssuesAndRunsWorkWithAPlaceholder) {
     EXPECT_TRUE(Exited(Run("gh " + command, "gh,git-remote"), 0, printed)) << command;
     EXPECT_THAT(world.Query({"denials", "--session", "last"}), IsEmpty()) << command;
   }
+  EXPECT_TRUE(Exited(Run("bash -lc 'gh pr list'", "gh"), 0, "Mend"));
   EXPECT_THAT(Json(Records("http")).dump(), HasSubstr("/api/graphql"));
 }
 
@@ -91,6 +92,12 @@ TEST_F(Gh, AllElseIsAQuestion) {
             "call git.example.test: DELETE /api/v3/repos/corp/app/git/refs/heads/old");
   person.Await("out");
   EXPECT_THAT(internet->Seen(), HasSubstr("DELETE /api/v3/repos/corp/app/git/refs/heads/old"));
+}
+
+TEST_F(Gh, AnEnterpriseTokenGoesOnlyToItsOwnHost) {
+  world.environment["GH_ENTERPRISE_TOKEN"] = "of-another-host";
+  EXPECT_TRUE(Succeeded(Run("gh api --hostname git.example.test user", "gh")));
+  EXPECT_THAT(internet->Seen(), Not(HasSubstr("of-another-host")));
 }
 
 bool Asks(const std::string& method, const std::string& path, const std::string& body = "") {
@@ -135,7 +142,7 @@ TEST(GitHubScope, NoPathLeavesTheRepositoryUnasked) {
   for (const char* path :
        {"repos/corp/app/pulls/../../other/pulls", "repos/corp/app/pulls/%2e%2e/keys",
         "repos/corp/app-two/pulls", "repos/corp%2fapp/pulls", "repos/corp/app/actions/secrets",
-        "user/repos", "graphql?query=x"})
+        "user/repos", "repos/corp/app/compare/main...other:fork:main", "graphql?query=x"})
     EXPECT_TRUE(Asks("GET", path)) << path;
   for (const char* path : {"repos/corp/app/merges", "repos/corp/app/pulls/7/reviews",
                            "repos/corp/app/issues?_method=DELETE"})

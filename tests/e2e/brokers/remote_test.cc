@@ -1,3 +1,4 @@
+#include "sandbox/guard/push_rules.h"
 #include "tests/e2e/brokers/forge.h"
 
 namespace safehouse::test {
@@ -133,10 +134,17 @@ TEST_P(Remote, NothingElseIsLentAndTheProjectSteersNoBroker) {
   world.Setup(Cat("git remote add later ", Beside("other.git"),
                   "; git config credential.helper '!touch ~/ran'; git config http.proxy "
                   "http://other.example.test"));
-  EXPECT_TRUE(RanAndFailed(Run("git -c http.proxy= ls-remote later")));
+  EXPECT_TRUE(
+      Exited(Run("git -c http.proxy= ls-remote later"), 128,
+             is_ssh() ? "none of this project's approved remotes" : "could not read Username"));
   EXPECT_TRUE(RanAndFailed(Run("$(git config core.sshCommand) forge 'touch ran'")));
   EXPECT_TRUE(RanAndFailed(Run("git ls-remote --upload-pack='touch ran; git-upload-pack' origin")));
   EXPECT_TRUE(Succeeded(Run("git ls-remote origin")));
+  EXPECT_TRUE(Exited(
+      world.Host(
+          "git worktree add -q ../next; cd ../next; safehouse run --enable git-remote -- sh -c "
+          "'git ls-remote origin && git -c http.proxy= ls-remote later'"),
+      128, "refs/heads/shared"));
   EXPECT_FALSE(world.Exists("~/ran"));
   EXPECT_THAT(internet->Seen(), Not(HasSubstr("other.example.test")));
   world.Setup("safehouse policy approve --yes");
@@ -147,6 +155,9 @@ TEST_P(Remote, ApprovedSubmodulesAreReached) {
   world.Setup(
       "git submodule -q add ../lib.git lib; git commit -qm Lib; git submodule -q deinit lib; rm "
       "-rf .git/modules");
+  EXPECT_TRUE(
+      Exited(Run("git submodule -q update --init"), 1, "no submodule until you have approved it"));
+  world.Setup("safehouse policy approve --yes");
   EXPECT_TRUE(
       Exited(Run("git submodule -q update --init; git -C lib log -1 --format=%s"), 0, "Second"));
   EXPECT_TRUE(RanAndFailed(Run("git config -f .gitmodules submodule.x.url ../other.git; false")));
@@ -174,11 +185,46 @@ TEST_P(Remote, ACutOffOrMalformedPushChangesNothing) {
               Not(HasSubstr("ok refs/")));
   EXPECT_THAT(Run(RawPush(create + R"(x/../main\0report-status")", pack)).err,
               HasSubstr("malformed command"));
+  EXPECT_THAT(Run(RawPush(Cat(create, "twice\"; ", create, "Twice\""), pack)).err,
+              HasSubstr("names a ref twice"));
   EXPECT_THAT(Run(RawPush("yes 0008abcd | tr -d '\\n' | head -c 9M", ":")).err,
               HasSubstr("safehouse: "));
   EXPECT_EQ(Refs(), before);
   EXPECT_TRUE(
       Exited(Run(RawPush(create + R"(whole\0report-status")", pack)), 0, "ok refs/heads/whole"));
+}
+
+TEST_F(Forge, ALoginInTheUsersRewriteIsInNoArguments) {
+  Clone("https");
+  const std::string spy = world.prefix + "/bin/git";
+  world.Write(spy, "#!/bin/sh\necho \"$@\" >> ~/arguments 2>/dev/null\nexec /usr/bin/git \"$@\"\n",
+              0755);
+  world.Setup(Cat("rm ~/.git-credentials; /usr/bin/git config --global url.https://me:",
+                  kForgeToken, "@git.example.test/.insteadOf https://git.example.test/"));
+  EXPECT_TRUE(Succeeded(Run("/usr/bin/git push -q origin HEAD:refs/heads/topic")));
+  EXPECT_THAT(world.Read("~/arguments"), HasSubstr("ls-remote"));
+  EXPECT_THAT(world.Read("~/arguments"), Not(HasSubstr(kForgeToken)));
+}
+
+TEST(PushRules, NoAnswerOverrulesATeamsLock) {
+  v1::BrokerJob job;
+  job.mutable_policy()->add_protect()->add_patterns("main");
+  const RemoteRefs remote{
+      {"refs/heads/main"}, {"HEAD", "refs/heads/main", "refs/heads/alias"}, {"refs/heads/alias"}};
+  for (const bool is_locked : {false, true}) {
+    job.mutable_policy()->mutable_protect(0)->set_locked(is_locked);
+    for (const std::string ref :
+         {"refs/heads/MAIN", "refs/heads/alias", "refs/for/main", "refs/heads/topic"}) {
+      v1::PushCommands commands;
+      commands.add_updates()->set_ref(ref);
+      commands.mutable_updates(0)->set_new_id("1");
+      if (ref.ends_with("topic")) commands.add_options("merge");
+      const auto refusal =
+          JudgePush(commands, remote, job, "host/app").value_or(v1::BrokerReport::Refusal());
+      EXPECT_THAT(refusal.rule(), Not(IsEmpty())) << ref;
+      EXPECT_EQ(refusal.may_ask(), !is_locked) << ref;
+    }
+  }
 }
 
 }  // namespace

@@ -51,10 +51,12 @@ TEST_P(Signing, NothingElseIsSigned) {
                      "in your own name"));
   EXPECT_TRUE(Exited(Run("git -c user.name=Other commit --allow-empty -m x"), 128,
                      "only what is in your own name"));
+  EXPECT_TRUE(Exited(Run("git -c user.signingKey=another commit --allow-empty -m x"), 128,
+                     "git wants another key"));
   const std::string sign =
       std::string_view(GetParam()) == "ssh"
           ? "$(git config gpg.ssh.program) -Y sign -n git -f ~/.ssh/id_sign text; cat text.sig"
-          : "$(git config gpg.program) --status-fd=2 -bsau Me < text";
+          : "$(git config gpg.program) --status-fd=2 -bsau $(git config user.email) < text";
   EXPECT_TRUE(Exited(Run("echo 'I owe you' > text; " + sign), 1, "only a commit or a tag"));
   EXPECT_TRUE(Exited(Run("git cat-file commit HEAD > text; " + sign), 0, "SIGNATURE"));
 }
@@ -71,6 +73,15 @@ TEST_P(Signing, WithoutTheFeatureTheFirstSignatureIsAQuestion) {
 }
 
 using SigningKey = WorldTest;
+
+TEST_F(SigningKey, FollowsAnIncludeForTheRepositoryIntoItsWorktrees) {
+  world.Setup(R"(git init -q; git commit -q --allow-empty -m First; git worktree add -q ~/tree
+      mkdir -p ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_work
+      git config -f ~/.gitconfig-work gpg.format ssh; git config -f ~/.gitconfig-work user.signingKey ~/.ssh/id_work
+      git config --global 'includeIf.gitdir:~/project/.path' ~/.gitconfig-work)");
+  EXPECT_TRUE(Succeeded(world.Host(
+      "cd ~/tree; safehouse run --enable=git-sign -- git commit -S --allow-empty -m x")));
+}
 
 TEST_F(SigningKey, WithAPassphraseAndNoAgentItFailsAndSaysWhy) {
   world.Setup(

@@ -136,6 +136,9 @@ void SecretTracker::NoteFolderMoveIntent(const std::string& folder) {
 void SecretTracker::NoteDeleteIntent(const std::string& path) {
   struct stat status {};
   if (MayNeedClosing(path) && lstat(session_.HostPathOf(path).c_str(), &status) == 0) {
+    // It may be judged again before it has gone, and must then still be known.
+    const std::lock_guard lock(mutex_);
+    (void)Examine(path, S_IFREG);
     ForgetOwnFile(session_.setup().state_directory(), status.st_ino);
   }
 }
