@@ -113,7 +113,8 @@ Result<> StandInForSshKeygen(const Strings& arguments) {
   const bool is_spelled_out = BaseName(key).starts_with(".git_signing_key_tmp");
   const std::string payload = TRY(ReadFile(arguments.back(), kLargestGitMessage));
   const auto signature =
-      TRY(SignOutside(v1::BrokerRequest::SIGN_WITH_SSH, is_spelled_out ? "" : key, payload));
+      TRY(SignOutside(v1::BrokerRequest::SIGN_WITH_SSH,
+                      is_spelled_out ? "key::" + ReadFile(key).value_or("") : key, payload));
   if (!signature) return SignInside(own(), "");
   const UniqueFd file = TRY(OpenFile(arguments.back() + ".sig", O_WRONLY | O_CREAT | O_TRUNC));
   return WriteAll(file.get(), *signature);

@@ -32,7 +32,9 @@ Result<v1::CompileRequest> ProjectFacts(const std::string& project) {
   Arguments arguments;
   arguments.options.push_back({"workdir", project});
   v1::CompileRequest request = TRY(ReadLaunchOptions(arguments, {})).request;
-  const Strings remotes = RemoteUrls(FindGitLayout(project));
+  const GitLayout git = FindGitLayout(project);
+  request.set_git_directory(git.common_directory);
+  const Strings remotes = RemoteUrls(git);
   for (const std::string& url : remotes) request.add_remote_urls(WithoutCredentials(url));
   for (const std::string& url : SubmoduleUrls(project, remotes))
     request.add_submodule_urls(WithoutCredentials(url));

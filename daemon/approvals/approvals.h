@@ -37,6 +37,8 @@ Result<std::optional<Strings>> ReadPinnedRemotes(Database& database, std::string
                                                  std::string_view suffix = {});
 // Submodules are pinned under the project's name with this after it, which no directory has.
 inline constexpr std::string_view kSubmodulePins = "//submodules";
+// And all worktrees' remotes under their git directory's name with this.
+inline constexpr std::string_view kRepositoryPins = "//repository";
 Result<> PinRemotes(Database& database, std::string_view project, const Strings& urls);
 
 // The remotes pinned for exactly this directory, and those that launches have seen there since.

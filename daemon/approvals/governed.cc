@@ -58,13 +58,25 @@ Result<> RecallSeenRemotes(Database& database, const v1::CompileRequest& request
   return {};
 }
 
+Result<> PinForProjectAndRepository(Database& database, const v1::CompileRequest& request,
+                                    const Strings& remotes) {
+  if (!request.git_directory().empty())
+    TRY(PinRemotes(database, Cat(request.git_directory(), kRepositoryPins), remotes));
+  return PinRemotes(database, request.workdir(), remotes);
+}
+
 // Worktrees share their settings, so a new one must not approve what a session added in another.
 Result<Strings> RemotesAtFirstUse(Database& database, const v1::CompileRequest& request) {
   Strings remotes = RemotesOf(request);
+  const auto keep_only = [&](const std::optional<Strings>& pins) {
+    std::erase_if(remotes, [&](const std::string& url) { return pins && !Contains(*pins, url); });
+  };
+  if (!request.git_directory().empty())
+    keep_only(TRY(ReadPinnedRemotes(database, request.git_directory(), kRepositoryPins)));
+  // A release pinned them only for each worktree.
   for (const auto& other : request.enclosing_repositories()) {
-    if (StorableRemotes(other.remote_urls()) != RemotesOf(request)) continue;
-    if (const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, other.root())))
-      std::erase_if(remotes, [&](const std::string& url) { return !Contains(*pins, url); });
+    if (StorableRemotes(other.remote_urls()) == RemotesOf(request))
+      keep_only(TRY(ReadPinnedRemotes(database, other.root())));
   }
   return remotes;
 }
@@ -177,7 +189,7 @@ Result<> RememberLaunch(Database& database, const v1::CompileRequest& request,
   const std::string& project = request.workdir();
   if (!project.empty() && !TRY(ReadPinnedRemotes(database, project))) {
     const Strings remotes = TRY(RemotesAtFirstUse(database, request));
-    TRY(PinRemotes(database, project, remotes));
+    TRY(PinForProjectAndRepository(database, request, remotes));
   }
   for (const auto& [root, urls] : unseen) TRY(RecordSeenRemotes(database, root, urls));
   if (project.empty()) return {};
@@ -239,7 +251,7 @@ Result<v1::ReviewResponse> ApproveGoverned(Store& store, Teams& teams,
     }
     const Strings remotes = RemotesOf(request);
     const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, project));
-    TRY(PinRemotes(database, project, remotes));
+    TRY(PinForProjectAndRepository(database, request, remotes));
     TRY(PinRemotes(database, Cat(project, kSubmodulePins),
                    StorableRemotes(request.submodule_urls())));
     const bool forgot = TRY(ForgetSeenRemotes(database, project));

@@ -140,7 +140,9 @@ Result<v1::PushCommands> ParsePushCommands(std::string_view bytes) {
     if (commands.updates_size() == kMostRefsInPush)
       return Fail(Cat("the push has over ", kMostRefsInPush, " refs"), "push fewer at a time");
     // The server's answer names only the ref, so two commands' outcomes could not be told apart.
-    if (!named.insert(ToLower(words[2])).second) return Fail("the push names a ref twice");
+    if (!named.insert(ToLower(words[2])).second)
+      return Fail("the push names a ref twice, or two that differ only in case",
+                  "push those one at a time");
     v1::RefUpdate& update = *commands.add_updates();
     update.set_old_id(std::string(words[0]));
     update.set_new_id(std::string(words[1]));

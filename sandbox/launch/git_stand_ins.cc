@@ -73,10 +73,11 @@ Result<> ProvideGitStandIns(Launch& launch, int directory, const std::string& pa
                     GitQuoted(Cat("!", ShellJoin({path + "/git/git-credential", url}))), "\n");
     }
   }
+  const std::string ssh = ShellQuote(path + "/git/ssh");
+  const std::string ssh_setting = Cat("[core]\nsshCommand = ", GitQuoted(ssh), "\n");
   // Git would give the program that GIT_SSH names other arguments than it does outside.
   if (has_remote && (is_on || !environment.contains("GIT_SSH"))) {
-    const std::string ssh = ShellQuote(path + "/git/ssh");
-    config += Cat("[core]\nsshCommand = ", GitQuoted(ssh), "\n");
+    config += ssh_setting;
     const std::string own = TextAt(environment, "GIT_SSH_COMMAND");
     if (!own.empty()) environment[std::string(handover::kOwnSshVariable)] = own;
     // Go and npm set it where it is unset, and it outranks the setting.
@@ -91,7 +92,7 @@ Result<> ProvideGitStandIns(Launch& launch, int directory, const std::string& pa
         JoinPath(temporary.starts_with('/') ? temporary : "/tmp", "safehouse-git-" + launch.id);
     config += Cat("[include]\npath = ", GitQuoted(link),
                   "\n[safehouse]\nrewrites = ", GitQuoted(link), "\n");
-    TRY(WriteInfoFile(directory, "git/rewrites", rewrites));
+    TRY(WriteInfoFile(directory, "git/rewrites", rewrites + ssh_setting));
   }
   TRY(WriteInfoFile(directory, "git/config", config));
   SetGitOption(environment, "include.path", path + "/git/config");

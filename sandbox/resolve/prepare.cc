@@ -146,6 +146,7 @@ Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()
     remote_urls = RemoteUrls(git);
     request.clear_remote_urls();
     for (const std::string& url : remote_urls) request.add_remote_urls(WithoutCredentials(url));
+    request.set_git_directory(git.common_directory);
     request.clear_submodule_urls();
     for (const std::string& url : SubmoduleUrls(request.workdir(), remote_urls))
       request.add_submodule_urls(WithoutCredentials(url));

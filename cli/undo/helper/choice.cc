@@ -9,7 +9,7 @@ namespace {
 
 // The path need not exist any more. A link that it ends in is the thing meant.
 std::string AsRecorded(const std::string& operand, const std::string& place) {
-  const std::string path = NormalizePath(operand, place);
+  std::string path = NormalizePath(operand, place);
   for (std::string_view above = ParentOf(path); above != "/"; above = ParentOf(above)) {
     if (const auto real = RealPath(std::string(above)))
       return JoinPath(*real, RelativeTo(path, above));

@@ -20,7 +20,8 @@ constexpr std::string_view kWritablePaths =
 
 // From something in a repository, these lead to something else in it.
 constexpr std::string_view kInnerFields =
-    "nodes edges node pageInfo pullRequest pullRequests issue issues issueOrPullRequest comments "
+    "issueTypes nodes edges node pageInfo pullRequest pullRequests issue issues issueOrPullRequest "
+    "comments "
     "commentEdge reviews latestReviews reviewThreads reviewRequests labels label milestone "
     "milestones "
     "commits commit mergeCommit potentialMergeCommit authors files reactionGroups "
@@ -39,7 +40,8 @@ constexpr std::string_view kOuterFields =
 
 // Each with the input that names what it changes.
 constexpr std::string_view kMutations =
-    "removeLabelsFromLabelable:labelableId replaceActorsForAssignable:assignableId "
+    "updateIssueComment:id removeLabelsFromLabelable:labelableId "
+    "replaceActorsForAssignable:assignableId "
     "requestReviewsByLogin:pullRequestId convertPullRequestToDraft:pullRequestId "
     "createPullRequest:repositoryId createIssue:repositoryId addComment:subjectId "
     "updatePullRequest:pullRequestId updateIssue:id addLabelsToLabelable:labelableId "

@@ -35,6 +35,16 @@ Result<> ReceiveObject(const v1::BrokerRequest& request, const std::string& fold
   return Fail("the LFS object does not match its id", "run `git lfs fsck`");
 }
 
+Result<> RecordUpload(const v1::BrokerJob& job, const char* outcome) {
+  v1::Event event;
+  event.mutable_push()->set_repository(TRY(RemoteUrl::Parse(job.url())).Repository());
+  v1::RefUpdate& object = *event.mutable_push()->add_updates();
+  object.set_ref("lfs");
+  object.set_new_id(job.request().lfs_object());
+  object.set_outcome(outcome);
+  return PutOnRecord(event);
+}
+
 }  // namespace
 
 Result<> ServeLfs(const v1::BrokerJob& job) {
@@ -48,13 +58,7 @@ Result<> ServeLfs(const v1::BrokerJob& job) {
   if (uploads) {
     TRY(ReceiveObject(job.request(),
                       Cat(folder, "/.git/lfs/objects/", id.substr(0, 2), "/", id.substr(2, 2))));
-    v1::Event event;
-    event.mutable_push()->set_repository(TRY(RemoteUrl::Parse(job.url())).Repository());
-    v1::RefUpdate& object = *event.mutable_push()->add_updates();
-    object.set_ref("lfs");
-    object.set_new_id(id);
-    object.set_outcome("sent");
-    TRY(PutOnRecord(event));
+    TRY(RecordUpload(job, "sent"));
     command.insert(command.end(), {"push", "--object-id", "origin", id});
   } else {
     command.emplace_back("smudge");
@@ -66,7 +70,9 @@ Result<> ServeLfs(const v1::BrokerJob& job) {
       TRY(StartProcess({.arguments = command,
                         .directory = folder,
                         .descriptors = {input.get(), uploads ? -1 : kSessionSocket}}));
-  if (WaitForExit(lfs) == 0) return {};
+  const bool is_done = WaitForExit(lfs) == 0;
+  if (uploads) TRY(RecordUpload(job, is_done ? "ok" : "unknown"));
+  if (is_done) return {};
   // Its messages may hold signed addresses, so the session does not get them.
   return Fail(Cat("git-lfs could not ", uploads ? "upload " : "download ", id),
               "run the same command outside the sandbox to see why");

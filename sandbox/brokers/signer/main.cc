@@ -18,9 +18,16 @@ std::string GpgProgram(const v1::BrokerJob& job) {
 
 Result<> CheckIsExpected(const v1::BrokerJob& job, const std::string& key) {
   const std::string& expected = job.request().expected_key();
-  if (expected.empty() || expected == key ||
-      expected.find(TextAt(job.settings(), "user.email")) != std::string::npos)
-    return {};
+  const std::string home = GetVariable("HOME");
+  const std::string email = TextAt(job.settings(), "user.email");
+  // Git resolves the links in HOME, and without a setting it names the committer.
+  const bool is_other_spelling =
+      job.request().service() == v1::BrokerRequest::SIGN_WITH_GPG
+          ? expected == email || expected.ends_with(Cat("<", email, ">"))
+          : Trim(expected) == "key::" + key ||
+                (key.starts_with(home) &&
+                 expected == RealPath(home).value_or(home) + key.substr(home.size()));
+  if (Trim(expected) == key || is_other_spelling) return {};
   return Fail("git wants another key than your own settings name, and a project's do not count",
               "set user.signingKey with `git config --global`, or in an includeIf for its gitdir");
 }

@@ -86,11 +86,11 @@ ProcessSpec UsersGit::BrokerSpec(const std::string& program, const std::string& 
   Environment environment = spec.environment.value_or(Environment());
   environment["GIT_CONFIG_GLOBAL"] = "/dev/null";
   environment["GIT_TERMINAL_PROMPT"] = "0";
+  const std::string bare = WithoutCredentials(url);
+  // It has been rewritten once already, and of two equal rules the first wins.
+  if (!url.empty()) SetGitOption(environment, Cat("url.", bare, ".insteadOf"), bare);
   for (const GitSetting& setting : settings_)
     SetGitOption(environment, setting.Key(), setting.value);
-  const std::string bare = WithoutCredentials(url);
-  // It has been rewritten once already.
-  if (!url.empty()) SetGitOption(environment, Cat("url.", bare, ".insteadOf"), bare);
   if (bare != url) {
     const std::string login = RemoteUrl::Parse(url).value_or(RemoteUrl()).user + ":";
     const std::vector<std::string_view> parts = Split(login, ':');

@@ -17,10 +17,10 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr size_t kMaxPaths = 500'000;
+constexpr size_t kMaxSnapshotPaths = 500'000;
 constexpr int kMaxDepth = 100;
 constexpr int kMaxSessionsInProject = 64;
-constexpr std::chrono::seconds kPauseBetweenLooks{2};
+constexpr std::chrono::seconds kShortestSnapshotPause{2};
 // So that comparing takes no more than a hundredth of one processor.
 constexpr int kPausePerLook = 100;
 // A file's times move in ticks of up to this long, so a younger file could still change unnoticed.
@@ -68,8 +68,8 @@ class Snapshots {
       }
     }
     unseen_.clear();
-    return look_ == 1 ? kPauseBetweenLooks
-                      : std::max<Clock::duration>(kPauseBetweenLooks,
+    return look_ == 1 ? kShortestSnapshotPause
+                      : std::max<Clock::duration>(kShortestSnapshotPause,
                                                   (Clock::now() - began_) * kPausePerLook);
   }
 
@@ -116,8 +116,9 @@ class Snapshots {
 
   void Visit(const std::string& path, Sighting seen, int depth) {
     if (!Exists(seen.node)) return;
-    if (known_.size() >= kMaxPaths && !known_.contains(path)) {
-      unseen_.try_emplace(history_.coverage().roots()[0], Cat("it has over ", kMaxPaths, " files"));
+    if (known_.size() >= kMaxSnapshotPaths && !known_.contains(path)) {
+      unseen_.try_emplace(history_.coverage().roots()[0],
+                          Cat("it has over ", kMaxSnapshotPaths, " files"));
       return;
     }
     const Coverage::Verdict verdict = history_.coverage().Classify(path, IsDirectory(seen.node));
@@ -265,7 +266,7 @@ void StartSnapshots(Session& session) {
   snapshots->TakeFirst();
   session.history().SetCatchUp([snapshots](bool /*is_last*/) { snapshots->Look(); });
   std::thread([snapshots, &session] {
-    for (Clock::duration pause = kPauseBetweenLooks;; pause = snapshots->Look()) {
+    for (Clock::duration pause = kShortestSnapshotPause;; pause = snapshots->Look()) {
       session.history().Maintain();
       std::this_thread::sleep_for(pause);
     }

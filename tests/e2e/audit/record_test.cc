@@ -97,7 +97,7 @@ TEST_F(Record, IsFilteredByDirectoryAndTime) {
   world.Setup("cd ../project-two; safehouse run -- echo beside");
   const auto words = [&](const Strings& options) {
     const auto word = [](const Json& session) { return session["command"][1].get<std::string>(); };
-    const Strings exported = Mapped(Exported("session.start", options), word);
+    Strings exported = Mapped(Exported("session.start", options), word);
     Strings listing = options;
     listing.insert(listing.begin(), "sessions");
     EXPECT_EQ(Mapped(world.Query(listing), word), exported);

@@ -206,6 +206,16 @@ TEST_F(Forge, ALoginInTheUsersRewriteIsInNoArguments) {
   EXPECT_THAT(world.Read("~/arguments"), Not(HasSubstr(kForgeToken)));
 }
 
+TEST_F(Forge, ANewWorktreeApprovesNothingThatASessionAddedInAnother) {
+  Clone("https");
+  world.Setup(R"(git worktree add -q ../one; cd ../one
+      safehouse run -- git remote add x https://git.example.test/corp/other.git
+      cd ../project; git worktree remove ../one; git worktree add -q ../two)");
+  const std::string reach = "cd ../two; safehouse run --enable git-remote -- git ls-remote ";
+  EXPECT_TRUE(Exited(world.Host(reach + "x"), 128, "could not read Username"));
+  EXPECT_TRUE(Succeeded(world.Host(reach + "origin")));
+}
+
 TEST(PushRules, NoAnswerOverrulesATeamsLock) {
   v1::BrokerJob job;
   job.mutable_policy()->add_protect()->add_patterns("main");

@@ -53,6 +53,8 @@ TEST_P(Signing, NothingElseIsSigned) {
                      "only what is in your own name"));
   EXPECT_TRUE(Exited(Run("git -c user.signingKey=another commit --allow-empty -m x"), 128,
                      "git wants another key"));
+  EXPECT_TRUE(Exited(Run("git -c 'user.signingKey=key::ssh-ed25519 B' commit --allow-empty -m x"),
+                     128, "git wants another key"));
   const std::string sign =
       std::string_view(GetParam()) == "ssh"
           ? "$(git config gpg.ssh.program) -Y sign -n git -f ~/.ssh/id_sign text; cat text.sig"
