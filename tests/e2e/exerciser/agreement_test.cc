@@ -23,7 +23,7 @@ class ServedFiles : public WorldTest {
   }
 };
 
-// These two compare link counts, and undo saves a large file by linking it.
+// These two compare link counts, and undo saves a deleted file by linking it.
 TEST_F(ServedFiles, AnExactProjectAgreesWithANativeDirectory) {
   ExpectAgreement("1 10000 \"$PWD\" --exact --no-undo");
 }

@@ -87,7 +87,8 @@ TEST_P(ProjectSecrets, WhatASessionMadeIsUsableLater) {
     if (!has_fuse() && option == std::string("--exact")) continue;
     EXPECT_TRUE(Succeeded(world.Confined(
         Cat("set -e; cp .env.example .env; echo A=1 >> .env; sed -i s/A=/B=/ .env\n"
-            "echo X=1 > .env.local; echo Y=1 > t; mv t .env.test; mkdir new; cp .env new/.env\n"
+            "printf X=%0200d 1 > .env.local; echo Y=1 > t; mv t .env.test; mkdir new; cp .env "
+            "new/.env\n"
             "echo '-----BEGIN PRIVATE KEY-----' > new/dev.key; cp new/dev.key id_ed25519\n"
             "mv new tls; echo '",
             kServiceAccount, "' > sa.json; cat ", files),

@@ -16,6 +16,7 @@ constexpr std::chrono::milliseconds kLongestPause{1000};
 // A call that has changed nothing by then has failed, or had nothing to do.
 constexpr std::chrono::seconds kLongestCall{1};
 constexpr std::chrono::seconds kIdlePause{11};
+constexpr uint64_t kLargestLockFile = 128;
 constexpr size_t kMaxTracked = 10'000;
 
 // Saving a file by a link moves its change time, so that one proves nothing here.
@@ -195,8 +196,8 @@ void WriteTracker::Save(const Sighting& seen, bool may_link, v1::HistoryVersion&
     history_.SaveLink(seen.folder, seen.name, version);
     tracked.is_linked = version.saved() != 0;
   };
-  // A link shows in the file's count of them, which matters for lock files and for secrets.
-  if (may_link && seen.node.size() > kLargestPackedFile) link();
+  // A link shows in the file's count of them, by which programs tell that a lock file is gone.
+  if (may_link && seen.node.size() > kLargestLockFile) link();
   if (!tracked.is_linked) {
     const Result<UniqueFd> file = OpenRegularAt(seen.folder, seen.name);
     if (file) history_.SaveCopy(file->get(), version);
