@@ -77,12 +77,12 @@ Result<> ServePush(const v1::BrokerJob& job, GitServer& server) {
   // The server gets the commands as they were judged, and never the session's own bytes for them.
   const bool has_pack = !std::ranges::all_of(commands.updates(), IsNullId, &v1::RefUpdate::new_id);
   std::string answer;
-  const Result<> sent = server.FinishPush(
-      SerializePushCommands(commands), has_pack ? kSessionSocket : -1, [&](std::string_view bytes) {
-        if (answer.size() < kLargestGitMessage) answer += bytes;
-        (void)WriteAll(kSessionSocket, bytes);
-        return true;
-      });
+  Result<> sent = server.FinishPush(SerializePushCommands(commands), has_pack ? kSessionSocket : -1,
+                                    [&](std::string_view bytes) {
+                                      if (answer.size() < kLargestGitMessage) answer += bytes;
+                                      (void)WriteAll(kSessionSocket, bytes);
+                                      return true;
+                                    });
   TRY(RecordPush(repository, commands, [&](const std::string& ref) {
     return answer.find(Cat("ng ", ref, " ")) != std::string::npos            ? "rejected"
            : answer.find(Packet(Cat("ok ", ref, "\n"))) != std::string::npos ? "ok"
