@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(safehouse VERSION 0.1.0 LANGUAGES C CXX)
+project(safehouse VERSION 0.2.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -18,7 +18,7 @@ option(SAFEHOUSE_STATIC "On Linux, link the client and the warden statically, fo
 include(tools/cmake/Dependencies.cmake)
 include(tools/cmake/Targets.cmake)
 
-foreach(folder proto lib sandbox client cli daemon)
+foreach(folder proto lib sandbox client cli daemon packaging)
   add_subdirectory(${folder})
 endforeach()
 

@@ -8,7 +8,7 @@ target_compile_options(safehouse_cli_common PRIVATE $<$<CONFIG:Release>:-Os>)
 file(GLOB commands CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *)
 list(FILTER commands EXCLUDE REGEX "^common$|\\.")
 safehouse_program(safehouse-cli LAUNCH_PATH FOLDERS ${commands}
-  LINK safehouse_cli_common safehouse_history safehouse_service launch::protobuf)
+  LINK safehouse_cli_common safehouse_audit safehouse_history safehouse_service launch::protobuf)
 target_compile_options(safehouse-cli PRIVATE $<$<CONFIG:Release>:-Os>)
 
 foreach(command changes dashboard mcp team undo)

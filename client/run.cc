@@ -2,10 +2,12 @@
 #include "lib/base/owner_access.h"
 #include "lib/base/platform.h"
 #include "lib/base/random.h"
+#include "lib/policy/team_locks.h"
 #include "lib/term/command.h"
 #include "lib/term/output.h"
 #include "sandbox/launch/confine.h"
 #include "sandbox/launch/inside_tools.h"
+#include "sandbox/launch/refused_launch.h"
 #include "sandbox/resolve/command_lookup.h"
 #include "sandbox/resolve/prepare.h"
 #include "sandbox/resolve/profile_text.h"
@@ -164,7 +166,21 @@ Result<int> Run(const Arguments& arguments) {
   return Execute(*resolution.program(), launch.command, launch.environment);
 }
 
-const CommandHandler kRun("run", Run);
+Result<int> RunOrRecordRefusal(const Arguments& arguments) {
+  Result<int> status = Run(arguments);
+  if (status || status.error().system_code != kRefusedByTeam || arguments.Has("stdout"))
+    return status;
+  const Result<> recorded =
+      ReadLaunchOptions(arguments, arguments.operands).and_then([&](const LaunchOptions& options) {
+        return options.command.empty() ? Result<>() : RecordRefusedLaunch(options, status.error());
+      });
+  if (!recorded)
+    PrintWarning(Cat("this refusal is not on record: ", recorded.error().cause),
+                 recorded.error().fix);
+  return status;
+}
+
+const CommandHandler kRun("run", RunOrRecordRefusal);
 
 }  // namespace
 }  // namespace safehouse

@@ -45,7 +45,7 @@ add_library(safehouse_daemon_data STATIC
 target_link_libraries(safehouse_daemon_data PUBLIC safehouse_options safehouse_proto PkgConfig::daemon_grpc)
 
 safehouse_library(safehouse_daemon FOLDERS store audit requests server
-  LINK safehouse_history safehouse_daemon_data SQLite::SQLite3 PkgConfig::sodium Threads::Threads)
+  LINK safehouse_audit safehouse_history safehouse_daemon_data SQLite::SQLite3 PkgConfig::sodium Threads::Threads)
 target_include_directories(safehouse_daemon SYSTEM PRIVATE "${ASIO_INCLUDE_DIR}")
 target_link_libraries(safehouse_daemon PRIVATE
   spdlog::spdlog tomlplusplus::tomlplusplus "${GRPC_REFLECTION_LIBRARY}")

@@ -6,6 +6,7 @@
 #include "daemon/server/instance.h"
 #include "daemon/server/log.h"
 #include "daemon/services.h"
+#include "daemon/teams/exporter.h"
 #include "daemon/teams/teams.h"
 #include "lib/base/files.h"
 #include "lib/base/platform.h"
@@ -83,7 +84,8 @@ T OrExit(Result<T> result) {
 
   Teams teams(*store, state);
   AuditLog log(*store, OrExit(ReadAuditLimits(locations.config_directory)), state);
-  const DaemonContext context{locations, *store, server, teams, log};
+  Exporter exporter(*store, teams, log, state);
+  const DaemonContext context{locations, *store, server, teams, log, exporter};
   StartStatusServices(context);
   StartTeamService(context);
   StartPolicyServices(context);
@@ -103,7 +105,9 @@ T OrExit(Result<T> result) {
   const bool state_remains = instance.IsReachable();
   instance.RemoveSocket();
   // A handler that is stuck on the network must not hold us up. Every write is a transaction.
-  alarm(3);
+  alarm(4);
+  // This may be a machine's or a container's last chance.
+  if (state_remains) exporter.Drain(2);
   server.Stop();
   if (state_remains) (void)store->Shrink();
   ExitDaemon({});

@@ -7,6 +7,7 @@
 namespace safehouse {
 
 class AuditLog;
+class Exporter;
 class RpcServer;
 class Teams;
 
@@ -18,6 +19,7 @@ struct DaemonContext {
   RpcServer& server;
   Teams& teams;
   AuditLog& log;
+  Exporter& exporter;
 };
 
 void StartStatusServices(const DaemonContext& context);

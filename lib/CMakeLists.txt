@@ -10,6 +10,9 @@ safehouse_library(safehouse_ipc FOLDERS ipc LINK safehouse_policy launch::nghttp
 
 safehouse_library(safehouse_history FOLDERS tree history LINK safehouse_ipc)
 
+safehouse_launch_library(libsodium libsodium)
+safehouse_library(safehouse_audit FOLDERS audit LINK safehouse_policy launch::libsodium)
+
 # This code runs once, so its size counts for more than its loops.
 target_compile_options(safehouse_term PRIVATE $<$<CONFIG:Release>:-Os>)
 

@@ -1,6 +1,7 @@
 #include "cli/allow/grant.h"
 #include "cli/common/query_options.h"
 #include "cli/common/session_calls.h"
+#include "lib/base/files.h"
 #include "lib/base/json.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
@@ -44,14 +45,24 @@ Result<GrantEffect> GrantLive(const Grant& grant, const v1::SessionPolicy& sessi
   return effect;
 }
 
-Result<std::optional<GrantScope>> ScopeToSaveIn(const Arguments& arguments) {
-  const auto scope = arguments.Last("save");
-  if (scope == "user") return GrantScope::kUser;
-  if (scope == "project") return GrantScope::kProject;
-  if (scope) return Fail(Cat("--save: `", *scope, "` is unknown"), "choose user or project");
-  if (arguments.Has("session")) return std::nullopt;
-  return Fail("say how long the grant should last",
-              "add --session last for a running session, or --save project or --save user");
+// Nothing if the grant is for the session alone.
+Result<std::optional<GrantHome>> WhereToSave(const Arguments& arguments,
+                                             const v1::SessionPolicy& session,
+                                             const std::string& home) {
+  const auto named = arguments.Last("save");
+  if (!named) return std::nullopt;
+  if (named == "user" || named == "project") {
+    const GrantScope scope = named == "user" ? GrantScope::kUser : GrantScope::kProject;
+    if (session.id().empty() || arguments.Has("workdir"))
+      return GrantHome{scope, arguments.Last("workdir")};
+    return GrantHome::OfSession(scope, session.policy());
+  }
+  const std::string here = TRY(RealPath("."));
+  const std::string file = NormalizePath(ExpandHome(*named, home), here);
+  if (FileType(file) == S_IFREG && BaseName(file) != kProjectPolicyName)
+    return GrantHome{.file = file};
+  return Fail(Cat("--save: `", *named, "` is unknown"),
+              "choose user or project, or name a file that you give to --policy");
 }
 
 struct AllowOutcome {
@@ -78,26 +89,27 @@ int ReportAllowed(const Arguments& arguments, const Grant& grant, const AllowOut
 
 Result<int> RunAllow(const Arguments& arguments) {
   const Locations locations = TRY(FindLocations());
-  const Grant grant =
-      TRY(Grant::Parse(arguments.operands[0], arguments.operands[1], locations.home));
-  const std::optional<GrantScope> scope = TRY(ScopeToSaveIn(arguments));
+  Grant grant = TRY(Grant::Parse(arguments.operands[0], arguments.operands[1], locations.home));
+  if (arguments.Has("private") && !grant.is_host())
+    return Fail("--private is for a host", "leave it out");
+  grant.host.set_may_be_private(arguments.Has("private"));
+  if (!arguments.Has("save") && !arguments.Has("session")) {
+    return Fail("say how long the grant should last",
+                "add --session last for a running session, or --save project or --save user");
+  }
   const std::string reference = TRY(SessionOf(arguments));
   DaemonClient daemon = TRY(DaemonClient::Connect(locations));
   v1::SessionPolicy session;
-  std::optional<std::string> workdir;
-  if (!reference.empty()) {
-    session = TRY(FetchSessionPolicy(daemon, reference));
-    workdir = session.policy().workdir();
-  }
-  if (arguments.Has("workdir")) workdir = arguments.Last("workdir");
+  if (!reference.empty()) session = TRY(FetchSessionPolicy(daemon, reference));
+  const std::optional<GrantHome> home = TRY(WhereToSave(arguments, session, locations.home));
   AllowOutcome outcome;
-  if (scope) {
-    outcome.file = TRY(SaveGrantTo(*scope, grant, workdir, daemon));
+  if (home) {
+    outcome.file = TRY(SaveGrantTo(*home, grant, daemon));
     outcome.changed = outcome.file.has_value();
   }
-  if (!scope || session.running()) {
+  if (!home || session.running()) {
     const Result<GrantEffect> live = GrantLive(grant, session, locations);
-    if (!live && !scope) return Failure(live.error());
+    if (!live && !home) return Failure(live.error());
     if (!live) PrintWarning(live.error().cause);
     if (live) outcome.session = session.id();
     if (live == GrantEffect::kOpens && !std::exchange(outcome.changed, true)) {

@@ -49,10 +49,17 @@ void WarnIfSensitive(const Grant& grant, const v1::Policy& policy);
 
 enum class GrantScope { kUser, kProject };
 
-// Adds the grant to the user's policy file or the project's. The project is `workdir`, by default
-// the one that `run` would choose. Returns the file, or nothing if the policy already allows it.
-Result<std::optional<std::string>> SaveGrantTo(GrantScope scope, const Grant& grant,
-                                               const std::optional<std::string>& workdir,
+struct GrantHome {
+  GrantScope scope = GrantScope::kUser;
+  std::optional<std::string> workdir{};  // the project; by default the one that `run` would choose
+  std::string file{};                    // another file of the user's, in place of policy.toml
+
+  // A wrapped MCP server's own policy stands for its project.
+  static GrantHome OfSession(GrantScope scope, const v1::Policy& policy);
+};
+
+// Adds the grant to that policy file. Returns the file, or nothing if the policy already allows it.
+Result<std::optional<std::string>> SaveGrantTo(const GrantHome& home, const Grant& grant,
                                                DaemonClient& daemon);
 
 }  // namespace safehouse

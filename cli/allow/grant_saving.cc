@@ -33,6 +33,7 @@ Result<v1::SaveGrantRequest> DescribeEdit(GrantScope scope, const Grant& grant,
   edit.set_entry(grant.is_host()
                      ? HostRuleTarget(grant.host)
                      : TRY(PolicyEntryFor(grant.file.path, options.locations.home, workdir)));
+  edit.set_may_be_private(grant.host.may_be_private());
   if (grant.names_directory) edit.mutable_entry()->push_back('/');
   return edit;
 }
@@ -75,19 +76,29 @@ Result<> WriteEdit(GrantScope scope, v1::SaveGrantRequest edit, DaemonClient& da
 
 }  // namespace
 
-Result<std::optional<std::string>> SaveGrantTo(GrantScope scope, const Grant& grant,
-                                               const std::optional<std::string>& workdir,
+GrantHome GrantHome::OfSession(GrantScope scope, const v1::Policy& policy) {
+  if (scope == GrantScope::kProject && !policy.grants_file().empty())
+    return {.file = policy.grants_file()};
+  return {scope, policy.workdir()};
+}
+
+Result<std::optional<std::string>> SaveGrantTo(const GrantHome& home, const Grant& grant,
                                                DaemonClient& daemon) {
+  const auto& [scope, workdir, file] = home;
   Arguments launch;
+  if (!file.empty()) launch.options.push_back({"policy", file});
   if (scope == GrantScope::kUser || workdir) {
     launch.options.push_back({"workdir", scope == GrantScope::kUser ? "" : *workdir});
   }
   LaunchOptions given = TRY(ReadLaunchOptions(launch, {}));
   const ResolvedPolicy resolution = TRY(PreparePolicy(std::move(given)));
   const LaunchOptions& options = resolution.options();  // `[run] repo` may have moved the workdir
-  const v1::SaveGrantRequest edit = TRY(DescribeEdit(scope, grant, options));
+  v1::SaveGrantRequest edit = TRY(DescribeEdit(scope, grant, options));
+  if (!file.empty()) edit.set_path(file);
   if (MayBePlanted(resolution, grant.file)) return RefuseLink(grant);
-  const uint32_t layer = scope == GrantScope::kUser ? layer::kUser : layer::kProject;
+  const uint32_t layer = !file.empty()                ? layer::kPolicyOptions
+                         : scope == GrantScope::kUser ? layer::kUser
+                                                      : layer::kProject;
   if (TRY(JudgeGrant(grant, resolution.policy(), layer)) == GrantEffect::kAlreadyAllowed) {
     return std::nullopt;
   }

@@ -24,6 +24,7 @@ std::string LocalTime(int64_t micros, bool with_date) {
 std::string MarksOf(const v1::Denial& denial) {
   return Cat(denial.count() > 1 ? Cat("  x", denial.count()) : "",
              denial.sensitive() ? "  [sensitive]" : "", denial.quiet() ? "  [routine]" : "",
+             denial.trial() ? "  [trial: not refused]" : "",
              denial.reported_change() || IsViewRead(denial) ? "  [not refused]" : "");
 }
 
@@ -50,6 +51,30 @@ std::string_view StateName(v1::SessionState state) {
   constexpr std::array kNames{"lost", "running", "ended", "failed", "lost"};
   static_assert(kNames.size() == v1::SessionState_ARRAYSIZE);
   return kNames.at(v1::SessionState_IsValid(state) ? static_cast<size_t>(state) : 0);
+}
+
+std::string FormatGroups(const v1::DenialBatch& groups, const std::string& home) {
+  std::vector<Strings> rows{{"COUNT", "SESSIONS", "WHAT"}};
+  for (const v1::FoldedDenial& group : groups.denials()) {
+    v1::Denial denial = group.denial();
+    const std::string count = Cat(denial.count());
+    denial.clear_count();
+    const std::string verb = denial.operation() == v1::OPERATION_OTHER
+                                 ? ""
+                                 : Cat(OperationName(denial.operation()), " ");
+    const std::string& target = denial.target();
+    rows.push_back(
+        {count, Cat(group.sessions()),
+         Cat(verb, Printable(target.starts_with('/') ? AbbreviateHome(target, home) : target),
+             MarksOf(denial))});
+    rows.push_back({"", "", Styled(Style::kDim, "  " + Printable(denial.rule()))});
+  }
+  return FormatColumns(rows);
+}
+
+JsonObject GroupToJson(const v1::FoldedDenial& group) {
+  return DenialToJson(group.denial(), group.time_micros(), group.session())
+      .Number("sessions", group.sessions());
 }
 
 DenialPrinter::DenialPrinter(std::string home, std::string current_session)

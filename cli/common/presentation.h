@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "lib/base/json.h"
 #include "safehouse/v1/sessions.pb.h"
 
 // The audit log as a terminal shows it. Whatever these return is printable.
@@ -16,6 +17,10 @@ std::string ShortTime(int64_t micros);
 std::string Elided(const std::string& text, size_t width);
 
 std::string_view StateName(v1::SessionState state);
+
+// Denials that each stand for all of one target and rule.
+std::string FormatGroups(const v1::DenialBatch& groups, const std::string& home);
+JsonObject GroupToJson(const v1::FoldedDenial& group);
 
 // Prints denials one after another, with a heading whenever the session changes.
 class DenialPrinter {

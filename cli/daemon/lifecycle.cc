@@ -1,3 +1,4 @@
+#include "cli/common/delivery.h"
 #include "lib/base/clock.h"
 #include "lib/base/json.h"
 #include "lib/base/quoting.h"
@@ -35,8 +36,8 @@ Result<int> ReportRunningDaemon(const Locations& locations, const Arguments& arg
                     ")\n", FormatColumns(rows)));
 }
 
-int ReportNoDaemon(const Locations& locations, const Arguments& arguments, std::string_view text) {
-  JsonObject json;
+int ReportNoDaemon(const Locations& locations, const Arguments& arguments, std::string_view text,
+                   JsonObject json = {}) {
   json.Bool("running", false).Null("pid").Text("state_directory", locations.state_directory);
   return Report(arguments, json, text);
 }
@@ -45,12 +46,31 @@ Result<int> RunDaemonStart(const Arguments& arguments) {
   return ReportRunningDaemon(TRY(FindLocations()), arguments);
 }
 
+// A daemon that does not answer must still be stopped, so a failure only counts as nothing known.
+int64_t DeliverBeforeStop(const Locations& locations) {
+  constexpr uint32_t kSeconds = 5;
+  if (!CheckNotConfined(locations) || RunningDaemon(locations.state_directory).value_or(0) == 0)
+    return 0;
+  const auto flushed = DaemonClient::Connect(locations).and_then(
+      [](DaemonClient daemon) { return FlushRecords(daemon, kSeconds); });
+  if (!flushed) return 0;
+  int64_t undelivered = 0;
+  for (const v1::ExportStatus& status : flushed->exports()) {
+    undelivered += UndeliveredIn(status);
+    if (UndeliveredIn(status) == 0) continue;
+    PrintWarning(DescribeUndelivered(status).cause, "`safehouse audit flush` tries again");
+  }
+  return undelivered;
+}
+
 Result<int> RunDaemonStop(const Arguments& arguments) {
   const Locations locations = TRY(FindLocations());
+  const int64_t undelivered = DeliverBeforeStop(locations);
   const pid_t pid = TRY(StopDaemon(locations));
   return ReportNoDaemon(
       locations, arguments,
-      pid == 0 ? "safehoused is not running" : Cat("stopped safehoused (pid ", pid, ")"));
+      pid == 0 ? "safehoused is not running" : Cat("stopped safehoused (pid ", pid, ")"),
+      JsonObject().Number("undelivered", undelivered));
 }
 
 Result<int> RunDaemonRestart(const Arguments& arguments) {

@@ -35,6 +35,13 @@ Result<v1::DenialQuery> ReadDenialQuery(const Arguments& arguments, const std::s
   query.set_limit(TRY(LimitOf(arguments)));
   query.set_include_quiet(arguments.Has("all"));
   query.set_follow(arguments.Has("follow"));
+  query.set_only_trial(arguments.Has("trial"));
+  query.set_summary(arguments.Has("summary"));
+  if (query.summary() && (query.follow() || IsInside())) {
+    return Fail(
+        Cat("--summary does not work ", query.follow() ? "with --follow" : "inside a session"),
+        "leave it out");
+  }
   query.set_directory(TRY(DirectoryOf(arguments)));
   if (const auto target = arguments.Last("target")) {
     const bool is_path = target->starts_with('/') || IsWithin(*target, "~") ||
@@ -90,10 +97,27 @@ Result<v1::DenialBatch> OwnSessionsDenials(const Arguments& arguments,
   return batch;
 }
 
+Result<int> PrintSummary(const Locations& locations, const v1::DenialQuery& query,
+                         const Arguments& arguments) {
+  DaemonClient daemon = TRY(DaemonClient::Connect(locations));
+  const v1::DenialBatch batch = TRY(FetchDenials(daemon, query));
+  if (arguments.Has("json")) {
+    for (const v1::FoldedDenial& group : batch.denials()) PrintLine(GroupToJson(group).Render());
+  } else {
+    Print(batch.denials().empty() ? "No denials.\n" : FormatGroups(batch, locations.home));
+  }
+  PrintNotices(batch.warnings());
+  if (batch.more() && !arguments.Has("limit")) {
+    PrintWarning(Cat("these are the commonest ", query.limit(), " only"), "--limit 0 shows all");
+  }
+  return 0;
+}
+
 Result<int> RunDenials(const Arguments& arguments) {
   const Locations locations = TRY(FindLocations());
   v1::DenialQuery query = TRY(ReadDenialQuery(arguments, locations.home));
   const bool json = arguments.Has("json");
+  if (query.summary()) return PrintSummary(locations, query, arguments);
   DenialPrinter printer(locations.home);
   bool any = false;
   const auto show = [&](const v1::DenialBatch& batch) -> Result<> {

@@ -4,14 +4,17 @@
 #include <sys/socket.h>
 
 #include <csignal>
+#include <tuple>
 
 #include "lib/base/loopback.h"
 #include "lib/base/platform.h"
 #include "lib/base/process.h"
 #include "lib/base/random.h"
 #include "lib/base/unix_socket.h"
+#include "lib/ipc/daemon_client.h"
 #include "lib/ipc/daemon_contract.h"
 #include "lib/ipc/locations.h"
+#include "safehouse/v1/teams.pb.h"
 
 namespace safehouse {
 namespace {
@@ -56,8 +59,30 @@ class Trials {
     listed_ = TRY(ListenOnLoopback());
     if (!CanConnectToLoopback(unlisted_.port)) return FailWithErrno("cannot use the loopback");
     // The process to signal. Our own number may be 1, which a PID namespace has too.
+    TRY(MakeDirectories(home_ + "/state"));
+    TRY(WriteFileAtomically(Cat(home_, "/state/", kDoctorsMark), ""));
     TRY(RunClient({"daemon", "start"}));
+    std::ignore = LendEnrolledSets();
     outsider_ = TRY(RunningDaemon(home_ + "/state"));
+    return {};
+  }
+
+  // An enrolment binds the trials' state too, and its source may be out of reach just now.
+  Result<> LendEnrolledSets() const {
+    Locations locations = TRY(FindLocations());
+    v1::ListTeamsRequest request;
+    request.set_with_sets(true);
+    DaemonClient own = TRY(DaemonClient::Connect(locations));
+    const auto listed = TRY(own.Call<v1::ListTeamsResponse>("safehouse.v1.Teams/List", request));
+    locations.state_directory = home_ + "/state";
+    for (const v1::TeamStatus& team : listed.teams()) {
+      if (team.enrolment().empty()) continue;
+      v1::SubmitSetRequest set;
+      set.set_team(team.name());
+      *set.mutable_set() = team.set();
+      DaemonClient theirs = TRY(DaemonClient::Connect(locations));
+      TRY(theirs.Call<v1::TeamStatus>("safehouse.v1.Teams/Submit", set));
+    }
     return {};
   }
 

@@ -42,7 +42,7 @@ class PolicyDrafter {
   explicit PolicyDrafter(const v1::Policy& policy) : policy_(policy), evaluator_(policy) {}
 
   void Add(const v1::Denial& denial) {
-    if (denial.reported_change() || IsViewRead(denial)) return;
+    if (denial.reported_change() || denial.trial() || IsViewRead(denial)) return;
     if (denial.fix() == kRepositoryFix) {
       draft_.whole_repository = true;
       return;

@@ -1,6 +1,7 @@
 #include "cli/requests/answer.h"
 
 #include "cli/allow/grant.h"
+#include "cli/common/session_calls.h"
 #include "lib/policy/features.h"
 #include "lib/policy/requests.h"
 
@@ -18,8 +19,10 @@ Result<std::optional<std::string>> Save(const v1::AccessRequest& request, Daemon
                              home));
   // The path had no link in it when the person was asked.
   if (!grant.file.links.empty()) return RefuseLink(grant);
-  return SaveGrantTo(request.answer() == v1::CHOICE_USER ? GrantScope::kUser : GrantScope::kProject,
-                     grant, request.workdir(), daemon);
+  const v1::SessionPolicy session = TRY(FetchSessionPolicy(daemon, request.session()));
+  const GrantScope scope =
+      request.answer() == v1::CHOICE_USER ? GrantScope::kUser : GrantScope::kProject;
+  return SaveGrantTo(GrantHome::OfSession(scope, session.policy()), grant, daemon);
 }
 
 }  // namespace

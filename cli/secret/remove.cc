@@ -1,3 +1,4 @@
+#include "lib/ipc/audit_note.h"
 #include "lib/term/command.h"
 #include "lib/term/output.h"
 #include "sandbox/launch/secrets/secret_store.h"
@@ -9,8 +10,9 @@ Result<int> RemoveSecret(const Arguments& arguments) {
   const std::string name = ToLower(arguments.operands.front());
   const SecretStore store(TRY(FindLocations()));
   TRY(store.Remove(name));
-  PrintLine(Cat("Removed ", name, ". A running session can use it until it ends."));
-  return 0;
+  RecordAction("secret.remove", name, "");
+  return Report(arguments, JsonObject().Text("name", name).Bool("removed", true),
+                Cat("Removed ", name, ". A running session can use it until it ends."));
 }
 
 const CommandHandler kSecretRemove("secret remove", RemoveSecret);

@@ -142,25 +142,34 @@ std::string FormatSessionFacts(const v1::SessionDetails& details, bool everythin
       {"limits", DescribeLimits(policy.limits())},
       {"teams", Join(TeamNames(policy), ", ")},
       {"policy", "sha256 " + summary.policy_sha256()}};
+  for (const v1::TeamException& exception : summary.started().exceptions())
+    rows.insert(rows.end() - 1, {"exception", DescribeException(exception)});
   std::erase_if(rows, [](const Strings& row) { return row[1].empty(); });
   return ReportSection(Cat("session ", Printable(summary.started().id())), rows);
 }
 
 std::string FormatSessionRules(const v1::SessionDetails& details, bool everything) {
   std::vector<Strings> rules;
+  constexpr size_t kTeamRulesShown = 10;
+  size_t of_teams = 0;
   size_t left_out = 0;
   for (const PolicyLine& line : ListPolicy(details.policy())) {
-    if (everything || !line.is_default) {
-      rules.push_back({line.section, line.text});
-    } else {
+    if (!everything && line.is_default) {
       ++left_out;
+    } else if (everything || line.text.find(" (team ") == std::string::npos ||
+               ++of_teams <= kTeamRulesShown) {
+      rules.push_back({line.section, line.text});
     }
+  }
+  if (of_teams > kTeamRulesShown) {
+    rules.push_back(
+        {"", Cat("and ", of_teams - kTeamRulesShown, " more of your teams', which --all lists")});
   }
   if (left_out != 0)
     rules.push_back({"", Cat("and ", left_out, " built-in ones, which --all lists")});
   std::vector<Strings> added;
   for (const PolicyLine& line : AddedLines(details)) added.push_back({line.section, line.text});
-  return ReportSection("rules", rules) + ReportSection("rules added while it ran", added);
+  return ReportSection("rules added while it ran", added) + ReportSection("rules", rules);
 }
 
 }  // namespace
@@ -226,7 +235,7 @@ JsonObject SessionDetailsToJson(const v1::SessionDetails& details, const v1::Den
   });
   return SessionToJson(details.summary())
       .Text("failure", details.launch_failure())
-      .Object("guarantees", GuaranteesToJson(details.summary().started()))
+      .Object("guarantees", GuaranteesToJson(details.summary().started().guarantees()))
       .Object("policy", policy)
       .Texts("programs", details.programs())
       .Objects("commands", commands)
@@ -255,16 +264,14 @@ std::string FormatSessionDetails(const v1::SessionDetails& details, const v1::De
                        Cat(host.bytes_sent(), " bytes sent"),
                        Cat(host.bytes_received(), " received")});
   }
-  std::string text = FormatSessionFacts(details, everything) +
-                     FormatSessionRules(details, everything) +
-                     ReportSection("programs run", programs) +
-                     FormatWhatItDid(details, everything) + ReportSection("hosts reached", traffic);
+  std::string text = FormatSessionFacts(details, everything);
   text += Styled(Style::kBold, "denials") + "\n";
   if (denials.denials().empty()) text += "  none\n";
   if (denials.more()) text += "  earlier ones are left out, and --all lists them\n";
   DenialPrinter printer(home, details.summary().started().id());
   for (const v1::FoldedDenial& folded : denials.denials()) text += printer.Format(folded);
-  return text;
+  return text + FormatWhatItDid(details, everything) + ReportSection("hosts reached", traffic) +
+         ReportSection("programs run", programs) + FormatSessionRules(details, everything);
 }
 
 }  // namespace safehouse

@@ -128,6 +128,7 @@ Result<std::string> ClosingReport(DaemonClient& daemon, const std::string& sessi
   Strings running_outside;
   Strings refused;
   for (const v1::FoldedDenial& folded : denials.denials()) {
+    if (folded.denial().trial()) continue;
     const bool is_push = folded.denial().target().starts_with("push to ");
     add(folded.denial().reported_change() ? running_outside : refused,
         is_push ? "a push: " + folded.denial().rule() : folded.denial().target());

@@ -28,6 +28,22 @@ deny = ["~/.aws"]
 # mode = "allowlist"
 # allow = ["api.anthropic.com", "*.example.com"]
 
+# A ceiling on trial: what it would refuse is recorded, and nothing is refused.
+# [trial]
+# files.deny = ["~/legal"]
+
+# A way past the ceiling, for one repository or for some users.
+# [[exception]]
+# remote = "git.example.com/acme/billing"
+# expires = 2030-01-31
+# why = "Payment sandbox"
+# network.allow = ["sandbox.pay.example"]
+
+# A secret's binding. Each member gives the value, with `safehouse secret set npm`.
+# [secret.npm]
+# env = "NPM_TOKEN"
+# host = "npm.example.com"
+
 # Rules for particular repositories.
 # [[repository]]
 # remote = "git.example.com/platform/*"

@@ -1,3 +1,4 @@
+#include "cli/secret/secrets.h"
 #include "cli/team/presentation.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
@@ -14,8 +15,10 @@ namespace {
 constexpr int kFetchSeconds = 120;
 
 // Here and not in the daemon, so that git has the user's environment and terminal.
-Result<v1::FetchedSet> FetchAsUser(const Locations& locations, const v1::FetchedSet& previous) {
+Result<v1::FetchedSet> FetchAsUser(const Locations& locations, const v1::FetchedSet& previous,
+                                   const std::string& ca_file = {}) {
   v1::FetchRequest request;
+  request.set_ca_file(ca_file);
   *request.mutable_previous() = previous;
   request.set_timeout_seconds(kFetchSeconds);
   request.set_may_prompt(isatty(STDIN_FILENO) != 0);
@@ -51,7 +54,7 @@ Result<v1::TeamStatus> SyncOneTeam(DaemonClient& daemon, const Locations& locati
                                    const v1::TeamStatus& team) {
   v1::SubmitSetRequest request;
   request.set_team(team.name());
-  if (Result<v1::FetchedSet> fetched = FetchAsUser(locations, team.set())) {
+  if (Result<v1::FetchedSet> fetched = FetchAsUser(locations, team.set(), team.ca_file())) {
     *request.mutable_set() = std::move(*fetched);
   } else {
     request.mutable_failure()->set_text(fetched.error().cause);
@@ -60,10 +63,16 @@ Result<v1::TeamStatus> SyncOneTeam(DaemonClient& daemon, const Locations& locati
   return daemon.Call<v1::TeamStatus>("safehouse.v1.Teams/Submit", request);
 }
 
-void ReportSync(const v1::TeamStatus& before, const v1::TeamStatus& after) {
+void ReportSync(const Locations& locations, const v1::TeamStatus& before,
+                const v1::TeamStatus& after) {
   const bool is_same = after.version() == before.version();
   PrintLine(Cat(after.name(), ": version ", after.version(),
                 is_same ? ", as before" : " is now in force"));
+  for (const v1::TeamSecret& secret : after.secrets()) {
+    const std::string command = WhatSecretNeeds(SecretStore(locations), secret);
+    if (!command.empty())
+      PrintLine(Cat("  the secret ", secret.binding().name(), " is not set up: ", command));
+  }
   if (after.key_id() != before.key_id()) PrintLine(Cat("  its key is now ", after.key_id()));
   if (after.audit_export().endpoint() != before.audit_export().endpoint() ||
       after.audit_export().sends_detail() != before.audit_export().sends_detail()) {
@@ -92,7 +101,7 @@ Result<int> RunTeamSync(const Arguments& arguments) {
     if (arguments.Has("json")) {
       PrintLine(TeamAsJson(synced ? *synced : team).Render());
     } else if (synced) {
-      ReportSync(team, *synced);
+      ReportSync(locations, team, *synced);
     }
   }
   if (!found && !arguments.operands.empty()) {
@@ -126,18 +135,30 @@ Result<int> RunTeamStatus(const Arguments& arguments) {
   return 0;
 }
 
+void WarnOfWhatIsNeverSent(const v1::ExportStatus& status) {
+  if (UndeliveredIn(status) == 0) return;
+  PrintWarning(DescribeUndelivered(status).cause,
+               "they are no longer sent, and `safehouse audit export` still has them");
+}
+
 Result<int> RunTeamLeave(const Arguments& arguments) {
   DaemonClient daemon = TRY(DaemonClient::Connect());
   v1::LeaveTeamRequest request;
   request.set_team(Printable(arguments.operands[0]));
-  TRY(daemon.Call<v1::LeaveTeamResponse>("safehouse.v1.Teams/Leave", request));
-  return Report(arguments, JsonObject().Text("name", request.team()).Bool("left", true),
+  const auto left = TRY(daemon.Call<v1::LeaveTeamResponse>("safehouse.v1.Teams/Leave", request));
+  WarnOfWhatIsNeverSent(left.audit_export());
+  return Report(arguments,
+                JsonObject()
+                    .Text("name", request.team())
+                    .Bool("left", true)
+                    .Number("undelivered", UndeliveredIn(left.audit_export())),
                 Cat("left team ", request.team()));
 }
 
 Result<int> RunTeamExport(const Arguments& arguments) {
   v1::SetExportRequest request;
   request.set_sends_detail(arguments.Has("detail"));
+  if (const auto file = arguments.Last("ca-file")) request.set_authorities(TRY(ReadFile(*file)));
   if (arguments.operands[0] != "off") request.set_endpoint(Printable(arguments.operands[0]));
   for (const std::string& header : arguments.All("header")) {
     const size_t split = header.find_first_of("=:");
@@ -146,6 +167,7 @@ Result<int> RunTeamExport(const Arguments& arguments) {
   }
   DaemonClient daemon = TRY(DaemonClient::Connect());
   const auto status = TRY(daemon.Call<v1::ExportStatus>("safehouse.v1.Teams/SetExport", request));
+  if (status.endpoint().empty()) WarnOfWhatIsNeverSent(status);
   return Report(arguments, ExportAsJson(status),
                 "your own export\n" + FormatColumns(ExportRows(status)));
 }

@@ -1,13 +1,14 @@
 #include "cli/team/presentation.h"
 
+#include <utility>
+
+#include "cli/secret/secrets.h"
 #include "lib/base/clock.h"
 #include "lib/base/quoting.h"
 #include "lib/term/output.h"
 
 namespace safehouse {
 namespace {
-
-constexpr int kLockedRulesShown = 12;
 
 int64_t SecondsSince(int64_t micros) { return (NowMicros() - micros) / 1'000'000; }
 
@@ -26,6 +27,43 @@ std::string RelativeTime(int64_t micros) {
 
 bool HasExpired(const v1::TeamStatus& team) {
   return team.expires_micros() != 0 && team.expires_micros() < NowMicros();
+}
+
+std::string CommandToTakeUp(const v1::TeamSecret& secret) {
+  const Result<Locations> locations = FindLocations();
+  return locations ? WhatSecretNeeds(SecretStore(*locations), secret) : "";
+}
+
+std::string DescribeTeamSecret(const v1::TeamSecret& secret) {
+  const std::string command = CommandToTakeUp(secret);
+  return Cat(secret.binding().name(), secret.required() ? " (required)" : "", " for ",
+             Join(secret.binding().hosts(), ", "),
+             command.empty() ? "" : "; not set up, run: ", command);
+}
+
+JsonObject TeamSecretAsJson(const v1::TeamSecret& secret) {
+  return JsonObject()
+      .Text("name", secret.binding().name())
+      .Texts("hosts", secret.binding().hosts())
+      .Bool("required", secret.required())
+      .Text("fix", CommandToTakeUp(secret));
+}
+
+std::string DescribeListedException(const v1::TeamStatus::Exception& exception) {
+  return Cat(exception.why(), ": ", Join(exception.widens(), "; "),
+             exception.users().empty() ? "" : ", for you",
+             exception.remotes().empty() ? "" : ", in ", Join(exception.remotes(), ", "),
+             exception.expired() ? ", expired after " : ", until ", exception.last_day());
+}
+
+JsonObject ListedExceptionAsJson(const v1::TeamStatus::Exception& exception) {
+  return JsonObject()
+      .Text("why", exception.why())
+      .Text("expires", exception.last_day())
+      .Bool("expired", exception.expired())
+      .Texts("remotes", exception.remotes())
+      .Texts("users", exception.users())
+      .Texts("widens", exception.widens());
 }
 
 }  // namespace
@@ -48,15 +86,25 @@ std::string DescribeTeam(const v1::TeamStatus& team) {
   if (team.has_error()) {
     rows.push_back({"  last attempt", Styled(Style::kRed, Printable(team.error().text()))});
   }
-  for (int index = 0; index < std::min(team.locked_size(), kLockedRulesShown); ++index) {
-    rows.push_back({index == 0 ? "  locked" : "", Printable(team.locked(index))});
-  }
-  if (team.locked_size() > kLockedRulesShown) {
-    rows.push_back({"", Cat("and more: safehouse policy show ", team.name())});
-  }
-  if (!team.policies().empty()) rows.push_back({"  policies", Join(team.policies(), ", ")});
-  if (team.repositories() != 0) rows.push_back({"  repositories", Cat(team.repositories())});
+  if (team.has_error() && !team.error().fix().empty())
+    rows.push_back({"", "fix: " + Printable(team.error().fix())});
   for (Strings& row : ExportRows(team.audit_export())) rows.push_back(std::move(row));
+  if (!team.min_safehouse().empty())
+    rows.push_back({"  needs", Cat("Safehouse ", team.min_safehouse(), " or later")});
+  const auto add_list = [&](const char* label, const auto& lines) {
+    for (const std::string& line : lines)
+      rows.push_back({std::exchange(label, ""), Printable(line)});
+  };
+  add_list("  secrets", Mapped(team.secrets(), DescribeTeamSecret));
+  add_list("  exceptions", Mapped(team.exceptions(), DescribeListedException));
+  if (!team.policies().empty()) rows.push_back({"  policies", Join(team.policies(), ", ")});
+  if (team.repositories() != 0) {
+    rows.push_back(
+        {"  repositories", Cat(team.repositories(),
+                               " with rules of their own: safehouse policy show ", team.name())});
+  }
+  add_list("  on trial", team.trial());
+  add_list("  locked", team.locked());
   return Cat(Styled(Style::kBold, team.name()),
              team.version() == 0 ? ": no set yet, and no session starts without it"
                                  : Cat(" version ", team.version()),
@@ -74,6 +122,10 @@ JsonObject TeamAsJson(const v1::TeamStatus& team) {
       .Bool("expired", HasExpired(team))
       .Text("error", team.error().text())
       .Texts("locked", team.locked())
+      .Texts("trial", team.trial())
+      .Objects("exceptions", Mapped(team.exceptions(), ListedExceptionAsJson))
+      .Objects("secrets", Mapped(team.secrets(), TeamSecretAsJson))
+      .Text("min_safehouse", team.min_safehouse())
       .Texts("policies", team.policies())
       .TimeOrNull("synced", team.synced_micros())
       .TimeOrNull("next_sync", team.next_sync_micros())
@@ -89,26 +141,19 @@ std::vector<Strings> ExportRows(const v1::ExportStatus& status) {
       {"  sends", Cat("your audit log to ", Printable(status.endpoint()))},
       {"", "command lines, paths, hosts, denials, grants, approvals, your user and host names;"},
       {"", "each repository's remote, branch and commit; no file contents"},
+      {"  status", "each hour: your versions of Safehouse and its sets, the guarantees that hold,"},
+      {"", "and how many sessions and unconfined MCP servers you have"},
       {"  detail", status.sends_detail()
                        ? "on: also each command, changed file, brokered request and address"
                        : "off: no list of commands, changed files, requests or addresses"},
       {"  delivery", Cat(status.waiting(), " waiting",
+                         status.rejected() == 0 ? "" : Cat("; ", status.rejected(), " rejected"),
                          status.delivered_micros() == 0
                              ? ""
                              : Cat("; last delivered ", RelativeTime(status.delivered_micros())))}};
   if (!status.error().empty()) rows.push_back({"", Styled(Style::kRed, Printable(status.error()))});
+  if (!status.fix().empty()) rows.push_back({"", "fix: " + Printable(status.fix())});
   return rows;
-}
-
-JsonObject ExportAsJson(const v1::ExportStatus& status) {
-  return JsonObject()
-      .Text("kind", "export")
-      .Text("endpoint", status.endpoint())
-      .Texts("headers", status.header_names())
-      .Bool("detail", status.sends_detail())
-      .Number("waiting", status.waiting())
-      .Text("error", status.error())
-      .TimeOrNull("delivered", status.delivered_micros());
 }
 
 }  // namespace safehouse

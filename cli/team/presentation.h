@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "cli/common/delivery.h"
 #include "lib/base/json.h"
 #include "safehouse/v1/teams.pb.h"
 
@@ -12,6 +13,5 @@ JsonObject TeamAsJson(const v1::TeamStatus& team);
 
 // Where audit records go and what they hold, as rows for FormatColumns.
 std::vector<Strings> ExportRows(const v1::ExportStatus& status);
-JsonObject ExportAsJson(const v1::ExportStatus& status);
 
 }  // namespace safehouse

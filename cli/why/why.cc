@@ -1,5 +1,6 @@
 #include "cli/common/session_calls.h"
 #include "cli/inside/warden_socket.h"
+#include "cli/why/team_remarks.h"
 #include "lib/base/quoting.h"
 #include "lib/ipc/daemon_client.h"
 #include "lib/policy/denials.h"
@@ -32,6 +33,7 @@ struct Reply {
   std::string reason;
   std::string note;
   v1::Denial advice;  // for its fix, feature and cost
+  TeamRemarks team{};
 };
 
 Result<Question> ReadQuestion(const Arguments& arguments, const std::string& home) {
@@ -195,10 +197,12 @@ int ReportReply(const Arguments& arguments, const Question& question, const Repl
   JsonObject json;
   json.Bool("allowed", reply.allowed).Text("operation", operation).Text("target", question.target);
   json.Text("rule", reply.rule).Text("reason", reply.reason).Text("note", reply.note);
+  json.Text("exception", reply.team.exception).Text("trial", reply.team.trial);
   std::vector<Strings> rows;
   for (const auto& [label, text] :
        {std::pair("rule", reply.rule), std::pair("why", reply.reason),
-        std::pair("note", reply.note), std::pair("fix", reply.advice.fix()),
+        std::pair("note", reply.note), std::pair("exception", reply.team.exception),
+        std::pair("trial", reply.team.trial), std::pair("fix", reply.advice.fix()),
         std::pair("cost", reply.advice.cost())}) {
     if (!text.empty()) rows.push_back({Styled(Style::kDim, Cat("  ", label)), Printable(text)});
   }
@@ -218,8 +222,11 @@ Result<int> Why(const Arguments& arguments) {
   const v1::Policy policy =
       TRY(arguments.Has("session") || IsInside() ? PolicyOfSession(arguments, question)
                                                  : PolicyOfOptions(arguments, question));
-  const Reply reply =
+  Reply reply =
       question.is_host ? TRY(AskAboutHost(policy, question)) : AskAboutFile(policy, question);
+  reply.team = question.is_host
+                   ? RemarksOnHost(policy, question.target, reply.allowed)
+                   : RemarksOnFile(policy, question.operation, question.target, reply.allowed);
   return ReportReply(arguments, question, reply, home);
 }
 

@@ -39,6 +39,8 @@ Result<std::optional<Strings>> ReadPinnedRemotes(Database& database, std::string
 inline constexpr std::string_view kSubmodulePins = "//submodules";
 // And all worktrees' remotes under their git directory's name with this.
 inline constexpr std::string_view kRepositoryPins = "//repository";
+// And here, those pins of a project that a session could have written before its first launch.
+inline constexpr std::string_view kDoubtedPins = "//doubted";
 Result<> PinRemotes(Database& database, std::string_view project, const Strings& urls);
 
 // The remotes pinned for exactly this directory, and those that launches have seen there since.

@@ -1,12 +1,11 @@
 #include "daemon/approvals/governed.h"
 
-#include <pwd.h>
-
 #include <deque>
 #include <set>
 
 #include "daemon/approvals/approvals.h"
 #include "daemon/audit/chain.h"
+#include "daemon/teams/account.h"
 #include "lib/base/clock.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
@@ -106,9 +105,18 @@ Result<RemotesByRoot> UnseenRemotes(const v1::CompileRequest& request,
 
 Result<Recalled> Recall(Store& store, Teams& teams, const v1::CompileRequest& request) {
   Recalled recalled;
+  recalled.governance.user = OwnAccount().name;
+  recalled.governance.today = NowMicros() / kMicrosPerDay;
   for (const TeamStanding& team : TRY(teams.InForce())) {
     recalled.governance.teams.push_back(team.set);
     const int64_t days = (NowMicros() - team.stored.synced_micros) / kMicrosPerDay;
+    if (team.sync.error.fix == kUpgradeSafehouse) {
+      recalled.warnings.push_back(MakeNotice(
+          Cat("team ", team.set->Stamp(),
+              " stays in force, and its newer set cannot be used: ", team.sync.error.cause),
+          kUpgradeSafehouse));
+      continue;
+    }
     if (days < 2 || team.sync.failures == 0) continue;
     recalled.warnings.push_back(
         MakeNotice(Cat("team ", team.set->Stamp(), " stays in force, but was last synced ", days,
@@ -121,6 +129,9 @@ Result<Recalled> Recall(Store& store, Teams& teams, const v1::CompileRequest& re
     recalled.governance.project = TRY(ReadProjectHistory(database, request.workdir()));
     const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, request.workdir()));
     recalled.is_first_use = !pins;
+    const auto doubted = TRY(ReadPinnedRemotes(database, request.workdir(), kDoubtedPins));
+    recalled.governance.remotes_in_doubt =
+        pins ? doubted && !doubted->empty() : request.remotes_may_be_planted();
     recalled.governance.pinned_remotes = pins ? *pins : TRY(RemotesAtFirstUse(database, request));
     recalled.governance.pinned_submodules =
         TRY(ReadPinnedRemotes(database, request.workdir(), kSubmodulePins)).value_or(Strings());
@@ -130,28 +141,20 @@ Result<Recalled> Recall(Store& store, Teams& teams, const v1::CompileRequest& re
   return recalled;
 }
 
-// The home directory in the account database, with links resolved; empty if there is none.
-std::string AccountHome() {
-  std::vector<char> buffer(size_t{1} << 16);
-  passwd entry{};
-  passwd* found = nullptr;
-  getpwuid_r(getuid(), &entry, buffer.data(), buffer.size(), &found);
-  return found == nullptr ? "" : RealPath(found->pw_dir).value_or("");
-}
-
 // Setting HOME to another directory must not move a team's locks off the real one.
 Result<> LockAccountHome(const v1::CompileRequest& request, const Governance& governance,
                          v1::Policy& policy) {
   if (governance.teams.empty()) return {};
-  static const std::string& home = *new std::string(AccountHome());
+  const std::string& home = OwnAccount().home;
   if (home.empty() || home == request.home()) return {};
   v1::CompileRequest at_home;
   at_home.set_platform(request.platform());
   at_home.set_home(home);
   *at_home.mutable_remote_urls() = request.remote_urls();
   *at_home.mutable_enclosing_repositories() = request.enclosing_repositories();
-  const v1::CompileResponse compiled = TRY(CompilePolicy(
-      at_home, {governance.teams, {}, governance.pinned_remotes, governance.seen_remotes}));
+  Governance of_teams = governance;
+  of_teams.project = {};
+  const v1::CompileResponse compiled = TRY(CompilePolicy(at_home, of_teams));
   for (const v1::FileRule& rule : compiled.policy().files()) {
     if (rule.locked() && IsWithin(rule.path(), home)) *policy.add_files() = rule;
   }
@@ -190,6 +193,8 @@ Result<> RememberLaunch(Database& database, const v1::CompileRequest& request,
   if (!project.empty() && !TRY(ReadPinnedRemotes(database, project))) {
     const Strings remotes = TRY(RemotesAtFirstUse(database, request));
     TRY(PinForProjectAndRepository(database, request, remotes));
+    if (request.remotes_may_be_planted())
+      TRY(PinRemotes(database, Cat(project, kDoubtedPins), remotes));
   }
   for (const auto& [root, urls] : unseen) TRY(RecordSeenRemotes(database, root, urls));
   if (project.empty()) return {};
@@ -254,8 +259,10 @@ Result<v1::ReviewResponse> ApproveGoverned(Store& store, Teams& teams,
     TRY(PinForProjectAndRepository(database, request, remotes));
     TRY(PinRemotes(database, Cat(project, kSubmodulePins),
                    StorableRemotes(request.submodule_urls())));
+    const auto doubted = TRY(ReadPinnedRemotes(database, project, kDoubtedPins));
+    TRY(PinRemotes(database, Cat(project, kDoubtedPins), {}));
     const bool forgot = TRY(ForgetSeenRemotes(database, project));
-    if (!forgot && (!pins || *pins == remotes)) return {};
+    if (!forgot && (!pins || *pins == remotes) && doubted.value_or(Strings()).empty()) return {};
     return AppendAuditNote(database, {"policy.approve_remotes", project, Join(remotes, " ")});
   };
   TRY(store.Write(approve));

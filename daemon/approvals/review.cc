@@ -21,7 +21,8 @@ void ReviewRemotes(const v1::CompileRequest& request, const Governance& governan
   const Strings now = RemotesOf(request);
   const Strings& pinned = governance.pinned_remotes;
   for (const std::string& url : now) {
-    if (Contains(pinned, url)) continue;
+    if (Contains(pinned, url) && !(governance.remotes_in_doubt && !governance.teams.empty()))
+      continue;
     AddChange(review, true, Cat("count ", url, " as the project's git remote"),
               "brings its host and your team's rules for it, and a session could have added it");
   }
@@ -55,10 +56,15 @@ Result<v1::ReviewResponse> ReviewProject(const v1::CompileRequest& request,
   const ProjectHistory& history = governance.project;
   std::optional<std::string> content;
   if (request.has_project_policy()) content = request.project_policy().content();
-  TRY(CompilePolicy(request, {governance.teams, {content}, RemotesOf(request)}));
+  const Governance of_teams{
+      .teams = governance.teams, .user = governance.user, .today = governance.today};
+  Governance once_approved = of_teams;
+  once_approved.project = {content};
+  once_approved.pinned_remotes = RemotesOf(request);
+  TRY(CompilePolicy(request, once_approved));
   v1::CompileRequest bare = request;
   bare.clear_project_policy();
-  const v1::CompileResponse baseline = TRY(CompilePolicy(bare, {governance.teams}));
+  const v1::CompileResponse baseline = TRY(CompilePolicy(bare, of_teams));
   const Evaluator without_it(baseline.policy());
   const Catalogue& catalogue = *TRY(Catalogue::Get());
 

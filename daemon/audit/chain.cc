@@ -1,42 +1,24 @@
 #include "daemon/audit/chain.h"
 
+#include <utility>
+
 #include "lib/base/clock.h"
 #include "lib/base/sha256.h"
 #include "lib/base/strings.h"
 
 namespace safehouse {
 
-RecordKind KindOf(const v1::RecordBody& body) {
-  if (body.has_note()) return RecordKind::kNote;
-  if (body.has_retention()) return RecordKind::kRetention;
-  const v1::Event& event = body.event();
-  if (event.has_denial()) return RecordKind::kDenial;
-  if (event.has_started()) return RecordKind::kSessionStarted;
-  if (event.has_program()) return RecordKind::kProgram;
-  if (event.has_rule()) return RecordKind::kRule;
-  if (event.has_traffic()) return RecordKind::kTraffic;
-  if (event.has_request()) return RecordKind::kRequest;
-  if (event.has_command()) return RecordKind::kCommand;
-  if (event.has_files()) return RecordKind::kFiles;
-  if (event.has_brokered()) return RecordKind::kBrokered;
-  if (event.has_push()) return RecordKind::kPush;
-  if (event.has_signature()) return RecordKind::kSignature;
-  if (event.has_dropped()) return RecordKind::kDropped;
-  return event.has_ended() ? RecordKind::kSessionEnded : RecordKind::kUnknown;
-}
-
-std::string ChainHash(std::string_view previous_hash, std::string_view body_digest,
-                      const RecordHeader& header) {
-  return Sha256(Cat(previous_hash, body_digest, header.sequence, " ", header.time, " ", header.kind,
-                    " ", header.session));
-}
-
 int64_t FoldOf(const v1::Denial& denial) {
   // A session chooses these names, and must not be able to hide one denial among another's repeats.
   const std::string digest =
-      Sha256(Cat(static_cast<int>(denial.operation()), denial.reported_change() ? "c" : "r",
+      Sha256(Cat(static_cast<int>(denial.operation()),
+                 denial.reported_change() ? "c"
+                 : denial.trial()         ? "t"
+                                          : "r",
                  denial.action(), '\0', denial.process(), '\0', denial.target(), '\0',
-                 denial.reported_change() ? denial.fix() : ""));
+                 denial.reported_change() ? denial.fix()
+                 : denial.trial()         ? denial.rule()
+                                          : ""));
   uint64_t fold = 0;
   for (size_t i = 0; i < sizeof fold; ++i) fold = fold << 8 | static_cast<uint8_t>(digest[i]);
   return static_cast<int64_t>(fold);
@@ -44,15 +26,6 @@ int64_t FoldOf(const v1::Denial& denial) {
 
 int64_t RepeatsOf(const v1::Denial& denial) {
   return static_cast<int64_t>(std::clamp<uint64_t>(denial.count(), 1, uint64_t{1} << 40));
-}
-
-int64_t DroppedIn(const v1::Event& event) {
-  return static_cast<int64_t>(std::min(event.dropped().count(), uint64_t{1} << 40));
-}
-
-std::string WhyDropped(int system_code) {
-  if (system_code == 0) return "it went past its share of the log";
-  return FailWithCode(system_code, "they could not be written").value().cause;
 }
 
 Result<v1::RecordBody> ParseRecordBody(std::string_view bytes) {
@@ -74,6 +47,38 @@ Result<> ForEachEvent(Database& database, const std::string& session, RecordKind
         visit(body.event());
         return true;
       });
+}
+
+Result<std::vector<AuditRecord>> ReadAuditRecords(Database& database, int64_t after_sequence,
+                                                  int64_t limit) {
+  std::vector<AuditRecord> records;
+  std::string previous;
+  const auto read = [&](const SqlRow& row) -> Result<bool> {
+    const int64_t sequence = row.Integer(0);
+    if (records.empty() || records.back().sequence != sequence - 1) {
+      previous =
+          TRY(database.QueryBytes("SELECT hash FROM records WHERE sequence = ?1 UNION ALL "
+                                  "SELECT hash FROM erased_records WHERE sequence = ?1 UNION ALL "
+                                  "SELECT base_hash FROM chain",
+                                  {sequence - 1}))
+              .value_or("");
+    }
+    // An unreadable body is exported as of unknown kind, so that the rest can be saved.
+    AuditRecord& record = records.emplace_back(
+        AuditRecord{sequence, row.Integer(1), std::string(row.Bytes(2)),
+                    ParseRecordBody(row.Bytes(3)).value_or(v1::RecordBody()), ToHex(row.Bytes(4))});
+    record.proof.set_version(1);
+    record.proof.set_previous_hash(std::exchange(previous, row.Bytes(4)));
+    record.proof.set_time_micros(record.time_micros);
+    record.proof.set_kind(row.Integer(5));
+    record.proof.set_body(std::string(row.Bytes(3)));
+    return true;
+  };
+  TRY(database.Scan(
+      "SELECT sequence, time, session, body, hash, kind FROM records WHERE sequence > ? "
+      "ORDER BY sequence LIMIT ?",
+      {after_sequence, limit}, read));
+  return records;
 }
 
 Result<int64_t> HeadSequence(Database& database) {

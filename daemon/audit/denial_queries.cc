@@ -1,6 +1,10 @@
 
+#include <google/protobuf/io/coded_stream.h>
+
 #include <map>
 #include <set>
+#include <span>
+#include <unordered_map>
 
 #include "daemon/audit/chain.h"
 #include "daemon/audit/queries.h"
@@ -152,6 +156,69 @@ Result<v1::DenialBatch> RecentDenials(Database& database, const v1::DenialQuery&
   std::reverse(denials.pointer_begin(), denials.pointer_end());
   const int64_t since = batch.more() ? denials[0].time_micros() : query.since_micros();
   TRY(WarnOfIncompleteSessions(database, filter, since, batch));
+  return batch;
+}
+
+Result<v1::DenialBatch> SummarizeDenials(Database& database, const v1::DenialQuery& query) {
+  struct Group {
+    int64_t count = 0;
+    int64_t latest = 0;  // its record
+    std::vector<const std::string*> sessions{};
+  };
+  std::unordered_map<std::string, Group> groups;
+  std::set<std::string, std::less<>> sessions;
+  DenialFilter filter(database, query);
+  // One of each serves every row, since there may be millions.
+  v1::RecordBody record;
+  std::string key;
+  const auto visit = [&](const SqlRow& row) -> Result<bool> {
+    auto session = sessions.find(row.Bytes(0));
+    if (session == sessions.end()) session = sessions.emplace(row.Bytes(0)).first;
+    if (!TRY(filter.AdmitsSession(*session))) return true;
+    v1::Denial& denial = *record.mutable_event()->mutable_denial();
+    denial.Clear();
+    google::protobuf::io::CodedInputStream bytes(
+        reinterpret_cast<const uint8_t*>(row.Bytes(1).data()),
+        static_cast<int>(row.Bytes(1).size()));
+    if (!record.MergeFromCodedStream(&bytes) || denial.reported_change() || !filter.Admits(denial))
+      return true;
+    key.assign(denial.target())
+        .append(1, '\0')
+        .append(denial.rule())
+        .append(1, denial.trial() ? 't' : 'r');
+    Group& group = groups[key];
+    group.count += RepeatsOf(denial);
+    group.latest = row.Integer(2);
+    // From the back, where the sessions of this time are.
+    if (std::find(group.sessions.rbegin(), group.sessions.rend(), &*session) ==
+        group.sessions.rend())
+      group.sessions.push_back(&*session);
+    return true;
+  };
+  TRY(
+      database.Scan("SELECT session, body, sequence FROM records NOT INDEXED "
+                    "WHERE fold IS NOT NULL AND time >= ? AND quiet <= ? ORDER BY sequence",
+                    {query.since_micros(), int64_t{query.include_quiet()}}, visit));
+
+  auto ranked = Mapped(groups, [](const auto& entry) { return &entry.second; });
+  v1::DenialBatch batch;
+  batch.set_more(query.limit() != 0 && ranked.size() > query.limit());
+  const auto shown = std::span(ranked).first(batch.more() ? query.limit() : ranked.size());
+  std::ranges::partial_sort(
+      ranked, ranked.begin() + std::ssize(shown), std::greater(),
+      [](const Group* group) { return std::pair(group->count, group->latest); });
+  for (const Group* group : shown) {
+    const auto add = [&](const SqlRow& row) {
+      const v1::RecordBody body =
+          ParseRecordBody(row.Bytes(kBodyColumn)).value_or(v1::RecordBody());
+      AddFolded(batch, row, body.event().denial(), group->count);
+      batch.mutable_denials()->rbegin()->set_sessions(
+          static_cast<uint32_t>(group->sessions.size()));
+    };
+    TRY(database.ForEach(Cat(kSelectDenials, "WHERE sequence = ?"), {group->latest}, add));
+  }
+  TRY(UpdateFixes(database, batch));
+  TRY(WarnOfIncompleteSessions(database, filter, query.since_micros(), batch));
   return batch;
 }
 

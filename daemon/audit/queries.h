@@ -26,10 +26,13 @@ Result<bool> WorkedIn(Database& database, const std::string& session, std::strin
 Result<v1::SessionDetails> DescribeSession(Database& database, std::string_view reference);
 Result<v1::SessionPolicy> CurrentSessionPolicy(Database& database, std::string_view reference);
 
-// In both, `query.session` is a whole id or empty.
+// In these, `query.session` is a whole id or empty.
 
 // Reads back from the present only as far as the limit needs, so the log's length does not matter.
 Result<v1::DenialBatch> RecentDenials(Database& database, const v1::DenialQuery& query);
+
+// One for each target and rule, the commonest first. It reads the whole log.
+Result<v1::DenialBatch> SummarizeDenials(Database& database, const v1::DenialQuery& query);
 
 // Those in the next stretch of the log after `cursor`. Sets `more` if the log goes on.
 Result<v1::DenialBatch> DenialsAfter(Database& database, const v1::DenialQuery& query,

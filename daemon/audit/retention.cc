@@ -98,7 +98,7 @@ class RetentionStep {
         {session, Stored(RecordKind::kDenial)}, [&](const SqlRow& row) {
           const v1::Denial denial =
               ParseRecordBody(row.Bytes(1)).value_or(v1::RecordBody()).event().denial();
-          const int worth = denial.quiet()                                   ? 0
+          const int worth = denial.quiet() || denial.trial()                 ? 0
                             : denial.sensitive() || denial.reported_change() ? 2
                                                                              : 1;
           candidates.push_back(

@@ -1,8 +1,8 @@
 #include "daemon/audit/audit_log.h"
 #include "daemon/audit/chain.h"
-#include "daemon/audit/export.h"
 #include "daemon/audit/queries.h"
 #include "daemon/server/rpc_service.h"
+#include "lib/audit/record_text.h"
 #include "safehouse/v1/audit.grpc.pb.h"
 #include "safehouse/v1/sessions.grpc.pb.h"
 
@@ -11,6 +11,9 @@ namespace safehouse {
 namespace {
 
 constexpr int kItemsPerMessage = 500;
+constexpr size_t kLongestNote = 4096;
+constexpr std::string_view kCommandNotes =
+    "changes.apply changes.undo mcp.unwrap mcp.wrap secret.approve secret.remove secret.set";
 
 Result<std::string> ResolveIfGiven(Store& store, const std::string& reference) {
   if (reference.empty()) return reference;
@@ -53,13 +56,14 @@ class SessionService final : public RpcService<v1::Sessions> {
     query.set_session(TRY(ResolveIfGiven(store_, query.session())));
     int64_t cursor = query.resume_after();
     if (cursor == 0) {
-      v1::DenialBatch recent = TRY(store_.Query(RecentDenials, query));
+      v1::DenialBatch recent =
+          TRY(store_.Query(query.summary() ? SummarizeDenials : RecentDenials, query));
       recent.mutable_warnings()->Add(warnings.begin(), warnings.end());
       recent.set_session(query.session());
       cursor = recent.cursor();
       TRY(SendInPieces(std::move(recent), replies));
     }
-    for (uint64_t commits = 0; query.follow();) {
+    for (uint64_t commits = 0; query.follow() && !query.summary();) {
       v1::DenialBatch batch = TRY(store_.Query(DenialsAfter, query, cursor));
       const bool log_goes_on = batch.more();
       batch.clear_more();
@@ -95,6 +99,17 @@ class AuditService final : public RpcService<v1::Audit> {
     v1::VerifyResponse report = TRY(store_.Query(VerifyChain, request));
     for (const std::string& file : store_.SetAsideFiles()) report.add_damaged_databases(file);
     return report;
+  }
+
+  UNARY_RPC(Note, RecordBody::Note, NoteResponse) {
+    // The daemon's own kinds, such as approvals, must stay its own word.
+    if (!Contains(Split(kCommandNotes, ' '), request.action())) {
+      return FailWithCode(EINVAL, "cannot record that action", Cat("choose from: ", kCommandNotes));
+    }
+    TRY(store_.Write(AppendAuditNote,
+                     AuditNote{request.action(), request.subject().substr(0, kLongestNote),
+                               request.detail().substr(0, kLongestNote)}));
+    return {};
   }
 
   // Holds no transaction while the caller reads, which may be slowly.

@@ -45,7 +45,7 @@ Result<> CountListed(Database& database, v1::SessionSummary& summary) {
         const v1::RecordBody body = TRY(ParseRecordBody(row.Bytes(0)));
         if (body.event().denial().reported_change()) {
           listed.set_changes(listed.changes() + 1);
-        } else {
+        } else if (!body.event().denial().trial()) {
           listed.set_refusals(listed.refusals() + 1);
         }
         return true;

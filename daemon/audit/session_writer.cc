@@ -1,5 +1,6 @@
 #include "daemon/audit/session_writer.h"
 
+#include "lib/base/random.h"
 #include "lib/policy/denials.h"
 #include "lib/policy/details.h"
 
@@ -9,6 +10,7 @@ namespace {
 v1::RecordBody BodyOf(const v1::Event& event) {
   v1::RecordBody body;
   *body.mutable_event() = event;
+  if (IsDetail(event)) body.set_salt(RandomHex(12));
   return body;
 }
 
@@ -45,7 +47,7 @@ Result<> SessionWriter::Add(const v1::Event& event) {
   }
   const int64_t dropped = DroppedIn(event);
   const int64_t denials = event.has_denial() ? RepeatsOf(event.denial()) : dropped;
-  if (!IsViewRead(event.denial())) denials_ += denials;
+  if (!IsViewRead(event.denial()) && !event.denial().trial()) denials_ += denials;
   if (HasRoomFor(event)) {
     unrecorded_ += dropped;
     return Record(BodyOf(event));

@@ -8,5 +8,3 @@ add_library(safehouse_otlp STATIC "${generated}/otlp.pb.cc")
 target_link_libraries(safehouse_otlp PRIVATE safehouse_options safehouse_proto)
 
 safehouse_library(safehouse_team FOLDERS . LINK safehouse_team_set safehouse_otlp safehouse_daemon)
-
-install(DIRECTORY "${PROJECT_SOURCE_DIR}/policies/schema" DESTINATION share/safehouse)

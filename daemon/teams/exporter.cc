@@ -1,12 +1,17 @@
 #include "daemon/teams/exporter.h"
 
+#include <algorithm>
+#include <csignal>
 #include <thread>
 
 #include "daemon/audit/chain.h"
 #include "daemon/server/log.h"
-#include "daemon/teams/alarm.h"
-#include "daemon/teams/memberships.h"
+#include "daemon/teams/machine_status.h"
+#include "daemon/teams/otlp_logs.h"
 #include "lib/base/clock.h"
+#include "lib/base/files.h"
+#include "lib/base/paths.h"
+#include "lib/ipc/locations.h"
 #include "lib/ipc/policy_helper.h"
 #include "lib/policy/details.h"
 
@@ -15,154 +20,177 @@ namespace {
 
 constexpr int64_t kBatchRecords = 512;
 constexpr size_t kMaxBatchBytes = size_t{1} << 20;
+constexpr int64_t kPostSeconds = 20;
 constexpr int64_t kFirstExportRetrySeconds = 2;
 constexpr int64_t kLongestExportRetrySeconds = 600;
+constexpr int64_t kLongestAskedSeconds = 3600;
+constexpr int64_t kEndingMicros = 2 * kMicrosPerSecond;
 // Records come in bursts, and each request costs a process and a handshake.
 constexpr std::chrono::seconds kGatherTime(1);
 
-std::pair<std::string, std::string> SplitHeader(std::string_view line) {
-  const size_t colon = line.find(':');
-  return {std::string(line.substr(0, colon)), std::string(Trim(line.substr(colon + 1)))};
-}
-
-struct Receiver {
-  std::string team;
-  std::string endpoint;
-  std::string headers;
-  int64_t cursor = 0;
-  bool sends_detail = false;
-};
-
-struct Retry {
-  int64_t failures = 0;
-  int64_t next_micros = 0;
-};
-using Retries = std::map<std::string, Retry>;  // by team, endpoint and headers
-
-Result<std::vector<Receiver>> ListBehind(Store& store, const std::string& state_directory) {
-  std::vector<Receiver> targets;
-  const auto list = [&](Database& database) -> Result<> {
-    const int64_t head = TRY(HeadSequence(database));
-    return database.ForEach(
-        "SELECT team, endpoint, headers, cursor, sends_detail FROM exports WHERE cursor < ?",
-        {head}, [&](const SqlRow& row) {
-          targets.push_back({std::string(row.Bytes(0)), std::string(row.Bytes(1)),
-                             std::string(row.Bytes(2)), row.Integer(3), row.Integer(4) != 0});
-        });
-  };
-  TRY(store.Query(list));
-  if (targets.empty()) return targets;
-  // An enrolment ends when its file goes, of which the database knows nothing.
-  Strings senders{""};
-  for (const Membership& membership : TRY(ListMemberships(state_directory))) {
-    senders.push_back(membership.team);
-  }
-  std::erase_if(targets, [&](const Receiver& target) { return !Contains(senders, target.team); });
-  return targets;
-}
-
-Result<> SendBatch(Store& store, const Receiver& target, int64_t failures) {
-  // Smaller after each failure, in case it is the size that the receiver objects to.
-  const int64_t limit = kBatchRecords >> std::min<int64_t>(failures, 9);
-  std::vector<AuditRecord> records = TRY(store.Query(ReadAuditRecords, target.cursor, limit));
-  if (records.empty()) return Fail("retention removed the records that were waiting");
-  // Its number still goes, so that the receiver can tell that nothing was lost.
-  for (AuditRecord& record : records) {
-    if (target.sends_detail || !IsDetail(record.body.event())) continue;
-    record.body.mutable_note()->set_action("withheld");
-    record.time_micros -= record.time_micros % kMicrosPerSecond;
-  }
+v1::PostRequest RequestTo(const ExportTarget& target) {
   v1::PostRequest post;
   post.set_url(OtlpLogsUrl(target.endpoint));
-  for (const std::string& line : SplitList(target.headers, '\n')) {
-    const auto [name, value] = SplitHeader(line);
-    (*post.mutable_headers())[ToLower(name)] = value;
-  }
+  for (const auto& [name, value] : target.headers) (*post.mutable_headers())[ToLower(name)] = value;
   (*post.mutable_headers())["content-type"] = "application/x-protobuf";
+  post.set_ca_file(target.ca_file);
+  post.set_authorities(target.authorities);
+  return post;
+}
+
+}  // namespace
+
+Result<std::vector<Receiver>> Exporter::Receivers(const std::optional<std::string>& only) {
+  std::vector<Receiver> receivers = TRY(store_.Query(ListReceivers));
+  if (receivers.empty()) return receivers;
+  // An enrolment ends when its file goes, of which the database knows nothing.
+  Strings senders = Mapped(TRY(ListMemberships(state_directory_)), &Membership::team);
+  senders.emplace_back();
+  const bool is_doctors = FileType(JoinPath(state_directory_, kDoctorsMark)) != 0;
+  std::erase_if(receivers, [&](const Receiver& receiver) {
+    return is_doctors || !Contains(senders, receiver.team) ||
+           only.value_or(receiver.team) != receiver.team;
+  });
+  return receivers;
+}
+
+// A changed target starts afresh.
+Exporter::Retry& Exporter::RetryOf(const Receiver& receiver) {
+  std::string key = Cat(receiver.team, "\n", receiver.target.endpoint, "\n",
+                        receiver.target.ca_file, receiver.target.authorities);
+  for (const auto& [name, value] : receiver.target.headers) key += Cat("\n", name, ":", value);
+  return retries_[key];
+}
+
+Result<> Exporter::SendBatch(const Receiver& receiver, int64_t seconds) {
+  Retry& retry = RetryOf(receiver);
+  // Smaller after each failure, in case it is the size that the receiver objects to.
+  const int64_t limit = kBatchRecords >> std::min<int64_t>(retry.failures, 9);
+  std::vector<AuditRecord> records = TRY(store_.Query(ReadAuditRecords, receiver.cursor, limit));
+  if (records.empty()) return Fail("retention removed the records that were waiting");
+  for (AuditRecord& record : records) {
+    if (!receiver.target.sends_detail && IsDetail(record.body.event())) Withhold(record);
+  }
+  v1::PostRequest post = RequestTo(receiver.target);
+  post.set_timeout_seconds(static_cast<int32_t>(seconds));
   for (post.set_body(EncodeOtlpLogs(records));
        post.body().size() > kMaxBatchBytes && records.size() > 1;
        post.set_body(EncodeOtlpLogs(records))) {
     records.resize(records.size() / 2);
   }
-  const int32_t status = TRY(CallPolicyHelper<v1::PostResponse>("post", post)).status();
-  if (status / 100 != 2) return Fail(Cat("the receiver answered HTTP ", status));
-  return store.Write([&](Database& database) -> Result<> {
-    return database.Execute(
-        "UPDATE exports SET cursor = max(cursor, ?), delivered = ?, error = '' WHERE team = ?",
-        {records.back().sequence, NowMicros(), target.team});
-  });
+  const auto answer = CallPolicyHelper<v1::PostResponse>("post", post);
+  if (!answer) {
+    return Fail(answer.error().cause,
+                Cat(answer.error().fix,
+                    "; the daemon keeps the proxy and CA variables that it started with, "
+                    "so after changing one: safehouse daemon restart"));
+  }
+  const int64_t asked = std::clamp<int64_t>(answer->retry_after_seconds(), 0, kLongestAskedSeconds);
+  const OtlpOutcome outcome = ReadOtlpAnswer(*answer, std::ssize(records));
+  if (outcome.is_final) {
+    return store_.Write(AdvanceExport, receiver.team, records.back().sequence, outcome.rejected,
+                        outcome.why);
+  }
+  retry.asked_micros = NowMicros() + asked * kMicrosPerSecond;
+  return Fail(
+      asked == 0 ? outcome.why : Cat(outcome.why, ", and asks to wait ", asked, " s"),
+      "the records are kept and sent again; if this lasts, check the endpoint and its headers");
 }
 
-// Returns when to try again, if anything is left.
-Result<std::optional<int64_t>> SendWhatIsDue(Store& store, const std::string& state_directory,
-                                             Retries& retries) {
-  std::optional<int64_t> earliest;
-  for (const Receiver& target : TRY(ListBehind(store, state_directory))) {
-    Retry& retry = retries[Cat(target.team, "\n", target.endpoint, "\n", target.headers)];
-    if (retry.next_micros <= NowMicros()) {
-      const Result<> sent = SendBatch(store, target, retry.failures);
-      retry.failures = sent ? 0 : retry.failures + 1;
-      retry.next_micros = NowMicros();
-      if (!sent) {
-        retry.next_micros += JitteredMicros(
-            BackoffSeconds(retry.failures, kFirstExportRetrySeconds, kLongestExportRetrySeconds));
-        TRY(store.Write([&](Database& database) {
-          return database.Execute("UPDATE exports SET error = ? WHERE team = ?",
-                                  {sent.error().cause, target.team});
-        }));
-      }
-    }
-    earliest = std::min(earliest.value_or(retry.next_micros), retry.next_micros);
+Result<bool> Exporter::Attempt(const Receiver& receiver, int64_t seconds) {
+  const Result<> sent = SendBatch(receiver, seconds);
+  Retry& retry = RetryOf(receiver);
+  if (sent) {
+    retry = {};
+    return true;
+  }
+  const int64_t backoff =
+      BackoffSeconds(++retry.failures, kFirstExportRetrySeconds, kLongestExportRetrySeconds);
+  retry.next_micros =
+      retry.asked_micros > NowMicros() ? retry.asked_micros : NowMicros() + JitteredMicros(backoff);
+  TRY(store_.Write(RecordExportFailure, receiver.team, sent.error()));
+  return false;
+}
+
+// Returns when to look again, unless nothing is exported.
+Result<std::optional<int64_t>> Exporter::SendWhatIsDue() {
+  const std::lock_guard lock(sending_);
+  const std::vector<Receiver> receivers = TRY(Receivers());
+  if (receivers.empty()) return std::nullopt;
+  // Records that are stored already must go out even if no more can be.
+  const Result<int64_t> status_due = RecordStatusIfDue(store_, teams_, /*if_sessions_ran=*/false);
+  int64_t earliest = status_due.value_or(NowMicros() + kMicrosPerHour);
+  const int64_t head = TRY(store_.Query(HeadSequence));
+  for (const Receiver& receiver : receivers) {
+    if (receiver.cursor >= head) continue;
+    if (RetryOf(receiver).next_micros <= NowMicros()) TRY(Attempt(receiver, kPostSeconds));
+    earliest = std::min(earliest, RetryOf(receiver).next_micros);
   }
   return earliest;
 }
 
-}  // namespace
-
-Result<> SetExportTarget(Database& database, std::string_view team,
-                         const std::optional<ExportTarget>& target) {
-  if (!target) return database.Execute("DELETE FROM exports WHERE team = ?", {team});
-  std::string headers;
-  for (const auto& [name, value] : target->headers) headers += Cat(name, ": ", value, "\n");
-  const int64_t head = TRY(HeadSequence(database));
-  return database.Execute(
-      "INSERT INTO exports (team, endpoint, headers, cursor, sends_detail) VALUES (?, ?, ?, ?, ?) "
-      "ON CONFLICT (team) DO UPDATE SET endpoint = excluded.endpoint, headers = excluded.headers, "
-      "sends_detail = excluded.sends_detail",
-      {team, target->endpoint, headers, head, int64_t{target->sends_detail}});
-}
-
-Result<v1::ExportStatus> ReadExportStatus(Database& database, std::string_view team) {
-  v1::ExportStatus status;
-  const int64_t head = TRY(HeadSequence(database));
-  TRY(
-      database.ForEach("SELECT endpoint, headers, cursor, delivered, error, sends_detail FROM "
-                       "exports WHERE team = ?",
-                       {team}, [&](const SqlRow& row) {
-                         status.set_endpoint(OtlpLogsUrl(row.Bytes(0)));
-                         for (const std::string& line : SplitList(row.Bytes(1), '\n')) {
-                           status.add_header_names(SplitHeader(line).first);
-                         }
-                         status.set_waiting(head - row.Integer(2));
-                         status.set_delivered_micros(row.Integer(3));
-                         status.set_error(std::string(row.Bytes(4)));
-                         status.set_sends_detail(row.Integer(5) != 0);
-                       }));
-  return status;
-}
-
-void StartExporting(Store& store, const std::string& state_directory) {
-  static Alarm alarm;
-  store.OnCommit([] { alarm.Ring(); });
-  std::thread([&store, state_directory] {
-    for (Retries retries;;) {
-      const Result<std::optional<int64_t>> next = SendWhatIsDue(store, state_directory, retries);
+void Exporter::Start() {
+  store_.OnCommit([this] { alarm_.Ring(); });
+  std::thread([this] {
+    for (;;) {
+      const Result<std::optional<int64_t>> next = SendWhatIsDue();
       if (!next) LogError(next.error());
       if (next && next->has_value() && **next <= NowMicros()) continue;
-      alarm.Wait(next.value_or(NowMicros() + JitteredMicros(kLongestExportRetrySeconds)));
+      alarm_.Wait(next.value_or(NowMicros() + JitteredMicros(kLongestExportRetrySeconds)));
       std::this_thread::sleep_for(kGatherTime);
     }
   }).detach();
+}
+
+// A warden writes a session's last records a moment after its command has returned.
+void Exporter::AwaitEndingSessions(int64_t deadline) {
+  const auto is_ending = [](const SessionFeed::Session& session) {
+    return kill(session.pid, 0) != 0;
+  };
+  while (std::ranges::any_of(log_.Running().value_or(std::vector<SessionFeed::Session>()),
+                             is_ending) &&
+         NowMicros() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+  log_.CatchUpWithFeed();
+}
+
+Result<> Exporter::SendUpTo(int64_t head, int64_t deadline,
+                            const std::optional<std::string>& only) {
+  for (;;) {
+    bool is_behind = false;
+    bool has_moved = false;
+    for (const Receiver& receiver : TRY(Receivers(only))) {
+      if (receiver.cursor >= head) continue;
+      is_behind = true;
+      if (RetryOf(receiver).asked_micros > NowMicros()) continue;
+      const int64_t left = (deadline - NowMicros()) / kMicrosPerSecond;
+      has_moved |= TRY(Attempt(receiver, std::clamp<int64_t>(left, 1, kPostSeconds)));
+    }
+    const int64_t pause = has_moved ? 0 : kFirstExportRetrySeconds * kMicrosPerSecond;
+    if (!is_behind || NowMicros() + pause >= deadline) return {};
+    std::this_thread::sleep_for(std::chrono::microseconds(pause));
+  }
+}
+
+Result<int64_t> Exporter::Deliver(int64_t seconds, const std::optional<std::string>& only) {
+  const int64_t deadline = NowMicros() + seconds * kMicrosPerSecond;
+  if (TRY(Receivers(only)).empty()) return 0;
+  AwaitEndingSessions(NowMicros() + std::min(kEndingMicros, seconds * kMicrosPerSecond / 2));
+  const std::unique_lock lock(sending_, std::chrono::microseconds(deadline - NowMicros()));
+  if (lock) std::ignore = RecordStatusIfDue(store_, teams_, /*if_sessions_ran=*/true);
+  const int64_t head = TRY(store_.Query(HeadSequence));
+  if (lock) TRY(SendUpTo(head, deadline, only));
+  return head;
+}
+
+Result<v1::FlushResponse> Exporter::Flush(int64_t seconds, const std::optional<std::string>& only) {
+  const int64_t head = TRY(Deliver(seconds, only));
+  v1::FlushResponse response;
+  for (const Receiver& receiver : TRY(Receivers(only))) {
+    *response.add_exports() = TRY(store_.Write(ReportExportStatus, receiver.team, head));
+  }
+  return response;
 }
 
 }  // namespace safehouse

@@ -1,31 +1,62 @@
 #pragma once
 
+#include <chrono>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
+#include <tuple>
+#include <vector>
 
-#include "daemon/audit/export.h"
-#include "daemon/store/store.h"
-#include "lib/compiler/team_set.h"
-#include "safehouse/v1/teams.pb.h"
+#include "daemon/audit/audit_log.h"
+#include "daemon/teams/alarm.h"
+#include "daemon/teams/export_targets.h"
+#include "daemon/teams/teams.h"
 
-// Sends the audit log on as OTLP logs. A target's cursor moves only after its receiver has taken a
-// batch, so each record arrives at least once. `team` is empty for the user's own target.
 namespace safehouse {
 
-// A new target gets what is recorded from now on, and a changed one keeps its place.
-Result<> SetExportTarget(Database& database, std::string_view team,
-                         const std::optional<ExportTarget>& target);
+// Sends the audit log on as OTLP logs. A receiver's cursor moves only after it has answered for a
+// batch, so each record arrives at least once.
+class Exporter {
+ public:
+  Exporter(Store& store, Teams& teams, AuditLog& log, std::string state_directory)
+      : store_(store), teams_(teams), log_(log), state_directory_(std::move(state_directory)) {}
 
-// With an empty endpoint if there is no target.
-Result<v1::ExportStatus> ReadExportStatus(Database& database, std::string_view team);
+  // Starts the thread that sends, for the rest of the process's life.
+  void Start();
 
-// Starts the thread that sends, for the rest of the process's life.
-void StartExporting(Store& store, const std::string& state_directory);
+  // Sends all that has happened so far, without waiting for a retry to be due. It gives up after
+  // `seconds`, and returns how each receiver stands. With `only`, the others are left alone.
+  Result<v1::FlushResponse> Flush(int64_t seconds, const std::optional<std::string>& only = {});
 
-// An ExportLogsServiceRequest in binary Protobuf. Each body is the line that `audit export` prints.
-std::string EncodeOtlpLogs(const std::vector<AuditRecord>& records);
+  // The same, with nobody to report to.
+  void Drain(int64_t seconds) { std::ignore = Deliver(seconds, std::nullopt); }
 
-// Adds OTLP's path for logs to an endpoint that has none.
-std::string OtlpLogsUrl(std::string_view endpoint);
+ private:
+  struct Retry {
+    int64_t failures = 0;
+    int64_t next_micros = 0;
+    int64_t asked_micros = 0;  // the receiver's Retry-After, which binds a flush too
+  };
+
+  Result<std::vector<Receiver>> Receivers(const std::optional<std::string>& only = {});
+  Retry& RetryOf(const Receiver& receiver);
+  Result<> SendBatch(const Receiver& receiver, int64_t seconds);
+  // Returns whether the receiver's cursor has moved.
+  Result<bool> Attempt(const Receiver& receiver, int64_t seconds);
+  Result<std::optional<int64_t>> SendWhatIsDue();
+  void AwaitEndingSessions(int64_t deadline);
+  // Returns the last record that it meant to send.
+  Result<int64_t> Deliver(int64_t seconds, const std::optional<std::string>& only);
+  Result<> SendUpTo(int64_t head, int64_t deadline, const std::optional<std::string>& only);
+
+  Store& store_;
+  Teams& teams_;
+  AuditLog& log_;
+  const std::string state_directory_;
+  Alarm alarm_;
+  std::timed_mutex sending_;  // guards what follows, too
+  std::map<std::string, Retry> retries_;
+};
 
 }  // namespace safehouse

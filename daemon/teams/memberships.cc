@@ -39,7 +39,7 @@ Result<Membership> ReadMembership(const std::string& path, std::string_view team
       return checker.At(*format, "the file is in a newer format", "upgrade Safehouse");
     }
   }
-  TRY(checker.ExpectTable(document, {"format", "source", "key", "min_version"}));
+  TRY(checker.ExpectTable(document, {"format", "source", "key", "min_version", "ca_file"}));
   const TomlValue& source = *TRY(checker.Required(document, "source"));
   const TomlValue& key = *TRY(checker.Required(document, "key"));
   std::string source_text = TRY(checker.Text(source));
@@ -48,6 +48,11 @@ Result<Membership> ReadMembership(const std::string& path, std::string_view team
   membership.key = TRY(checker.Placed(key, PublicKey::Parse(key.text)));
   if (const TomlValue* least = document.Find("min_version")) {
     membership.min_version = TRY(checker.Number(*least, 1, std::numeric_limits<int64_t>::max()));
+  }
+  if (const TomlValue* file = document.Find("ca_file")) {
+    membership.ca_file = TRY(checker.Text(*file));
+    if (!membership.ca_file.starts_with('/'))
+      return checker.At(*file, "`ca_file` is no absolute path", "start it with /");
   }
   return membership;
 }
@@ -89,7 +94,7 @@ Result<> SaveMembership(std::string_view state_directory, const Membership& memb
                                        "\nkey = \"", membership.key.Base64(), "\"\n"));
 }
 
-Result<> RemoveMembership(std::string_view state_directory, std::string_view team) {
+Result<> CheckMayLeave(std::string_view state_directory, std::string_view team) {
   const auto unknown = [&] {
     return Fail(Cat("you are in no team called `", team, "`"),
                 "`safehouse team status` lists yours");
@@ -100,9 +105,14 @@ Result<> RemoveMembership(std::string_view state_directory, std::string_view tea
     return Fail(Cat("this machine is enrolled in team ", team, " by ", file),
                 "only an administrator can remove that file");
   }
+  if (FileType(MembershipPath(state_directory, team)) == 0) return unknown();
+  return {};
+}
+
+Result<> RemoveMembership(std::string_view state_directory, std::string_view team) {
   const std::string path = MembershipPath(state_directory, team);
-  if (unlink(path.c_str()) == 0) return {};
-  return errno == ENOENT ? unknown() : FailWithErrno("cannot remove", path);
+  if (unlink(path.c_str()) == 0 || errno == ENOENT) return {};
+  return FailWithErrno("cannot remove", path);
 }
 
 }  // namespace safehouse

@@ -16,6 +16,7 @@ struct Membership {
   PublicKey key;
   int64_t min_version = 0;
   std::string enrolment;  // the root-owned file; empty if the user joined
+  std::string ca_file{};  // for its source, and for its collector unless the set names another
 };
 
 // The machine's, then the user's others. Fails if any cannot be read or trusted.
@@ -24,6 +25,7 @@ Result<std::vector<Membership>> ListMemberships(std::string_view state_directory
 Result<> SaveMembership(std::string_view state_directory, const Membership& membership);
 
 // Works on a damaged file too. Fails for a team that the machine is enrolled in.
+Result<> CheckMayLeave(std::string_view state_directory, std::string_view team);
 Result<> RemoveMembership(std::string_view state_directory, std::string_view team);
 
 }  // namespace safehouse

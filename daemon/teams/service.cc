@@ -2,8 +2,10 @@
 
 #include "daemon/audit/chain.h"
 #include "daemon/server/rpc_service.h"
+#include "daemon/teams/account.h"
 #include "daemon/teams/exporter.h"
 #include "daemon/teams/teams.h"
+#include "lib/base/clock.h"
 #include "lib/compiler/catalogue.h"
 #include "lib/compiler/statement_text.h"
 #include "safehouse/v1/teams.grpc.pb.h"
@@ -11,11 +13,27 @@
 namespace safehouse {
 namespace {
 
+constexpr int64_t kDefaultFlushSeconds = 30;
+constexpr int64_t kPartingSeconds = 5;
+
+v1::TeamStatus::Exception StatusOf(const ExceptionRules& rules) {
+  v1::TeamStatus::Exception exception;
+  exception.set_why(rules.why);
+  exception.set_last_day(rules.LastDayText());
+  exception.set_expired(rules.last_day < NowMicros() / kMicrosPerDay);
+  exception.mutable_remotes()->Assign(rules.remotes.begin(), rules.remotes.end());
+  exception.mutable_users()->Assign(rules.users.begin(), rules.users.end());
+  for (const Statement& statement : rules.widens.statements)
+    exception.add_widens(DescribeStatement(statement));
+  return exception;
+}
+
 Result<v1::TeamStatus> StatusOf(Database& database, const TeamStanding& team, bool with_set) {
   v1::TeamStatus status;
   status.set_name(team.membership.team);
   status.set_source(team.membership.source);
   status.set_enrolment(team.membership.enrolment);
+  status.set_ca_file(team.membership.ca_file);
   status.set_key_id((team.set ? team.stored.trust.key : team.membership.key).IdText());
   status.set_next_sync_micros(team.sync.next_micros);
   if (!team.sync.error.cause.empty()) {
@@ -31,14 +49,24 @@ Result<v1::TeamStatus> StatusOf(Database& database, const TeamStanding& team, bo
   for (const Statement& statement : team.set->locked.statements) {
     status.add_locked(DescribeStatement(statement));
   }
+  for (const Statement& statement : team.set->trial.statements)
+    status.add_trial(DescribeStatement(statement));
+  for (const ExceptionRules& exception : team.set->exceptions) {
+    if (exception.IsFor(OwnAccount().name)) *status.add_exceptions() = StatusOf(exception);
+  }
+  status.mutable_secrets()->Add(team.set->secrets.begin(), team.set->secrets.end());
+  status.set_min_safehouse(team.set->min_safehouse);
   for (const auto& named : team.set->named) status.add_policies(named.first);
   *status.mutable_audit_export() = TRY(ReadExportStatus(database, team.membership.team));
   return status;
 }
 
 class TeamService final : public RpcService<v1::Teams> {
-  using RpcService::RpcService;
+ public:
+  explicit TeamService(const DaemonContext& context)
+      : RpcService(context), exporter_(context.exporter) {}
 
+ private:
   UNARY_RPC(Join, JoinTeamRequest, TeamStatus) { return StatusByName(TRY(teams_.Join(request))); }
 
   UNARY_RPC(Submit, SubmitSetRequest, TeamStatus) {
@@ -49,6 +77,7 @@ class TeamService final : public RpcService<v1::Teams> {
   }
 
   UNARY_RPC(List, ListTeamsRequest, ListTeamsResponse) {
+    log_.CatchUp();
     const std::vector<TeamStanding> standings = TRY(teams_.Survey());
     return store_.Query([&](Database& database) -> Result<v1::ListTeamsResponse> {
       v1::ListTeamsResponse response;
@@ -61,8 +90,15 @@ class TeamService final : public RpcService<v1::Teams> {
   }
 
   UNARY_RPC(Leave, LeaveTeamRequest, LeaveTeamResponse) {
-    TRY(teams_.Leave(request.team()));
-    return {};
+    v1::LeaveTeamResponse response;
+    TRY(teams_.Leave(request.team(),
+                     [&] { *response.mutable_audit_export() = Part(request.team()); }));
+    return response;
+  }
+
+  UNARY_RPC(Flush, FlushRequest, FlushResponse) {
+    return exporter_.Flush(request.timeout_seconds() == 0 ? kDefaultFlushSeconds
+                                                          : request.timeout_seconds());
   }
 
   UNARY_RPC(SetExport, SetExportRequest, ExportStatus) {
@@ -70,16 +106,27 @@ class TeamService final : public RpcService<v1::Teams> {
     if (!request.endpoint().empty()) {
       target = {request.endpoint(),
                 {request.headers().begin(), request.headers().end()},
-                request.sends_detail()};
+                request.sends_detail(),
+                "",
+                request.authorities()};
       TRY(CheckExportTarget(*target));
     }
+    v1::ExportStatus parted = target ? v1::ExportStatus() : Part("");
     const auto change = [&](Database& database) -> Result<> {
       TRY(SetExportTarget(database, "", target));
       return AppendAuditNote(database, {"audit.forward", target ? target->endpoint : "off",
                                         request.sends_detail() ? "with detail" : ""});
     };
     TRY(store_.Write(change));
-    return store_.Query(ReadExportStatus, "");
+    if (target) return store_.Query(ReadExportStatus, "");
+    parted.clear_endpoint();
+    return parted;
+  }
+
+  // Gives a receiver its last records, and says how many it will never get.
+  v1::ExportStatus Part(const std::string& team) {
+    const Result<v1::FlushResponse> flushed = exporter_.Flush(kPartingSeconds, team);
+    return flushed && !flushed->exports().empty() ? flushed->exports(0) : v1::ExportStatus();
   }
 
   Result<v1::TeamStatus> StatusByName(const std::string& name) {
@@ -90,6 +137,8 @@ class TeamService final : public RpcService<v1::Teams> {
     return Fail(Cat("you are in no team called `", name, "`"),
                 "`safehouse team status` lists yours");
   }
+
+  Exporter& exporter_;
 };
 
 }  // namespace
@@ -100,7 +149,7 @@ void StartTeamService(const DaemonContext& context) {
     (void)Catalogue::Get();  // while the server starts; the first launch reports any error
     teams.SyncForever();
   }).detach();
-  StartExporting(context.store, context.locations.state_directory);
+  context.exporter.Start();
 }
 
 }  // namespace safehouse

@@ -2,7 +2,7 @@
 
 #include "daemon/audit/chain.h"
 #include "daemon/teams/alarm.h"
-#include "daemon/teams/exporter.h"
+#include "daemon/teams/export_targets.h"
 #include "lib/base/clock.h"
 
 namespace safehouse {
@@ -77,7 +77,9 @@ Result<> AcceptSet(Database& database, const Membership& membership,
                        {set.name, first_key, pinned_key, set.version, verified.manifest_sha256,
                         NowMicros(), Blob{files}}));
   TRY(WriteSyncState(database, set.name, {NowMicros() + JitteredMicros(set.sync_minutes * 60)}));
-  TRY(SetExportTarget(database, set.name, set.export_target));
+  std::optional<ExportTarget> target = set.export_target;
+  if (target && target->ca_file.empty()) target->ca_file = membership.ca_file;
+  TRY(SetExportTarget(database, set.name, target));
   if (set.version == trust.version) return {};
   const std::string detail =
       Cat("version ", stored ? Cat(trust.version, " to ") : "", set.version, ", key ",

@@ -113,10 +113,12 @@ Result<std::string> Teams::Join(const v1::JoinTeamRequest& request) {
   return name;
 }
 
-Result<> Teams::Leave(std::string_view team) {
+Result<> Teams::Leave(std::string_view team, const std::function<void()>& deliver) {
+  TRY(CheckMayLeave(state_directory_, team));
+  TRY(store_.Write(AppendAuditNote, AuditNote{"team.leave", std::string(team), ""}));
+  deliver();
   return store_.Write([&](Database& database) -> Result<> {
     TRY(ForgetTeam(database, team));
-    TRY(AppendAuditNote(database, {"team.leave", std::string(team), ""}));
     return RemoveMembership(state_directory_, team);
   });
 }
@@ -137,6 +139,7 @@ Result<> Teams::Sync(const Membership& membership, int timeout_seconds) {
   v1::FetchRequest request;
   *request.mutable_previous() = TRY(store_.Query(ReadStoredFiles, membership));
   request.set_timeout_seconds(timeout_seconds);
+  request.set_ca_file(membership.ca_file);
   request.set_scratch_directory(JoinPath(state_directory_, "team-fetches"));
   return Conclude(membership.team,
                   CallPolicyHelper<v1::FetchedSet>("fetch", request, timeout_seconds + 5));

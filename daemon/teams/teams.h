@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string>
@@ -34,7 +35,8 @@ class Teams {
 
   // Returns the team's name.
   Result<std::string> Join(const v1::JoinTeamRequest& request);
-  Result<> Leave(std::string_view team);
+  // `deliver` runs once the leaving is on record, while the team still gets records.
+  Result<> Leave(std::string_view team, const std::function<void()>& deliver);
 
   // Puts what was fetched in force, or records why not.
   Result<> Conclude(const std::string& team, const Result<v1::FetchedSet>& fetched);

@@ -1,6 +1,7 @@
 #include "lib/compiler/ceiling.h"
 
 #include "lib/base/paths.h"
+#include "lib/compiler/exceptions.h"
 #include "lib/compiler/file_rules.h"
 #include "lib/policy/features.h"
 #include "lib/policy/layers.h"
@@ -58,8 +59,9 @@ bool NamesOverlap(std::string_view a, std::string_view b) {
 Result<> JudgeSeatbelt(const Plan& plan, const v1::Policy& policy) {
   const Section& ceiling = plan.ceilings.front();
   const auto refuse = [&](std::string_view what, const v1::Origin& asker) {
-    return RefuseForbidden(what, asker, "rules, which a Seatbelt allow could get round",
-                           ceiling.OriginOf(*ceiling.statements.front()), policy.home());
+    return plan.Enforce(
+        RefuseForbidden(what, asker, "rules, which a Seatbelt allow could get round",
+                        ceiling.OriginOf(*ceiling.statements.front()), policy.home()));
   };
   for (const v1::DarwinRule& rule : policy.darwin()) {
     if (!rule.deny() && IsUsersOwn(rule.origin())) return refuse(rule.operation(), rule.origin());
@@ -152,16 +154,16 @@ Result<> JudgeRequest(const v1::CompileRequest& request, const Plan& plan,
     if (rule.layer() == layer::kWorkdir) {
       v1::FileRule reading = rule;
       reading.set_access(kGrantRead);
-      TRY(JudgeFileGrant(policy, reading));
+      TRY(plan.Enforce(JudgeFileGrant(policy, reading)));
     } else if (IsUsersOwn(rule.origin())) {
-      TRY(JudgeFileGrant(policy, rule));
+      TRY(plan.Enforce(JudgeFileGrant(policy, rule)));
     } else {
       continue;
     }
-    TRY(JudgeWideGrant(request, selection, rule));
+    TRY(plan.Enforce(JudgeWideGrant(request, selection, rule)));
   }
   for (const v1::HostRule& rule : policy.network().hosts()) {
-    if (!rule.deny() && IsUsersOwn(rule.origin())) TRY(JudgeHostGrant(policy, rule));
+    if (!rule.deny() && IsUsersOwn(rule.origin())) TRY(plan.Enforce(JudgeHostGrant(policy, rule)));
   }
   if (request.whole_environment())
     TRY(JudgeVariable("*", MakeOrigin("--env"), plan, policy.home()));
@@ -175,11 +177,15 @@ Result<bool> JudgeVariable(std::string_view name, const v1::Origin& asker, const
                            std::string_view home) {
   for (const Section& ceiling : plan.ceilings) {
     for (const Statement* statement : ceiling.statements) {
-      if (statement->key() != Key::kDenyVariable || !NamesOverlap(name, statement->value)) continue;
+      if (statement->key() != Key::kDenyVariable || !NamesOverlap(name, statement->value) ||
+          ExceptsVariable(plan, ceiling, *statement, name)) {
+        continue;
+      }
       if (!IsUsersOwn(asker)) return false;
-      return RefuseForbidden(name == "*" ? "passing every variable" : Cat("passing ", name), asker,
-                             Cat("env deny ", statement->value), ceiling.OriginOf(*statement),
-                             home);
+      TRY(plan.Enforce(
+          RefuseForbidden(name == "*" ? "passing every variable" : Cat("passing ", name), asker,
+                          Cat("env deny ", statement->value), ceiling.OriginOf(*statement), home)));
+      return false;
     }
   }
   return true;
@@ -190,7 +196,9 @@ Result<bool> JudgeReveal(std::string_view name, const v1::Origin& asker, const P
   for (const auto& [module, ban] : selection.forbidden) {
     if (module->name != NameOf(Feature::kProjectSecrets)) continue;
     if (!IsUsersOwn(asker)) return false;
-    return RefuseForbidden(Cat("revealing ", name), asker, Cat("forbid ", module->name), ban, home);
+    TRY(plan.Enforce(
+        RefuseForbidden(Cat("revealing ", name), asker, Cat("forbid ", module->name), ban, home)));
+    return false;
   }
   return JudgeVariable(name, asker, plan, home);
 }

@@ -1,15 +1,20 @@
 #include "lib/compiler/compiler.h"
 
+#include <set>
+
 #include "lib/base/paths.h"
 #include "lib/compiler/appended/appended.h"
 #include "lib/compiler/ceiling.h"
+#include "lib/compiler/exceptions.h"
 #include "lib/compiler/file_rules.h"
 #include "lib/compiler/git_policy.h"
 #include "lib/compiler/limits.h"
 #include "lib/compiler/network_layers.h"
 #include "lib/compiler/offers.h"
+#include "lib/ipc/canonical.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
+#include "lib/policy/team_locks.h"
 
 namespace safehouse {
 namespace {
@@ -143,6 +148,9 @@ class PolicyBuilder {
         if (!Contains(response_.run().secrets(), statement.value)) {
           response_.mutable_run()->add_secrets(statement.value);
         }
+        if (!section.team.empty()) response_.mutable_run()->add_secrets_of_teams(statement.value);
+        if (section.layer >= layer::kPolicyOptions)
+          response_.mutable_run()->add_secrets_of_options(statement.value);
         break;
       case Key::kAskEnabled:
         if (statement.value == "false" || section.layer != layer::kLocked) {
@@ -304,12 +312,10 @@ void DenyBackupsOfLogins(v1::Policy& policy) {
   }
 }
 
-}  // namespace
-
-Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
-                                          const Governance& governance) {
+Result<v1::CompileResponse> CompileLayers(const v1::CompileRequest& request,
+                                          const Governance& governance, Strings* objections) {
   TRY(CheckFacts(request));
-  Plan plan = TRY(PlanLayers(request, governance));
+  Plan plan = TRY(PlanLayers(request, governance, objections));
   const Selection selection = TRY(SelectModules(request, plan));
 
   v1::CompileResponse response;
@@ -324,6 +330,7 @@ Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
     v1::TeamStamp& stamp = *policy.add_teams();
     stamp.set_name(team->name);
     stamp.set_version(team->version);
+    response.mutable_team_secrets()->Add(team->secrets.begin(), team->secrets.end());
   }
 
   std::vector<Section> modules = ModuleSections(selection, policy);
@@ -340,6 +347,7 @@ Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
   *policy.mutable_network() = TRY(LayerNetwork(request, sections, selection, plan));
   TRY(LayerLimits(request, plan, policy));
   LayerGit(request, plan, governance, policy);
+  ApplyExceptions(request, plan, policy);
   LockForbidden(request, selection, policy);
   ListOffers(request, selection, policy);
   TRY(JudgeRequest(request, plan, selection, policy));
@@ -352,6 +360,56 @@ Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
   }
   for (v1::Notice& warning : plan.warnings) *response.add_warnings() = std::move(warning);
   return response;
+}
+
+bool HasTrial(const std::shared_ptr<const TeamSet>& team) {
+  return !team->trial.statements.empty() ||
+         std::ranges::any_of(team->repositories, [](const RepositoryRules& repository) {
+           return !repository.trial.statements.empty();
+         });
+}
+
+}  // namespace
+
+Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
+                                          const Governance& governance) {
+  v1::CompileResponse response = TRY(CompileLayers(request, governance, nullptr));
+  if (std::ranges::any_of(governance.teams, HasTrial)) {
+    v1::Policy trial = CompileTrial(request, governance, response.policy());
+    *response.mutable_policy()->mutable_trial() = std::move(trial);
+  }
+  return response;
+}
+
+v1::Policy CompileTrial(const v1::CompileRequest& request, const Governance& governance,
+                        const v1::Policy& enforced) {
+  Strings objections;
+  const Result<v1::CompileResponse> compiled = CompileLayers(request, governance, &objections);
+  if (!compiled) objections.push_back(compiled.error().cause);
+  v1::Policy trial;
+  trial.set_home(request.home());
+  trial.mutable_objections()->Assign(objections.begin(), objections.end());
+  if (!compiled) return trial;
+  const v1::Policy& locked = compiled->policy();
+  // Each rule costs a launch time, so only those that the trial adds are kept.
+  std::set<std::string> in_force;
+  for (const v1::FileRule& rule : enforced.files()) {
+    if (IsTeamLock(rule)) in_force.insert(rule.SerializeAsString());
+  }
+  for (const v1::FileRule& rule : locked.files()) {
+    if (IsTeamLock(rule) && !in_force.contains(rule.SerializeAsString())) *trial.add_files() = rule;
+  }
+  if (CanonicalBytes(locked.network()) != CanonicalBytes(enforced.network())) {
+    *trial.mutable_network() = locked.network();
+  }
+  if (locked.commands().SerializeAsString() != enforced.commands().SerializeAsString() &&
+      locked.has_commands()) {
+    *trial.mutable_commands() = locked.commands();
+  }
+  *trial.mutable_bans() = locked.bans();
+  *trial.mutable_requirements() = locked.requirements();
+  *trial.mutable_git() = locked.git();
+  return trial;
 }
 
 }  // namespace safehouse

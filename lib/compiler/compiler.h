@@ -35,11 +35,20 @@ struct Governance {
   RemotesByRoot seen_remotes;
   Strings pinned_submodules;  // only ever approved by hand, since .gitmodules travels with commits
 
+  // A session could have written the pinned remotes, so they bring no exception until approved.
+  bool remotes_in_doubt = false;
+  std::string user{};  // by the account database, which no variable changes
+  int64_t today = 0;   // days since 1970, in UTC
+
   bool operator==(const Governance&) const = default;
 };
 
 // Thread-safe. Reads no file but the user's named policies.
 Result<v1::CompileResponse> CompilePolicy(const v1::CompileRequest& request,
                                           const Governance& governance = {});
+
+// What the teams' [locked] and [trial] tables together would add to `enforced`. See Policy.trial.
+v1::Policy CompileTrial(const v1::CompileRequest& request, const Governance& governance,
+                        const v1::Policy& enforced);
 
 }  // namespace safehouse

@@ -57,6 +57,7 @@ inline constexpr uint32_t kInCeiling = 2;
 inline constexpr uint32_t kInModuleTable = 4;
 inline constexpr uint32_t kUnderDarwin = 8;  // nowhere but directly in [darwin]
 inline constexpr uint32_t kInModule = 16;
+inline constexpr uint32_t kInException = 32;
 
 struct KeyInfo {
   std::string_view name;  // dotted: "files.read"

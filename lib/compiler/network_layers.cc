@@ -23,8 +23,8 @@ Result<v1::HostRule> MakeHostRule(std::string_view text, uint32_t layer, v1::Ori
 
 class NetworkLayers {
  public:
-  NetworkLayers(const v1::CompileRequest& request, const Selection& selection)
-      : request_(request), selection_(selection) {
+  NetworkLayers(const v1::CompileRequest& request, const Selection& selection, const Plan& plan)
+      : request_(request), selection_(selection), plan_(plan) {
     network_.set_mode(v1::NETWORK_MODE_OPEN);
   }
 
@@ -83,9 +83,11 @@ class NetworkLayers {
   Result<> FilterIfDenied() {
     if (network_.mode() != v1::NETWORK_MODE_OPEN || !first_deny_) return {};
     if (request_.network_mode() == v1::NETWORK_MODE_OPEN) {
-      return Fail(Cat("--net open cannot keep out the hosts denied at ",
-                      DescribeOrigin(*first_deny_, request_.home())),
-                  "leave out --net open: every other name stays reachable on ports 80 and 443");
+      TRY(plan_.Enforce(
+          Failure({Cat("--net open cannot keep out the hosts denied at ",
+                       DescribeOrigin(*first_deny_, request_.home())),
+                   "leave out --net open: every other name stays reachable on ports 80 and 443",
+                   first_deny_->team().empty() ? 0 : kRefusedByTeam})));
     }
     SetMode(v1::NETWORK_MODE_ALLOWLIST, *first_deny_);
     *network_.add_hosts() = TRY(MakeHostRule(
@@ -170,9 +172,9 @@ class NetworkLayers {
     const bool was_asked = network_.mode() == v1::NETWORK_MODE_OPEN ||
                            network_.mode_origin().source().starts_with("--");
     if (was_asked && IsUsersOwn(network_.mode_origin())) {
-      return RefuseForbidden(Cat("the network mode ", NetworkModeName(network_.mode())),
-                             network_.mode_origin(), Cat("mode ", NetworkModeName(mode)),
-                             ceiling.OriginOf(statement), request_.home());
+      TRY(plan_.Enforce(RefuseForbidden(Cat("the network mode ", NetworkModeName(network_.mode())),
+                                        network_.mode_origin(), Cat("mode ", NetworkModeName(mode)),
+                                        ceiling.OriginOf(statement), request_.home())));
     }
     SetMode(mode, ceiling.OriginOf(statement));
     return {};
@@ -183,13 +185,16 @@ class NetworkLayers {
     for (const v1::HostCeiling& ceiling : network_.ceilings()) {
       if (origin.team() == ceiling.origin().team()) continue;
       if (!IsUsersOwn(origin)) return false;
-      return RefuseForbidden(what, origin, "allowlist", ceiling.origin(), request_.home());
+      TRY(plan_.Enforce(
+          RefuseForbidden(what, origin, "allowlist", ceiling.origin(), request_.home())));
+      return false;
     }
     return true;
   }
 
   const v1::CompileRequest& request_;
   const Selection& selection_;
+  const Plan& plan_;
   v1::NetworkPolicy network_;
   uint32_t mode_layer_ = 0;
   std::set<const Section*> limiters_;  // whatever limits the network; null for the options
@@ -206,7 +211,7 @@ Result<v1::NetworkPolicy> LayerNetwork(const v1::CompileRequest& request,
     return Fail(Cat("--allow-host conflicts with --net ", NetworkModeName(request.network_mode())),
                 "leave out --net: --allow-host implies an allowlist");
   }
-  NetworkLayers layers(request, selection);
+  NetworkLayers layers(request, selection, plan);
   for (const Section* section : sections) layers.ReadMode(*section);
   layers.ReadModeOptions();
   if (plan.network_off) layers.SwitchOff(*plan.network_off);

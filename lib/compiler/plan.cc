@@ -3,6 +3,7 @@
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
 #include "lib/compiler/catalogue.h"
+#include "lib/compiler/exceptions.h"
 #include "lib/compiler/project_versions.h"
 #include "lib/compiler/reader.h"
 #include "lib/policy/layers.h"
@@ -68,6 +69,7 @@ void PlanTeams(const v1::CompileRequest& request, const Governance& governance, 
     plan.sections.push_back(
         TeamSection(*team, team->defaults, layer::kTeamDefaults, request.platform()));
     add_ceiling(*team, team->locked, all_roots, false);
+    if (plan.objections != nullptr) add_ceiling(*team, team->trial, all_roots, false);
     plan.restricts_by_repository |= RestrictsByRepository(*team);
   }
   const Strings pinned_remotes = Mapped(governance.pinned_remotes, NormalRemote);
@@ -81,11 +83,12 @@ void PlanTeams(const v1::CompileRequest& request, const Governance& governance, 
     for (const RepositoryRules& repository : team->repositories) {
       Strings roots;
       for (const auto& [root, remotes] : in_reach) {
-        if (MatchesAnyRemote(repository, remotes)) roots.push_back(root);
+        if (MatchesAnyRemote(repository.remotes, remotes)) roots.push_back(root);
       }
       if (roots.empty()) continue;
-      const bool pinned = MatchesAnyRemote(repository, pinned_remotes);
+      const bool pinned = MatchesAnyRemote(repository.remotes, pinned_remotes);
       add_ceiling(*team, repository.locked, roots, !pinned);
+      if (plan.objections != nullptr) add_ceiling(*team, repository.trial, roots, !pinned);
       Section& section = plan.sections.emplace_back(
           TeamSection(*team, repository.rules, layer::kTeamDefaults + 1, request.platform()));
       section.roots = std::move(roots);
@@ -93,9 +96,10 @@ void PlanTeams(const v1::CompileRequest& request, const Governance& governance, 
       section.unapproved = true;
       const size_t withheld = std::erase_if(
           section.statements, [](const Statement* statement) { return Widens(*statement); });
-      if (withheld > 0 && MatchesAnyRemote(repository, unpinned)) awaits_approval = true;
+      if (withheld > 0 && MatchesAnyRemote(repository.remotes, unpinned)) awaits_approval = true;
     }
   }
+  PlanExceptions(request, governance, plan);
   if (!awaits_approval) return;
   plan.warnings.push_back(
       UnpinnedRemoteNotice(Join(unpinned, ", "), "what your team grants to it"));
@@ -161,12 +165,20 @@ Result<const PolicyFile*> Plan::Read(std::string_view source, std::string_view c
   return &file;
 }
 
-Result<Plan> PlanLayers(const v1::CompileRequest& request, const Governance& governance) {
+Result<> Plan::Enforce(Result<> verdict) const {
+  if (verdict || objections == nullptr) return verdict;
+  if (!Contains(*objections, verdict.error().cause)) objections->push_back(verdict.error().cause);
+  return {};
+}
+
+Result<Plan> PlanLayers(const v1::CompileRequest& request, const Governance& governance,
+                        Strings* objections) {
   if (request.policies_size() > kMaxRepeats || request.appended_profiles_size() > kMaxRepeats) {
     return Fail(Cat("more than ", kMaxRepeats, " policies or profiles"), "merge some of them");
   }
   Plan plan;
   plan.pinned_remotes = governance.pinned_remotes;
+  plan.objections = objections;
   const auto add_file = [&](const v1::SourceFile& file, uint32_t layer) -> Result<> {
     const PolicyFile& read = *TRY(plan.Read(file.path(), file.content()));
     plan.sections.push_back(MakeSection(read, layer, request.platform()));

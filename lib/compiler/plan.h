@@ -29,10 +29,19 @@ struct Section {
 
 Section MakeSection(const PolicyFile& file, uint32_t layer, v1::Platform platform);
 
+// An exception that holds for a request.
+struct ExceptionInForce {
+  const ExceptionRules* rules;
+  Section section;
+};
+
 // Which of the files that people wrote apply to a request, and in what order.
 struct Plan {
   std::vector<Section> sections;  // by layer
   std::vector<Section> ceilings;
+  std::vector<ExceptionInForce> exceptions;
+  // If set, the teams' trials count as ceilings, and what those refuse is only noted here.
+  Strings* objections = nullptr;
   std::vector<v1::Notice> warnings;
   Strings sources;
   Strings pinned_remotes;
@@ -42,11 +51,15 @@ struct Plan {
   std::optional<v1::Notice> hosts_wait;
   std::vector<std::shared_ptr<const PolicyFile>> files;  // keeps the statements alive
 
+  // Passes a ceiling's verdict on, unless this is a trial.
+  Result<> Enforce(Result<> verdict) const;
+
   // Reads, checks and keeps a file.
   Result<const PolicyFile*> Read(std::string_view source, std::string_view content);
 };
 
-Result<Plan> PlanLayers(const v1::CompileRequest& request, const Governance& governance);
+Result<Plan> PlanLayers(const v1::CompileRequest& request, const Governance& governance,
+                        Strings* objections = nullptr);
 
 // Where `--policy NAME` looks first.
 std::string NamedPolicyPath(std::string_view config_directory, std::string_view name);

@@ -11,13 +11,14 @@ enum class Asker { kDefault, kUser };
 
 class Selector {
  public:
-  Selector(Selection& selection, std::string_view home) : selection_(selection), home_(home) {}
+  Selector(Selection& selection, const Plan& plan, std::string_view home)
+      : selection_(selection), plan_(plan), home_(home) {}
 
   Result<> Choose(const BuiltInModule& module, const v1::Origin& origin, Asker asker) {
     if (const auto ban = selection_.forbidden.find(&module); ban != selection_.forbidden.end()) {
       if (asker == Asker::kDefault) return {};
-      return RefuseForbidden(Cat("`", module.name, "`"), origin, Cat("forbid ", module.name),
-                             ban->second, home_);
+      return plan_.Enforce(RefuseForbidden(Cat("`", module.name, "`"), origin,
+                                           Cat("forbid ", module.name), ban->second, home_));
     }
     if (!selection_.chosen.insert(&module).second || !WorksOn(module, selection_.platform)) {
       return {};
@@ -38,6 +39,7 @@ class Selector {
 
  private:
   Selection& selection_;
+  const Plan& plan_;
   std::string_view home_;
 };
 
@@ -66,7 +68,7 @@ Result<Selection> SelectModules(const v1::CompileRequest& request, const Plan& p
       }
     }
   }
-  Selector selector(selection, request.home());
+  Selector selector(selection, plan, request.home());
   const v1::Origin command = MakeOrigin("the command");
   for (const BuiltInModule& module : selection.catalogue->modules()) {
     if (IsSelectedByCommand(module, request)) selection.by_command.insert(&module);

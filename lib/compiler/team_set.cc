@@ -1,12 +1,17 @@
 #include "lib/compiler/team_set.h"
 
+#include <algorithm>
 #include <limits>
+#include <span>
 
+#include "lib/base/clock.h"
 #include "lib/base/git_formats.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/compiler/catalogue.h"
 #include "lib/compiler/reader.h"
+#include "lib/compiler/team_tables.h"
+#include "lib/ipc/version.h"
 #include "lib/policy/host_name.h"
 #include "lib/policy/pattern.h"
 
@@ -15,41 +20,9 @@ namespace {
 
 constexpr size_t kMaxRulesInSet = 2 * kMaxRulesInFile;
 
-Result<PolicyFile> ReadCeiling(const TomlChecker& checker, const TomlValue& parent) {
-  const TomlValue* table = parent.Find("locked");
-  if (table == nullptr) return PolicyFile{checker.source(), {}};
-  PolicyFile locked = TRY(ReadPolicyTable(checker, *table, kInCeiling, {}));
-  for (const Statement& statement : locked.statements) {
-    if (!statement.options.unless.empty()) {
-      return Fail(Cat(checker.source(), ":", statement.line, ": a locked rule takes no `unless`"),
-                  "remove it, or move the rule to the defaults");
-    }
-  }
-  return locked;
-}
-
-Result<RepositoryRules> ReadRepository(const TomlChecker& checker, const TomlValue& table) {
-  RepositoryRules repository;
-  repository.rules = TRY(ReadPolicyTable(checker, table, kInPolicy, {"remote", "locked"}));
-  repository.locked = TRY(ReadCeiling(checker, table));
-  const TomlValue& remotes = *TRY(checker.Required(table, "remote"));
-  for (const std::string& text : TRY(checker.TextOrTexts(remotes))) {
-    for (const std::string& remote : TRY(checker.Placed(remotes, ExpandBraces(text)))) {
-      repository.remotes.push_back(NormalRemote(remote));
-      if (!Contains(repository.remotes.back(), '/')) {
-        return checker.At(remotes, Cat("`", remote, "` names no repository"),
-                          "write HOST/OWNER/NAME; `*` matches a name and `**` several");
-      }
-    }
-    if (repository.remotes.size() > kMaxExceptions) {
-      return checker.At(remotes, Cat("more than ", kMaxExceptions, " remotes"), "use `*`");
-    }
-  }
-  return repository;
-}
-
-Result<ExportTarget> ReadExportTarget(const TomlChecker& checker, const TomlValue& table) {
-  TRY(checker.ExpectTable(table, {"endpoint", "headers", "detail"}));
+Result<ExportTarget> ReadExportTarget(const TomlChecker& checker, const TomlValue& table,
+                                      const SetFiles& files) {
+  TRY(checker.ExpectTable(table, {"endpoint", "headers", "detail", "ca_file"}));
   const TomlValue& endpoint = *TRY(checker.Required(table, "endpoint"));
   ExportTarget target{TRY(checker.Text(endpoint))};
   if (const TomlValue* headers = table.Find("headers")) {
@@ -60,6 +33,19 @@ Result<ExportTarget> ReadExportTarget(const TomlChecker& checker, const TomlValu
   }
   if (const TomlValue* detail = table.Find("detail"))
     target.sends_detail = TRY(checker.Flag(*detail));
+  if (const TomlValue* file = table.Find("ca_file")) {
+    const std::string path = TRY(checker.Text(*file));
+    const auto in_set = files.find(path.substr(path.starts_with("./") ? 2 : 0));
+    if (path.starts_with('/')) {
+      target.ca_file = path;
+    } else if (in_set != files.end() &&
+               in_set->second.find("BEGIN CERTIFICATE") != std::string::npos) {
+      target.authorities = in_set->second;
+    } else {
+      return checker.At(*file, Cat("the set has no certificate called `", path, "`"),
+                        "name a PEM file of the set, or an absolute path on members' machines");
+    }
+  }
   TRY(checker.Placed(table, CheckExportTarget(target)));
   return target;
 }
@@ -74,12 +60,37 @@ Failure TooManyRules() {
   return Fail(Cat("the set has more than ", kMaxRulesInSet, " rules"), "use patterns");
 }
 
-Result<TeamSet> ReadTeamFile(const TomlChecker& checker, const TomlValue& document) {
+Result<std::string> ReadLeastVersion(const TomlChecker& checker, const TomlValue& document) {
+  const TomlValue* value = document.Find("min_safehouse");
+  if (value == nullptr) return "";
+  const auto is_number = [](std::string_view part) { return ParseInteger(part).value_or(-1) >= 0; };
+  if (!value->text.empty() && std::ranges::all_of(Split(value->text, '.'), is_number))
+    return value->text;
+  return checker.At(*value, "`min_safehouse` is no version", R"(write it in quotes, as "0.2")");
+}
+
+// The tables of [[NAME]].
+Result<std::span<const TomlValue>> TablesNamed(const TomlChecker& checker,
+                                               const TomlValue& document, std::string_view name) {
+  const TomlValue* list = document.Find(name);
+  if (list == nullptr) return std::span<const TomlValue>();
+  if (list->type == TomlValue::Type::kArray) return std::span(list->items);
+  return checker.At(*list, Cat("`", name, "` is a list of tables"), Cat("write [[", name, "]]"));
+}
+
+Result<TeamSet> ReadTeamFile(const TomlChecker& checker, const TomlValue& document,
+                             const SetFiles& files) {
   TeamSet set;
-  set.defaults = TRY(ReadPolicyTable(
-      checker, document, kInPolicy,
-      {"name", "version", "offline_days", "sync_minutes", "locked", "repository", "export"}));
-  set.locked = TRY(ReadCeiling(checker, document));
+  set.defaults = TRY(
+      ReadPolicyTable(checker, document, kInPolicy,
+                      {"name", "version", "offline_days", "sync_minutes", "locked", "repository",
+                       "export", "min_safehouse", "trial", "exception", "secret"}));
+  set.locked = TRY(ReadCeiling(checker, document, "locked"));
+  set.trial = TRY(ReadCeiling(checker, document, "trial"));
+  set.min_safehouse = TRY(ReadLeastVersion(checker, document));
+  set.is_second_format =
+      std::ranges::any_of(Split("min_safehouse trial exception secret", ' '),
+                          [&](std::string_view key) { return document.Find(key) != nullptr; });
   const TomlValue& name = *TRY(checker.Required(document, "name"));
   set.name = TRY(checker.Text(name));
   if (!IsPlainName(set.name)) {
@@ -95,18 +106,22 @@ Result<TeamSet> ReadTeamFile(const TomlChecker& checker, const TomlValue& docume
     set.sync_minutes = TRY(checker.Number(*minutes, 1, 720));
   }
   if (const TomlValue* target = document.Find("export")) {
-    set.export_target = TRY(ReadExportTarget(checker, *target));
+    set.export_target = TRY(ReadExportTarget(checker, *target, files));
   }
-  if (const TomlValue* repositories = document.Find("repository")) {
-    if (repositories->type != TomlValue::Type::kArray) {
-      return checker.At(*repositories, "`repository` is a list of tables", "write [[repository]]");
-    }
-    size_t rules = 0;
-    for (const TomlValue& table : repositories->items) {
-      const auto& added = set.repositories.emplace_back(TRY(ReadRepository(checker, table)));
-      rules += added.remotes.size() + added.rules.statements.size();
-      if (rules > kMaxRulesInSet) return TooManyRules();
-    }
+  size_t rules = 0;
+  for (const TomlValue& table : TRY(TablesNamed(checker, document, "repository"))) {
+    const auto& added = set.repositories.emplace_back(TRY(ReadRepository(checker, table)));
+    rules += added.remotes.size() + added.rules.statements.size();
+    if (rules > kMaxRulesInSet) return TooManyRules();
+  }
+  for (const TomlValue& table : TRY(TablesNamed(checker, document, "exception"))) {
+    const auto& added = set.exceptions.emplace_back(TRY(ReadException(checker, table)));
+    rules += added.remotes.size() + added.users.size() + added.widens.statements.size();
+    if (rules > kMaxRulesInSet) return TooManyRules();
+  }
+  if (const TomlValue* secrets = document.Find("secret")) {
+    TRY(checker.Expect(*secrets, TomlValue::Type::kTable));
+    for (const TomlValue& table : secrets->items) TRY(AddSecret(checker, table, set));
   }
   return set;
 }
@@ -114,9 +129,10 @@ Result<TeamSet> ReadTeamFile(const TomlChecker& checker, const TomlValue& docume
 }  // namespace
 
 std::vector<const PolicyFile*> TeamSet::AllPolicies() const {
-  std::vector<const PolicyFile*> files{&defaults, &locked};
+  std::vector<const PolicyFile*> files{&defaults, &locked, &trial};
+  for (const ExceptionRules& exception : exceptions) files.push_back(&exception.widens);
   for (const RepositoryRules& repository : repositories) {
-    files.insert(files.end(), {&repository.rules, &repository.locked});
+    files.insert(files.end(), {&repository.rules, &repository.locked, &repository.trial});
   }
   for (const auto& entry : named) files.push_back(&entry.second);
   return files;
@@ -132,7 +148,7 @@ Result<TeamSet> ReadTeamSet(const SetFiles& files, std::string_view directory) {
   }
   const TomlChecker checker(shown(kTeamFileName));
   const TomlValue document = TRY(ParseToml(checker.source(), team_file->second));
-  TeamSet set = TRY(ReadTeamFile(checker, document));
+  TeamSet set = TRY(ReadTeamFile(checker, document, files));
   for (const auto& [path, content] : files) {
     if (!path.starts_with("policies/") || !path.ends_with(".toml")) continue;
     const std::string_view file = RelativeTo(path, "policies");
@@ -147,6 +163,28 @@ Result<TeamSet> ReadTeamSet(const SetFiles& files, std::string_view directory) {
   const Catalogue& catalogue = *TRY(Catalogue::Get());
   for (const PolicyFile* file : set.AllPolicies()) TRY(catalogue.CheckNames(*file));
   return set;
+}
+
+std::string ExceptionRules::LastDayText() const {
+  const std::string timestamp = FormatTimestamp(last_day * kMicrosPerDay);
+  return timestamp.substr(0, timestamp.find('T'));
+}
+
+bool IsLaterVersion(std::string_view version, std::string_view other) {
+  const auto numbers = [](std::string_view text) {
+    auto parts = Mapped(Split(text, '.'), [](auto part) { return ParseInteger(part).value_or(0); });
+    while (!parts.empty() && parts.back() == 0) parts.pop_back();
+    return parts;
+  };
+  return numbers(version) > numbers(other);
+}
+
+Result<> CheckOwnVersionSuffices(const SetFiles& files) {
+  const TomlValue document = TRY(ParseToml(kTeamFileName, TextAt(files, kTeamFileName)));
+  const std::string least = TRY(ReadLeastVersion(TomlChecker(Cat(kTeamFileName)), document));
+  if (!IsLaterVersion(least, kVersion)) return {};
+  return Fail(Cat("it needs Safehouse ", least, " or later, and this is ", kVersion),
+              kUpgradeSafehouse);
 }
 
 Result<> CheckExportTarget(const ExportTarget& target) {
@@ -191,9 +229,9 @@ std::string NormalRemote(std::string_view url) {
   return normal;
 }
 
-bool MatchesAnyRemote(const RepositoryRules& repository, const Strings& normal_remotes) {
+bool MatchesAnyRemote(const Strings& patterns, const Strings& normal_remotes) {
   for (const std::string& remote : normal_remotes) {
-    for (const std::string& pattern : repository.remotes) {
+    for (const std::string& pattern : patterns) {
       if (MatchesPath(pattern, remote)) return true;
     }
   }

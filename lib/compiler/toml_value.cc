@@ -2,6 +2,8 @@
 
 #include <toml++/toml.h>
 
+#include <chrono>
+
 #include "lib/base/quoting.h"
 #include "lib/base/toml_depth.h"
 
@@ -9,6 +11,7 @@ namespace safehouse {
 namespace {
 
 constexpr size_t kMaxTextBytes = 4096;
+constexpr const char* kWriteADate = "write a day that exists, as 2027-03-01, without quotes";
 
 TomlValue ConvertNode(const toml::node& node, std::string_view key) {
   TomlValue value;
@@ -23,6 +26,11 @@ TomlValue ConvertNode(const toml::node& node, std::string_view key) {
   } else if (const auto* boolean = node.as_boolean()) {
     value.type = TomlValue::Type::kBoolean;
     value.number = boolean->get() ? 1 : 0;
+  } else if (const auto* date = node.as_date()) {
+    const std::chrono::sys_days day(std::chrono::year(date->get().year) / int{date->get().month} /
+                                    int{date->get().day});
+    value.type = TomlValue::Type::kDate;
+    value.number = day.time_since_epoch().count();
   } else if (const auto* array = node.as_array()) {
     value.type = TomlValue::Type::kArray;
     for (const toml::node& item : *array) value.items.push_back(ConvertNode(item, key));
@@ -35,8 +43,9 @@ TomlValue ConvertNode(const toml::node& node, std::string_view key) {
 }
 
 std::string_view TypeName(TomlValue::Type type) {
-  constexpr std::array<std::string_view, 6> kNames{
-      "a string", "an integer", "true or false", "a list", "a table", "a date or a fraction"};
+  constexpr std::array<std::string_view, 7> kNames{
+      "a string", "an integer", "true or false",       "a list",
+      "a table",  "a date",     "a time or a fraction"};
   return kNames.at(static_cast<size_t>(type));
 }
 
@@ -63,7 +72,9 @@ Result<TomlValue> ParseToml(std::string_view source, std::string_view content) {
     return ConvertNode(toml::parse(content), {});
   } catch (const toml::parse_error& error) {
     return Fail(Cat(source, ":", error.source().begin.line, ": ", error.description()),
-                "correct the TOML; strings need straight quotes, and lists need commas");
+                error.description().find("parsing date") != std::string_view::npos
+                    ? kWriteADate
+                    : "correct the TOML; strings need straight quotes, and lists need commas");
   }
 }
 
@@ -129,6 +140,11 @@ Result<Strings> TomlChecker::TextOrTexts(const TomlValue& value) const {
 Result<bool> TomlChecker::Flag(const TomlValue& value) const {
   TRY(Expect(value, TomlValue::Type::kBoolean));
   return value.number != 0;
+}
+
+Result<int64_t> TomlChecker::Day(const TomlValue& value) const {
+  if (value.type == TomlValue::Type::kDate) return value.number;
+  return At(value, Cat("`", value.key, "` takes a date, not ", TypeName(value.type)), kWriteADate);
 }
 
 Result<int64_t> TomlChecker::Number(const TomlValue& value, int64_t least, int64_t most) const {

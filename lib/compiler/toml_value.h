@@ -14,13 +14,13 @@ inline constexpr size_t kMaxPolicyBytes = size_t{1} << 20;
 
 // A parsed TOML document, in the order written. Keeps the parser's large header in one file.
 struct TomlValue {
-  enum class Type { kString, kInteger, kBoolean, kArray, kTable, kOther };
+  enum class Type { kString, kInteger, kBoolean, kArray, kTable, kDate, kOther };
 
   Type type = Type::kOther;
   std::string key;  // for a member of a table
   uint32_t line = 0;
   std::string text;
-  int64_t number = 0;  // a boolean is 0 or 1
+  int64_t number = 0;  // a boolean is 0 or 1, and a date counts the days since 1970
   std::vector<TomlValue> items;
 
   const TomlValue* Find(std::string_view name) const;
@@ -53,6 +53,7 @@ class TomlChecker {
   Result<Strings> Texts(const TomlValue& value) const;
   Result<Strings> TextOrTexts(const TomlValue& value) const;
   Result<bool> Flag(const TomlValue& value) const;
+  Result<int64_t> Day(const TomlValue& value) const;  // since 1970
   Result<int64_t> Number(const TomlValue& value, int64_t least, int64_t most) const;
 
  private:

@@ -39,4 +39,8 @@ inline constexpr std::string_view kUserPolicyName = "policy.toml";
 // Root-owned files that enrol a machine in a team.
 std::string_view MachineConfigDirectory();
 
+// A file that marks the state directory of `doctor`'s trials. Their refusals are staged, and their
+// HOME is not the user's, so its daemon exports nothing.
+inline constexpr std::string_view kDoctorsMark = "doctor";
+
 }  // namespace safehouse

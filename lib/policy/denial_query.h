@@ -10,7 +10,7 @@ namespace safehouse {
 inline bool IsAskedFor(const v1::DenialQuery& query, const v1::Denial& denial) {
   const std::string& wanted = query.target();
   const std::string& target = denial.target();
-  return (query.include_quiet() || !denial.quiet()) &&
+  return (query.include_quiet() || !denial.quiet()) && (denial.trial() || !query.only_trial()) &&
          (query.operations().empty() || Contains(query.operations(), denial.operation())) &&
          (wanted.starts_with('/') ? target.starts_with('/') && IsWithin(target, wanted)
                                   : target.find(wanted) != std::string::npos);

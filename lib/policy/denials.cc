@@ -111,7 +111,8 @@ JsonObject DenialToJson(const v1::Denial& denial, int64_t time_micros, std::stri
   AddFixToJson(denial, json);
   json.Bool("sensitive", denial.sensitive())
       .Bool("quiet", denial.quiet())
-      .Bool("refused", !denial.reported_change());
+      .Bool("refused", !denial.reported_change() && !denial.trial())
+      .Bool("trial", denial.trial());
   return json;
 }
 

@@ -1,5 +1,7 @@
 #include "lib/policy/details.h"
 
+#include "lib/policy/rules.h"
+
 namespace safehouse {
 
 bool IsDetail(const v1::Event& event) {
@@ -78,6 +80,20 @@ std::string DescribeRequest(const v1::BrokeredRequest& request) {
              request.status() == 0 ? "no answer" : Cat(request.status()));
 }
 
+std::string DescribeException(const v1::TeamException& exception) {
+  return Cat(exception.origin().reason(), ", until ", exception.last_day(), " (",
+             DescribeOrigin(exception.origin(), "/"), ")");
+}
+
+JsonObject ExceptionToJson(const v1::TeamException& exception) {
+  const std::string& stamp = exception.origin().team();
+  return JsonObject()
+      .Text("team", stamp.substr(0, stamp.find(' ')))
+      .Text("why", exception.origin().reason())
+      .Text("expires", exception.last_day())
+      .Texts("widens", exception.widens());
+}
+
 void AddWhatWasInForce(const v1::SessionStarted& started, JsonObject& json) {
   if (const auto& repository = started.repository(); started.has_repository()) {
     json.Object("repository", JsonObject()
@@ -93,13 +109,13 @@ void AddWhatWasInForce(const v1::SessionStarted& started, JsonObject& json) {
   json.Texts("features", started.features())
       .Texts("secrets", started.secrets())
       .Objects("teams", teams)
+      .Objects("exceptions", Mapped(started.exceptions(), ExceptionToJson))
       .Bool("undo", started.has_undo());
 }
 
-JsonObject GuaranteesToJson(const v1::SessionStarted& started) {
+JsonObject GuaranteesToJson(const google::protobuf::RepeatedPtrField<v1::Guarantee>& guarantees) {
   JsonObject json;
-  for (const v1::Guarantee& guarantee : started.guarantees())
-    json.Bool(guarantee.name(), guarantee.holds());
+  for (const v1::Guarantee& guarantee : guarantees) json.Bool(guarantee.name(), guarantee.holds());
   return json;
 }
 

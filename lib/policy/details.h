@@ -17,14 +17,18 @@ void AddDetailFields(const v1::Event& event, JsonObject& json);
 // Each path with what happened to it: "created", "changed", "deleted", "renamed" or "to".
 std::vector<std::pair<std::string_view, std::string>> ListChanges(const v1::FilesChanged& files);
 
-// "POST /v1/messages: 200"
 std::string DescribePush(const v1::Push& push);
 std::string DescribeSignature(const v1::Signature& signature);
+// "POST /v1/messages: 200"
 std::string DescribeRequest(const v1::BrokeredRequest& request);
 
-// The repository, the features, the secrets' names, the teams, and whether undo was on.
+std::string DescribeException(const v1::TeamException& exception);
+JsonObject ExceptionToJson(const v1::TeamException& exception);
+
+// The repository, the features, the secrets' names, the teams and their exceptions, and whether
+// undo was on.
 void AddWhatWasInForce(const v1::SessionStarted& started, JsonObject& json);
-JsonObject GuaranteesToJson(const v1::SessionStarted& started);
+JsonObject GuaranteesToJson(const google::protobuf::RepeatedPtrField<v1::Guarantee>& guarantees);
 void AddExitStatus(bool is_known, int status, JsonObject& json);
 
 }  // namespace safehouse

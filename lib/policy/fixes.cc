@@ -34,17 +34,13 @@ std::string QuotePath(std::string_view path, std::string_view home) {
   return Cat("~/", ShellQuote(RelativeTo(path, home)));
 }
 
-// The session says which project is meant, wherever the command is pasted.
-std::string SavedFor(std::string_view session) {
-  return Cat(session.empty() ? "" : " --session ", session, " --save project");
-}
-
-std::string GrantCommand(const v1::Policy& policy, const PathGrant& grant, std::string_view when) {
+std::string GrantCommand(const v1::Policy& policy, const PathGrant& grant, std::string_view session,
+                         bool is_live) {
   const std::string_view verb = grant.access == v1::ACCESS_WRITE  ? "write"
                                 : grant.access == v1::ACCESS_READ ? "read"
                                                                   : "connect";
   return Cat(kAllow, verb, " ", QuotePath(grant.path, policy.home()), grant.is_folder ? "/" : "",
-             when);
+             WhereToGrant(session, is_live, policy.grants_file()));
 }
 
 // On macOS these are the host's. Names there tend to change with each run, so a grant of one name
@@ -117,6 +113,13 @@ const v1::Offer* FeatureBeside(const v1::Policy& policy, const v1::FileRule& den
 
 }  // namespace
 
+std::string WhereToGrant(std::string_view session, bool is_live, std::string_view grants_file) {
+  // The session says which project is meant, wherever the command is pasted.
+  std::string options = session.empty() ? "" : Cat(" --session ", session);
+  if (!grants_file.empty()) return Cat(options, " --save ", ShellQuote(grants_file));
+  return is_live && !session.empty() ? options : options + " --save project";
+}
+
 bool IsOneTools(const Evaluator& evaluator, const std::string& folder) {
   return BaseName(folder) != ".local" && !IsWithin(evaluator.policy().workdir(), folder) &&
          !IsSensitive(evaluator, folder) &&
@@ -160,7 +163,8 @@ void SuggestFeature(const v1::Policy& policy, std::string_view feature, std::str
                               " forbids what would open this; ask whoever signs its policies"));
   }
   const v1::Offer* offer = FindOffer(policy, feature);
-  denial.set_fix(Cat(kAllow, "feature ", feature, SavedFor(session)));
+  denial.set_fix(Cat(kAllow, "feature ", feature,
+                     WhereToGrant(session, /*is_live=*/false, policy.grants_file())));
   denial.set_feature(std::string(feature));
   denial.set_cost(offer != nullptr ? offer->cost()
                                    : Cat("The session gets all that ", feature, " opens"));
@@ -212,8 +216,7 @@ void SuggestFileFix(const Evaluator& evaluator, std::string_view session, v1::De
   // Devices are bound at launch, and a Seatbelt profile cannot change once applied.
   const bool live =
       !session.empty() && !IsWithin(path, "/dev") && policy.platform() == v1::PLATFORM_LINUX;
-  denial.set_fix(GrantCommand(policy, GrantThatSuffices(evaluator, access, path),
-                              live ? Cat(" --session ", session) : SavedFor(session)));
+  denial.set_fix(GrantCommand(policy, GrantThatSuffices(evaluator, access, path), session, live));
 }
 
 void SuggestShowing(const Evaluator& evaluator, std::string_view session, v1::Denial& denial) {
@@ -225,7 +228,8 @@ void SuggestShowing(const Evaluator& evaluator, std::string_view session, v1::De
       FindOffer(policy, host_tmp) != nullptr) {
     return SuggestFeature(policy, host_tmp, session, denial);
   }
-  denial.set_fix(GrantCommand(policy, {AccessFor(denial.operation()), path}, SavedFor(session)));
+  denial.set_fix(
+      GrantCommand(policy, {AccessFor(denial.operation()), path}, session, /*is_live=*/false));
 }
 
 void AddFixToJson(const v1::Denial& denial, JsonObject& json) {

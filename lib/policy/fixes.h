@@ -20,6 +20,9 @@ struct PathGrant {
   bool is_folder = false;  // false if that is not known
 };
 
+// The options that end a fix's `safehouse allow`.
+std::string WhereToGrant(std::string_view session, bool is_live, std::string_view grants_file);
+
 // False for a folder that holds a secret, the project, or the targets of the user's dotfile links.
 bool IsOneTools(const Evaluator& evaluator, const std::string& folder);
 

@@ -1,6 +1,7 @@
 #include "lib/policy/host_rules.h"
 
 #include "lib/base/quoting.h"
+#include "lib/policy/fixes.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
 
@@ -55,7 +56,10 @@ std::string HostFix(const v1::NetworkPolicy& policy, Endpoint endpoint, const Ho
     if (lock->team().empty()) return "none: a locked rule decides this";
     return Cat("none: team ", lock->team(), " locks this; ask whoever signs its policies");
   }
-  if (verdict.reason == HostReason::kAddress) {
+  // A company's server is better named, since its address can change and may serve others too.
+  const bool is_internal = verdict.reason == HostReason::kAddress && verdict.rule == nullptr &&
+                           ScopeOf(verdict.address) == AddressScope::kPrivate;
+  if (verdict.reason == HostReason::kAddress && !is_internal) {
     endpoint = AddressEndpoint(verdict.address, endpoint.port);
   }
   const auto address = IpAddress::Parse(endpoint.host);
@@ -66,8 +70,8 @@ std::string HostFix(const v1::NetworkPolicy& policy, Endpoint endpoint, const Ho
   if (policy.mode() == v1::NETWORK_MODE_OFF) {
     return Cat("run with --net allowlist --allow-host ", target);
   }
-  return Cat("safehouse allow connect ", target,
-             session.empty() ? " --save project" : Cat(" --session ", session));
+  return Cat("safehouse allow connect ", target, is_internal ? " --private" : "",
+             WhereToGrant(session, /*is_live=*/true, policy.grants_file()));
 }
 
 }  // namespace
@@ -86,6 +90,9 @@ std::string HostRuleTarget(const v1::HostRule& rule) {
 
 bool Matches(const v1::HostRule& rule, const Endpoint& endpoint) {
   if (!MatchesHost(rule.host(), endpoint.host)) return false;
+  for (const v1::HostRule& excepted : rule.except()) {
+    if (Matches(excepted, endpoint)) return false;
+  }
   if (rule.port() != 0) return rule.port() == endpoint.port;
   return rule.deny() || endpoint.port == kHttpPort || endpoint.port == kHttpsPort;
 }

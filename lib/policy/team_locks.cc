@@ -13,10 +13,10 @@ bool IsUsersOwn(const v1::Origin& origin) {
 Failure RefuseForbidden(std::string_view what, const v1::Origin& asker, std::string_view rule,
                         const v1::Origin& lock, std::string_view home) {
   const bool names_asker = !asker.source().empty() && !IsBuiltIn(asker);
-  return Fail(Cat(what, names_asker ? Cat(" (", DescribeOrigin(asker, home), ")") : "",
-                  " is forbidden by team ", lock.team(), ": locked ", rule, " (", lock.source(),
-                  ":", lock.line(), ")"),
-              "do without it, or ask whoever signs the team's policies");
+  return Failure({Cat(what, names_asker ? Cat(" (", DescribeOrigin(asker, home), ")") : "",
+                      " is forbidden by team ", lock.team(), ": locked ", rule, " (", lock.source(),
+                      ":", lock.line(), ")"),
+                  "do without it, or ask whoever signs the team's policies", kRefusedByTeam});
 }
 
 Result<> JudgeAgainstLock(const v1::FileRule& grant, const v1::FileRule& lock,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <string_view>
 
 #include "lib/base/result.h"
@@ -16,6 +17,9 @@ inline bool IsTeamLock(const v1::FileRule& rule) {
   return rule.locked() && rule.effect() == v1::FileRule::DENY && !rule.only_if_secret() &&
          !rule.origin().team().empty();
 }
+
+// The code of an error by which a team refuses a launch. No system call fails with it.
+inline constexpr int kRefusedByTeam = EDOM;
 
 Failure RefuseForbidden(std::string_view what, const v1::Origin& asker, std::string_view rule,
                         const v1::Origin& lock, std::string_view home);

@@ -1,23 +1,15 @@
 // Every command, in the order of its name. Parsing, --help, completions and dispatch follow from
 // it.
-#include "lib/term/command.h"
+#include "lib/term/command_table.h"
+
+#include <algorithm>
 
 namespace safehouse {
 namespace {
 
-constexpr Option kJson{"json", "", "Print JSON: one object a line"};
-constexpr Option kYes{"yes", "", "Do not ask first"};
-constexpr Option kSession{"session", "ID|last", "Only that session"};
-constexpr Option kSince{"since", "TIME",
-                        "Only from then on: 10m, 2h, 7d, 14:02, or an RFC 3339 time"};
-constexpr Option kUntil{"until", "TIME", "Only up to then"};
-constexpr Option kDirectory{"dir", "DIR", "Only sessions that worked in DIR or under it"};
 constexpr Option kSkipConflicts{"skip-conflicts", "",
                                 "Leave each conflict as it is, and do the rest"};
 constexpr Option kDryRun{"dry-run", "", "Show what it would do, and change nothing"};
-constexpr Option kClient{"client", "claude-desktop|claude-code|cursor|vscode|codex",
-                         "Only this program's configuration"};
-
 // Those that shape a policy, and then a command's own.
 std::vector<Option> WithPolicyOptions(std::initializer_list<Option> own) {
   std::vector<Option> options{
@@ -55,12 +47,13 @@ std::string_view Command::program() const {
   if (name == "history" || name == "undo" || name == "redo") return "safehouse-undo";
   if (name == "dashboard") return "safehouse-dashboard";
   if (group() == "mcp") return "safehouse-mcp";
-  const Strings authoring{"policy check", "team keygen", "team rotate", "team sign"};
+  const Strings authoring{"policy check", "team keygen", "team preview", "team rotate",
+                          "team sign"};
   return Contains(authoring, name) ? "safehouse-policy" : kCommandsProgram;
 }
 
 std::vector<Command> AllCommands() {
-  return {
+  std::vector<Command> commands{
       {.name = "allow",
        .operands = "read|write|connect|feature TARGET",
        .summary = "Grant a path or a host to a running session, or keep the grant in a policy",
@@ -70,7 +63,9 @@ std::vector<Command> AllCommands() {
            "Saving to a project approves this grant, and no other edit to its file.\n"
            "A feature is saved, and holds from the next session on.",
        .options = {{"session", "ID|last", "Grant it to that session, at once"},
-                   {"save", "user|project", "Add it to your policy.toml or to .safehouse.toml"},
+                   {"save", "user|project|FILE",
+                    "Add it to your policy.toml, .safehouse.toml or FILE"},
+                   {"private", "", "The host may have a private address, as a company's does"},
                    {"workdir", "DIR", "The project to save in (default: as for `run`)"},
                    kJson},
        .examples = {{"safehouse allow read ~/src/lib --session last", "no restart needed"},
@@ -89,27 +84,6 @@ std::vector<Command> AllCommands() {
        .examples = {{"safehouse ask read ../lib --reason 'It has the API types'", "for a folder"},
                     {"safehouse ask connect pypi.org --reason 'To install pytest'", "for a host"}},
        .yields_to_program = true},
-      {.name = "audit export",
-       .summary = "Print the audit log as JSON Lines or CSV",
-       .options = {{"format", "jsonl|csv", "Default: jsonl"},
-                   kSession,
-                   kSince,
-                   kUntil,
-                   kDirectory,
-                   {"after", "NUMBER", "Only the records after that one"},
-                   kJson},
-       .examples = {{"safehouse audit export --format csv > audit.csv", "for a spreadsheet"},
-                    {"safehouse audit export --after 812", "what is new since the last export"}}},
-      {.name = "audit verify",
-       .summary = "Check the audit log's hash chain, and print its head",
-       .details =
-           "Exits with 1 and names the first record that is altered, missing or out of order.\n"
-           "Only a head that you kept elsewhere shows that the whole log was not rewritten.",
-       .options = {{"head", "NUMBER:HASH",
-                    "A head printed earlier, which the log must still contain"},
-                   kJson},
-       .examples = {{"safehouse audit verify", "check, and print the head to keep"},
-                    {"safehouse audit verify --head 812:9f86...", "check against a kept head"}}},
       {.name = "changes apply",
        .operands = "[ID|last [PATH...]]",
        .summary = "Bring a copy's changes into the project",
@@ -185,7 +159,9 @@ std::vector<Command> AllCommands() {
        .is_group_default = true},
       {.name = "daemon stop",
        .summary = "Stop the daemon",
-       .details = "Running sessions stay confined, and their denials wait on disk.",
+       .details =
+           "Running sessions stay confined, and their denials wait on disk. Records that wait\n"
+           "for a collector get five seconds to be delivered.",
        .options = {kJson},
        .examples = {{"safehouse daemon stop", "stop it until it is next needed"}}},
       {.name = "daemon uninstall",
@@ -210,9 +186,12 @@ std::vector<Command> AllCommands() {
                    {"target", "PATH|TEXT", "Only PATH and what is under it, or targets with TEXT"},
                    {"limit", "N", "The latest N; 0 for all (default: 20, with --json 1000)"},
                    {"all", "", "Add the routine probes that modules mark as quiet"},
+                   {"trial", "", "Only what a team's [trial] would have refused"},
+                   {"summary", "", "Group by target and rule, the commonest first"},
                    {"follow", "", "Go on printing denials as they happen"},
                    kJson},
        .examples = {{"safehouse denials --session last", "why the last run failed"},
+                    {"safehouse denials --summary --since 7d", "what gets refused most this week"},
                     {"safehouse denials --dir . --follow", "watch this project's agents"},
                     {"safehouse denials --since 7d --target ~/.ssh", "who tried your keys"}}},
       {.name = "doctor",
@@ -235,29 +214,6 @@ std::vector<Command> AllCommands() {
        .examples = {{"safehouse history", "what the agent did, step by step"},
                     {"safehouse history --step 3 --diff", "what one step changed"}},
        .yields_to_program = true},
-      {.name = "mcp list",
-       .summary = "Show which local MCP servers run unconfined",
-       .details =
-           "Reads the configuration of Claude Desktop, Claude Code, Cursor, VS Code and\n"
-           "Codex: the user's, and that of the project in the current directory.\n"
-           "A wrapped server is `loose` if its policy opens HOME, a sensitive path or a way out.",
-       .options = {kClient, kJson},
-       .examples = {{"safehouse mcp list", "every server that is started as a command"}},
-       .is_group_default = true},
-      {.name = "mcp unwrap",
-       .operands = "[NAME...]",
-       .summary = "Give wrapped MCP servers their own command back",
-       .details = "Their policies are kept, for the next `mcp wrap`.",
-       .options = {{"all", "", "Every wrapped server"}, kClient, kJson},
-       .examples = {{"safehouse mcp unwrap --all", "before uninstalling Safehouse"}}},
-      {.name = "mcp wrap",
-       .operands = "[NAME...]",
-       .summary = "Confine MCP servers, each under a policy of its own",
-       .details = "Changes only the server's command and arguments, after saving a backup.\n"
-                  "Quit the program first: it may write its configuration back.",
-       .options = {{"all", "", "Every server that is not yet wrapped"}, kClient, kJson},
-       .examples = {{"safehouse mcp wrap github", "confine that server wherever it is configured"},
-                    {"safehouse mcp wrap --all --client claude-desktop", "all of one program's"}}},
       {.name = "policy approve",
        .operands = "[FILE]",
        .summary = "Review what a project's .safehouse.toml would open, and approve it",
@@ -371,38 +327,6 @@ std::vector<Command> AllCommands() {
                      "In a monorepo: git, and the other packages"},
                     {"safehouse run --copy -- claude", "Nothing changes until `changes apply`"},
                     {"safehouse run --net off -- npm test", "No network at all"}}},
-      {.name = "secret list",
-       .summary = "Show the secrets and where each may go, never their values",
-       .options = {kJson},
-       .examples = {{"safehouse secret list", "One line a secret"}},
-       .is_group_default = true},
-      {.name = "secret remove",
-       .operands = "NAME",
-       .summary = "Forget a secret",
-       .examples = {{"safehouse secret remove github", "Deletes its value and its binding"}}},
-      {.name = "secret set",
-       .operands = "NAME",
-       .summary = "Keep a key that sessions can use and cannot read",
-       .details = "The value comes from standard input or a prompt. A session run with --secret "
-                  "NAME gets\n"
-                  "a placeholder, and the real value is put in its place only in the named header, "
-                  "to the\n"
-                  "named hosts, over verified TLS. The names anthropic, openai, gemini and github "
-                  "need no\n"
-                  "options.",
-       .options = {{"env", "VAR", "The variable that holds the placeholder; repeatable"},
-                   {"host", "HOST[:PORT]", "A server that may receive the value; repeatable"},
-                   {"header", "NAME", "The header that carries it (default: Authorization)"},
-                   {"method", "METHOD", "Only for requests with this method; repeatable"},
-                   {"path", "PATH", "Only for this path and those under it; repeatable"},
-                   {"command", "COMMAND", "Get the value from this command at each launch"},
-                   {"store", "keyring|file", "Where to keep it (default: the keyring, if any)"},
-                   {"base-url-env", "VAR",
-                    "Set VAR to a URL of the first host that needs no certificate"}},
-       .examples = {{"safehouse secret set anthropic", "Asks for the key"},
-                    {"safehouse secret set github --command 'gh auth token'", "Stores no value"},
-                    {"safehouse secret set ci --env CI_TOKEN --host ci.example.com --method GET",
-                     "A token that sessions can only read with"}}},
       {.name = "sessions list",
        .summary = "List running and past sessions",
        .details = "A session is `lost` if its warden was killed, and `failed` if it never began.",
@@ -457,65 +381,6 @@ std::vector<Command> AllCommands() {
        .examples = {{"eval \"$(safehouse shell-init bash)\"", "at the end of ~/.bashrc"},
                     {"eval \"$(safehouse shell-init zsh)\"", "in ~/.zshrc, after compinit"},
                     {"safehouse shell-init fish | source", "in ~/.config/fish/config.fish"}}},
-      {.name = "team export",
-       .operands = "URL|off",
-       .summary = "Send your audit log, from now on, to an OTLP/HTTP receiver of your own",
-       .options = {{"header", "NAME=VALUE", "Send this header too; repeatable"},
-                   {"detail", "", "Also send each command, changed file, request and address"},
-                   kJson},
-       .examples = {{"safehouse team export http://localhost:4318", "to a local collector"},
-                    {"safehouse team export off", "stop; a team's export goes on"}}},
-      {.name = "team init",
-       .operands = "DIR",
-       .summary = "Start a team's policy set",
-       .options = {{"name", "NAME", "The team's name (default: the directory's)"}, kJson},
-       .examples = {{"safehouse team init acme", "write acme/team.toml"}}},
-      {.name = "team join",
-       .operands = "SOURCE",
-       .summary = "Put a team's signed policy set in force, and keep it synced",
-       .details =
-           "SOURCE is a git URL (URL#BRANCH and URL#BRANCH:FOLDER work too), an https URL or\n"
-           "a directory. Get the key from the team's lead, not from the source.",
-       .options = {{"key", "KEY.pub", "The team's public key: its file, or its line of base64"},
-                   kJson},
-       .examples = {{"safehouse team join git@example.com:acme/policies.git --key acme.pub",
-                     "through your own git and credentials"}}},
-      {.name = "team keygen",
-       .operands = "KEY",
-       .summary = "Make a signing key, KEY and KEY.pub, in minisign's formats",
-       .options = {{"no-passphrase", "", "Ask for none, even on a terminal"}, kJson},
-       .examples = {{"safehouse team keygen ~/.ssh/acme",
-                     "in a folder that sessions cannot read"}}},
-      {.name = "team leave",
-       .operands = "NAME",
-       .summary = "Leave a team, unless this machine is enrolled in it",
-       .options = {kJson},
-       .examples = {{"safehouse team leave acme", "new sessions go without its set"}}},
-      {.name = "team rotate",
-       .operands = "DIR",
-       .summary = "Hand a set over to a new key, by a statement that the old one signs",
-       .details = "Raise `version` first, and afterwards sign the set with the new key.",
-       .options = {{"key", "OLD", "The secret key so far"},
-                   {"to", "NEW.pub", "The new public key"},
-                   kJson},
-       .examples = {{"safehouse team rotate acme --key old --to new.pub",
-                     "members follow at their next sync"}}},
-      {.name = "team sign",
-       .operands = "DIR",
-       .summary = "Check a set, and sign it as a whole",
-       .details = "Off a terminal, the key's passphrase is read from standard input.",
-       .options = {{"key", "KEY", "The secret key"}, kJson},
-       .examples = {{"safehouse team sign acme --key ~/.ssh/acme", "then commit and push"}}},
-      {.name = "team status",
-       .summary = "Show each team's version, age and locks, and what leaves this machine",
-       .options = {kJson},
-       .examples = {{"safehouse team status", "see which set binds your sessions"}},
-       .is_group_default = true},
-      {.name = "team sync",
-       .operands = "[NAME]",
-       .summary = "Fetch your teams' sets now, as the daemon does in the background",
-       .options = {kJson},
-       .examples = {{"safehouse team sync", "take up a version that was just published"}}},
       {.name = "undo",
        .operands = "[PATH...]",
        .summary = "Take back what a session did to the project's files",
@@ -553,6 +418,9 @@ std::vector<Command> AllCommands() {
                     {"safehouse why connect example.com:443 --session last",
                      "Under the policy of the latest session"}}},
   };
+  for (Command& command : AdministrationCommands()) commands.push_back(std::move(command));
+  std::ranges::sort(commands, {}, &Command::name);
+  return commands;
 }
 
 }  // namespace safehouse

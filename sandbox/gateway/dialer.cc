@@ -4,6 +4,7 @@
 
 #include "sandbox/gateway/io/sockets.h"
 #include "sandbox/gateway/wire/credentials.h"
+#include "sandbox/gateway/wire/http_message.h"
 #include "sandbox/gateway/wire/machine_lists.h"
 
 namespace safehouse::gateway {
@@ -99,8 +100,9 @@ Result<Addresses> KeepAllowed(Session& session, const v1::NetworkPolicy& policy,
   return addresses;
 }
 
-Task<Result<StreamPtr>> ConnectUpstream(Session& session, const v1::UpstreamProxy& upstream,
-                                        Endpoint endpoint, bool plain_http) {
+Task<Result<StreamPtr>> ConnectUpstream(Session& session, const Stream& client,
+                                        const v1::UpstreamProxy& upstream, Endpoint endpoint,
+                                        bool plain_http) {
   const Endpoint proxy{upstream.host(), static_cast<uint16_t>(upstream.port())};
   const Addresses addresses = co_await Resolve(session, proxy.host, false);
   auto stream = co_await ConnectToAny(session, proxy, addresses);
@@ -108,6 +110,8 @@ Task<Result<StreamPtr>> ConnectUpstream(Session& session, const v1::UpstreamProx
   if (plain_http) co_return stream;
   (*stream)->SetDeadline(3 * session.stall_limit());
   const auto tunnel = co_await RequestTunnel(**stream, endpoint, upstream.credentials());
+  if (!tunnel && tunnel.error().system_code == EACCES)
+    co_return session.RefuseLogin(client, endpoint);
   if (!tunnel) co_return Failure(tunnel.error());
   (*stream)->SetDeadline(kForever);
   co_return stream;
@@ -143,7 +147,7 @@ Task<Result<StreamPtr>> Dial(Session& session, const Stream& client, Endpoint en
   if (upstream == nullptr) {
     stream = co_await ConnectToAny(session, endpoint, *allowed);
   } else {
-    stream = co_await ConnectUpstream(session, *upstream, endpoint, plain_http);
+    stream = co_await ConnectUpstream(session, client, *upstream, endpoint, plain_http);
   }
   if (stream) {
     (*stream)->traffic = &session.TrafficTo(endpoint);
@@ -167,7 +171,8 @@ Task<Result<>> RequestTunnel(Stream& proxy, Endpoint endpoint, std::string crede
   if (received && response.head().status / 100 == 2) co_return Result<>();
   const std::string answer =
       received ? Cat(response.head().status, " ", response.head().reason) : received.error().cause;
-  co_return Fail(Cat("the proxy did not connect to ", request.target, ": ", answer));
+  co_return Failure({Cat("the proxy did not connect to ", request.target, ": ", answer), "",
+                     response.head().status == kProxyWantsLogin ? EACCES : 0});
 }
 
 Task<Result<>> ReceiveHead(Stream& stream, HttpReader& reader) {

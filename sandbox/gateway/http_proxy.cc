@@ -210,6 +210,10 @@ Task<Result<HttpConnection::After>> HttpConnection::ReturnResponse(HttpReader& r
     const bool upgrades = response.head().status == kSwitchingProtocols;
     if (step && upgrades && !may_upgrade) step = Fail("it switched protocols unasked");
     if (!step) co_return Fail(Cat("no valid answer from the server: ", step.error().cause));
+    if (response.head().status == kProxyWantsLogin && !server_route_.tls &&
+        UpstreamFor(session_, server_route_.endpoint, true) != nullptr) {
+      co_return session_.RefuseLogin(client_, server_route_.endpoint);
+    }
     response_begun_ = true;
     if (upgrades || response.head().status / 100 != 1) RecordBrokered(response.head().status);
     step = co_await Forward(response, *server_, client_, kResponsePatience);

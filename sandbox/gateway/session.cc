@@ -73,6 +73,13 @@ Failure Session::Refuse(const Stream& client, std::string_view action, std::stri
   return Failure({error.cause, error.fix, EACCES});
 }
 
+Failure Session::RefuseLogin(const Stream& client, const Endpoint& endpoint) {
+  return Refuse(
+      client, "proxy", endpoint.ToString(),
+      {"this machine's proxy wants a user name and a password that it accepts (HTTP 407)",
+       "correct them in HTTPS_PROXY and HTTP_PROXY, outside, and start the session again"});
+}
+
 Task<Result<std::shared_ptr<const v1::NetworkPolicy>>> Session::Admit(const Stream& client,
                                                                       Endpoint endpoint) {
   const HostVerdict verdict = DecideHost(policy(), endpoint);

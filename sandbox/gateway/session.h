@@ -36,6 +36,8 @@ class Session {
   Failure Refuse(const Stream& client, const Endpoint& endpoint, const HostVerdict& verdict);
   Failure Refuse(const Stream& client, std::string_view action, std::string_view target,
                  const Error& error);
+  // The machine's own proxy has turned the gateway away.
+  Failure RefuseLogin(const Stream& client, const Endpoint& endpoint);
 
   // Has the warden ask the person about an endpoint that is merely not listed. True if it may be
   // reached after all. Otherwise `denial`, if there is one, has been recorded.

@@ -3,6 +3,7 @@
 #include "sandbox/gateway/dialer.h"
 #include "sandbox/gateway/http_proxy.h"
 #include "sandbox/gateway/io/relay.h"
+#include "sandbox/gateway/wire/http_message.h"
 #include "sandbox/gateway/wire/opening.h"
 
 namespace safehouse::gateway {
@@ -59,9 +60,11 @@ Task<> ServeBrokered(Session& session, Stream& client, Route route, StreamPtr se
     co_await ServeTunnelledRequests(session, client, route, std::move(server));
     co_return;
   }
-  const Error error{Cat("the program did not accept the broker: ", secured.error().cause),
-                    "make it trust $SAFEHOUSE_CA_BUNDLE, or see --base-url-env in "
-                    "`safehouse secret set --help`"};
+  Error error{Cat("the program did not accept the broker: ", secured.error().cause),
+              "make it trust $SAFEHOUSE_CA_BUNDLE, or see --base-url-env in "
+              "`safehouse secret set --help`"};
+  if (secured.error().cause.find("no application protocol") != std::string::npos)
+    error = {kSpeaksHttp2, kAvoidHttp2};
   session.Refuse(client, "tunnel", route.endpoint.ToString(), error);
 }
 

@@ -1,46 +1,17 @@
 #include "sandbox/guard/push_rules.h"
 
-#include <fnmatch.h>
-
+#include "lib/policy/branch_rules.h"
 #include "lib/policy/rules.h"
 #include "sandbox/guard/git_protocol.h"
 
 namespace safehouse {
 namespace {
 
-constexpr std::string_view kBranchPrefix = "refs/heads/";
 // The person must be able to read all that a yes allows.
 constexpr size_t kLongestDeed = 600;
 
-struct Objection {
-  std::string rule;
-  bool is_locked = false;
-};
-
-// A server's file system may not tell MAIN from main.
-bool NamesBranch(const v1::GitPolicy::Branches& list, const std::string& branch, int flags) {
-  return std::ranges::any_of(list.patterns(), [&](const std::string& pattern) {
-    return fnmatch(pattern.c_str(), branch.c_str(), flags) == 0;
-  });
-}
-
-Objection ObjectionOfPolicy(const std::string& branch, const v1::GitPolicy& policy) {
-  Objection objection;
-  const auto object = [&](const v1::GitPolicy::Branches& list, std::string_view why) {
-    if (objection.is_locked) return;
-    objection = {Cat(branch, why, " (", DescribeOrigin(list.origin(), "/"), ")"), list.locked()};
-  };
-  for (const auto& list : policy.push()) {
-    if (!NamesBranch(list, branch, 0)) object(list, " is not in [git] push");
-  }
-  for (const auto& list : policy.protect()) {
-    if (NamesBranch(list, branch, FNM_CASEFOLD)) object(list, " is a protected branch");
-  }
-  return objection;
-}
-
-Objection ObjectionTo(const v1::RefUpdate& update, const RemoteRefs& remote,
-                      const v1::BrokerJob& job) {
+PushObjection ObjectionTo(const v1::RefUpdate& update, const RemoteRefs& remote,
+                          const v1::BrokerJob& job) {
   const std::string& ref = update.ref();
   if (ref.starts_with("refs/tags/")) return {Cat(ref.substr(ref.find('/', 5) + 1), " is a tag")};
   // Through either of these, a server may move a locked branch.
@@ -50,7 +21,7 @@ Objection ObjectionTo(const v1::RefUpdate& update, const RemoteRefs& remote,
   if (remote.aliases.contains(ToLower(ref)))
     return {Cat(ref, " is another name for a branch"), has_lock};
   const std::string branch = ref.substr(kBranchPrefix.size());
-  if (Objection objection = ObjectionOfPolicy(branch, job.policy()); !objection.rule.empty())
+  if (PushObjection objection = ObjectionToBranch(branch, job.policy()); !objection.rule.empty())
     return objection;
   const auto is_alike = [&](const std::string& other) { return ToLower(other) == ToLower(ref); };
   // Where the server names no default, this push may be choosing it.
@@ -95,9 +66,9 @@ std::optional<v1::BrokerReport::Refusal> JudgePush(const v1::PushCommands& comma
                                                    const v1::BrokerJob& job,
                                                    std::string_view repository) {
   Strings deeds;
-  Objection gravest;
+  PushObjection gravest;
   for (const v1::RefUpdate& update : commands.updates()) {
-    Objection objection = ObjectionTo(update, remote, job);
+    PushObjection objection = ObjectionTo(update, remote, job);
     // With one of these, a server may merge the branch or skip its checks.
     if (const bool has_lock = LocksBranches(job.policy());
         !commands.options().empty() && (objection.rule.empty() || has_lock))

@@ -6,6 +6,7 @@
 #include "lib/ipc/handover.h"
 #include "lib/policy/rules.h"
 #include "lib/policy/secret_content.h"
+#include "lib/policy/team_locks.h"
 #include "sandbox/launch/git_environment.h"
 #include "sandbox/launch/git_stand_ins.h"
 #include "sandbox/launch/inherited.h"
@@ -57,6 +58,11 @@ void DescribeWhatIsInForce(const ResolvedPolicy& resolution, v1::SessionStarted&
   for (const v1::SecretBinding& secret : policy.network().secrets())
     session.add_secrets(secret.name());
   *session.mutable_teams() = policy.teams();
+  for (v1::TeamException exception : policy.exceptions()) {
+    exception.clear_files();
+    exception.clear_hosts();
+    *session.add_exceptions() = std::move(exception);
+  }
   // The warden adds the rest, while we are busy.
   if (policy.git_directories().empty() || FileType(JoinPath(policy.workdir(), ".git")) == 0) return;
   const auto& remotes = resolution.options().request.remote_urls();
@@ -87,9 +93,9 @@ Result<> CheckRequirements(const v1::Policy& policy, const Guarantees& guarantee
   for (const GuaranteeStatus& guarantee : guarantees) {
     for (const v1::Requirement& requirement : policy.requirements()) {
       if (guarantee.holds || requirement.guarantee() != guarantee.name) continue;
-      return Fail(Cat(DescribeOrigin(requirement.origin(), policy.home()), " requires `",
-                      guarantee.name, "`, but ", guarantee.gap),
-                  guarantee.fix);
+      return Failure({Cat(DescribeOrigin(requirement.origin(), policy.home()), " requires `",
+                          guarantee.name, "`, but ", guarantee.gap),
+                      guarantee.fix, requirement.origin().team().empty() ? 0 : kRefusedByTeam});
     }
   }
   return {};

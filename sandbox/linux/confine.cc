@@ -6,6 +6,7 @@
 #include "lib/base/diagnostics.h"
 #include "lib/ipc/handover.h"
 #include "lib/policy/features.h"
+#include "lib/policy/trial.h"
 #include "sandbox/launch/granted_places.h"
 #include "sandbox/launch/inherited.h"
 #include "sandbox/linux/capabilities.h"
@@ -42,10 +43,15 @@ const v1::FileRule* FindDenyAmongWrites(const v1::Policy& policy) {
 }
 
 // Without FUSE the syscall handler is the only witness of any refusal, and makes granted files.
-Observation ObservationFor(const KernelFeatures& features, const v1::Policy& policy) {
+Observation ObservationFor(const KernelFeatures& features, const ResolvedPolicy& resolution) {
+  const v1::Policy& policy = resolution.policy();
   if (!features.listener) return Observation::kNone;
   if (features.tier != v1::TIER_FULL) return Observation::kReadsAndWrites;
-  if (!HasFeature(policy, Feature::kFastWrites)) return Observation::kWrites;
+  // A mask would show a trial each read too, but it would change what programs see.
+  if (TrialLocksOpenPath(resolution.evaluator(), v1::ACCESS_READ)) return Observation::kOpens;
+  if (!HasFeature(policy, Feature::kFastWrites) ||
+      TrialLocksOpenPath(resolution.evaluator(), v1::ACCESS_WRITE))
+    return Observation::kWrites;
   const v1::FileRule* deny = FindDenyAmongWrites(policy);
   if (deny == nullptr) return Observation::kRareCalls;
   PrintWarning(Cat(NameOf(Feature::kFastWrites), " is off, for the sake of ",
@@ -116,7 +122,7 @@ Result<> ConfineWithMounts(Launch& launch, const KernelFeatures& features, FuseM
   v1::WardenSetup setup;
   for (const auto& [path, mount] : plan.table.mounts()) *setup.add_mounts() = mount;
   setup.mutable_rename_guards()->Assign(plan.rename_guards.begin(), plan.rename_guards.end());
-  const Observation observation = ObservationFor(features, resolution.policy());
+  const Observation observation = ObservationFor(features, resolution);
   TRY(Announce(launch, features, observation, setup,
                fuse.device ? std::vector{fuse.device.get()} : std::vector<int>()));
   // With our copy closed, a warden that dies fails our requests instead of leaving them waiting.
@@ -156,7 +162,7 @@ Result<> ConfineWithLandlockAlone(Launch& launch, const KernelFeatures& features
   CreateInitialFiles(resolution);
   const v1::Policy& policy = resolution.policy();
   TRY(launch.warden.SendPolicy(policy));
-  const Observation observation = ObservationFor(features, policy);
+  const Observation observation = ObservationFor(features, resolution);
   TRY(Announce(launch, features, observation, setup, {}));
   const UniqueFd info = TRY(OpenFile(setup.info_directory(), O_PATH | O_DIRECTORY));
   TRY(FillInfoDirectory(launch, info.get(), setup.info_directory(),

@@ -112,7 +112,7 @@ Observation LeastThatShows(CallKind kind) {
 
 void Observe(FilterBuilder& filter, const ObservedCall& call, Observation observation) {
   if (observation < LeastThatShows(call.kind)) return;
-  if (call.kind == CallKind::kOpen && observation != Observation::kReadsAndWrites) {
+  if (call.kind == CallKind::kOpen && observation < Observation::kOpens) {
     for (const uint64_t bit : std::initializer_list<uint64_t>{O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) {
       filter.Add(SCMP_ACT_NOTIFY, call.number, {HasBits(call.flags, bit, bit)});
     }

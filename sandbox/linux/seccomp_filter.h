@@ -16,6 +16,7 @@ enum class Observation {
   kNone,
   kRareCalls,  // execs, sockets, signals, and making folders, links and new names
   kWrites,
+  kOpens,
   kReadsAndWrites,
 };
 

@@ -56,6 +56,13 @@ void SurveySettingsFolders(Follower& follower);
 // link, one of git's hooks, and a secret with no host left.
 Result<> RefuseLockedGrants(const ResolvedPolicy& resolution);
 
+// Does the same for a team's trial, as an objection, and follows the links in its paths.
+void ResolveTrial(ResolutionDraft& draft);
+
+// The binding of each secret that the launch asks for. A team's binding counts only where the
+// member has accepted its hosts, so no set can send a stored value somewhere new.
+Result<std::vector<v1::SecretBinding>> ChooseSecrets(ResolutionDraft& draft);
+
 // Adds to the allowlist the servers that the `approved` URLs really lead to, by the user's own
 // `insteadOf` and ssh aliases. No file counts that a session could have written.
 void AllowRenamedRemotes(ResolutionDraft& draft, const Strings& approved);

@@ -15,6 +15,7 @@
 #include "sandbox/resolve/editors.h"
 #include "sandbox/resolve/environment.h"
 #include "sandbox/resolve/follower.h"
+#include "sandbox/resolve/launch_history.h"
 #include "sandbox/resolve/options/repository_root.h"
 #include "sandbox/resolve/options/run_defaults.h"
 #include "sandbox/resolve/passes.h"
@@ -94,10 +95,9 @@ void WarnOfPolicyAbove(ResolutionDraft& draft, const GitLayout& git) {
 }
 
 Result<> ResolveNetwork(ResolutionDraft& draft) {
-  const auto& secrets = draft.options().request.secrets();
   const int rules = draft.policy().files_size();
-  TRY(CompleteNetworkPolicy(draft.mutable_policy(), {secrets.begin(), secrets.end()},
-                            draft.options().locations));
+  const std::vector<v1::SecretBinding> secrets = TRY(ChooseSecrets(draft));
+  TRY(CompleteNetworkPolicy(draft.mutable_policy(), secrets, draft.options().locations));
   AllowEditors(draft);
   OfferKeyToCodex(draft.options().command, draft.mutable_policy());
   if (draft.policy().files_size() != rules) draft.Reindex();
@@ -147,6 +147,10 @@ Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()
     request.clear_remote_urls();
     for (const std::string& url : remote_urls) request.add_remote_urls(WithoutCredentials(url));
     request.set_git_directory(git.common_directory);
+    request.set_remotes_may_be_planted(
+        !remote_urls.empty() && !SessionMayHavePlaced(chosen.locations.state_directory,
+                                                      JoinPath(git.common_directory, "config"))
+                                     .empty());
     request.clear_submodule_urls();
     for (const std::string& url : SubmoduleUrls(request.workdir(), remote_urls))
       request.add_submodule_urls(WithoutCredentials(url));
@@ -161,6 +165,10 @@ Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()
   }));
   const Strings approved(compiled->approved_remotes().begin(), compiled->approved_remotes().end());
   ResolutionDraft draft(std::move(options), std::move(compiled));
+  if (const std::string file = McpServersPolicy(draft.options()); !file.empty()) {
+    draft.mutable_policy().set_grants_file(file);
+    draft.mutable_policy().mutable_network()->set_grants_file(file);
+  }
 
   // 1. The rules that only the client can make.
   KeepHomeClosed(draft);
@@ -172,6 +180,7 @@ Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()
   // 2. Links, so that every rule so far has a twin where the kernel will judge it.
   const UnfollowedLinks unfollowed = ResolveLinks(draft);
   TRY(RefuseLockedGrants(draft));
+  ResolveTrial(draft);
   Follower follower(draft);
   SurveySettingsFolders(follower);
   FollowDotfileLinks(follower);

@@ -32,6 +32,7 @@ class ResolvedPolicy {
   const Evaluator& evaluator() const { return *evaluator_; }
   const LaunchOptions& options() const { return options_; }
   const auto& warnings() const { return compiled_->warnings(); }
+  const v1::CompileResponse& compiled() const { return *compiled_; }
   const Redirects& redirects() const { return redirects_; }
   const Environment& environment() const { return environment_; }
   std::string search_path() const {

@@ -37,12 +37,13 @@ Result<> JudgeGitGrant(const v1::Policy& policy, const v1::FileRule& grant, cons
   return {};
 }
 
-Result<> JudgeResolvedGrant(const ResolvedPolicy& resolution, v1::FileRule grant) {
+Result<> JudgeResolvedGrant(const ResolvedPolicy& resolution, const v1::Policy& ceiling,
+                            v1::FileRule grant) {
   const v1::Policy& policy = resolution.policy();
   const ResolvedPath& resolved = resolution.Followed(grant.path());
   grant.set_path(resolved.path);
-  if (const v1::Origin* ban = FindHooksBan(policy)) TRY(JudgeGitGrant(policy, grant, *ban));
-  for (const v1::FileRule& lock : policy.files()) {
+  if (const v1::Origin* ban = FindHooksBan(ceiling)) TRY(JudgeGitGrant(policy, grant, *ban));
+  for (const v1::FileRule& lock : ceiling.files()) {
     if (IsTeamLock(lock) && (lock.via_link() || !resolved.links.empty())) {
       TRY(JudgeAgainstLock(grant, lock, policy.home()));
     }
@@ -62,6 +63,19 @@ Result<> JudgeSecret(const v1::Policy& policy, const v1::SecretBinding& secret) 
   return verdict;
 }
 
+// `ceiling` is the policy itself, or its trial.
+Result<> JudgeResolved(const ResolvedPolicy& resolution, const v1::Policy& ceiling) {
+  for (const v1::FileRule& rule : resolution.policy().files()) {
+    if (rule.effect() == v1::FileRule::ALLOW && !rule.via_link() && IsUsersOwn(rule.origin())) {
+      TRY(JudgeResolvedGrant(resolution, ceiling, rule));
+    }
+  }
+  for (const v1::SecretBinding& secret : resolution.policy().network().secrets()) {
+    TRY(JudgeSecret(ceiling, secret));
+  }
+  return {};
+}
+
 }  // namespace
 
 void LockGitGuards(ResolutionDraft& draft) {
@@ -76,17 +90,25 @@ void LockGitGuards(ResolutionDraft& draft) {
 }
 
 Result<> RefuseLockedGrants(const ResolvedPolicy& resolution) {
-  const v1::Policy& policy = resolution.policy();
-  if (policy.teams().empty()) return {};
-  for (const v1::FileRule& rule : policy.files()) {
-    if (rule.effect() == v1::FileRule::ALLOW && !rule.via_link() && IsUsersOwn(rule.origin())) {
-      TRY(JudgeResolvedGrant(resolution, rule));
-    }
+  if (resolution.policy().teams().empty()) return {};
+  return JudgeResolved(resolution, resolution.policy());
+}
+
+void ResolveTrial(ResolutionDraft& draft) {
+  if (!draft.policy().has_trial()) return;
+  v1::Policy& trial = *draft.mutable_policy().mutable_trial();
+  for (int i = 0, count = trial.files_size(); i < count; ++i) {
+    const std::string& target = draft.Followed(trial.files(i).path()).path;
+    if (target == trial.files(i).path()) continue;
+    v1::FileRule twin = trial.files(i);
+    twin.set_path(target);
+    twin.set_via_link(true);
+    *trial.add_files() = std::move(twin);
   }
-  for (const v1::SecretBinding& secret : policy.network().secrets()) {
-    TRY(JudgeSecret(policy, secret));
+  const Result<> verdict = JudgeResolved(draft, trial);
+  if (!verdict && !Contains(trial.objections(), verdict.error().cause)) {
+    trial.add_objections(verdict.error().cause);
   }
-  return {};
 }
 
 }  // namespace safehouse

@@ -17,7 +17,8 @@ Session::Session(v1::WardenSetup setup, const v1::Policy& policy, UniqueFd proce
       started_micros_(NowMicros()),
       processes_(setup_, std::move(process_mark)),
       evaluator_(policy),
-      recorder_(id()) {
+      trial_(policy.has_trial() ? std::optional<Trial>(std::in_place, policy) : std::nullopt),
+      recorder_(id(), trial()) {
   struct stat status {};
   if (lstat(HostPathOf(policy.workdir()).c_str(), &status) == 0) workdir_inode_ = status.st_ino;
 }

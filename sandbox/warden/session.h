@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <optional>
 #include <shared_mutex>
 #include <string>
 
@@ -66,6 +67,9 @@ class Session {
     recorder_.RecordDenial(Attribute(actor, label, std::move(denial)));
   }
 
+  // Null unless a team has a ceiling on trial.
+  const Trial* trial() const { return trial_ ? &*trial_ : nullptr; }
+
   // Sends SIGTERM to every process, and SIGKILL after `grace`. It does not wait.
   void Stop(std::chrono::milliseconds grace) const;
 
@@ -81,6 +85,7 @@ class Session {
   std::atomic<pid_t> command_pid_ = setup_.session().pid();
   mutable std::shared_mutex mutex_;
   Evaluator evaluator_;
+  const std::optional<Trial> trial_;
   Recorder recorder_;
   SessionHistory history_{setup_, policy(), recorder_};
   Questions questions_{setup_, policy(), recorder_};

@@ -197,8 +197,10 @@ void Screen::DrawActivity(const v1::RunningSession& session) const {
     const std::string& target = denial.target();
     Cell(ShortTime(denials[i].time_micros()).substr(0, 10), 8, kDim);
     Cell(Printable(denial.process()), 12);
-    Cell(denial.reported_change() ? "changed" : std::string(OperationName(denial.operation())), 7,
-         Attribute(denial.sensitive() ? kDanger : kQuestion));
+    Cell(denial.reported_change() ? "changed"
+         : denial.trial()         ? "trial"
+                                  : std::string(OperationName(denial.operation())),
+         7, Attribute(denial.sensitive() ? kDanger : kQuestion));
     Put(Printable(Cat(target.starts_with('/') ? AbbreviateHome(target, home_) : target,
                       denial.count() > 1 ? Cat("  x", denial.count()) : "")));
     EndLine();

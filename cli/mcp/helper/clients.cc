@@ -34,6 +34,22 @@ std::vector<ConfigFile> KnownConfigFiles(const std::string& home, const std::str
        .format = Format::kToml,
        .tables = of_codex,
        .starts_in_project = true}};
+  const std::string opencode =
+      JoinPath(DirectoryFrom("XDG_CONFIG_HOME", JoinPath(home, ".config")), "opencode");
+  const std::vector<Strings> of_opencode{Strings{"mcp"}, Strings{"mcp", "servers"}};
+  files.push_back(
+      {"windsurf", JoinPath(home, ".codeium/windsurf/mcp_config.json"), Format::kJson, usual});
+  const auto add_agents = [&](const char* client, std::string path,
+                              const std::vector<Strings>& tables) {
+    files.push_back(
+        {.client = client, .path = std::move(path), .tables = tables, .starts_in_project = true});
+  };
+  add_agents("gemini", JoinPath(home, ".gemini/settings.json"), usual);
+  add_agents("copilot",
+             JoinPath(DirectoryFrom("COPILOT_HOME", JoinPath(home, ".copilot")), "mcp-config.json"),
+             usual);
+  for (const char* name : {"opencode.json", "opencode.jsonc"})
+    add_agents("opencode", JoinPath(opencode, name), of_opencode);
   for (const char* build : {"Code", "Code - Insiders"}) {
     const std::string user = JoinPath(apps, Cat(build, "/User"));
     files.push_back({"vscode", JoinPath(user, "mcp.json"), Format::kJson, of_vscode});
@@ -51,6 +67,11 @@ std::vector<ConfigFile> KnownConfigFiles(const std::string& home, const std::str
   add_from_project("cursor", ".cursor/mcp.json", Format::kJson, usual);
   add_from_project("vscode", ".vscode/mcp.json", Format::kJson, of_vscode);
   add_from_project("codex", ".codex/config.toml", Format::kToml, of_codex);
+  add_from_project("gemini", ".gemini/settings.json", Format::kJson, usual);
+  for (const char* name :
+       {"opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"}) {
+    add_from_project("opencode", name, Format::kJson, of_opencode);
+  }
   return files;
 }
 

@@ -44,6 +44,10 @@ std::vector<Splice> PlanWrap(Format format, const Value& entry, const Strings& w
                              std::string_view text) {
   const Value& command = *entry.Find("command");
   std::string words;
+  if (command.kind == Value::Kind::kArray) {
+    for (const std::string& word : wrapper) words += TomlString(word) + ", ";
+    return {{command.items[0].begin, command.items[0].begin, words}};
+  }
   for (size_t i = 1; i < wrapper.size(); ++i) words += TomlString(wrapper[i]) + ", ";
   words += SourceOf(command, text);
   Splice program{command.begin, command.end, TomlString(wrapper[0])};
@@ -57,6 +61,9 @@ std::vector<Splice> PlanWrap(Format format, const Value& entry, const Strings& w
 
 std::vector<Splice> PlanUnwrap(Format format, const Server& server, std::string_view text) {
   const Value& command = *server.entry.Find("command");
+  if (command.kind == Value::Kind::kArray) {
+    return {{command.items[0].begin, command.items[WrapperLength(server.command_line)].begin, ""}};
+  }
   const Value& arguments = *server.entry.Find("args");
   const Value& original = arguments.items[WrapperLength(server.command_line) - 1];
   const Splice program{command.begin, command.end, std::string(SourceOf(original, text))};

@@ -10,19 +10,22 @@ namespace {
 bool IsText(const Value& value) { return value.kind == Value::Kind::kText; }
 
 Result<Server> ReadServer(const Value& entry, const Value& command, const std::string& project) {
-  const Value* arguments = entry.Find("args");
+  // opencode has one list for both.
+  const bool is_list = command.kind == Value::Kind::kArray && !command.items.empty();
+  const Value* arguments = is_list ? &command : entry.Find("args");
   const bool arguments_fit = arguments == nullptr || (arguments->kind == Value::Kind::kArray &&
                                                       std::all_of(arguments->items.begin(),
                                                                   arguments->items.end(), IsText));
-  if (!IsText(command) || !arguments_fit) {
+  if (!(is_list || IsText(command)) || !arguments_fit) {
     return Fail(
         Cat("server ", entry.key, ": command must be a string, and args a list of strings"));
   }
-  Server server{entry.key, project, {command.text}, {}, entry};
+  Server server{entry.key, project, is_list ? Strings() : Strings{command.text}, {}, entry};
   if (arguments != nullptr) {
     for (const Value& argument : arguments->items) server.command_line.push_back(argument.text);
   }
-  if (const Value* set = entry.Find("env"); set != nullptr && set->kind == Value::Kind::kTable) {
+  if (const Value* set = entry.Find(is_list ? "environment" : "env");
+      set != nullptr && set->kind == Value::Kind::kTable) {
     for (const Value& variable : set->items) server.variables.push_back(variable.key);
   }
   if (const Value* forwarded = entry.Find("env_vars")) {
@@ -33,13 +36,24 @@ Result<Server> ReadServer(const Value& entry, const Value& command, const std::s
   return server;
 }
 
+std::string UrlIn(const Value& entry) {
+  for (const char* key : {"url", "httpUrl", "serverUrl"}) {
+    if (const Value* url = entry.Find(key)) return url->text;
+  }
+  return {};
+}
+
 Result<> CollectServers(const Value& table, std::span<const std::string> keys,
                         const std::string& project, std::vector<Server>& servers) {
   if (table.kind != Value::Kind::kTable) return {};
   for (const Value& item : table.items) {
     if (keys.empty()) {
       const Value* command = item.Find("command");
-      if (command != nullptr) servers.push_back(TRY(ReadServer(item, *command, project)));
+      if (command != nullptr) {
+        servers.push_back(TRY(ReadServer(item, *command, project)));
+      } else if (std::string url = UrlIn(item); !url.empty()) {
+        servers.push_back({item.key, project, {}, {}, item, std::move(url)});
+      }
     } else if (keys[0] == "*" || keys[0] == item.key) {
       TRY(CollectServers(item, keys.subspan(1), keys[0] == "*" ? item.key : project, servers));
     }
@@ -61,6 +75,13 @@ size_t WrapperLength(const Strings& command_line) {
   const auto dashes = std::find(command_line.begin(), command_line.end(), "--");
   if (command_line[1] != "run" || command_line.end() - dashes < 2) return 0;
   return static_cast<size_t>(dashes - command_line.begin()) + 1;
+}
+
+bool RunsInContainer(const Server& server) {
+  const auto words = std::span(server.command_line).subspan(WrapperLength(server.command_line));
+  return !words.empty() &&
+         Contains(Split("docker podman nerdctl finch container docker-compose", ' '),
+                  BaseName(words[0]));
 }
 
 }  // namespace safehouse::mcp

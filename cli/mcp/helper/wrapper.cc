@@ -54,7 +54,8 @@ std::string DraftPolicy(const Server& server, const Strings& code, const std::st
 }
 
 Result<Strings> WrapperFor(const ConfigFile& file, const Server& server,
-                           const std::string& own_path, const std::string& policy_path) {
+                           const std::string& own_path, const std::string& policy_path,
+                           const std::vector<v1::SecretBinding>& secrets) {
   for (const std::string& variable : server.variables) {
     if (SteersSafehouse(variable)) {
       return Fail(
@@ -68,9 +69,12 @@ Result<Strings> WrapperFor(const ConfigFile& file, const Server& server,
   }
   Strings wrapper{own_path, "run", "--nested-ok", "--policy", policy_path};
   if (!file.starts_in_project) wrapper.emplace_back("--workdir=");
-  if (!server.variables.empty()) {
-    wrapper.insert(wrapper.end(), {"--env-pass", Join(server.variables, ",")});
+  Strings passed = server.variables;
+  for (const v1::SecretBinding& secret : secrets) {
+    wrapper.insert(wrapper.end(), {"--secret", secret.name()});
+    for (const std::string& variable : secret.variables()) std::erase(passed, variable);
   }
+  if (!passed.empty()) wrapper.insert(wrapper.end(), {"--env-pass", Join(passed, ",")});
   wrapper.emplace_back("--");
   return wrapper;
 }

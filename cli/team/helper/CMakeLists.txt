@@ -1,4 +1,4 @@
 find_package(CURL REQUIRED)
 
 safehouse_program(safehouse-policy FOLDERS .
-  LINK safehouse_team_set safehouse_term CURL::libcurl protobuf::libprotobuf-lite)
+  LINK safehouse_team_set safehouse_cli_common CURL::libcurl protobuf::libprotobuf-lite)

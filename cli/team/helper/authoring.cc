@@ -141,6 +141,10 @@ Result<int> RunTeamSign(const Arguments& arguments) {
                  "sign with that key, or see `safehouse team rotate --help`");
   }
   TRY(WarnOfOpenDoors(*draft.set));
+  if (const std::string obstacle = ObstacleInContainer(draft.set); !obstacle.empty()) {
+    PrintWarning(Cat("this set cannot run in a default container: ", obstacle),
+                 "start containers as the manual's page on CI shows");
+  }
   TRY(WriteSigned(draft, kManifestName, manifest.Text(), key));
   Strings files;
   for (const auto& entry : manifest.digests) files.push_back(entry.first);

@@ -1,6 +1,7 @@
 #include "cli/team/helper/check.h"
 
 #include "cli/team/helper/fetch.h"
+#include "lib/base/clock.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
 #include "lib/compiler/catalogue.h"
@@ -13,20 +14,6 @@
 
 namespace safehouse {
 namespace {
-
-v1::CompileRequest ImaginaryMachine(v1::Platform platform) {
-  v1::CompileRequest request;
-  request.set_platform(platform);
-  request.set_home(platform == v1::PLATFORM_DARWIN ? "/Users/user" : "/home/user");
-  request.set_workdir(request.home() + "/project");
-  (*request.mutable_variables())["UID"] = "1000";
-  return request;
-}
-
-void AddOnce(google::protobuf::RepeatedPtrField<v1::Notice>& notices, v1::Notice notice) {
-  const auto same = [&](const v1::Notice& other) { return other.text() == notice.text(); };
-  if (std::none_of(notices.begin(), notices.end(), same)) notices.Add(std::move(notice));
-}
 
 // How the policy differs from the expectation; empty if it meets it.
 std::string Disappointment(const Statement& expectation, const v1::CompileRequest& request,
@@ -132,6 +119,20 @@ Result<v1::CheckResponse> CheckOneFile(const std::string& path) {
 
 }  // namespace
 
+v1::CompileRequest ImaginaryMachine(v1::Platform platform) {
+  v1::CompileRequest request;
+  request.set_platform(platform);
+  request.set_home(platform == v1::PLATFORM_DARWIN ? "/Users/user" : "/home/user");
+  request.set_workdir(request.home() + "/project");
+  (*request.mutable_variables())["UID"] = "1000";
+  return request;
+}
+
+void AddOnce(google::protobuf::RepeatedPtrField<v1::Notice>& notices, v1::Notice notice) {
+  const auto same = [&](const v1::Notice& other) { return other.text() == notice.text(); };
+  if (std::none_of(notices.begin(), notices.end(), same)) notices.Add(std::move(notice));
+}
+
 v1::CheckResponse CheckPolicyFile(const std::string& path) {
   const auto report = FileType(path + "/") == S_IFDIR ? CheckDirectory(path) : CheckOneFile(path);
   if (report) return *report;
@@ -150,10 +151,15 @@ v1::CheckResponse CheckTeamSet(const std::shared_ptr<const TeamSet>& set) {
   }
   const auto as_is = [](v1::CompileRequest& /*request*/) {};
   Exercise(set->defaults, {{set}}, as_is, report);
+  AdviseOnSet(set, report);
   for (const RepositoryRules& repository : set->repositories) {
     const auto& statements = repository.rules.statements;
     if (std::none_of(statements.begin(), statements.end(), IsExpectation)) continue;
-    Exercise(repository.rules, {{set}, {}, repository.remotes}, as_is, report);
+    Exercise(repository.rules,
+             {.teams = {set},
+              .pinned_remotes = repository.remotes,
+              .today = NowMicros() / kMicrosPerDay},
+             as_is, report);
   }
   for (const auto& named : set->named) {
     Exercise(

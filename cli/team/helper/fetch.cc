@@ -38,7 +38,9 @@ Result<> ReadFolder(const UniqueFd& folder, const std::string& prefix, SetBudget
 class HttpsFetch {
  public:
   HttpsFetch(std::string base, const v1::FetchRequest& request)
-      : base_(std::move(base)), previous_(request.previous()), client_(request.timeout_seconds()) {}
+      : base_(std::move(base)),
+        previous_(request.previous()),
+        client_(request.timeout_seconds(), request.ca_file()) {}
 
   Result<v1::FetchedSet> Run() {
     TRY(Download(kManifestName));

@@ -66,6 +66,8 @@ class GitClone {
                              "GIT_OBJECT_DIRECTORY", "GIT_NAMESPACE"}) {
       environment.erase(name);
     }
+    if (!request_.ca_file().empty())
+      environment.insert_or_assign("GIT_SSL_CAINFO", request_.ca_file());
     if (!request_.may_prompt()) {
       environment.insert_or_assign("GIT_TERMINAL_PROMPT", "0");
       environment.insert_or_assign("GCM_INTERACTIVE", "never");

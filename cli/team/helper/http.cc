@@ -12,7 +12,6 @@
 namespace safehouse {
 namespace {
 
-constexpr int kPostTimeoutSeconds = 20;
 constexpr size_t kMaxEtagBytes = 256;
 
 size_t TakeBody(char* data, size_t size, size_t count, void* reply) {
@@ -35,9 +34,17 @@ void CloseCurl(void* handle) { curl_easy_cleanup(handle); }
 
 }  // namespace
 
-HttpClient::HttpClient(int timeout_seconds)
+HttpClient::HttpClient(int timeout_seconds, const std::string& ca_file,
+                       const std::string& authorities)
     : handle_(curl_easy_init(), CloseCurl),
-      deadline_(std::chrono::steady_clock::now() + std::chrono::seconds(timeout_seconds)) {}
+      deadline_(std::chrono::steady_clock::now() + std::chrono::seconds(timeout_seconds)) {
+  for (const std::string& file :
+       {GetVariable("SSL_CERT_FILE"), GetVariable("CURL_CA_BUNDLE"), ca_file}) {
+    if (!file.empty()) curl_easy_setopt(handle_.get(), CURLOPT_CAINFO, file.c_str());
+  }
+  curl_blob blob{const_cast<char*>(authorities.data()), authorities.size(), CURL_BLOB_COPY};
+  if (!authorities.empty()) curl_easy_setopt(handle_.get(), CURLOPT_CAINFO_BLOB, &blob);
+}
 
 Result<HttpReply> HttpClient::Get(const std::string& url, const std::string& etag) {
   CURL* curl = handle_.get();
@@ -72,10 +79,6 @@ Result<HttpReply> HttpClient::Perform(const std::string& url, const Strings& hea
       deadline_ - std::chrono::steady_clock::now());
   HttpReply reply;
   std::array<char, CURL_ERROR_SIZE> detail{};
-  for (const char* variable : {"SSL_CERT_FILE", "CURL_CA_BUNDLE"}) {
-    const std::string file = GetVariable(variable);
-    if (!file.empty()) curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
-  }
   curl_easy_setopt(curl, CURLOPT_URL, url.c_str());
   curl_easy_setopt(curl, CURLOPT_USERAGENT, Cat("safehouse/", kVersion).c_str());
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, list);
@@ -90,6 +93,9 @@ Result<HttpReply> HttpClient::Perform(const std::string& url, const Strings& hea
   curl_easy_setopt(curl, CURLOPT_HTTPHEADER, nullptr);
   curl_slist_free_all(list);
   curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &reply.status);
+  curl_off_t wait = 0;
+  curl_easy_getinfo(curl, CURLINFO_RETRY_AFTER, &wait);
+  reply.retry_after_seconds = wait;
   if (code == CURLE_OK) return reply;
   if (reply.body.size() > kMaxPolicyBytes) {
     return Fail(Cat(url, " is too large: the limit is 1 MiB"), "check the URL");
@@ -97,7 +103,7 @@ Result<HttpReply> HttpClient::Perform(const std::string& url, const Strings& hea
   return Fail(Cat(url, code == CURLE_PARTIAL_FILE ? " was cut short: " : ": ",
                   detail[0] == '\0' ? curl_easy_strerror(code) : detail.data()),
               code == CURLE_PEER_FAILED_VERIFICATION
-                  ? "for a private authority, name its certificate in SSL_CERT_FILE"
+                  ? "for a private authority, name its certificate in `ca_file` or SSL_CERT_FILE"
                   : "check the network and the URL, and try again");
 }
 
@@ -107,9 +113,12 @@ Result<v1::PostResponse> PostOverHttp(const v1::PostRequest& request) {
     headers.push_back(Cat(header.first, ": ", header.second));
   }
   const HttpReply reply =
-      TRY(HttpClient(kPostTimeoutSeconds).Post(request.url(), headers, request.body()));
+      TRY(HttpClient(request.timeout_seconds(), request.ca_file(), request.authorities())
+              .Post(request.url(), headers, request.body()));
   v1::PostResponse response;
   response.set_status(static_cast<int32_t>(reply.status));
+  response.set_retry_after_seconds(reply.retry_after_seconds);
+  response.set_body(reply.body);
   return response;
 }
 

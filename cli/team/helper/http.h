@@ -14,12 +14,14 @@ struct HttpReply {
   long status = 0;
   std::string body;
   std::string etag;
+  int64_t retry_after_seconds = 0;
 };
 
 // Requests over one connection, under one deadline. Honours the proxy and CA variables.
 class HttpClient {
  public:
-  explicit HttpClient(int timeout_seconds);
+  // It trusts `authorities`, which is PEM, or else `ca_file`, or else what the variables name.
+  HttpClient(int timeout_seconds, const std::string& ca_file, const std::string& authorities = {});
 
   // HTTPS only, redirects included. With an `etag`, the status may be 304.
   Result<HttpReply> Get(const std::string& url, const std::string& etag);

@@ -12,7 +12,8 @@ namespace {
 
 Result<std::string> WithGrant(const v1::SaveGrantRequest& request, std::string_view text) {
   TRY(ReadPolicy(request.path(), text));
-  std::string edited = TRY(AddListEntry(text, {request.table(), request.key(), request.entry()}));
+  std::string edited = TRY(AddListEntry(
+      text, {request.table(), request.key(), request.entry(), request.may_be_private()}));
   TRY(ReadPolicy(request.path(), edited));
   return edited;
 }

@@ -18,13 +18,18 @@ std::optional<toml::table> ParseIfValid(std::string_view text) {
   }
 }
 
+std::string TextOf(const ListEntry& entry) {
+  const std::string quoted = TomlString(entry.value);
+  return entry.is_private_host ? Cat("{ host = ", quoted, ", private = true }") : quoted;
+}
+
 // Proposes places for the entry. The parser drops comments, so these work on the text.
 class EntryPlacer {
  public:
   EntryPlacer(std::string_view text, const ListEntry& entry)
       : text_(text),
         entry_(entry),
-        quoted_(TomlString(entry.value)),
+        quoted_(TextOf(entry)),
         newline_(text.find("\r\n") == text.npos ? "\n" : "\r\n") {}
 
   Strings InList(const toml::array& list) const {
@@ -108,17 +113,19 @@ Result<std::string> AddListEntry(std::string_view text, const ListEntry& entry) 
   const std::string_view body = WithoutByteOrderMark(text);
   const auto give_up = [&] {
     return Fail("cannot find the place for the grant in that file",
-                Cat("add ", TomlString(entry.value), " to `", entry.key, "`",
+                Cat("add ", TextOf(entry), " to `", entry.key, "`",
                     entry.table.empty() ? "" : Cat(" under [", entry.table, "]")));
   };
   std::optional<toml::table> document = ParseIfValid(body);
   if (!document) return give_up();
   const EntryPlacer placer(body, entry);
+  const toml::table private_host{{"host", entry.value}, {"private", true}};
   Strings proposals;
   const bool at_top = entry.table.empty();
   const auto present = at_top ? (*document)[entry.key] : (*document)[entry.table][entry.key];
   if (const toml::array* list = present.as_array()) {
     const auto is_entry = [&](const toml::node& item) {
+      if (entry.is_private_host) return item.is_table() && *item.as_table() == private_host;
       return item.value<std::string>() == entry.value;
     };
     if (std::any_of(list->begin(), list->end(), is_entry)) return std::string(text);
@@ -136,7 +143,7 @@ Result<std::string> AddListEntry(std::string_view text, const ListEntry& entry) 
   toml::array* list =
       table ? table->emplace<toml::array>(entry.key).first->second.as_array() : nullptr;
   if (list == nullptr) return give_up();
-  list->push_back(entry.value);
+  entry.is_private_host ? list->push_back(private_host) : list->push_back(entry.value);
   for (const std::string& proposal : proposals) {
     if (ParseIfValid(proposal) == document)
       return Cat(text.substr(0, text.size() - body.size()), proposal);

@@ -11,6 +11,7 @@ struct ListEntry {
   std::string table;  // empty: the top of the file
   std::string key;
   std::string value;
+  bool is_private_host = false;  // written as { host = VALUE, private = true }
 };
 
 // `text` with the entry in that list, which is created if need be. Only inserts: comments, layout

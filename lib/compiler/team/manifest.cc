@@ -20,23 +20,29 @@ struct SignedText {
   std::string team;
   int64_t version = 0;
   std::vector<std::string_view> body;
+  int format = 1;
 };
 
-std::string SignedHeader(std::string_view kind, std::string_view team, int64_t version) {
-  return Cat(kind, " 1\nteam ", team, "\nversion ", version, "\n");
+std::string SignedHeader(std::string_view kind, int format, std::string_view team,
+                         int64_t version) {
+  return Cat(kind, " ", format, "\nteam ", team, "\nversion ", version, "\n");
 }
 
 Result<SignedText> ParseSignedText(std::string_view kind, std::string_view text) {
   const std::vector<std::string_view> lines = SplitLines(text);
   if (lines.empty() || !lines[0].starts_with(Cat(kind, " "))) return Fail(Cat("it is no ", kind));
-  if (IsNewerFormat(lines[0], kind, 1)) return Fail("it is in a newer format", "upgrade Safehouse");
-  if (lines[0] != Cat(kind, " 1")) return Fail("its header is damaged", kSignAgain);
+  const int newest = kind == kManifestKind ? 2 : 1;
+  if (IsNewerFormat(lines[0], kind, newest))
+    return Fail("it is in a newer format", kUpgradeSafehouse);
+  const int format = lines[0] == Cat(kind, " 1") ? 1 : newest;
+  if (lines[0] != Cat(kind, " ", format)) return Fail("its header is damaged", kSignAgain);
   if (lines.size() < 4 || !lines[1].starts_with("team ") || !lines[2].starts_with("version ")) {
     return Fail("it is cut short");
   }
   SignedText parsed{std::string(lines[1].substr(5)),
                     ParseInteger(lines[2].substr(8)).value_or(0),
-                    {lines.begin() + 3, lines.end()}};
+                    {lines.begin() + 3, lines.end()},
+                    format};
   if (!IsPlainName(parsed.team) || parsed.version < 1) {
     return Fail("its header is damaged", kSignAgain);
   }
@@ -98,7 +104,7 @@ Result<SetFiles> FilesOf(const v1::FetchedSet& set) {
 }
 
 Manifest Manifest::Of(const TeamSet& set, const SetFiles& files) {
-  Manifest manifest{set.name, set.version};
+  Manifest manifest{set.name, set.version, {}, set.is_second_format ? 2 : 1};
   for (const auto& [path, content] : files) {
     if (path != kManifestName && path != kSignatureName)
       manifest.digests[path] = Sha256Hex(content);
@@ -108,7 +114,7 @@ Manifest Manifest::Of(const TeamSet& set, const SetFiles& files) {
 
 Result<Manifest> Manifest::Parse(std::string_view text) {
   const SignedText parsed = TRY(Explained(ParseSignedText(kManifestKind, text), kManifestName));
-  Manifest manifest{parsed.team, parsed.version};
+  Manifest manifest{parsed.team, parsed.version, {}, parsed.format};
   SetBudget budget;
   for (const std::string_view line : parsed.body) {
     if (line.find("  ") != kDigestDigits)
@@ -121,7 +127,7 @@ Result<Manifest> Manifest::Parse(std::string_view text) {
 }
 
 std::string Manifest::Text() const {
-  std::string text = SignedHeader(kManifestKind, team, version);
+  std::string text = SignedHeader(kManifestKind, format, team, version);
   for (const auto& [path, digest] : digests) text += Cat(digest, "  ", path, "\n");
   return text;
 }
@@ -140,7 +146,7 @@ Result<KeyRotation> KeyRotation::Parse(std::string_view text) {
 std::string KeyRotation::Path() const { return Cat(kRotationPrefix, version); }
 
 std::string KeyRotation::Text() const {
-  return Cat(SignedHeader(kRotationKind, team, version), "key ", successor.Base64(), "\n");
+  return Cat(SignedHeader(kRotationKind, 1, team, version), "key ", successor.Base64(), "\n");
 }
 
 }  // namespace safehouse

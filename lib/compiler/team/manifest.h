@@ -45,6 +45,7 @@ struct Manifest {
   std::string team;
   int64_t version = 0;
   std::map<std::string, std::string, std::less<>> digests;  // by path
+  int format = 1;  // 2 reads the same, and makes Safehouse 0.1 ask for an upgrade
 
   static Manifest Of(const TeamSet& set, const SetFiles& files);
   static Result<Manifest> Parse(std::string_view text);

@@ -2,6 +2,7 @@
 
 #include <sodium.h>
 
+#include "lib/base/base64.h"
 #include "lib/base/strings.h"
 
 namespace safehouse {
@@ -30,21 +31,10 @@ Result<> StartSodium() {
   return Fail("cannot start libsodium", "check that the system has a source of randomness");
 }
 
-std::string ToBase64(std::string_view bytes) {
-  std::string text(sodium_base64_encoded_len(bytes.size(), sodium_base64_VARIANT_ORIGINAL), '\0');
-  sodium_bin2base64(text.data(), text.size(), In(bytes), bytes.size(),
-                    sodium_base64_VARIANT_ORIGINAL);
-  text.pop_back();
-  return text;
-}
-
 // Empty unless `text` is the base64 of exactly `size` bytes.
-std::string FromBase64(std::string_view text, size_t size) {
-  std::string bytes(size, '\0');
-  size_t length = 0;
-  const int status = sodium_base642bin(Out(bytes), size, text.data(), text.size(), " \t", &length,
-                                       nullptr, sodium_base64_VARIANT_ORIGINAL);
-  return status == 0 && length == size ? bytes : std::string();
+std::string DecodeExactly(std::string_view text, size_t size) {
+  std::string bytes = FromBase64(text);
+  return bytes.size() == size ? bytes : std::string();
 }
 
 // Without blank lines and the untrusted comment.
@@ -58,7 +48,7 @@ std::vector<std::string_view> SignificantLines(std::string_view text) {
 
 std::string DecodeKey(std::string_view text, size_t size) {
   const auto lines = SignificantLines(text);
-  std::string bytes = lines.size() == 1 ? FromBase64(lines[0], size) : "";
+  std::string bytes = lines.size() == 1 ? DecodeExactly(lines[0], size) : "";
   return bytes.starts_with(kPlainAlgorithm) ? bytes : std::string();
 }
 
@@ -129,8 +119,9 @@ std::string PublicKey::FileText() const {
 Result<> PublicKey::Verify(std::string_view message, std::string_view signature_file) const {
   const auto lines = SignificantLines(signature_file);
   const bool complete = lines.size() == 3 && lines[1].starts_with(kTrusted);
-  const std::string first = complete ? FromBase64(lines[0], 2 + kIdBytes + crypto_sign_BYTES) : "";
-  const std::string second = complete ? FromBase64(lines[2], crypto_sign_BYTES) : "";
+  const std::string first =
+      complete ? DecodeExactly(lines[0], 2 + kIdBytes + crypto_sign_BYTES) : "";
+  const std::string second = complete ? DecodeExactly(lines[2], crypto_sign_BYTES) : "";
   const bool prehashed = first.starts_with(kPrehashedAlgorithm);
   if (second.empty() || (!prehashed && !first.starts_with(kPlainAlgorithm))) {
     return Fail("the signature is cut short or is not minisign's");

@@ -83,6 +83,7 @@ Result<VerifiedSet> VerifySet(const v1::FetchedSet& fetched, const SetTrust& tru
   }
   TRY(CheckSuccession(manifest, verified.manifest_sha256, trust));
   TRY(CheckContents(files, manifest));
+  TRY(Explained(CheckOwnVersionSuffices(files), "version ", manifest.version));
   verified.set = std::make_shared<const TeamSet>(TRY(ReadTeamSet(files)));
   if (verified.set->name != manifest.team || verified.set->version != manifest.version) {
     return Fail("team.toml and the manifest disagree on the name or version", kSignAgain);

@@ -59,10 +59,21 @@ Result<Certificate> Issue(const std::string& subject, EVP_PKEY* key, const Exten
   return certificate;
 }
 
+// Chooses no protocol, which means HTTP/1.1. A client that offers HTTP/2 alone would hang up later
+// without a word, so its handshake fails instead.
+int RefuseOnlyHttp2(SSL* /*tls*/, const unsigned char** /*chosen*/, unsigned char* /*size*/,
+                    const unsigned char* offer, unsigned size, void* /*unused*/) {
+  const std::string_view offered(reinterpret_cast<const char*>(offer), size);
+  return offered.ends_with("\x02h2") && offered.find("http/1.") == std::string_view::npos
+             ? SSL_TLSEXT_ERR_ALERT_FATAL
+             : SSL_TLSEXT_ERR_NOACK;
+}
+
 Result<TlsContext> NewContext(const SSL_METHOD* method) {
   TlsContext context(SSL_CTX_new(method), SSL_CTX_free);
   if (!context) return TlsSetupFailure();
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
+  SSL_CTX_set_alpn_select_cb(context.get(), RefuseOnlyHttp2, nullptr);
   // HTTP's own framing shows a cut, and many peers close without saying so.
   SSL_CTX_set_options(context.get(), SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
   SSL_CTX_set_mode(context.get(), SSL_MODE_RELEASE_BUFFERS | SSL_MODE_ENABLE_PARTIAL_WRITE);

@@ -5,7 +5,10 @@
 
 #include <array>
 
+#include "lib/base/paths.h"
+#include "lib/base/percent.h"
 #include "lib/base/strings.h"
+#include "lib/policy/pattern.h"
 #include "safehouse/v1/gateway.pb.h"
 
 namespace safehouse::gateway {
@@ -40,31 +43,67 @@ std::optional<std::string> WithRealValue(const v1::BrokeredSecret& secret, std::
   return {};
 }
 
-// A server may resolve these to a path outside the prefix that we matched.
+// A server may resolve these to a path other than the one that we matched.
 bool MayLeavePrefix(std::string_view path) {
-  const std::string lower = ToLower(path);
-  constexpr std::array<std::string_view, 8> kMarks{"/..", "\\",  ";",   "#",
-                                                   "%2e", "%2f", "%5c", "%25"};
-  return std::any_of(kMarks.begin(), kMarks.end(),
-                     [&](std::string_view mark) { return lower.find(mark) != std::string::npos; });
+  const std::string decoded = PercentDecoded(path);
+  const auto has = [](const std::string& text, std::string_view mark) {
+    return text.find(mark) != std::string::npos;
+  };
+  return has(decoded, "/..") || has(decoded + "/", "/./") || has(decoded, "\\") ||
+         has(Cat(path), ";") || has(Cat(path), "#") || has(ToLower(path), "%2e") ||
+         has(ToLower(path), "%25");
 }
 
-bool AllowsPath(const v1::SecretBinding& binding, std::string_view path) {
-  if (binding.paths().empty()) return true;
-  return !MayLeavePrefix(path) &&
-         std::any_of(binding.paths().begin(), binding.paths().end(), [&](const std::string& root) {
-           return path == root || path.starts_with(root.ends_with('/') ? root : root + "/");
-         });
+// npm writes the slash after a scope as %2f, so that may end the root's last name too.
+bool IsUnder(std::string_view path, std::string_view root) {
+  const auto names = Split(path, '/');
+  const auto wanted = Split(root.substr(0, root.size() - (root.ends_with('/') ? 1 : 0)), '/');
+  if (names.size() < wanted.size() + (root.ends_with('/') ? 1 : 0)) return false;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    const size_t slash = ToLower(names[i]).find("%2f");
+    const bool is_last = i + 1 == wanted.size();
+    if (slash != std::string::npos && !is_last) return false;
+    if (wanted[i] != "*" && names[i].substr(0, slash) != wanted[i]) return false;
+  }
+  return true;
 }
 
-bool AllowsMethod(const v1::SecretBinding& binding, const HttpHead& request) {
+// However a server reads the path: decoded or not, in any letter case, with slashes doubled.
+bool IsDenied(const v1::RequestRule& deny, const HttpHead& request, std::string_view path) {
+  const std::string pattern = ToLower(Join(PathComponents(deny.path()), "/"));
+  const auto matches = [&](std::string_view spelling) {
+    return MatchesPathOrAncestor(pattern, ToLower(Join(PathComponents(spelling), "/")));
+  };
+  const bool is_get = request.method == "HEAD" && deny.method() == "GET";
+  return (deny.method().empty() || is_get || ToLower(deny.method()) == ToLower(request.method)) &&
+         (matches(path) || matches(PercentDecoded(path)));
+}
+
+bool IsBoundToPaths(const v1::SecretBinding& binding) {
+  const auto has_path = [](const v1::RequestRule& rule) { return rule.path() != "/"; };
+  return !binding.paths().empty() || std::ranges::any_of(binding.allow(), has_path) ||
+         std::ranges::any_of(binding.deny(), has_path);
+}
+
+bool AllowsRequest(const v1::SecretBinding& binding, const HttpHead& request,
+                   std::string_view path) {
   // TRACE answers with the request's own headers.
   const std::string method = ToLower(request.method);
   if (method == "trace" || method == "track") return false;
-  if (binding.methods().empty()) return true;
+  const bool limits_methods =
+      !binding.methods().empty() || !binding.allow().empty() || !binding.deny().empty();
   const size_t overrides = request.Count("x-http-method-override") +
                            request.Count("x-http-method") + request.Count("x-method-override");
-  return overrides == 0 && Contains(binding.methods(), request.method);
+  if (limits_methods && overrides != 0) return false;
+  const auto is_under = [&](const std::string& root) { return IsUnder(path, root); };
+  const auto allows = [&](const v1::RequestRule& rule) {
+    return (rule.method().empty() || rule.method() == request.method) && is_under(rule.path());
+  };
+  const auto denies = [&](const v1::RequestRule& rule) { return IsDenied(rule, request, path); };
+  return (binding.methods().empty() || Contains(binding.methods(), request.method)) &&
+         (binding.paths().empty() || std::ranges::any_of(binding.paths(), is_under)) &&
+         (binding.allow().empty() || std::ranges::any_of(binding.allow(), allows)) &&
+         std::ranges::none_of(binding.deny(), denies);
 }
 
 }  // namespace
@@ -101,15 +140,14 @@ Result<> InsertSecret(const v1::BrokeredSecret& secret, const Route& route, Http
     if (!Contains(binding.headers(), ToLower(header.name))) continue;
     const auto real = WithRealValue(secret, header.value);
     if (!real) continue;
-    if (!binding.paths().empty() && MayLeavePrefix(path)) {
+    if (IsBoundToPaths(binding) && MayLeavePrefix(path)) {
       return Failure(
           {Cat("the secret ", binding.name(), " is bound to paths, and a server could read ",
                path.substr(0, 200), " as another"),
-           "avoid `..`, `;`, `#`, a backslash, %2E, %2F, %5C and %25, or store the secret without "
-           "--path",
+           "avoid `.`, `..`, `;`, `#`, a backslash, %2E and %25, or bind the secret to no path",
            EACCES});
     }
-    if (!AllowsMethod(binding, request) || !AllowsPath(binding, path)) {
+    if (!AllowsRequest(binding, request, path)) {
       return Failure({Cat("the secret ", binding.name(), " is not for ",
                           request.method.substr(0, 32), " ", path.substr(0, 200)),
                       "see what it is bound to with `safehouse secret list`", EACCES});

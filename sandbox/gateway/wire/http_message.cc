@@ -209,6 +209,7 @@ Result<bool> HttpReader::ReadHead(std::string& input) {
       return Fail("bad HTTP: a line is folded, or does not end in CR LF");
     }
   }
+  if (text.starts_with("PRI * HTTP/2.0")) return Fail(kSpeaksHttp2, kAvoidHttp2);
   if (TRY(parser_->Put(text.substr(0, scanned_))) != scanned_) return Fail("bad HTTP");
   TRY(CheckFraming(head()));
   input.erase(0, scanned_);

@@ -65,4 +65,11 @@ class HttpReader {
 // A whole response that tells the user `error` and closes the connection.
 std::string ErrorResponse(int status, const Error& error);
 
+inline constexpr const char* kSpeaksHttp2 =
+    "the program speaks only HTTP/2, as gRPC does, and the gateway reads only HTTP/1.1";
+inline constexpr const char* kAvoidHttp2 =
+    "switch the program to its REST transport, or bind no secret to this host and use TLS";
+
+inline constexpr int kProxyWantsLogin = 407;
+
 }  // namespace safehouse::gateway

@@ -8,10 +8,12 @@
 #include "lib/policy/host_rules.h"
 #include "lib/policy/layers.h"
 #include "lib/policy/rules.h"
+#include "lib/policy/secret_binding.h"
+#include "lib/policy/trial.h"
 #include "sandbox/launch/network/machine_settings.h"
 #include "sandbox/launch/network/registries.h"
 #include "sandbox/launch/network/session_variables.h"
-#include "sandbox/launch/secrets/secret_presets.h"
+#include "sandbox/launch/secrets/placeholder.h"
 #include "sandbox/launch/secrets/secret_store.h"
 
 namespace safehouse {
@@ -59,7 +61,10 @@ Result<> FetchSecrets(const v1::Policy& policy, const Locations& locations,
   for (const v1::SecretBinding& binding : policy.network().secrets()) {
     const v1::StoredSecret stored = TRY(SecretStore(locations).Load(binding.name()));
     v1::BrokeredSecret& secret = *config.add_secrets();
-    *secret.mutable_binding() = stored.binding();
+    if (!HasHostsOf(stored.binding(), binding)) {
+      return Fail(Cat("the secret ", binding.name(), " was changed just now"), "run it again");
+    }
+    *secret.mutable_binding() = binding;
     secret.set_value(TRY(FetchSecretValue(stored, evaluator)));
     secret.set_placeholder(MakePlaceholder(secret.value()));
   }
@@ -79,14 +84,17 @@ bool NeedsGatewayAtOnce(const v1::GatewayConfig& config) {
 
 }  // namespace
 
-Result<> CompleteNetworkPolicy(v1::Policy& policy, const Strings& secret_names,
+Result<> CompleteNetworkPolicy(v1::Policy& policy, const std::vector<v1::SecretBinding>& secrets,
                                const Locations& locations) {
-  for (const std::string& name : secret_names) {
-    const v1::StoredSecret stored = TRY(SecretStore(locations).Load(ToLower(name)));
-    TRY(BindSecret(stored.binding(), *policy.mutable_network()));
-  }
+  for (const v1::SecretBinding& secret : secrets)
+    TRY(BindSecret(secret, *policy.mutable_network()));
   for (const std::string& file : policy.network().ca_files()) policy.add_sources(file);
-  AddRegistryHosts(policy, locations);
+  if (IsAllowlist(policy.network())) AddRegistryHosts(policy, locations, *policy.mutable_network());
+  if (!IsAllowlist(policy.network()) && IsAllowlist(policy.trial().network())) {
+    v1::NetworkPolicy& on_trial = *policy.mutable_trial()->mutable_network();
+    on_trial.mutable_hosts()->MergeFrom(policy.network().hosts());  // those of the secrets
+    AddRegistryHosts(policy, locations, on_trial);
+  }
   if (kIsDarwin && IsAllowlist(policy.network())) {
     *policy.add_files() =
         MakeRule(v1::FileRule::ALLOW, kGrantRead, TRY(FindOwnProgram(kGatewayProgram)),
@@ -100,7 +108,7 @@ Result<NetworkLaunch> NetworkLaunch::Prepare(const v1::Policy& policy, const Loc
   NetworkLaunch launch;
   const v1::NetworkPolicy& network = policy.network();
   launch.trust_ = TRY(GatherTrust(network, locations.state_directory));
-  if (!IsAllowlist(network) && network.secrets().empty()) return launch;
+  if (!NeedsGateway(policy)) return launch;
   launch.program_ = TRY(FindOwnProgram(kGatewayProgram));
   v1::GatewayConfig& config = launch.config_;
   config.set_session(session);

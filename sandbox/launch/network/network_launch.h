@@ -13,9 +13,8 @@
 
 namespace safehouse {
 
-// Adds what only the client can find: registries, and the bindings and hosts of the secrets
-// called `secret_names`.
-Result<> CompleteNetworkPolicy(v1::Policy& policy, const Strings& secret_names,
+// Adds what only the client can find: registries, and the secrets with their hosts.
+Result<> CompleteNetworkPolicy(v1::Policy& policy, const std::vector<v1::SecretBinding>& secrets,
                                const Locations& locations);
 
 // The client's part in giving a session a gateway and a certificate bundle, if it needs them.

@@ -133,11 +133,11 @@ bool NamesAServer(const v1::EnvironmentPolicy& policy, std::string_view variable
          std::ranges::any_of(policy.settings(), matches);
 }
 
-void AllowServer(v1::HostRule rule, std::string_view source, v1::Policy& policy) {
+void AllowServer(v1::HostRule rule, std::string_view source, v1::NetworkPolicy& network) {
   rule.set_layer(layer::kToolchains);
   rule.set_may_be_private(true);
   *rule.mutable_origin() = MakeOrigin(source);
-  *policy.mutable_network()->add_hosts() = std::move(rule);
+  *network.add_hosts() = std::move(rule);
 }
 
 }  // namespace
@@ -160,13 +160,13 @@ Strings ServersIn(std::string_view answer, std::string_view key) {
   return servers;
 }
 
-void AddRegistryHosts(v1::Policy& policy, const Locations& locations) {
-  if (policy.network().mode() != v1::NETWORK_MODE_ALLOWLIST) return;
+void AddRegistryHosts(const v1::Policy& policy, const Locations& locations,
+                      v1::NetworkPolicy& network) {
   const Environment environment = CurrentEnvironment();
   for (const RegistryTool& tool : RegistryTools()) {
     for (const std::string& server : ServersOf(tool, policy, locations, environment)) {
       const auto rule = ParseHostRule(server);
-      if (rule) AllowServer(*rule, Cat("builtin:registry of ", tool.question.front()), policy);
+      if (rule) AllowServer(*rule, Cat("builtin:registry of ", tool.question.front()), network);
     }
   }
   for (const auto& [name, value] : environment) {
@@ -174,7 +174,7 @@ void AddRegistryHosts(v1::Policy& policy, const Locations& locations) {
     for (const std::string& server : ServersIn(value, "")) {
       // The host's own loopback and bare addresses are only ever opened by a rule that names them.
       const auto rule = ParseHostRule(server);
-      if (rule && IsDomainName(rule->host())) AllowServer(*rule, Cat("builtin:$", name), policy);
+      if (rule && IsDomainName(rule->host())) AllowServer(*rule, Cat("builtin:$", name), network);
     }
   }
 }

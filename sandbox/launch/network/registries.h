@@ -12,6 +12,7 @@ Strings ServersIn(std::string_view answer, std::string_view key);
 // Under an allowlist, allows the package registries that the user's own npm, pip, apt and conda
 // are set up for, and the mirrors and providers that the user's variables name. Asking the tools is
 // slow, so the answers are kept until their settings change.
-void AddRegistryHosts(v1::Policy& policy, const Locations& locations);
+void AddRegistryHosts(const v1::Policy& policy, const Locations& locations,
+                      v1::NetworkPolicy& network);
 
 }  // namespace safehouse

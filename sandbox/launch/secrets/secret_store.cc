@@ -8,6 +8,7 @@
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/base/random.h"
+#include "lib/policy/secret_binding.h"
 #include "sandbox/launch/secrets/keyring.h"
 #include "sandbox/launch/secrets/trusted_tools.h"
 
@@ -15,11 +16,11 @@ namespace safehouse {
 namespace {
 
 constexpr std::string_view kSecretFormatName = "safehouse-secret";
-constexpr std::string_view kSecretFormat = "safehouse-secret 1\n";
 constexpr size_t kMaxSecretBytes = size_t{16} * 1024;
-constexpr size_t kMaxSecretNameBytes = 64;
 // Time enough to unlock a password manager.
 constexpr int kSecretCommandSeconds = 120;
+
+std::string FormatLine(int version) { return Cat(kSecretFormatName, " ", version, "\n"); }
 
 std::string BytesOfHex(std::string_view hex) {
   std::string bytes;
@@ -61,16 +62,6 @@ void ForgetKeyringItem(const Result<v1::StoredSecret>& old) {
 
 }  // namespace
 
-Result<> CheckSecretName(std::string_view name) {
-  if (name.empty() || name.size() > kMaxSecretNameBytes || name.starts_with('-') ||
-      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string_view::npos) {
-    // Not repeated, in case it is a key that was pasted in the wrong place.
-    return Fail("that is not a valid name for a secret",
-                "use up to 64 lower-case letters, digits, hyphens and underscores");
-  }
-  return {};
-}
-
 Result<std::string> CleanSecretValue(std::string_view typed) {
   const std::string_view value = Trim(WithoutByteOrderMark(typed));
   if (value.empty()) return Fail("the value is empty", "give the key or token itself");
@@ -102,6 +93,21 @@ Result<std::string> FetchSecretValue(const v1::StoredSecret& secret, const Evalu
               value.error().fix);
 }
 
+const v1::TeamSecret* FindTeamSecret(
+    const google::protobuf::RepeatedPtrField<v1::TeamSecret>& offered, std::string_view name,
+    std::string_view preferred) {
+  const v1::TeamSecret* found = nullptr;
+  for (const v1::TeamSecret& one : offered) {
+    if (one.binding().name() == name && (found == nullptr || one.team() == preferred)) found = &one;
+  }
+  return found;
+}
+
+bool FollowsTeam(const v1::StoredSecret& stored, const v1::TeamSecret& offered) {
+  if (stored.team() == offered.team()) return HasHostsOf(stored.binding(), offered.binding());
+  return stored.binding().SerializeAsString() == offered.binding().SerializeAsString();
+}
+
 SecretStore::SecretStore(const Locations& locations)
     : directory_(JoinPath(locations.state_directory, "secrets")) {}
 
@@ -127,12 +133,12 @@ Result<v1::StoredSecret> SecretStore::Load(const std::string& name) const {
                                     : Cat("did you mean ", nearest, "?"),
                     ENOENT});
   }
-  if (IsNewerFormat(*bytes, kSecretFormatName, 1)) {
+  if (IsNewerFormat(*bytes, kSecretFormatName, 2)) {
     return Fail(Cat(path, " was written by a newer Safehouse"), "upgrade Safehouse");
   }
   v1::StoredSecret secret;
-  if (!bytes->starts_with(kSecretFormat) ||
-      !secret.ParseFromString(bytes->substr(kSecretFormat.size())) ||
+  if ((!bytes->starts_with(FormatLine(1)) && !bytes->starts_with(FormatLine(2))) ||
+      !secret.ParseFromString(bytes->substr(FormatLine(1).size())) ||
       secret.binding().name() != name || secret.source_case() == v1::StoredSecret::SOURCE_NOT_SET) {
     return Fail(Cat(path, " is damaged"), Cat("run `safehouse secret set ", name, "` again"));
   }
@@ -143,9 +149,10 @@ Result<> SecretStore::Save(const v1::StoredSecret& secret) const {
   const std::string& name = secret.binding().name();
   const UniqueFd lock = TRY(LockDirectory(directory_));
   const Result<v1::StoredSecret> old = Load(name);
+  const bool has_pairs = !secret.binding().allow().empty() || !secret.binding().deny().empty();
   TRY(WriteFileAtomically(JoinPath(directory_, name),
-                          Cat(kSecretFormat, secret.SerializeAsString())));
-  ForgetKeyringItem(old);
+                          FormatLine(has_pairs ? 2 : 1) + secret.SerializeAsString()));
+  if (old && old->keyring_item() != secret.keyring_item()) ForgetKeyringItem(old);
   return {};
 }
 

@@ -11,8 +11,6 @@
 
 namespace safehouse {
 
-Result<> CheckSecretName(std::string_view name);
-
 // `typed` as a header can carry it: one line, without the space or byte-order mark around it.
 Result<std::string> CleanSecretValue(std::string_view typed);
 
@@ -22,6 +20,14 @@ Result<> KeepInKeyring(std::string_view value, v1::StoredSecret& secret);
 
 // From wherever `secret` says. A command runs as a tool that a session under `policy` cannot alter.
 Result<std::string> FetchSecretValue(const v1::StoredSecret& secret, const Evaluator& policy);
+
+// The binding of `name` among the teams', or null. That of `preferred` comes first.
+const v1::TeamSecret* FindTeamSecret(
+    const google::protobuf::RepeatedPtrField<v1::TeamSecret>& offered, std::string_view name,
+    std::string_view preferred);
+
+// True if the team's binding may be used with the stored value, with no further approval.
+bool FollowsTeam(const v1::StoredSecret& stored, const v1::TeamSecret& offered);
 
 // One owner-only file a secret, in the state directory, which no session can read.
 class SecretStore {

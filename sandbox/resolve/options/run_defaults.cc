@@ -10,13 +10,6 @@
 namespace safehouse {
 namespace {
 
-// `mcp wrap` starts servers with `run`. A copy or a key that is meant for an agent is not for them.
-bool StartsMcpServer(const LaunchOptions& options) {
-  const std::string folder = JoinPath(options.locations.config_directory, "mcp");
-  return std::ranges::any_of(options.arguments.All("policy"),
-                             [&](const std::string& path) { return IsWithin(path, folder); });
-}
-
 // Spares most launches in a package the second compile that would tell for sure.
 bool MayAskForRepository(const std::string& root) {
   const std::string text = ReadFile(JoinPath(root, kProjectPolicyName)).value_or("");
@@ -81,9 +74,15 @@ class DefaultsApplier {
 
   Result<CompiledPolicy> Run() {
     compiled_ = TRY(compile_(options_));
-    const bool is_server = StartsMcpServer(options_);
+    // A copy or a key that is meant for an agent is not for a server.
+    const bool is_server = !McpServersPolicy(options_).empty();
     if (!is_server || options_.arguments.Has("repo")) TRY(ChooseRepository());
-    if (is_server) return std::move(compiled_);
+    if (is_server) {
+      const int named = options_.request.secrets_size();
+      TakeSecrets(compiled_->run().secrets_of_options());
+      if (options_.request.secrets_size() == named) return std::move(compiled_);
+      return compile_(options_);
+    }
 
     const auto size = [&] {
       return options_.request.paths_size() + options_.request.secrets_size();
@@ -139,14 +138,19 @@ class DefaultsApplier {
   }
 
   void TakeCopyAndSecrets(const v1::RunDefaults& defaults) {
-    v1::CompileRequest& request = options_.request;
-    if (defaults.copy() && !ReadSwitch(options_.arguments, "copy") && !request.workdir().empty()) {
+    if (defaults.copy() && !ReadSwitch(options_.arguments, "copy") &&
+        !options_.request.workdir().empty()) {
       options_.copy = "";
       copies_by_default_ = true;
     }
+    TakeSecrets(defaults.secrets());
+  }
+
+  void TakeSecrets(const google::protobuf::RepeatedPtrField<std::string>& names) {
+    v1::CompileRequest& request = options_.request;
     const bool is_offline = compiled_->policy().network().mode() == v1::NETWORK_MODE_OFF;
     if (is_offline || options_.arguments.Has("no-secrets")) return;
-    for (const std::string& name : defaults.secrets()) {
+    for (const std::string& name : names) {
       if (!Contains(request.secrets(), name)) request.add_secrets(name);
     }
   }
@@ -188,6 +192,14 @@ class DefaultsApplier {
 
 Result<CompiledPolicy> CompileWithDefaults(LaunchOptions& options, const CompileStep& compile) {
   return DefaultsApplier(options, compile).Run();
+}
+
+std::string McpServersPolicy(const LaunchOptions& options) {
+  const std::string folder = JoinPath(options.locations.config_directory, "mcp");
+  for (const std::string& path : options.arguments.All("policy")) {
+    if (IsWithin(path, folder)) return path;
+  }
+  return {};
 }
 
 }  // namespace safehouse

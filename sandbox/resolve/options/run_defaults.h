@@ -13,4 +13,7 @@ using CompileStep = std::function<Result<CompiledPolicy>(LaunchOptions&)>;
 // the request. The last call of `compile` is for `options` as they end up.
 Result<CompiledPolicy> CompileWithDefaults(LaunchOptions& options, const CompileStep& compile);
 
+// The file with which `mcp wrap` starts a server; empty for any other launch.
+std::string McpServersPolicy(const LaunchOptions& options);
+
 }  // namespace safehouse

@@ -9,6 +9,7 @@
 #include "lib/base/files.h"
 #include "lib/ipc/handover.h"
 #include "lib/policy/rules.h"
+#include "lib/policy/trial.h"
 #include "sandbox/linux/capabilities.h"
 #include "sandbox/linux/processes.h"
 #include "sandbox/linux/seccomp_filter.h"
@@ -159,9 +160,7 @@ class LinuxBackend : public Backend {
 
 // The warden acts for the session, so it must have no more power over files than the session.
 Result<> Backend::DropPrivileges(const v1::Policy& policy) {
-  const bool starts_gateway =
-      policy.network().mode() == v1::NETWORK_MODE_ALLOWLIST || !policy.network().secrets().empty();
-  const SeccompProgram filter = TRY(BuildWardenFilter(starts_gateway));
+  const SeccompProgram filter = TRY(BuildWardenFilter(NeedsGateway(policy)));
   if (!DropCapabilities() || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
       LoadFilter(filter, 0) != 0) {
     return FailWithErrno("cannot give up privileges");

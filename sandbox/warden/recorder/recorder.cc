@@ -14,6 +14,7 @@ constexpr size_t kMaxSpoolBytes = 48 * kMebibyte;
 constexpr size_t kMaxMirrorBytes = kMebibyte;
 constexpr size_t kMaxPendingRepeats = 1000;
 constexpr size_t kMaxRecent = 200;
+constexpr size_t kMaxTrialTargets = 1000;
 constexpr size_t kMaxDetailBytes = 6 * kMebibyte;
 // What the database adds to each, which also bounds their number.
 constexpr size_t kBytesPerDetail = 200;
@@ -33,18 +34,21 @@ v1::Event Stamped(v1::Event event = {}) {
 size_t KeyOf(const v1::Denial& denial) {
   return std::hash<std::string>()(Cat(static_cast<int>(denial.operation()), denial.action(), '\0',
                                       denial.process(), '\0', denial.target(), '\0', denial.rule(),
-                                      denial.reported_change() ? denial.fix() : ""));
+                                      denial.reported_change() ? denial.fix() : "",
+                                      denial.trial() ? "trial" : ""));
 }
 
 }  // namespace
 
 Result<> Recorder::Open(std::string_view state_directory, const v1::Event& started,
                         std::string encoded_policy) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   spool_ = TRY(SpoolWriter::Create(state_directory, started, std::move(encoded_policy)));
   // On macOS the daemon must know of the session before its first denial. On Linux a short
   // session's start and end can share a ring.
   if (kIsDarwin) spool_.RingDoorbell();
+  lock.unlock();
+  PutToTrial(started);
   return {};
 }
 
@@ -85,8 +89,15 @@ std::vector<v1::Event> Recorder::TakeCounts() {
   return events;
 }
 
+void Recorder::PutToTrial(const v1::Event& event) {
+  // On Linux the syscall handler has shown the trial each write already, with its process.
+  if (trial_ == nullptr || (event.has_files() && !kIsDarwin)) return;
+  for (v1::Denial& denial : trial_->Judge(event)) RecordDenial(std::move(denial));
+}
+
 void Recorder::Record(v1::Event event) {
   if (event.has_denial()) return RecordDenial(std::move(*event.mutable_denial()));
+  PutToTrial(event);
   const std::lock_guard lock(mutex_);
   if (!event.rule().granted_by_user() && !HasRoom(false)) {
     Drop(event);
@@ -97,6 +108,7 @@ void Recorder::Record(v1::Event event) {
 }
 
 void Recorder::RecordDetail(v1::Event event) {
+  PutToTrial(event);
   // What an agent itself did is worth the most, so the flood from its builds gets half of the room.
   const bool floods = (event.has_command() && !event.command().by_agent()) || ItemsIn(event) > 50;
   const size_t bytes = event.ByteSizeLong() + kBytesPerDetail;
@@ -108,6 +120,7 @@ void Recorder::RecordDetail(v1::Event event) {
 }
 
 bool Recorder::RecordAtOnce(v1::Event event) {
+  PutToTrial(event);
   const std::lock_guard lock(mutex_);
   if (closed_ || !spool_.Append({Stamped(std::move(event))})) return false;
   spool_.RingDoorbell();
@@ -144,13 +157,19 @@ std::vector<v1::Event> Recorder::RecentDenials(bool only_new) {
 }
 
 void Recorder::RecordDenial(v1::Denial denial) {
-  const size_t key = KeyOf(denial);
+  size_t key = KeyOf(denial);
   const bool important = denial.sensitive() || denial.reported_change();
   v1::Event event = Stamped();
   *event.mutable_denial() = std::move(denial);
 
   const std::lock_guard lock(mutex_);
-  KeepRecent(key, event);
+  if (!event.denial().trial()) {
+    KeepRecent(key, event);
+  } else if (!seen_.contains(key) && ++trial_records_ > kMaxTrialTargets) {
+    // A search through a whole tree must leave room for real refusals.
+    event.mutable_denial()->set_target("(others)");
+    key = KeyOf(event.denial());
+  }
   const bool is_repeat = seen_.contains(key);
   if (const auto pending = repeats_.find(key); pending != repeats_.end()) {
     event.mutable_denial()->set_count(event.denial().count() + pending->second.denial().count());
@@ -169,7 +188,9 @@ void Recorder::RecordDenial(v1::Denial denial) {
 }
 
 void Recorder::Mirror(const v1::Event& event) {
-  if (!mirror_ || event.denial().quiet() || mirrored_bytes_ > kMaxMirrorBytes) return;
+  if (!mirror_ || event.denial().quiet() || event.denial().trial() ||
+      mirrored_bytes_ > kMaxMirrorBytes)
+    return;
   const std::string line = DenialToJson(event.denial(), event.time_micros(), session_).Render();
   mirrored_bytes_ += line.size();
   (void)WriteAll(mirror_.get(), line + "\n");

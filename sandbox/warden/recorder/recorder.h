@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "lib/ipc/spool.h"
+#include "lib/policy/trial.h"
 
 namespace safehouse {
 
@@ -17,7 +18,9 @@ namespace safehouse {
 // once and its repeats are folded. Past a limit, or on a full disk, denials are only counted.
 class Recorder {
  public:
-  explicit Recorder(std::string session) : session_(std::move(session)) {}
+  // With a `trial`, each event is followed by what that would have refused of it.
+  explicit Recorder(std::string session, const Trial* trial = nullptr)
+      : session_(std::move(session)), trial_(trial) {}
 
   Result<> Open(std::string_view state_directory, const v1::Event& started,
                 std::string encoded_policy);
@@ -48,6 +51,7 @@ class Recorder {
 
  private:
   void Write(const std::vector<v1::Event>& events);
+  void PutToTrial(const v1::Event& event);
   void Drop(const v1::Event& event, int system_code = 0);
   std::vector<v1::Event> TakeCounts();
   bool HasRoom(bool important) const;
@@ -58,6 +62,8 @@ class Recorder {
   void Flush();
 
   const std::string session_;
+  const Trial* trial_;
+  size_t trial_records_ = 0;
   std::mutex mutex_;
   std::condition_variable wake_;
   SpoolWriter spool_;

@@ -163,13 +163,18 @@ Answer FileCallHandler::JudgeNew(const Target& target, std::string_view label, m
   return answer.proceed ? ProvideIfUnbound(target->path, label, type) : answer;
 }
 
-Answer FileCallHandler::JudgeOpen(const ObservedCall& call) {
+// Flags that cannot be read count as O_PATH, which opens nothing.
+uint64_t FileCallHandler::OpenFlags(const ObservedCall& call) const {
   uint64_t flags = call.kind == CallKind::kCreate ? O_WRONLY | O_CREAT : arguments_[call.flags];
-  if (call.kind == CallKind::kOpenHow) {
-    const std::string how = ReadBytes(thread_, flags, sizeof flags).value_or("");
-    if (how.empty()) return kProceed;
-    std::memcpy(&flags, how.data(), sizeof flags);
-  }
+  if (call.kind != CallKind::kOpenHow) return flags;
+  const std::string how = ReadBytes(thread_, flags, sizeof flags).value_or("");
+  if (how.empty()) return O_PATH;
+  std::memcpy(&flags, how.data(), sizeof flags);
+  return flags;
+}
+
+Answer FileCallHandler::JudgeOpen(const ObservedCall& call) {
+  const uint64_t flags = OpenFlags(call);
   const bool writes = (flags & (O_WRONLY | O_RDWR | O_TRUNC)) != 0;
   const bool exclusive = (flags & O_CREAT) != 0 && (flags & O_EXCL) != 0;
   if ((flags & O_PATH) != 0 ||
@@ -290,6 +295,7 @@ Answer FileCallHandler::JudgeSocket(pid_t thread, const std::string& name, bool 
     if (target->type == 0) state_.own_sockets.Add(path);
     return JudgeNew(target, "create", S_IFSOCK);
   }
+  if (target->type == S_IFSOCK) PutToTrial(v1::OPERATION_CONNECT, "connect", path);
   const v1::Mount holder = context_.mounts.Holding(path);
   if (holder.type() == S_IFSOCK) NoteUseOfSocket(context_, thread_, holder);
   if (target->type != S_IFSOCK || state_.own_sockets.Has(path) ||

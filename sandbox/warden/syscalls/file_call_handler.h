@@ -64,6 +64,8 @@ class FileCallHandler {
 
   Answer Judge(pid_t thread, const ObservedCall& call, const __u64* arguments);
   Answer JudgeSocket(pid_t thread, const std::string& name, bool binding);
+  // After Judge has let the call through: records what a team's trial would have refused of it.
+  void PutToTrial(const ObservedCall& call);
 
  private:
   using Target = std::optional<ResolvedPath>;
@@ -86,6 +88,8 @@ class FileCallHandler {
   Answer JudgeNew(const Target& target, std::string_view label, mode_t type,
                   std::optional<std::string> link_target = {});
   Answer JudgeOpen(const ObservedCall& call);
+  uint64_t OpenFlags(const ObservedCall& call) const;
+  void PutToTrial(v1::Operation operation, std::string_view label, const std::string& path);
   Answer JudgeAccess(const ObservedCall& call);
   std::optional<Answer> OfferView(const std::string& path, uint64_t flags);
   bool HideFromUpwardSearch(const std::string& path, std::string_view label);

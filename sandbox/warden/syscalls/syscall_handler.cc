@@ -152,8 +152,11 @@ Answer SyscallHandler::Judge(FileCallHandler& files, const seccomp_notif& call,
       return JudgeSignal(thread, static_cast<pid_t>(call.data.args[0]), call.data.args[1]);
     case CallKind::kKillByDescriptor:
       return JudgeSignal(thread, ProcessBehind(thread, call.data.args[0]), call.data.args[1]);
-    default:
-      return files.Judge(thread, observed, call.data.args);
+    default: {
+      const Answer answer = files.Judge(thread, observed, call.data.args);
+      if (answer.proceed && context_.session.trial() != nullptr) files.PutToTrial(observed);
+      return answer;
+    }
   }
 }
 

@@ -18,6 +18,7 @@ const std::map<std::string, std::string_view> kParts{
     {"lib/ipc", "safehouse lib/base lib/policy"},
     {"lib/tree", "safehouse lib/base lib/ipc"},
     {"lib/history", "safehouse lib/base lib/ipc lib/tree"},
+    {"lib/audit", "safehouse lib/base lib/policy"},
     {"lib/compiler", "safehouse lib/base lib/policy lib/ipc"},
     {"sandbox", "safehouse lib/base lib/policy lib/ipc sandbox/darwin sandbox/guard"},
     {"sandbox/guard", "safehouse lib/base lib/policy"},
@@ -27,11 +28,12 @@ const std::map<std::string, std::string_view> kParts{
      "sandbox/guard"},
     {"sandbox/gateway", "safehouse lib/base lib/policy lib/ipc sandbox sandbox/darwin"},
     {"sandbox/brokers", "safehouse lib/base lib/policy sandbox/guard sandbox/gateway"},
-    {"daemon", "safehouse lib/base lib/policy lib/ipc lib/history lib/compiler sandbox/darwin"},
+    {"daemon",
+     "safehouse lib/base lib/policy lib/ipc lib/audit lib/history lib/compiler sandbox/darwin"},
     {"client", "safehouse lib/base lib/policy lib/ipc lib/term sandbox"},
     {"cli",
      "safehouse lib/base lib/policy lib/ipc lib/term lib/compiler sandbox sandbox/darwin "
-     "sandbox/guard lib/tree lib/history"},
+     "sandbox/guard lib/tree lib/history lib/audit"},
 };
 
 // A top folder that is no part stands for itself.

@@ -5,6 +5,7 @@
 #include "cli/changes/helper/review/review.h"
 #include "lib/base/json.h"
 #include "lib/base/quoting.h"
+#include "lib/ipc/audit_note.h"
 #include "lib/term/output.h"
 
 namespace safehouse::copy {
@@ -113,6 +114,8 @@ Result<int> ApplyCommand(const Invocation& invocation) {
   if (!invocation.Has("yes") && !TRY(Confirm(Cat("Apply ", what, "?")))) return kExitNotDone;
   for (const std::string& warning : TRY(Apply(invocation.store, *workspace, plan)))
     PrintWarning(warning);
+  RecordAction("changes.apply", copy.project(),
+               Cat("copy ", copy.id, ": ", DescribeAmount(plan.edits.size(), refs)));
   report(plan.edits.size(), refs,
          Cat("Applied ", what, ". `safehouse changes undo ", copy.id, "` takes that back."));
   return 0;
@@ -133,6 +136,8 @@ Result<int> UndoCommand(const Invocation& invocation) {
   size_t refs = 0;
   for (const auto& update : plan.journal.repositories()) refs += CountRefs(update);
   for (const std::string& warning : TRY(Undo(invocation.store, copy, plan))) PrintWarning(warning);
+  RecordAction("changes.undo", copy.project(),
+               Cat("copy ", copy.id, ": ", DescribeAmount(plan.edits.size(), refs)));
   if (plan.left_alone != 0) {
     Tell(Cat("left as it is now: ", Counted(plan.left_alone, "path"),
              " in caches and ignored files, changed since the apply"));

@@ -2,6 +2,7 @@
 #include "cli/mcp/helper/clients.h"
 #include "cli/mcp/helper/servers.h"
 #include "lib/base/files.h"
+#include "lib/ipc/audit_note.h"
 #include "lib/term/output.h"
 
 namespace safehouse::mcp {
@@ -14,13 +15,30 @@ Result<std::optional<Change>> PlanChange(const Request& request, const LoadedCon
   if (!request.all && !Contains(request.names, server.name)) return std::nullopt;
   const bool wrapped = WrapperLength(server.command_line) != 0;
   if (request.verb == "unwrap") return wrapped ? std::optional(Change{index, {}}) : std::nullopt;
-  if (IsWrappedBy(server, request.own_path)) return std::nullopt;
+  if (server.is_remote() || (!wrapped && RunsInContainer(server))) {
+    const std::string why =
+        Cat(server.name, server.is_remote() ? " runs elsewhere" : " runs in a container",
+            ", where Safehouse cannot confine it");
+    const char* fix =
+        server.is_remote()
+            ? "remove it if you do not trust it"
+            : "limit it with the container's own options, or run the server without one";
+    if (!request.all) return Fail(why, fix);
+    if (!server.is_remote()) PrintWarning(why, fix);
+    return std::nullopt;
+  }
+  if (IsWrappedBy(server, request.own_path)) {
+    if (request.secrets.empty()) return std::nullopt;
+    return Fail(Cat("server ", server.name, " is wrapped already"),
+                "unwrap it, then wrap it with --secret; its policy is kept");
+  }
   if (wrapped) {
     return Fail(Cat("server ", server.name, " names a `safehouse` that may not confine it"),
                 "unwrap it, then wrap it again");
   }
   const std::string policy = PolicyPathFor(config.file, server, request.locations);
-  return Change{index, TRY(WrapperFor(config.file, server, request.own_path, policy))};
+  return Change{index,
+                TRY(WrapperFor(config.file, server, request.own_path, policy, request.secrets))};
 }
 
 // Returns what the new policy grants.
@@ -62,6 +80,14 @@ bool WarnOfPolicy(const Request& request, const ConfigFile& file, const Server& 
     PrintWarning(Cat("variables from the envFile of ", server.name, " no longer reach it"),
                  "name them under [env] pass in its policy");
   }
+  for (const v1::SecretBinding& secret : request.secrets) {
+    for (const std::string& variable : secret.variables()) {
+      if (!Contains(server.variables, variable)) continue;
+      PrintWarning(Cat(server.name, " now gets a placeholder in ", variable,
+                       ", but its configuration still sets that"),
+                   Cat("delete the real token from ", request.Shown(file.path)));
+    }
+  }
   const Strings gaps = GapsIn(*policy);
   for (const std::string& gap : gaps) PrintWarning(Cat(server.name, " is loose: ", gap));
   return gaps.empty();
@@ -72,6 +98,7 @@ void ReportChange(const Request& request, const ConfigFile& file, const Server& 
   const bool wrapped = !change.wrapper.empty();
   const bool confined = wrapped && WarnOfPolicy(request, file, server, change.wrapper);
   const std::string policy = PolicyPathFor(file, server, request.locations);
+  RecordAction("mcp." + request.verb, server.name, Cat(file.client, ": ", file.path));
   if (request.json) {
     PrintLine(ServerToJson(file, server, confined)
                   .Text("policy", policy)

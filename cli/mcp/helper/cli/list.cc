@@ -1,21 +1,25 @@
 #include "cli/mcp/helper/cli/request.h"
 #include "cli/mcp/helper/servers.h"
+#include "lib/policy/host_name.h"
 #include "lib/term/output.h"
 
 namespace safehouse::mcp {
 namespace {
 
-// Arguments often hold tokens, so only the program is ever shown.
-const std::string& ProgramOf(const Server& server) {
-  return server.command_line[WrapperLength(server.command_line)];
+// Arguments and URLs often hold tokens, so only the program or the host is ever shown.
+std::string ProgramOf(const Server& server) {
+  if (!server.is_remote()) return server.command_line[WrapperLength(server.command_line)];
+  return ParseServerUrl(server.url).value_or(Endpoint()).host;
 }
 
 struct Standing {
-  std::string_view state;  // confined, loose, unchecked or unconfined
+  std::string_view state;  // confined, loose, unchecked, unconfined, container or remote
   Strings reasons{};
 };
 
 Standing StandingOf(const Request& request, const ConfigFile& file, const Server& server) {
+  if (server.is_remote()) return {"remote"};
+  if (RunsInContainer(server)) return {"container"};
   if (!IsWrappedBy(server, request.own_path)) return {"unconfined"};
   const Result<ResolvedPolicy> policy = PolicyOfServer(file, server, server.command_line);
   if (!policy) return {"unchecked", {policy.error().cause}};
@@ -49,7 +53,11 @@ void ListServers(const Request& request, const std::vector<LoadedConfig>& config
       }
       rows.push_back(
           {Printable(server.name), config.file.client,
-           Styled(confined ? Style::kGreen : Style::kRed, state), request.Shown(ProgramOf(server)),
+           Styled(confined             ? Style::kGreen
+                  : server.is_remote() ? Style::kDim
+                                       : Style::kRed,
+                  state),
+           request.Shown(ProgramOf(server)),
            request.Shown(config.file.path) +
                (server.project.empty() ? "" : Cat(" (for ", request.Shown(server.project), ")"))});
       for (const std::string& reason : reasons) {
@@ -58,7 +66,7 @@ void ListServers(const Request& request, const std::vector<LoadedConfig>& config
     }
   }
   if (request.json) return;
-  Print(rows.size() == 1 ? "No local MCP servers are configured.\n" : FormatColumns(rows));
+  Print(rows.size() == 1 ? "No MCP servers are configured.\n" : FormatColumns(rows));
   if (!notes.empty()) Print("\n" + notes);
   if (any_unconfined) PrintLine("\nTo confine one: safehouse mcp wrap SERVER");
 }

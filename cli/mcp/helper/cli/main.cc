@@ -5,6 +5,10 @@
 #include "lib/base/file_edits.h"
 #include "lib/term/command.h"
 #include "lib/term/output.h"
+#include "safehouse/v1/audit.pb.h"
+#include "sandbox/launch/confine.h"
+#include "sandbox/launch/launch.h"
+#include "sandbox/launch/secrets/secret_store.h"
 
 namespace safehouse::mcp {
 namespace {
@@ -20,6 +24,12 @@ Result<Request> ReadRequest(const char* verb, const Arguments& arguments) {
   if (request.verb != "list" && request.all != request.names.empty()) {
     return Fail(Cat("`mcp ", request.verb, "` needs either server names or --all"),
                 "`safehouse mcp list` shows the names");
+  }
+  if (request.all && arguments.Has("secret"))
+    return Fail("--secret would go to every server", "name the servers that need it");
+  for (const std::string& name : arguments.All("secret")) {
+    const v1::StoredSecret secret = TRY(SecretStore(request.locations).Load(ToLower(name)));
+    request.secrets.push_back(secret.binding());
   }
   return request;
 }
@@ -51,7 +61,7 @@ Result<> CheckNames(const Request& request, const std::vector<LoadedConfig>& con
   for (const std::string& name : request.names) {
     if (Contains(known, name)) continue;
     const std::string nearest = NearestName(name, known);
-    return Fail(Cat("no local MCP server is called ", name),
+    return Fail(Cat("no MCP server is called ", name),
                 nearest.empty() ? "see `safehouse mcp list`" : Cat("did you mean ", nearest, "?"));
   }
   return {};
@@ -95,6 +105,36 @@ Result<int> Run(const char* verb, const Arguments& arguments) {
   return status;
 }
 
+// The daemon's question, for its status record. It reads the user's files, and calls nobody.
+Result<> PrintSurvey() {
+  v1::MachineStatus status;
+  for (const GuaranteeStatus& probed : ProbeGuarantees().value_or(Guarantees())) {
+    v1::Guarantee& guarantee = *status.add_guarantees();
+    guarantee.set_name(probed.name);
+    guarantee.set_holds(probed.holds);
+  }
+  const std::string home = TRY(FindLocations()).home;
+  const std::string own_path = TRY(LastingOwnPath());
+  int64_t servers = 0;
+  int64_t unconfined = 0;
+  bool is_complete = true;
+  for (const ConfigFile& file : KnownConfigFiles(home, home)) {
+    const Result<LoadedConfig> config = Load(file);
+    is_complete &= config.has_value();
+    if (!config) continue;
+    for (const Server& server : config->servers) {
+      ++servers;
+      if (!server.is_remote() && (RunsInContainer(server) || !IsWrappedBy(server, own_path)))
+        ++unconfined;
+    }
+  }
+  if (is_complete) {
+    status.set_mcp_servers(servers);
+    status.set_unconfined_mcp_servers(unconfined);
+  }
+  return WriteAll(STDOUT_FILENO, status.SerializeAsString());
+}
+
 const CommandHandler kList("mcp list", [](const Arguments& given) { return Run("list", given); });
 const CommandHandler kWrap("mcp wrap", [](const Arguments& given) { return Run("wrap", given); });
 const CommandHandler kUnwrap("mcp unwrap",
@@ -103,4 +143,8 @@ const CommandHandler kUnwrap("mcp unwrap",
 }  // namespace
 }  // namespace safehouse::mcp
 
-int main(int argc, char** argv) { return safehouse::Dispatch("safehouse-mcp", argc, argv); }
+int main(int argc, char** argv) {
+  if (argc == 2 && std::string_view(argv[1]) == "survey")
+    return safehouse::mcp::PrintSurvey() ? 0 : 1;
+  return safehouse::Dispatch("safehouse-mcp", argc, argv);
+}

@@ -18,6 +18,7 @@ struct Request {
   bool all = false;
   bool json = false;
   Locations locations;
+  std::vector<v1::SecretBinding> secrets{};
 
   std::string Shown(std::string_view path) const {
     return Printable(AbbreviateHome(path, locations.home));

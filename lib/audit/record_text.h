@@ -1,29 +1,16 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
-#include "daemon/store/database.h"
+#include "lib/audit/record.h"
 #include "lib/base/json.h"
-#include "safehouse/v1/audit.pb.h"
 
 namespace safehouse {
-
-struct AuditRecord {
-  int64_t sequence = 0;
-  int64_t time_micros = 0;
-  std::string session;
-  v1::RecordBody body;
-  std::string hash;  // in hex
-};
-
-// Up to `limit` records, in order.
-Result<std::vector<AuditRecord>> ReadAuditRecords(Database& database, int64_t after_sequence,
-                                                  int64_t limit);
 
 // "denial", "session.start", "policy.approve"...
 std::string RecordKindName(const v1::RecordBody& body);
 
+// It depends on the record alone, so that an exported line can be checked against its proof.
 JsonObject RecordToJson(const AuditRecord& record);
 
 // Each ends with its line break.

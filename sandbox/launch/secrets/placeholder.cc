@@ -1,4 +1,4 @@
-#include "sandbox/launch/secrets/secret_presets.h"
+#include "sandbox/launch/secrets/placeholder.h"
 
 #include <array>
 
@@ -7,22 +7,6 @@
 
 namespace safehouse {
 namespace {
-
-struct SecretPreset {
-  std::string_view name;
-  std::string_view variables;
-  std::string_view hosts;
-  std::string_view headers;
-};
-
-constexpr std::array<SecretPreset, 4> kSecretPresets{{
-    {"anthropic", "ANTHROPIC_API_KEY", "api.anthropic.com:443", "x-api-key,authorization"},
-    {"openai", "OPENAI_API_KEY,CODEX_API_KEY", "api.openai.com:443", "authorization"},
-    {"gemini", "GEMINI_API_KEY", "generativelanguage.googleapis.com:443",
-     "x-goog-api-key,authorization"},
-    {"github", "GH_TOKEN,GITHUB_TOKEN", "github.com:443,api.github.com:443,uploads.github.com:443",
-     "authorization"},
-}};
 
 // The first match is kept.
 constexpr auto kPublicKeyPrefixes = std::to_array<std::string_view>(
@@ -35,18 +19,6 @@ constexpr std::string_view kPlaceholderEnding = "safehouseplaceholder";
 constexpr size_t kMinPlaceholderDigits = 12;
 
 }  // namespace
-
-std::optional<v1::SecretBinding> PresetBinding(std::string_view name) {
-  for (const SecretPreset& preset : kSecretPresets) {
-    if (preset.name != name) continue;
-    v1::SecretBinding binding;
-    for (const std::string& one : SplitList(preset.variables, ',')) binding.add_variables(one);
-    for (const std::string& one : SplitList(preset.hosts, ',')) binding.add_hosts(one);
-    for (const std::string& one : SplitList(preset.headers, ',')) binding.add_headers(one);
-    return binding;
-  }
-  return std::nullopt;
-}
 
 std::string MakePlaceholder(std::string_view value) {
   std::string placeholder;

@@ -1,6 +1,6 @@
-#include "daemon/audit/export.h"
+#include "lib/audit/record_text.h"
 
-#include "daemon/audit/chain.h"
+#include "lib/base/base64.h"
 #include "lib/base/clock.h"
 #include "lib/base/quoting.h"
 #include "lib/policy/denials.h"
@@ -50,12 +50,16 @@ RecordGist GistOf(const v1::RecordBody& body) {
   switch (KindOf(body)) {
     case RecordKind::kNote:
       return {body.note().action(), body.note().subject(), body.note().detail()};
+    case RecordKind::kStatus:
+      return {"status", "", Cat("Safehouse ", body.status().version())};
     case RecordKind::kSessionStarted:
       return {"session.start", event.started().workdir(),
               ShellJoin({event.started().command().begin(), event.started().command().end()})};
     case RecordKind::kDenial:
-      return {event.denial().reported_change() ? "change" : "denial", event.denial().target(),
-              event.denial().rule()};
+      return {event.denial().reported_change() ? "change"
+              : event.denial().trial()         ? "trial"
+                                               : "denial",
+              event.denial().target(), event.denial().rule()};
     case RecordKind::kProgram:
       return {"program", event.program().path()};
     case RecordKind::kRule:
@@ -100,6 +104,28 @@ uint64_t CountIn(const v1::Event& event) {
   return event.denial().count() + event.dropped().count() + event.traffic().connections();
 }
 
+void AddStatusFields(const v1::MachineStatus& status, JsonObject& json) {
+  const auto teams = Mapped(status.teams(), [](const v1::MachineStatus::Team& team) {
+    return JsonObject()
+        .Text("name", team.name())
+        .Number("version", team.version())
+        .Number("age_seconds", team.age_seconds())
+        .Text("error", team.error());
+  });
+  json.Text("version", status.version())
+      .Text("platform", status.platform())
+      .Objects("teams", teams)
+      .Object("guarantees", GuaranteesToJson(status.guarantees()))
+      .Number("sessions", status.sessions())
+      .Number("running_sessions", status.running_sessions());
+  if (status.has_mcp_servers()) {
+    json.Number("mcp_servers", status.mcp_servers())
+        .Number("unconfined_mcp_servers", status.unconfined_mcp_servers());
+  } else {
+    json.Null("mcp_servers").Null("unconfined_mcp_servers");
+  }
+}
+
 // A spreadsheet would take a cell that starts with one of these for a formula.
 std::string CsvCell(std::string_view text) {
   const std::string printable = Printable(text);
@@ -110,21 +136,6 @@ std::string CsvCell(std::string_view text) {
 }
 
 }  // namespace
-
-Result<std::vector<AuditRecord>> ReadAuditRecords(Database& database, int64_t after_sequence,
-                                                  int64_t limit) {
-  std::vector<AuditRecord> records;
-  TRY(database.ForEach(
-      "SELECT sequence, time, session, body, hash FROM records WHERE sequence > ? "
-      "ORDER BY sequence LIMIT ?",
-      {after_sequence, limit}, [&](const SqlRow& row) {
-        // An unreadable body is exported as of unknown kind, so that the rest can be saved.
-        records.push_back({row.Integer(0), row.Integer(1), std::string(row.Bytes(2)),
-                           ParseRecordBody(row.Bytes(3)).value_or(v1::RecordBody()),
-                           ToHex(row.Bytes(4))});
-      }));
-  return records;
-}
 
 std::string RecordKindName(const v1::RecordBody& body) { return GistOf(body).kind; }
 
@@ -147,16 +158,18 @@ JsonObject RecordToJson(const AuditRecord& record) {
         .Texts("command", event.started().command())
         .Text("policy_sha256", record.body.policy_sha256());
     AddWhatWasInForce(event.started(), json);
-    json.Object("guarantees", GuaranteesToJson(event.started()));
+    json.Object("guarantees", GuaranteesToJson(event.started().guarantees()));
   }
   if (event.has_ended()) {
     AddExitStatus(event.ended().has_exit_status(), event.ended().exit_status(), json);
     json.Number("unrecorded_details", event.ended().unrecorded_details());
   }
+  if (record.body.has_status()) AddStatusFields(record.body.status(), json);
   AddDetailFields(event, json);
   json.Text("kind", RecordKindName(record.body))
       .Number("sequence", record.sequence)
-      .Text("hash", record.hash);
+      .Text("hash", record.hash)
+      .Text("proof", ToBase64(record.proof.SerializeAsString()));
   return json;
 }
 
