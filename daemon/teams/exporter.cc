@@ -11,6 +11,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/files.h"
 #include "lib/base/paths.h"
+#include "lib/base/sha256.h"
 #include "lib/ipc/locations.h"
 #include "lib/ipc/policy_helper.h"
 #include "lib/policy/details.h"
@@ -71,11 +72,13 @@ Result<> Exporter::SendBatch(const Receiver& receiver, int64_t seconds) {
   for (AuditRecord& record : records) {
     if (!receiver.target.sends_detail && IsDetail(record.body.event())) Withhold(record);
   }
+  const std::string instance =
+      Sha256Hex("instance " + TRY(ReadFile(JoinPath(state_directory_, "token")))).substr(0, 16);
   v1::PostRequest post = RequestTo(receiver.target);
   post.set_timeout_seconds(static_cast<int32_t>(seconds));
-  for (post.set_body(EncodeOtlpLogs(records));
+  for (post.set_body(EncodeOtlpLogs(records, instance));
        post.body().size() > kMaxBatchBytes && records.size() > 1;
-       post.set_body(EncodeOtlpLogs(records))) {
+       post.set_body(EncodeOtlpLogs(records, instance))) {
     records.resize(records.size() / 2);
   }
   const auto answer = CallPolicyHelper<v1::PostResponse>("post", post);

@@ -65,10 +65,11 @@ void DescribeStatus(const v1::MachineStatus& status, otlp::LogRecord& log) {
 
 }  // namespace
 
-std::string EncodeOtlpLogs(const std::vector<AuditRecord>& records) {
+std::string EncodeOtlpLogs(const std::vector<AuditRecord>& records, std::string_view instance) {
   otlp::ExportLogsServiceRequest request;
   otlp::ResourceLogs& logs = *request.add_resource_logs();
   DescribeSender(*logs.mutable_resource());
+  SetAttribute(logs.mutable_resource()->add_attributes(), "service.instance.id", instance);
   otlp::ScopeLogs& scope = *logs.add_scope_logs();
   scope.mutable_scope()->set_name("safehouse.audit");
   for (const AuditRecord& record : records) {

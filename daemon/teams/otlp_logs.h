@@ -10,7 +10,8 @@
 namespace safehouse {
 
 // An ExportLogsServiceRequest in binary Protobuf. Each body is the line that `audit export` prints.
-std::string EncodeOtlpLogs(const std::vector<AuditRecord>& records);
+// `instance` tells this log from others of the same host name and user, as in CI.
+std::string EncodeOtlpLogs(const std::vector<AuditRecord>& records, std::string_view instance);
 
 // Adds OTLP's path for logs to an endpoint that has none.
 std::string OtlpLogsUrl(std::string_view endpoint);

@@ -30,7 +30,7 @@ safehouse_fuzzer(core LINK safehouse_ipc SOURCES sandbox/guard/git_config.cc san
   sandbox/resolve/launch_history.cc sandbox/warden/fuse/git_command.cc)
 safehouse_fuzzer(seatbelt LINK safehouse_seatbelt_log safehouse_appended)
 safehouse_fuzzer(mcp LINK safehouse_mcp SOURCES sandbox/warden/watcher/json_changes.cc)
-safehouse_fuzzer(team LINK safehouse_team_set SOURCES daemon/teams/memberships.cc)
+safehouse_fuzzer(team LINK safehouse_audit safehouse_team_set SOURCES daemon/teams/memberships.cc)
 safehouse_fuzzer(policy LINK safehouse_compiler tomlplusplus::tomlplusplus
   SOURCES daemon/approvals/grants/toml_edit.cc daemon/audit/limits.cc)
 safehouse_fuzzer(history LINK safehouse_history SOURCES sandbox/warden/history/command_lines.cc

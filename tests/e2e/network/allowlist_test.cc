@@ -185,6 +185,18 @@ TEST_F(Allowlist, TheMachinesProxyIsHonouredEvenByProgramsThatIgnoreIt) {
   EXPECT_EQ(Run("true").status, 125);
 }
 
+TEST_F(Allowlist, AWrongProxyPasswordIsNamedInTheDenials) {
+  world.environment["https_proxy"] = world.environment["http_proxy"] =
+      Cat("http://me:wrong@proxy.example.test:", kCompanyProxyPort);
+  EXPECT_THAT(Run("curl -sS https://api.example.test; curl -sS http://api.example.test").out,
+              HasSubstr("HTTP 407"));
+  for (const char* port : {"443", "80"}) {
+    const Json denial = AwaitDenial(Cat("proxy api.example.test:", port));
+    EXPECT_THAT(denial["rule"], HasSubstr("password"));
+    EXPECT_THAT(denial["fix"], HasSubstr("HTTPS_PROXY"));
+  }
+}
+
 TEST_F(Allowlist, RegistriesComeFromTheUsersSettingsAndNeverTheProjects) {
   world.Setup("rm $(command -v npm)");  // the fixture's stand-in
   REQUIRE_PROGRAM("npm");

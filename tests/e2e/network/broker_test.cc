@@ -239,5 +239,44 @@ TEST_F(Broker, ClaudeCodeTakesATurnHoldingOnlyAPlaceholder) {
   EXPECT_FALSE(model.WasSent(kRealKey));
 }
 
+TEST_F(Broker, MethodsAndPathsAreBoundInPairsAndADenyWins) {
+  Set({"--allow=GET /@acme", "--allow=/repos/*/issues", "--deny=DELETE",
+       "--deny=POST /repos/*/issues/lock"});
+  const auto sends = [&](const std::string& request) {
+    return Cat("get --path-as-is -X ", request.substr(0, request.find(' ')),
+               " https://api.example.test", request.substr(request.find(' ') + 1), "\n");
+  };
+  const Strings allowed{"GET /@acme%2flib", "GET /@acme/lib", "POST /repos/a/issues/1"};
+  EXPECT_TRUE(Succeeded(Run(Join(Mapped(allowed, sends), ""))));
+  EXPECT_EQ(KeysSeen(), 3);
+  const Strings refused{"PUT /@acme%2flib",
+                        "GET /@acme-x",
+                        "GET /@acme%2f..%2fother",
+                        "GET /repos/a%2fb/issues",
+                        "DELETE /repos/a/issues/1",
+                        "POST /repos/a/issues/lock",
+                        "POST /repos/a/issues/%6cOck",
+                        "POST /repos/a/issues//lock",
+                        "POST /repos/a/issues/./lock"};
+  const std::string answers = Run(Join(Mapped(refused, sends), "")).out;
+  EXPECT_EQ(KeysSeen(), 3);
+  EXPECT_THAT(answers, HasSubstr("the secret api is not for DELETE /repos/a/issues/1"));
+  EXPECT_THAT(world.Read(world.state + "/secrets/api"),
+              ::testing::StartsWith("safehouse-secret 2\n"));
+  EXPECT_TRUE(
+      Exited(world.Host("echo v | safehouse secret set p --env P --host p.example --path /a"), 0,
+             "DELETE too"));
+}
+
+TEST_F(Broker, AProgramThatSpeaksOnlyHttp2IsToldSo) {
+  for (const char* client : {"printf 'PRI * HTTP/2.0\\r\\n\\r\\n' | openssl s_client -quiet",
+                             "openssl s_client -alpn h2 </dev/null"}) {
+    std::ignore = Run(Cat(client, " -connect api.example.test:443"));
+    ASSERT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));
+    EXPECT_THAT(world.Setup("safehouse denials --session last"),
+                ::testing::AllOf(HasSubstr("as gRPC does"), HasSubstr("REST transport")));
+  }
+}
+
 }  // namespace
 }  // namespace safehouse::test

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "lib/base/process.h"
+#include "sandbox/gateway/wire/credentials.h"
 #include "sandbox/gateway/wire/dns.h"
 #include "tests/support/expect.h"
 #include "tests/support/outcome.h"
@@ -179,6 +180,10 @@ bool Internet::Respond(Peer& client, const gateway::HttpHead& request, const std
 void Internet::ServeAsProxy(Peer& client) {
   const std::string head = client.Until("\r\n\r\n");
   Note("proxy " + head);
+  if (head.find(gateway::EncodeBasic("me:wrong")) != std::string::npos) {
+    client.Send(HttpAnswer("407 Proxy Authentication Required", ""));
+    return;
+  }
   if (!head.starts_with("CONNECT ")) {
     client.Send(HttpAnswer("200 OK", "hello from the company's proxy\n"));
     return;

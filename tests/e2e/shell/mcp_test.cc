@@ -9,7 +9,7 @@ class Mcp : public WorldTest {
   Strings Listed(bool confined) const {
     Strings found;
     for (const Json& server : world.Query({"mcp", "list"})) {
-      if (server["confined"] != confined) continue;
+      if (server["confined"] != confined || server["state"] == "remote") continue;
       found.push_back(
           Cat(server["client"].get<std::string>(), ":", server["name"].get<std::string>()));
     }
@@ -186,6 +186,48 @@ TEST_F(Mcp, ListJudgesAWrappedServerByItsPolicy) {
     EXPECT_THAT(standing(), testing::StartsWith(expected)) << option;
   }
   EXPECT_FALSE(world.Exists("~/ran") || world.Exists("~/.config/safehouse/trusted-workdirs"));
+}
+
+TEST_F(Mcp, TheInventoryHasEveryClientAndTellsWhereAServerRuns) {
+  const std::map<std::string, std::string> files{
+      {"~/.gemini/settings.json",
+       R"({"mcpServers": {"g": {"command": "x"}, "far": {"httpUrl": "https://far.example/sk-1"}}})"},
+      {"~/.copilot/mcp-config.json",
+       R"({"mcpServers": {"c": {"type": "local", "command": "x", "args": []}}})"},
+      {"~/.codeium/windsurf/mcp_config.json",
+       R"({"mcpServers": {"box": {"command": "docker", "args": ["run", "-i", "image"]}}})"},
+      {"~/.config/opencode/opencode.jsonc",
+       R"({"mcp": {"o": {"command": [ "x", "y"], "environment": {"TOKEN": "t"}}}})"},
+      {"opencode.json", R"({"mcp": {"servers": {"p": {"command": ["x"]}}}})"}};
+  for (const auto& [path, text] : files) world.Write(path, text);
+  const auto states = [&] {
+    return Mapped(world.Query({"mcp", "list"}), [](const Json& server) {
+      return Cat(server.value("client", ""), " ", server.value("program", ""), " ",
+                 server.value("state", ""));
+    });
+  };
+  EXPECT_TRUE(Exited(world.Safehouse({"mcp", "wrap", "--all"}), 0, "box runs in a container"));
+  EXPECT_THAT(states(), ElementsAre("windsurf docker container", "gemini x confined",
+                                    "gemini far.example remote", "copilot x confined",
+                                    "opencode x confined", "opencode x confined"));
+  EXPECT_THAT(world.Read("~/.config/opencode/opencode.jsonc"),
+              HasSubstr(R"("--env-pass", "TOKEN", "--", "x", "y"])"));
+  EXPECT_TRUE(Exited(world.Safehouse({"mcp", "wrap", "far"}), 125, "runs elsewhere"));
+  world.Setup("safehouse mcp unwrap --all");
+  for (const auto& [path, text] : files) EXPECT_EQ(world.Read(path), text);
+}
+
+TEST_F(Mcp, TheFixOfAServersDenialSavesToItsOwnPolicy) {
+  world.Write("~/notes/a", "note");
+  world.Write(desktop,
+              R"({"mcpServers": {"s": {"command": "sh", "args": ["-c", "cat ~/notes/a"]}}})");
+  const std::string policy = world.Query({"mcp", "wrap", "s"}).at(0)["policy"];
+  EXPECT_TRUE(Refused(Start(CommandLineOf("s")), {kDeniedErrno, ENOENT}));
+  const std::string fix = world.Query({"denials", "--session", "last"}).at(0)["fix_command"];
+  EXPECT_THAT(fix, ::testing::EndsWith("--save " + policy));
+  world.Setup("cd / && " + fix);
+  EXPECT_EQ(Start(CommandLineOf("s")).out, "note");
+  EXPECT_TRUE(Refused(world.Confined("cat ~/notes/a"), {kDeniedErrno, ENOENT}));
 }
 
 }  // namespace

@@ -42,6 +42,11 @@ TEST(Enrolment, BindsEveryDaemonOfTheMachineAndCannotBeLeft) {
                         "--key ~/mine.pub")
                   .err,
               HasSubstr("with another key"));
+  world.Setup("mv ~/acme ~/away");
+  EXPECT_TRUE(Succeeded(world.Safehouse({"doctor"}))) << "sessions run while the source is away";
+  world.Setup("mv ~/away ~/acme");
+  PutFile(file, enrolment + "ca_file = 'ca.pem'\n");
+  EXPECT_THAT(world.Confined("true").err, HasSubstr("`ca_file` is no absolute path"));
   PutFile(file, enrolment + "format = 2\n");
   EXPECT_THAT(world.Confined("true").err, HasSubstr("upgrade Safehouse"));
   PutFile(file, enrolment + "format = '1'\n");

@@ -8,7 +8,7 @@ TEST_F(TeamTest, AuditRecordsReachAnOtlpReceiverThroughAnOutageAndARestart) {
   if (FileType(python) == 0) GTEST_SKIP() << "run tools/install-otlp for the official definitions";
   world.Setup(
       "mkdir $ROOT/otlp && touch $ROOT/otlp/refuse && safehouse run -- echo before-joining");
-  const LoopbackServer receiver(python, "otlp", world.root + "/otlp");
+  const LoopbackServer receiver(python, world.root + "/otlp");
   const std::string url = Cat("http://localhost:", receiver.port);
   Sign(1, Cat("[export]\nendpoint = '", url, "'\nheaders = { X-Token = 'team' }\n"));
   Join();
@@ -50,7 +50,7 @@ TEST_F(TeamTest, OnlyAReceiverThatAskedForDetailGetsIt) {
   const std::string python = BuildPath("otlp/bin/python");
   if (FileType(python) == 0) GTEST_SKIP() << "run tools/install-otlp for the official definitions";
   world.Setup("mkdir $ROOT/otlp");
-  const LoopbackServer receiver(python, "otlp", world.root + "/otlp");
+  const LoopbackServer receiver(python, world.root + "/otlp");
   const std::string url = Cat("http://localhost:", receiver.port);
   Sign(1, Cat("[export]\nendpoint = '", url, "'\ndetail = true\nheaders = { X-Token = 'team' }\n"));
   Join();

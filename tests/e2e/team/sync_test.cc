@@ -18,7 +18,7 @@ TEST_F(TeamTest, ALeadPublishesToOneMemberByGitAndToAnotherByHttps) {
         "cd $SET && git add -A && git commit -qm set && git push -q $ROOT/acme.git main && "
         "cp -R * $ROOT/web/site");
   };
-  std::optional<LoopbackServer> server(std::in_place, "python3", "https", world.root + "/web");
+  std::optional<LoopbackServer> server(std::in_place, "python3", world.root + "/web");
   const std::string url = Cat("https://localhost:", server->port);
   const std::string bob = "SSL_CERT_FILE=$ROOT/web/cert.pem SAFEHOUSE_STATE_DIR=$ROOT/bob";
   world.Write(world.root + "/acme/policies/sdk.toml", "files.read = ['~/sdk']\n");

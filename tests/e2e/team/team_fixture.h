@@ -11,10 +11,10 @@ namespace safehouse::test {
 // server.py, for the length of a test.
 class LoopbackServer {
  public:
-  LoopbackServer(const std::string& python, const char* mode, const std::string& folder)
-      : pid_(Must(StartProcess(
-            {.arguments = {python, SourcePath("tests/e2e/team/server.py"), mode, folder},
-             .descriptors = {-1, -1, STDERR_FILENO}}))) {
+  LoopbackServer(const std::string& python, const std::string& folder)
+      : pid_(Must(
+            StartProcess({.arguments = {python, SourcePath("tests/e2e/team/server.py"), folder},
+                          .descriptors = {-1, -1, STDERR_FILENO}}))) {
     EXPECT_TRUE(Eventually([&] { return FileType(folder + "/port") != 0; }));
     port = ReadFile(folder + "/port").value_or("1");
   }
@@ -61,6 +61,43 @@ class TeamTest : public WorldTest {
     world.Setup(Cat("safehouse daemon stop && sqlite3 ", ShellQuote(world.state), "/safehouse.db ",
                     ShellQuote(sql)));
   }
+};
+
+// A team whose set exports to a receiver in $ROOT/otlp.
+class ExportingTeamTest : public TeamTest {
+ protected:
+  void SetUp() override {
+    if (FileType(python_) == 0)
+      GTEST_SKIP() << "run tools/install-otlp for the official definitions";
+    TeamTest::SetUp();
+    world.Setup("mkdir $ROOT/otlp");
+  }
+
+  // Returns the set's [export].
+  std::string Listen(const char* scheme = "http") {
+    receiver_.emplace(python_, world.root + "/otlp");
+    return Cat("[export]\nendpoint = '", scheme, "://localhost:", receiver_->port, "'\n");
+  }
+
+  void AnswerWith(const std::string& answer) const {
+    world.Write(world.root + "/otlp/refuse", answer);
+  }
+  void Recover() const { world.Setup("rm $ROOT/otlp/refuse"); }
+
+  std::vector<Json> Received(std::string_view kind = {}) const {
+    std::vector<Json> records;
+    const std::string lines = world.Read(world.root + "/otlp/received");
+    for (const std::string_view line : SplitLines(lines)) {
+      Json record = Json::parse(line, nullptr, false);
+      if (record.is_object() && (kind.empty() || record["kind"] == kind))
+        records.push_back(std::move(record));
+    }
+    return records;
+  }
+
+ private:
+  const std::string python_ = BuildPath("otlp/bin/python");
+  std::optional<LoopbackServer> receiver_;
 };
 
 inline constexpr const char* kLocksVault =
