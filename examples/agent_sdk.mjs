@@ -10,13 +10,17 @@ import { query } from "@anthropic-ai/claude-agent-sdk";
 
 // The SDK steers Claude Code through variables, which a session's clean environment would drop.
 // It keeps the entry point's value if this program already has one.
+/** @param {Record<string, string | undefined>} env */
 function variablesOfSdk(env) {
   return Object.keys(env).filter(
     (name) => env[name] !== process.env[name] || name === "CLAUDE_CODE_ENTRYPOINT",
   );
 }
 
-// Returns a function for the SDK's option `spawnClaudeCodeProcess`.
+/**
+ * @param {string[]} runOptions
+ * @returns {import("@anthropic-ai/claude-agent-sdk").Options["spawnClaudeCodeProcess"]}
+ */
 function spawnConfined(runOptions) {
   return ({ command, args, cwd, env, signal }) =>
     spawn(
@@ -26,6 +30,7 @@ function spawnConfined(runOptions) {
     );
 }
 
+/** @param {string} session */
 function denialsOf(session) {
   const lines = execFileSync("safehouse", ["denials", "--json", "--session", session], {
     encoding: "utf8",
@@ -35,11 +40,17 @@ function denialsOf(session) {
 }
 
 // A session chooses its paths and its words, so they may hold commands for a terminal.
+/** @param {string} text */
 function escaped(text) {
-  return text.replace(/\p{C}/gu, (character) => `\\u{${character.codePointAt(0).toString(16)}}`);
+  return text.replace(/\p{C}/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }
 
+/**
+ * @param {string} prompt
+ * @param {string[]} runOptions
+ */
 async function runAgent(prompt, runOptions) {
+  /** @type {import("@anthropic-ai/claude-agent-sdk").Options} */
   const options = {
     pathToClaudeCodeExecutable: "claude",
     spawnClaudeCodeProcess: spawnConfined(runOptions),
@@ -49,7 +60,8 @@ async function runAgent(prompt, runOptions) {
   };
   for await (const message of query({ prompt, options })) {
     if (message.type !== "result") continue;
-    console.log((message.result ?? message.subtype).split("\n").map(escaped).join("\n"));
+    const text = message.subtype === "success" ? message.result : message.subtype;
+    console.log(text.split("\n").map(escaped).join("\n"));
     if (message.is_error) process.exitCode = 1;
   }
 }
@@ -66,7 +78,7 @@ try {
   // The folder is closed to the session, which could otherwise write another session's id there.
   await runAgent(prompt, ["--id-file", idFile, "--deny", folder, ...runOptions]);
 } catch (error) {
-  console.error(`agent_sdk.mjs: ${escaped(error.message)}`);
+  console.error(`agent_sdk.mjs: ${escaped(error instanceof Error ? error.message : String(error))}`);
   process.exitCode = 1;
 }
 // There is no id if Safehouse refused the launch.

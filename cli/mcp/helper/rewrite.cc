@@ -89,7 +89,7 @@ Result<std::string> Rewrite(const ConfigFile& file, std::string_view text,
   for (const Change& change : changes) {
     Server& server = servers.at(change.server);
     const auto wrapped = static_cast<ptrdiff_t>(WrapperLength(server.command_line));
-    if (change.wrapper.empty() && wrapped == 0) continue;
+    if (server.is_remote() || (change.wrapper.empty() && wrapped == 0)) continue;
     const auto planned = change.wrapper.empty()
                              ? PlanUnwrap(file.format, server, text)
                              : PlanWrap(file.format, server.entry, change.wrapper, text);

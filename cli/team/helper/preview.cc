@@ -181,7 +181,7 @@ class Preview {
     const auto note = [&](bool applies, const char* what) {
       if (applies) ++blind_spots_[what];
     };
-    note(TrialLocksOpenPath(enforced, v1::ACCESS_READ | v1::ACCESS_CONNECT),
+    note(TrialLocksOpenPath(enforced, v1::ACCESS_READ),
          "reads of paths that were open and would be locked, since reads are not recorded");
     note(TrialLocksOpenPath(enforced, v1::ACCESS_WRITE), "writes that undo did not cover");
     note(policy.network().mode() == v1::NETWORK_MODE_OPEN &&

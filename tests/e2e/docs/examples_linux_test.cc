@@ -48,10 +48,11 @@ class Examples : public testing::TestWithParam<std::string> {
     std::string file = text.starts_with("# .safehouse.toml") ? ".safehouse.toml" : "~/example.toml";
     std::string content = text;
     std::string check = "safehouse policy check " + file;
-    if (has("[[repository]]") || has("[export]") || has("[locked")) {
-      file = "~/set/team.toml";
+    if (has("[[repository]]") || has("[export]") || has("[locked") || has("[trial]") ||
+        has("[secret.")) {
+      file = text.starts_with("# acme/team.toml") ? "acme/team.toml" : "~/set/team.toml";
       content = has("version =") ? text : "name = 'example'\nversion = 1\n" + text;
-      check = "safehouse policy check ~/set";
+      check = "safehouse policy check " + file;
     } else if (has("source =")) {  // a member's own file has the format of root's
       file = "~/enrolled/teams/example.toml";
       check =

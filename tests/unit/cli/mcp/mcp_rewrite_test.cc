@@ -22,7 +22,7 @@ std::string ThereAndBack(const mcp::ConfigFile& file, const std::string& text) {
   const std::string wrapped = Must(mcp::Rewrite(file, text, wrap));
   const auto after = Must(mcp::FindServers(file, wrapped));
   for (size_t i = 0; i < before.size(); ++i) {
-    Strings expected = kWrapper;
+    Strings expected = before[i].is_remote() ? Strings() : kWrapper;
     expected.insert(expected.end(), before[i].command_line.begin(), before[i].command_line.end());
     EXPECT_EQ(after.at(i).command_line, expected);
   }
@@ -36,6 +36,7 @@ std::string AsWindowsSavesIt(std::string_view text) {
 TEST(McpRewrite, UnwrappingRestoresEveryByteOfJson) {
   for (const std::string text :
        {R"({"mcpServers":{"a":{"command":"x"}}})",
+        R"({"mcpServers":{"a":{"command":[ /* first */ "x","y"]}}})",
         R"({"mcpServers": {"a": {"command": "x", "args": []}}})",
         R"({"mcpServers":{"a":{"command":"x", "args":[]}}})",
         R"({"n": 1.50e1,"mcpServers":{"a":{"args":["--","é"],"timeout":5,"command":"\u0078"}}})",
@@ -98,7 +99,7 @@ TEST(McpRewrite, RefusesWhatItCannotRead) {
   const std::string key = Join(Strings(40, "a"), ".");
   EXPECT_THAT(ErrorOf(mcp::FindServers(kTomlFile, "a=[\n" + Join(Strings(120, "{" + key), "=[\n"))),
               HasSubstr("nested too deeply"));
-  EXPECT_THAT(ErrorOf(mcp::FindServers(kJsonFile, R"({"mcpServers":{"a":{"command":["x"]}}})")),
+  EXPECT_THAT(ErrorOf(mcp::FindServers(kJsonFile, R"({"mcpServers":{"a":{"command":["x", 1]}}})")),
               HasSubstr("must be a string"));
   EXPECT_THAT(Must(mcp::FindServers(kJsonFile, "\n// nothing yet\n")), IsEmpty());
 }
