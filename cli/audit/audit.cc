@@ -75,14 +75,20 @@ Result<int> RunAuditVerify(const Arguments& arguments) {
     json.Text("head", head)
         .Number("records", report.records())
         .Number("removed_by_retention", removed);
-    text = Cat(Styled(Style::kGreen, "intact"), ": ", report.records(), " records",
-               removed == 0 ? "" : Cat(", and ", removed, " removed by retention"),
-               exported.first() > 1 ? Cat(", from record ", exported.first(), " on") : "",
-               exported.withheld() == 0
-                   ? ""
-                   : Cat("; the content of ", exported.withheld(), " was withheld"),
-               "\nhead: ", Printable(head));
-    if (path) json.Number("first_record", exported.first()).Number("withheld", exported.withheld());
+    text = Cat(
+        Styled(Style::kGreen, "intact"), ": ", report.records(), " records",
+        removed == 0 ? "" : Cat(", and ", removed, " removed by retention"),
+        exported.first() > 1 ? Cat(", from record ", exported.first(), " on") : "",
+        exported.withheld() == 0 ? ""
+                                 : Cat("; the content of ", exported.withheld(), " was withheld"),
+        "\nhead: ", Printable(head),
+        exported.first_linked() == exported.first()
+            ? ""
+            : Cat(", which vouches only for the records from ", exported.first_linked(), " on"));
+    if (path)
+      json.Number("first_record", exported.first())
+          .Number("first_linked_record", exported.first_linked())
+          .Number("withheld", exported.withheld());
   } else {
     json.Number("first_bad_record", report.bad_sequence()).Text("problem", report.problem());
   }
@@ -131,7 +137,7 @@ Result<int> RunAuditFlush(const Arguments& arguments) {
     undelivered += UndeliveredIn(status);
     if (UndeliveredIn(status) != 0) PrintError(DescribeUndelivered(status));
     if (UndeliveredIn(status) == 0)
-      text += Cat("delivered: ", Printable(status.endpoint()), " has every record\n");
+      text += Cat("delivered: nothing waits for ", Printable(status.endpoint()), "\n");
   }
   JsonObject json;
   json.Bool("delivered", undelivered == 0).Number("undelivered", undelivered);

@@ -47,7 +47,7 @@ Result<int> ListSecrets(const Arguments& arguments) {
   for (const v1::TeamSecret& teams : offered) {
     if (const std::string todo = WhatSecretNeeds(store, teams); !todo.empty()) {
       PrintWarning(Cat("team ", teams.team(), " binds the secret ", teams.binding().name(),
-                       ", which is not set up"),
+                       ", and you have not taken that up"),
                    todo);
     }
   }

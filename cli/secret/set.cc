@@ -13,7 +13,7 @@ namespace safehouse {
 namespace {
 
 // Without an option of the user's own, the binding is a team's if one has that name.
-Result<v1::StoredSecret> ReadSecretBinding(const Arguments& arguments) {
+Result<v1::StoredSecret> ReadSecretBinding(const Arguments& arguments, const SecretStore& store) {
   const std::string name = ToLower(arguments.operands.front());
   TRY(CheckSecretName(name));
   std::map<std::string_view, Strings> given;
@@ -26,7 +26,16 @@ Result<v1::StoredSecret> ReadSecretBinding(const Arguments& arguments) {
   }
   v1::StoredSecret secret;
   const TeamSecrets offered = given.empty() ? TRY(FetchTeamSecrets()) : TeamSecrets();
-  if (const v1::TeamSecret* teams = FindTeamSecret(offered, name, "")) {
+  const Result<v1::StoredSecret> old = store.Load(name);
+  if (const v1::TeamSecret* teams = FindTeamSecret(offered, name, old ? old->team() : "")) {
+    // A new value is no approval of a new host.
+    if (old && !FollowsTeam(*old, *teams)) {
+      PrintWarning(Cat("team ", teams->team(), " binds it otherwise, and your own binding stays"),
+                   Cat("safehouse secret approve ", name));
+      *secret.mutable_binding() = old->binding();
+      secret.set_team(old->team());
+      return secret;
+    }
     *secret.mutable_binding() = teams->binding();
     secret.set_team(teams->team());
     // Before the value is typed, since giving it is what approves these hosts.
@@ -71,7 +80,7 @@ Result<std::string> TakeSecretValue(const Arguments& arguments, v1::StoredSecret
 
 Result<int> SetSecret(const Arguments& arguments) {
   const SecretStore store(TRY(FindLocations()));
-  v1::StoredSecret secret = TRY(ReadSecretBinding(arguments));
+  v1::StoredSecret secret = TRY(ReadSecretBinding(arguments, store));
   for (const Error& doubt : DoubtsAbout(secret.binding())) PrintWarning(doubt.cause, doubt.fix);
   const std::string where = TRY(TakeSecretValue(arguments, secret));
   TRY(store.Save(secret));

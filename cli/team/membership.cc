@@ -47,7 +47,7 @@ Result<int> RunTeamJoin(const Arguments& arguments) {
   *request.mutable_set() = TRY(FetchAsUser(locations, wanted));
   const auto team = TRY(Explained(daemon.Call<v1::TeamStatus>("safehouse.v1.Teams/Join", request),
                                   "the set was refused"));
-  return Report(arguments, TeamAsJson(team), "joined " + DescribeTeam(team));
+  return Report(arguments, TeamAsJson(team), "joined " + DescribeTeam(team, 12));
 }
 
 Result<v1::TeamStatus> SyncOneTeam(DaemonClient& daemon, const Locations& locations,
@@ -71,7 +71,7 @@ void ReportSync(const Locations& locations, const v1::TeamStatus& before,
   for (const v1::TeamSecret& secret : after.secrets()) {
     const std::string command = WhatSecretNeeds(SecretStore(locations), secret);
     if (!command.empty())
-      PrintLine(Cat("  the secret ", secret.binding().name(), " is not set up: ", command));
+      PrintLine(Cat("  to take up its secret ", secret.binding().name(), ", run: ", command));
   }
   if (after.key_id() != before.key_id()) PrintLine(Cat("  its key is now ", after.key_id()));
   if (after.audit_export().endpoint() != before.audit_export().endpoint() ||

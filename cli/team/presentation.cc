@@ -29,6 +29,13 @@ bool HasExpired(const v1::TeamStatus& team) {
   return team.expires_micros() != 0 && team.expires_micros() < NowMicros();
 }
 
+// Among prohibitions, a plain "connect to" would read as one more.
+std::string AsLock(const std::string& rule) {
+  constexpr std::string_view kAllowed = "connect to ";
+  return rule.starts_with(kAllowed) ? "reach only listed hosts: " + rule.substr(kAllowed.size())
+                                    : rule;
+}
+
 std::string CommandToTakeUp(const v1::TeamSecret& secret) {
   const Result<Locations> locations = FindLocations();
   return locations ? WhatSecretNeeds(SecretStore(*locations), secret) : "";
@@ -38,7 +45,7 @@ std::string DescribeTeamSecret(const v1::TeamSecret& secret) {
   const std::string command = CommandToTakeUp(secret);
   return Cat(secret.binding().name(), secret.required() ? " (required)" : "", " for ",
              Join(secret.binding().hosts(), ", "),
-             command.empty() ? "" : "; not set up, run: ", command);
+             command.empty() ? "" : "; to take it up, run: ", command);
 }
 
 JsonObject TeamSecretAsJson(const v1::TeamSecret& secret) {
@@ -68,7 +75,7 @@ JsonObject ListedExceptionAsJson(const v1::TeamStatus::Exception& exception) {
 
 }  // namespace
 
-std::string DescribeTeam(const v1::TeamStatus& team) {
+std::string DescribeTeam(const v1::TeamStatus& team, size_t most_lines) {
   std::vector<Strings> rows{{"  source", Printable(team.source())}, {"  key", team.key_id()}};
   if (!team.enrolment().empty()) rows.push_back({"  enrolled by", Printable(team.enrolment())});
   if (team.version() != 0) {
@@ -91,20 +98,22 @@ std::string DescribeTeam(const v1::TeamStatus& team) {
   for (Strings& row : ExportRows(team.audit_export())) rows.push_back(std::move(row));
   if (!team.min_safehouse().empty())
     rows.push_back({"  needs", Cat("Safehouse ", team.min_safehouse(), " or later")});
-  const auto add_list = [&](const char* label, const auto& lines) {
-    for (const std::string& line : lines)
-      rows.push_back({std::exchange(label, ""), Printable(line)});
+  const auto add_list = [&](const char* label, const Strings& lines) {
+    for (size_t i = 0; i < std::min(lines.size(), most_lines); ++i)
+      rows.push_back({i == 0 ? label : "", Printable(lines[i])});
+    if (lines.size() > most_lines)
+      rows.push_back({"", Cat("and ", lines.size() - most_lines, " more: safehouse team status")});
   };
   add_list("  secrets", Mapped(team.secrets(), DescribeTeamSecret));
-  add_list("  exceptions", Mapped(team.exceptions(), DescribeListedException));
   if (!team.policies().empty()) rows.push_back({"  policies", Join(team.policies(), ", ")});
   if (team.repositories() != 0) {
     rows.push_back(
         {"  repositories", Cat(team.repositories(),
                                " with rules of their own: safehouse policy show ", team.name())});
   }
-  add_list("  on trial", team.trial());
-  add_list("  locked", team.locked());
+  add_list("  on trial", Mapped(team.trial(), AsLock));
+  add_list("  locked", Mapped(team.locked(), AsLock));
+  add_list("  exceptions", Mapped(team.exceptions(), DescribeListedException));
   return Cat(Styled(Style::kBold, team.name()),
              team.version() == 0 ? ": no set yet, and no session starts without it"
                                  : Cat(" version ", team.version()),

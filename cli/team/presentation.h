@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 
 #include "cli/common/delivery.h"
@@ -8,7 +9,8 @@
 
 namespace safehouse {
 
-std::string DescribeTeam(const v1::TeamStatus& team);
+// Each of its lists shows at most `most_lines`, and says how many more there are.
+std::string DescribeTeam(const v1::TeamStatus& team, size_t most_lines = SIZE_MAX);
 JsonObject TeamAsJson(const v1::TeamStatus& team);
 
 // Where audit records go and what they hold, as rows for FormatColumns.

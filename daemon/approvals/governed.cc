@@ -80,6 +80,25 @@ Result<Strings> RemotesAtFirstUse(Database& database, const v1::CompileRequest& 
   return remotes;
 }
 
+// A new worktree is as trusted as its repository, which that repository's own sessions could write.
+Result<bool> AreRemotesInDoubt(Database& database, const v1::CompileRequest& request,
+                               bool is_first_use) {
+  const std::string& repository = request.git_directory();
+  if (is_first_use &&
+      (repository.empty() || !TRY(ReadPinnedRemotes(database, repository, kRepositoryPins)))) {
+    return request.remotes_may_be_planted();
+  }
+  const auto doubted =
+      TRY(ReadPinnedRemotes(database, is_first_use ? repository : request.workdir(), kDoubtedPins));
+  return doubted && !doubted->empty();
+}
+
+Result<> Doubt(Database& database, const v1::CompileRequest& request, const Strings& remotes) {
+  if (!request.git_directory().empty())
+    TRY(PinRemotes(database, Cat(request.git_directory(), kDoubtedPins), remotes));
+  return PinRemotes(database, Cat(request.workdir(), kDoubtedPins), remotes);
+}
+
 // What this launch sees for the first time. Only a team has a use for other repositories' remotes.
 Result<RemotesByRoot> UnseenRemotes(const v1::CompileRequest& request,
                                     const Governance& governance) {
@@ -129,9 +148,7 @@ Result<Recalled> Recall(Store& store, Teams& teams, const v1::CompileRequest& re
     recalled.governance.project = TRY(ReadProjectHistory(database, request.workdir()));
     const std::optional<Strings> pins = TRY(ReadPinnedRemotes(database, request.workdir()));
     recalled.is_first_use = !pins;
-    const auto doubted = TRY(ReadPinnedRemotes(database, request.workdir(), kDoubtedPins));
-    recalled.governance.remotes_in_doubt =
-        pins ? doubted && !doubted->empty() : request.remotes_may_be_planted();
+    recalled.governance.remotes_in_doubt = TRY(AreRemotesInDoubt(database, request, !pins));
     recalled.governance.pinned_remotes = pins ? *pins : TRY(RemotesAtFirstUse(database, request));
     recalled.governance.pinned_submodules =
         TRY(ReadPinnedRemotes(database, request.workdir(), kSubmodulePins)).value_or(Strings());
@@ -192,9 +209,9 @@ Result<> RememberLaunch(Database& database, const v1::CompileRequest& request,
   const std::string& project = request.workdir();
   if (!project.empty() && !TRY(ReadPinnedRemotes(database, project))) {
     const Strings remotes = TRY(RemotesAtFirstUse(database, request));
+    if (TRY(AreRemotesInDoubt(database, request, /*is_first_use=*/true)))
+      TRY(Doubt(database, request, remotes));
     TRY(PinForProjectAndRepository(database, request, remotes));
-    if (request.remotes_may_be_planted())
-      TRY(PinRemotes(database, Cat(project, kDoubtedPins), remotes));
   }
   for (const auto& [root, urls] : unseen) TRY(RecordSeenRemotes(database, root, urls));
   if (project.empty()) return {};
@@ -259,10 +276,10 @@ Result<v1::ReviewResponse> ApproveGoverned(Store& store, Teams& teams,
     TRY(PinForProjectAndRepository(database, request, remotes));
     TRY(PinRemotes(database, Cat(project, kSubmodulePins),
                    StorableRemotes(request.submodule_urls())));
-    const auto doubted = TRY(ReadPinnedRemotes(database, project, kDoubtedPins));
-    TRY(PinRemotes(database, Cat(project, kDoubtedPins), {}));
+    const bool was_in_doubt = TRY(AreRemotesInDoubt(database, request, /*is_first_use=*/false));
+    TRY(Doubt(database, request, {}));
     const bool forgot = TRY(ForgetSeenRemotes(database, project));
-    if (!forgot && (!pins || *pins == remotes) && doubted.value_or(Strings()).empty()) return {};
+    if (!forgot && (!pins || *pins == remotes) && !was_in_doubt) return {};
     return AppendAuditNote(database, {"policy.approve_remotes", project, Join(remotes, " ")});
   };
   TRY(store.Write(approve));

@@ -101,6 +101,9 @@ OtlpOutcome ReadOtlpAnswer(const v1::PostResponse& answer, int64_t sent) {
   const auto saying = [](const std::string& message) {
     return message.empty() ? "" : ": " + message.substr(0, kLongestReason);
   };
+  // As from a hotel's or a company's login page.
+  if (answer.status() / 100 == 2 && Trim(answer.body()).starts_with('<'))
+    return {.why = "the answer is a web page, and not a collector's"};
   if (answer.status() / 100 == 2) {
     otlp::ExportLogsServiceResponse response;
     if (!response.ParseFromString(answer.body())) response.Clear();

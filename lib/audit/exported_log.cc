@@ -97,10 +97,13 @@ void ExportedLogCheck::Link(const AuditRecord& record) {
   } else if (!hashes_.empty() && ToHex(record.proof.previous_hash()) != report_.head().hash()) {
     return Report(latest, "was altered: the next one does not follow from it");
   }
-  if (record.body.has_retention())
-    removed_.emplace_back(0, record.body.retention().base().sequence());
-  for (const auto& range : record.body.retention().erased())
-    removed_.emplace_back(range.first(), range.last());
+  // Anyone could add a record after the kept head, so only one up to it can explain a gap.
+  if (record.body.has_retention() &&
+      (expected_.hash().empty() || record.sequence <= expected_.sequence())) {
+    removed_.emplace_back(0, std::min(record.body.retention().base().sequence(), record.sequence));
+    for (const auto& range : record.body.retention().erased())
+      removed_.emplace_back(range.first(), std::min(range.last(), record.sequence));
+  }
   hashes_.emplace_hint(hashes_.end(), record.sequence, record.hash);
   report_.mutable_head()->set_sequence(record.sequence);
   report_.mutable_head()->set_hash(record.hash);

@@ -26,6 +26,8 @@ class ExportedLogCheck {
 
   int64_t first() const { return hashes_.empty() ? 0 : hashes_.begin()->first; }
   int64_t withheld() const { return withheld_; }
+  // The first record after the last gap. No hash ties those before it to the head.
+  int64_t first_linked() const { return gaps_.empty() ? first() : gaps_.back().second + 1; }
 
  private:
   void Link(const AuditRecord& record);

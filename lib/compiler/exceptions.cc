@@ -48,11 +48,21 @@ const Statement* Widened(const Statement* lock, const Statement& wish, Plan& pla
 }
 
 void WidenCeiling(const Section& exception, Section& ceiling, Plan& plan) {
+  const auto has_mode = [&](std::string_view mode) {
+    return std::ranges::any_of(ceiling.statements, [&](const Statement* lock) {
+      return lock->key() == Key::kNetworkMode && lock->value == mode;
+    });
+  };
+  const bool was_off = has_mode("off");
   for (const Statement* wish : exception.statements) {
     for (const Statement*& lock : ceiling.statements) lock = Widened(lock, *wish, plan);
     std::erase(ceiling.statements, nullptr);
-    const bool lists_hosts = Contains(Mapped(ceiling.statements, &Statement::key), Key::kAllowHost);
-    if (wish->key() == Key::kAllowHost && lists_hosts) ceiling.statements.push_back(wish);
+  }
+  // A network that was off gets the hosts that are named, and no others.
+  const bool lists_hosts = Contains(Mapped(ceiling.statements, &Statement::key), Key::kAllowHost);
+  if (!lists_hosts && (!was_off || has_mode("open"))) return;
+  for (const Statement* wish : exception.statements) {
+    if (wish->key() == Key::kAllowHost) ceiling.statements.push_back(wish);
   }
 }
 

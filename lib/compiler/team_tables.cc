@@ -102,6 +102,11 @@ Result<ExceptionRules> ReadException(const TomlChecker& checker, const TomlValue
                       R"(add a key such as network.allow = ["HOST"])");
   }
   for (const Statement& statement : exception.widens.statements) {
+    if (statement.key() == Key::kPath && statement.value.starts_with('$')) {
+      return AtLine(checker, statement.line,
+                    "whoever sets that variable would choose what this exception opens",
+                    "start the path with /, ~/ or ./");
+    }
     const EntryOptions& options = statement.options;
     if (options.unless.empty() && options.except.empty() && !options.itself) continue;
     return AtLine(checker, statement.line, "an exception takes no `unless`, `except` or `itself`",

@@ -60,7 +60,7 @@ Result<std::string> ReadSecretHeader(const std::string& text) {
     return name;
   }
   return Fail("header takes the name of a header that can carry a key, without a value",
-              "write X-Api-Key");
+              "write --header X-Api-Key");
 }
 
 Result<std::string> ReadSecretMethod(const std::string& text) {
@@ -139,8 +139,9 @@ Result<v1::SecretBinding> MakeBinding(
   }
   if (binding.headers().empty()) binding.add_headers("authorization");
   if (!binding.variables().empty() && !binding.hosts().empty()) return binding;
-  return Fail("this secret needs an env and a host",
-              "give both, or use a preset's name: anthropic, openai, gemini or github");
+  return Fail("this secret needs a variable and a host",
+              "add --env VAR and --host HOST (in a team's set, env and host), or use a preset's "
+              "name: anthropic, openai, gemini or github");
 }
 
 std::vector<Error> DoubtsAbout(const v1::SecretBinding& binding) {

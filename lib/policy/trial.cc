@@ -70,6 +70,13 @@ std::optional<v1::Denial> Trial::JudgeTraffic(const v1::HostTraffic& traffic) co
   return denial;
 }
 
+std::optional<v1::Denial> Trial::JudgeLocalServer(uint16_t port) const {
+  v1::HostTraffic traffic;
+  traffic.set_host(Endpoint{Cat(kLocalhost), port}.ToString());
+  traffic.set_connections(1);
+  return port == kDnsPort ? std::nullopt : JudgeTraffic(traffic);
+}
+
 std::vector<v1::Denial> Trial::JudgeLaunch(const v1::SessionStarted& started) const {
   Strings causes(policy_.trial().objections().begin(), policy_.trial().objections().end());
   for (const v1::Requirement& requirement : policy_.trial().requirements()) {
@@ -119,13 +126,12 @@ bool TrialLocksOpenPath(const Evaluator& enforced, uint32_t access) {
     const auto is_open = [&](const v1::FileRule* grant) {
       const uint32_t shared = access & lock.access();
       if (!Allows(*grant, shared)) return false;
-      if (!IsWithin(lock.path(), grant->path())) {
-        return Matches(lock, grant->path()) || MayStartBelow(lock, grant->path());
-      }
+      if (Matches(lock, RuleTarget(*grant))) return true;
       // Where the lock begins, a deny that is in force may have closed it already.
-      if (!lock.pattern().empty())
-        return Matches(*grant, lock.path()) || MayStartBelow(*grant, lock.path());
-      return enforced.CanRead(lock.path()) || MayStartBelow(*grant, lock.path());
+      if (Matches(*grant, lock.path()))
+        return !lock.pattern().empty() || enforced.CanRead(lock.path());
+      return !lock.pattern().empty() && IsWithin(grant->path(), lock.path()) &&
+             MayStartBelow(lock, grant->path());
     };
     if (std::ranges::any_of(enforced.rules(), is_open)) return true;
   }

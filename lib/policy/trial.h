@@ -17,6 +17,8 @@ class Trial {
   explicit Trial(const v1::Policy& policy) : policy_(policy), locks_(policy.trial()) {}
 
   std::optional<v1::Denial> JudgeFile(v1::Operation operation, std::string_view path) const;
+  // A server on loopback that is the machine's, and not the session's own.
+  std::optional<v1::Denial> JudgeLocalServer(uint16_t port) const;
   // A session's start, and its programs, hosts, changed files, pushes and grants.
   std::vector<v1::Denial> Judge(const v1::Event& event) const;
 

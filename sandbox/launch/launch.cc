@@ -122,6 +122,7 @@ void DescribeSession(const Launch& launch, const Guarantees& guarantees, v1::War
   }
   for (std::string& root : UndoRoots(resolution)) setup.add_undo_roots(std::move(root));
   setup.set_cgroup(launch.cgroup);
+  setup.set_proxy_port(launch.network.config().proxy_port());
   v1::SessionStarted& session = *setup.mutable_session();
   DescribeWhatIsInForce(resolution, session);
   session.set_has_undo(!setup.undo_roots().empty());

@@ -80,7 +80,17 @@ class RootBuilder {
     const UniqueFd target = Inside(path);
     // A file that went away since the plan needs no mask.
     if (!target) return errno == ENOENT ? Result<>() : FailWithErrno("cannot find it");
-    return built_.staging.Mask(path, mount.type(), target.get());
+    TRY(built_.staging.Mask(path, mount.type(), target.get()));
+    return NeedsSealing(mount) ? built_.staging.Seal(path) : Result<>();
+  }
+
+  // Git would take the files of an empty folder for deleted, and commit that.
+  bool NeedsSealing(const v1::Mount& mask) const {
+    if (plan_.tier == v1::TIER_FULL || mask.type() != S_IFDIR ||
+        !IsWithin(mask.path(), resolution_.policy().workdir()))
+      return false;
+    const auto next = plan_.table.mounts().lower_bound(mask.path() + "/");
+    return next == plan_.table.mounts().end() || !IsWithin(next->first, mask.path());
   }
 
   Result<> Bind(const std::string& source_path, const std::string& path, CloneOptions options) {

@@ -42,6 +42,11 @@ Result<> StagingMount::Mask(std::string_view path, mode_t type, int target) cons
   return AttachMount(mask.get(), target);
 }
 
+Result<> StagingMount::Seal(std::string_view path) const {
+  if (fchmodat(root(), std::string(RelativeTo(path, "/")).c_str(), 0, 0) == 0) return {};
+  return FailWithErrno("cannot close", path);
+}
+
 Result<> StagingMount::GuardName(int session_root, std::string_view bind,
                                  std::string_view path) const {
   const std::string twin = StableDigest(bind);

@@ -32,6 +32,8 @@ class StagingMount {
 
   // Mounts the root's `path` over `target`.
   Result<> Mask(std::string_view path, mode_t type, int target) const;
+  // Without FUSE: makes a masked folder refuse every name in it, where it would lack them.
+  Result<> Seal(std::string_view path) const;
 
   // Keeps the folder or link at `path`, which lies in the writable `bind`, from being renamed or
   // removed. It costs one mount, and none if the name has a guard already. Guard a folder before

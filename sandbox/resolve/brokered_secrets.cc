@@ -26,7 +26,8 @@ Result<std::vector<v1::SecretBinding>> ChooseSecrets(ResolutionDraft& draft) {
               ", and you have not given its value"),
           Cat("safehouse secret set ", name, by_default ? "; or run with --no-secrets" : ""),
           required ? kRefusedByTeam : ENOENT};
-      if (required || !by_default) return Failure(missing);
+      if (!by_default || (required && draft.options().request.for_launch()))
+        return Failure(missing);
       draft.Warn(missing.cause, missing.fix);
       continue;
     }

@@ -148,9 +148,8 @@ Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()
     for (const std::string& url : remote_urls) request.add_remote_urls(WithoutCredentials(url));
     request.set_git_directory(git.common_directory);
     request.set_remotes_may_be_planted(
-        !remote_urls.empty() && !SessionMayHavePlaced(chosen.locations.state_directory,
-                                                      JoinPath(git.common_directory, "config"))
-                                     .empty());
+        !remote_urls.empty() &&
+        WasEverWritable(chosen.locations.state_directory, git.common_directory));
     request.clear_submodule_urls();
     for (const std::string& url : SubmoduleUrls(request.workdir(), remote_urls))
       request.add_submodule_urls(WithoutCredentials(url));

@@ -7,6 +7,7 @@
 #include "lib/compiler/catalogue.h"
 #include "lib/compiler/compiler.h"
 #include "lib/compiler/plan.h"
+#include "lib/compiler/toml_value.h"
 #include "lib/ipc/version.h"
 #include "lib/policy/guarantees.h"
 #include "lib/policy/host_rules.h"
@@ -27,16 +28,26 @@ class Adviser {
     for (const RepositoryRules& repository : set_->repositories) {
       AdviseOnGrants(repository.rules, repository.remotes);
       AdviseOnTrial(repository.trial);
+      AdviseOnRemotes(repository.remotes);
     }
     for (const auto& [name, file] : set_->named) AdviseOnGrants(file, {}, name);
     AdviseOnTrial(set_->trial);
     for (const ExceptionRules& exception : set_->exceptions) {
+      AdviseOnRemotes(exception.remotes);
       if (exception.last_day >= today_) continue;
       Warn(exception.line, Cat("this exception expired after ", exception.LastDayText()),
            "remove it, or give it a later day");
     }
     for (const v1::TeamSecret& secret : set_->secrets) {
       for (const Error& doubt : DoubtsAbout(secret.binding())) Warn(0, doubt.cause, doubt.fix);
+    }
+    const Strings bound =
+        Mapped(set_->secrets, [](const auto& secret) { return secret.binding().name(); });
+    for (const Statement& statement : set_->defaults.statements) {
+      if (statement.key() != Key::kRunSecret || Contains(bound, statement.value)) continue;
+      const std::string fix = SuggestName(statement.value, bound, "");
+      if (!fix.empty())
+        Warn(statement.line, Cat("the set binds no secret `", statement.value, "`"), fix);
     }
     if (IsLaterVersion(set_->min_safehouse, kVersion)) {
       Warn(0, Cat("min_safehouse is later than this Safehouse, ", kVersion),
@@ -58,6 +69,14 @@ class Adviser {
             MakeNotice(Cat(grant.source(), ":", grant.line(),
                            ": a lock cancels this rule: ", verdict.error().cause),
                        "remove one of the two, or add an [[exception]]"));
+  }
+
+  void AdviseOnRemotes(const Strings& patterns) {
+    for (const std::string& pattern : patterns) {
+      const auto names = Split(pattern, '/');
+      if (names.size() != 2 || names[0].find_first_of(".*") != std::string_view::npos) continue;
+      Warn(0, Cat("the remote `", pattern, "` seems to lack its host"), "write HOST/OWNER/NAME");
+    }
   }
 
   void AdviseOnTrial(const PolicyFile& trial) {

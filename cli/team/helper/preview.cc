@@ -184,9 +184,10 @@ class Preview {
     note(TrialLocksOpenPath(enforced, v1::ACCESS_READ),
          "reads of paths that were open and would be locked, since reads are not recorded");
     note(TrialLocksOpenPath(enforced, v1::ACCESS_WRITE), "writes that undo did not cover");
-    note(policy.network().mode() == v1::NETWORK_MODE_OPEN &&
-             policy.trial().network().mode() > v1::NETWORK_MODE_OPEN,
-         "the names of hosts that were reached over an open network");
+    note(
+        policy.network().mode() == v1::NETWORK_MODE_OPEN &&
+            policy.trial().network().mode() > v1::NETWORK_MODE_OPEN,
+        "the names of hosts, and the servers on localhost, that were reached over an open network");
     note(is_darwin && policy.trial().has_commands(),
          "the programs that ran, which macOS does not show");
     note(session.more_details() || session.unrecorded_details() != 0,

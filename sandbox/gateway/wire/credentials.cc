@@ -74,9 +74,12 @@ bool IsDenied(const v1::RequestRule& deny, const HttpHead& request, std::string_
   const auto matches = [&](std::string_view spelling) {
     return MatchesPathOrAncestor(pattern, ToLower(Join(PathComponents(spelling), "/")));
   };
+  // GitLab splits first, so that an encoded slash stays within its name.
+  Strings names = Mapped(Split(path, '/'), PercentDecoded);
+  for (std::string& name : names) std::ranges::replace(name, '/', '%');
   const bool is_get = request.method == "HEAD" && deny.method() == "GET";
   return (deny.method().empty() || is_get || ToLower(deny.method()) == ToLower(request.method)) &&
-         (matches(path) || matches(PercentDecoded(path)));
+         (matches(path) || matches(PercentDecoded(path)) || matches(Join(names, "/")));
 }
 
 bool IsBoundToPaths(const v1::SecretBinding& binding) {
@@ -94,7 +97,11 @@ bool AllowsRequest(const v1::SecretBinding& binding, const HttpHead& request,
       !binding.methods().empty() || !binding.allow().empty() || !binding.deny().empty();
   const size_t overrides = request.Count("x-http-method-override") +
                            request.Count("x-http-method") + request.Count("x-method-override");
-  if (limits_methods && overrides != 0) return false;
+  const std::string query =
+      "&" + PercentDecoded(std::string_view(request.target)
+                               .substr(std::min(path.size() + 1, request.target.size())));
+  if (limits_methods && (overrides != 0 || query.find("&_method=") != std::string::npos))
+    return false;
   const auto is_under = [&](const std::string& root) { return IsUnder(path, root); };
   const auto allows = [&](const v1::RequestRule& rule) {
     return (rule.method().empty() || rule.method() == request.method) && is_under(rule.path());

@@ -157,6 +157,7 @@ std::vector<v1::Event> Recorder::RecentDenials(bool only_new) {
 }
 
 void Recorder::RecordDenial(v1::Denial denial) {
+  if (denial.trial()) denial.mutable_rule()->insert(0, "on trial: ");
   size_t key = KeyOf(denial);
   const bool important = denial.sensitive() || denial.reported_change();
   v1::Event event = Stamped();

@@ -170,7 +170,9 @@ Answer SyscallHandler::JudgeSocket(FileCallHandler& files, const seccomp_notif& 
   if (!address || size <= sizeof family) return kProceed;
   std::memcpy(&family, address->data(), sizeof family);
   if (family == AF_INET || family == AF_INET6) {
-    return binding ? kProceed : JudgeInternet(thread, *address);
+    if (!binding) return JudgeInternet(thread, *address);
+    own_ports_.Add(Cat(InternetAddress(*address).second));
+    return kProceed;
   }
   if (family != AF_UNIX) return kProceed;
   const std::string name = address->substr(sizeof family);
@@ -209,8 +211,21 @@ Answer SyscallHandler::JudgeInternet(pid_t thread, std::string_view address) {
     event.mutable_traffic()->set_connections(1);
     event.mutable_traffic()->set_is_direct(true);
     context_.session.recorder().RecordDetail(std::move(event));
+    if (IsThisMachine(host)) PutLocalServerToTrial(thread, port);
   }
   return kProceed;
+}
+
+// Under an allowlist a session reaches its own servers, and not the machine's.
+void SyscallHandler::PutLocalServerToTrial(pid_t thread, uint16_t port) {
+  constexpr uint16_t kFirstEphemeralPort = 32768;
+  Session& session = context_.session;
+  if (session.trial() == nullptr || port == session.setup().proxy_port() ||
+      own_ports_.Has(Cat(port)) || (port >= kFirstEphemeralPort && own_ports_.Has("0"))) {
+    return;
+  }
+  if (auto denial = session.trial()->JudgeLocalServer(port))
+    session.Record(ActorOf(thread), "connect", std::move(*denial));
 }
 
 Answer SyscallHandler::JudgeAbstract(pid_t thread, const std::string& name, bool binding) {

@@ -28,6 +28,7 @@ class SyscallHandler {
   Answer Judge(FileCallHandler& files, const seccomp_notif& call, const ObservedCall& observed);
   Answer JudgeSocket(FileCallHandler& files, const seccomp_notif& call, bool binding);
   Answer JudgeInternet(pid_t thread, std::string_view address);
+  void PutLocalServerToTrial(pid_t thread, uint16_t port);
   Answer JudgeAbstract(pid_t thread, const std::string& name, bool binding);
   Answer JudgeSignal(pid_t thread, pid_t target, uint64_t signal_number);
 
@@ -37,6 +38,7 @@ class SyscallHandler {
   HiddenPaths hidden_{context_, file_calls_.private_trees};
   SeenNames addresses_;
   SeenNames own_abstract_sockets_;
+  SeenNames own_ports_{};
   RequestThreads threads_;
 };
 

@@ -1,5 +1,7 @@
 #include <random>
 
+#include "lib/audit/record_text.h"
+#include "lib/base/sha256.h"
 #include "tests/support/world.h"
 
 namespace safehouse::test {
@@ -42,6 +44,27 @@ TEST_F(ExportedLog, NamesTheFirstRecordThatIsWrong) {
   EXPECT_TRUE(Exited(Verify("true"), 1, "record 1 is missing"));
   EXPECT_TRUE(Exited(Verify("jq -c 'del(.proof)'"), 125, "has no proof"));
   EXPECT_TRUE(Exited(Verify("safehouse audit export --format csv"), 125, "line 1 is no record"));
+}
+
+TEST_F(ExportedLog, OnlyARecordUpToTheKeptHeadExplainsAGap) {
+  const Json last = world.Query({"audit", "export"}).back();
+  AuditRecord forged{last["sequence"].get<int64_t>() + 1};
+  v1::RecordBody::Retention::Erased& range = *forged.body.mutable_retention()->add_erased();
+  range.set_first(3);
+  range.set_last(3);
+  forged.proof.set_previous_hash(
+      Must(CaptureProcess(
+               {{"python3", "-c", "import sys; sys.stdout.buffer.write(bytes.fromhex(sys.argv[1]))",
+                 last["hash"]}}))
+          .out);
+  forged.proof.set_body(forged.body.SerializeAsString());
+  forged.hash = ToHex(
+      ChainHash(forged.proof.previous_hash(), Sha256(forged.proof.body()), {forged.sequence}));
+  world.Write("~/log", world.Read("~/log") + RecordToJson(forged).Render() + "\n");
+  EXPECT_TRUE(Exited(Verify("sed 3d"), 0, "vouches only for the records from 4 on"));
+  EXPECT_TRUE(
+      Exited(Verify("sed 3d", Cat("--head ", forged.sequence - 1, ":", last.value("hash", ""))), 1,
+             "record 3 is missing"));
 }
 
 TEST_F(ExportedLog, NoChangedByteGoesUnnoticed) {

@@ -87,10 +87,11 @@ std::string WhyNotRun(std::string_view command) {
                                                     {"daemon install", "needs a service manager"},
                                                     {"daemon uninstall", "needs a service manager"},
                                                     {"sudo ", "changes the machine"},
+                                                    {"git@example.com:", "needs a git server"},
                                                     {"safehouse dashboard", "needs a terminal"},
                                                     {"./dev ", "builds or tests the project"}});
   const std::string_view program = command.substr(0, command.find(' '));
-  const bool is_harmless = Contains(Split("safehouse eval cp op minisign", ' '), program) ||
+  const bool is_harmless = Contains(Split("safehouse eval cp op minisign jq", ' '), program) ||
                            command.starts_with("SAFEHOUSE_WITHOUT=");
   return !reason.empty() || is_harmless ? reason : "is not a command of Safehouse's";
 }

@@ -257,10 +257,14 @@ TEST_F(Broker, MethodsAndPathsAreBoundInPairsAndADenyWins) {
                         "POST /repos/a/issues/lock",
                         "POST /repos/a/issues/%6cOck",
                         "POST /repos/a/issues//lock",
-                        "POST /repos/a/issues/./lock"};
+                        "POST /repos/a/issues/./lock",
+                        "POST /repos/a/issues?_method=DELETE"};
   const std::string answers = Run(Join(Mapped(refused, sends), "")).out;
   EXPECT_EQ(KeysSeen(), 3);
   EXPECT_THAT(answers, HasSubstr("the secret api is not for DELETE /repos/a/issues/1"));
+  Set({"--deny=/projects/*/variables"});
+  std::ignore = Run(sends("GET /projects/g%2Fp/%76ariables") + sends("GET /projects/g%2Fp/issues"));
+  EXPECT_EQ(KeysSeen(), 4);
   EXPECT_THAT(world.Read(world.state + "/secrets/api"),
               ::testing::StartsWith("safehouse-secret 2\n"));
   EXPECT_TRUE(

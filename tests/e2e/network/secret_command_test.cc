@@ -16,6 +16,7 @@ TEST_F(SecretCommand, SetListAndRemove) {
   ASSERT_EQ(listed.size(), 2);
   EXPECT_EQ(listed[0], Json::parse(R"({"name": "ci", "env": ["CI_TOKEN"], "paths": [],
       "hosts": ["ci.example.com:443"], "headers": ["authorization"], "methods": ["GET"],
+      "allow": [], "deny": [], "team": "",
       "base_url_env": "", "store": "command", "command": "pass ci"})"));
   EXPECT_EQ(listed[1]["env"], Json::array({"GH_TOKEN", "GITHUB_TOKEN"}));
   EXPECT_THAT(listed[1].dump() + world.Safehouse({"secret"}).out, Not(HasSubstr("value-1")));
@@ -46,7 +47,7 @@ TEST_F(SecretCommand, BadInputChangesNothing) {
   EXPECT_THAT(refusal({"openai", "--env=KEY=pasted"}), Not(HasSubstr("pasted")));
   EXPECT_EQ(world.Read(world.state + "/secrets/openai"), before);
 
-  world.Write(world.state + "/secrets/later", "safehouse-secret 2\n");
+  world.Write(world.state + "/secrets/later", "safehouse-secret 3\n");
   world.Write(world.state + "/secrets/edited", "safehouse-secret 1\r\n");
   const ProcessOutput listing = world.Safehouse({"secret", "list"});
   EXPECT_THAT(listing.err, HasSubstr("later was written by a newer Safehouse"));

@@ -42,6 +42,16 @@ TEST_F(OnlineTeam, ATrialOfAnAllowlistLearnsNamesOnAnOpenNetworkAndRefusesNone) 
   EXPECT_THAT(AwaitDenial(Cat("address ", kServerAddress, ":80"))["rule"],
               HasSubstr("unless its name is listed"));
   EXPECT_EQ(world.Query({"denials"}).size(), 2);
+
+  // The machine's own servers would be out of reach, and the session's would not.
+  const std::string servers =
+      Cat("curl -fsS localhost:", kMachineServicePort, R"sh( && python3 -c "import socket
+for port in 0, 8123:
+    server = socket.create_server(('127.0.0.1', port))
+    socket.create_connection(server.getsockname())")sh");
+  ASSERT_TRUE(Succeeded(world.Confined(servers)));
+  AwaitDenial(Cat("connect localhost:", kMachineServicePort));
+  EXPECT_EQ(world.Query({"denials", "--session", "last"}).size(), 1);
 }
 
 TEST_F(OnlineTeam, AMemberGivesOnlyTheValueAndIsToldHow) {
@@ -66,6 +76,9 @@ TEST_F(OnlineTeam, ASetCannotSendAStoredValueToAnotherHostUnapproved) {
   EXPECT_FALSE(KeyReaches("other.example.test"));
   EXPECT_TRUE(KeyReaches("api.example.test"));
   EXPECT_THAT(world.Confined("true").err, HasSubstr("fix: safehouse secret approve api"));
+  EXPECT_TRUE(
+      Exited(world.Safehouse({"secret", "set", "api"}, kRealKey), 0, "your own binding stays"));
+  EXPECT_FALSE(KeyReaches("other.example.test"));
   EXPECT_TRUE(Exited(world.Safehouse({"secret", "approve", "api"}), 125, "pass --yes"));
   world.Setup("safehouse secret approve api --yes");
   EXPECT_TRUE(KeyReaches("other.example.test"));

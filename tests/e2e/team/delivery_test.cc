@@ -46,7 +46,7 @@ TEST_F(ExportingTeamTest, RecordsThatTheReceiverRejectsAreNotSentAgain) {
     ASSERT_TRUE(Succeeded(world.Confined("true")));
     EXPECT_TRUE(Exited(world.Safehouse({"audit", "flush"}), 1, cause));
     Recover();
-    EXPECT_TRUE(Exited(world.Safehouse({"audit", "flush"}), 0, "has every record"));
+    EXPECT_TRUE(Exited(world.Safehouse({"audit", "flush"}), 0, "nothing waits"));
     EXPECT_THAT(Received("session.start"), IsEmpty());
   }
   EXPECT_GT(Status()["export"]["rejected"], 1);

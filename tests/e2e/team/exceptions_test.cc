@@ -58,6 +58,12 @@ TEST_F(ExceptionTest, ASessionCannotGainOneThroughARemoteOrAVariable) {
       "set -e; u=git@git.example.com:acme/billing.git; git remote set-url origin $u; "
       "git init -q ~/src/new; git -C ~/src/new remote add origin $u",
       {"--enable=git-hooks", "--add-dirs", world.home + "/src"})));
+  // The user's own later work there clears no doubt, and a worktree inherits it.
+  world.Setup(
+      "cd ~/src/new; git config core.abbrev 9; touch file; safehouse run -- true; "
+      "git -c user.name=a -c user.email=a@example.com commit -q --allow-empty -m a; git worktree "
+      "add -q ~/tree");
+  EXPECT_TRUE(Exited(ReadVault("~/tree"), 125, "forbidden by team acme v1"));
   world.environment["USER"] = world.environment["LOGNAME"] = "alice";
   world.Setup("safehouse daemon restart");
   for (const char* folder : {".", "~/src/new"}) {
@@ -110,6 +116,12 @@ TEST_F(ExceptionTest, WidensEachKindOfLockByJustWhatItNames) {
     EXPECT_EQ(allows(Cat(refused, " read .")), 125) << refused;
   }
   EXPECT_THAT(world.Confined("true", {"--timeout=9h"}).err, HasSubstr("limits.timeout = 8h"));
+
+  Sign(2, Cat("locked.network.mode = 'off'\n", ForMe(),
+              "network.allow = ['b.example.test']\nnetwork.mode = 'allowlist'\n"));
+  world.Setup("safehouse team sync");
+  EXPECT_EQ(allows("connect b.example.test"), 0);
+  EXPECT_EQ(allows("--allow-host c.example.test connect c.example.test"), 125);
 }
 
 TEST_F(ExceptionTest, AMistakeIsRefusedWithFileLineAndFix) {
@@ -129,6 +141,8 @@ TEST_F(ExceptionTest, AMistakeIsRefusedWithFileLineAndFix) {
        "real names"},
       {"user = 'a'\nexpires = 2027-03-01\n" + rest, "team.toml:4: unknown key `user`",
        "did you mean `users`"},
+      {"users = 'a'\nexpires = 2027-03-01\nwhy = 'w'\nfiles.read = ['${SDK:-~/sdk}']\n",
+       "team.toml:7: whoever sets that variable", "start the path"},
       {"users = 'a'\nexpires = 2027-03-01\nwhy = 'w'\n",
        "team.toml:3: this exception widens nothing", "network.allow"}};
   for (const auto& [table, cause, fix] : cases) {
@@ -158,6 +172,9 @@ TEST_F(TeamTest, CheckAndSignWarnOfRulesThatCannotDoWhatWasMeant) {
        "nothing in common"},
       {Cat("enable = ['docker']\n", kLocksVault),
        "team.toml:3: a lock cancels this rule: `docker`"},
+      {"[[repository]]\nremote = 'acme/billing'\n", "`acme/billing` seems to lack its host"},
+      {"run.secrets = ['nmp']\n[secret.npm]\nenv = 'N'\nhost = 'n.example'\n",
+       "did you mean `npm`"},
       {"trial.limits.timeout = '1h'\n", "a trial cannot tell"},
       {"[secret.aws]\nenv = 'AWS_SECRET_ACCESS_KEY'\nhost = 's3.amazonaws.com'\n",
        "a placeholder cannot work"}};

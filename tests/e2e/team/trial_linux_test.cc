@@ -73,9 +73,20 @@ TEST_P(TrialTest, RecordsEachReasonToRefuseALaunchAndEachUnlistedProgram) {
                   HasSubstr("reading ~/legal (--add-dirs-ro)"), HasSubstr("[trial: not refused]")));
 }
 
+TEST_P(TrialTest, OnceATrackedFolderIsLockedGitDoesNotCommitItsDeletion) {
+  world.Write("fixtures/customers", "names");
+  world.Setup(
+      "git init -q; git config user.name a; git config user.email a@example.com; git add -A; git "
+      "commit -qm one");
+  Try("locked.files.deny = ['./fixtures']\n");
+  EXPECT_TRUE(Refused(world.Confined("cat fixtures/customers"), kDeniedErrno));
+  EXPECT_TRUE(Succeeded(world.Confined("echo >new; git add -A; git commit -qam two")));
+  EXPECT_EQ(world.Setup("git ls-tree -r --name-only HEAD"), "fixtures/customers\nnew\n");
+}
+
 TEST_F(TeamTest, PreviewReplaysPastSessionsAndSaysWhatItCannotKnow) {
-  ASSERT_TRUE(Succeeded(world.Confined("mkdir ci; echo >ci/job; cat ~/sdk/a",
-                                       {"--add-dirs-ro", world.home + "/sdk"})));
+  ASSERT_TRUE(Succeeded(world.Confined("mkdir ci; echo >ci/job; cat ~/vault/a",
+                                       {"--add-dirs-ro", world.home + "/vault"})));
   ASSERT_TRUE(Succeeded(world.Confined("printenv HOME; true", {"--enable=ssh"})));
   ASSERT_TRUE(Succeeded(world.Confined("true")));
   ASSERT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));
@@ -83,17 +94,17 @@ TEST_F(TeamTest, PreviewReplaysPastSessionsAndSaysWhatItCannotKnow) {
     world.Write(world.root + "/acme/team.toml", "name = 'acme'\nversion = 2\n" + rules);
     return world.Query({"team", "preview", world.root + "/acme"}).at(0);
   };
-  const Json harmless = preview("locked.files.deny = ['~/vault']\n");
+  const Json harmless = preview("locked.files.deny = ['~/legal']\n");
   EXPECT_EQ(harmless["sessions"], 3);
   EXPECT_EQ(harmless["affected_sessions"], 0);
 
   const Json strict = preview(
-      "locked.files.deny = ['~/sdk']\nlocked.files.readonly = ['./ci']\n"
+      "locked.files.deny = ['~/vault']\nlocked.files.readonly = ['./ci']\n"
       "trial.forbid = ['ssh']\ntrial.commands.allow = ['cat', 'mkdir']\n");
   EXPECT_EQ(strict["affected_sessions"], 2);
   EXPECT_THAT(
       strict["refusals"].dump(),
-      ::testing::AllOf(HasSubstr("reading ~/sdk (--add-dirs-ro) is forbidden by team acme v2"),
+      ::testing::AllOf(HasSubstr("reading ~/vault (--add-dirs-ro) is forbidden by team acme v2"),
                        HasSubstr("project/ci/job"), HasSubstr("forbid ssh"),
                        HasSubstr("/usr/bin/printenv"), Not(HasSubstr("/usr/bin/cat"))));
   EXPECT_THAT(strict["unknown"].dump(), HasSubstr("reads are not recorded (1 session)"));

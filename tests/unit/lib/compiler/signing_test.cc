@@ -133,8 +133,8 @@ TEST(Manifests, AskForAnUpgradeOnlyIfTheirFormatIsNewer) {
     return ErrorOf(Manifest::Parse(Cat("safehouse-team-set ", format, "\nteam acme\nversion 1\n",
                                        std::string(64, '0'), "  team.toml\n")));
   };
-  EXPECT_EQ(error("1"), "");
-  for (const char* newer : {"2", "10"}) EXPECT_THAT(error(newer), HasSubstr("upgrade Safehouse"));
+  for (const char* known : {"1", "2"}) EXPECT_EQ(error(known), "");
+  for (const char* newer : {"3", "10"}) EXPECT_THAT(error(newer), HasSubstr("upgrade Safehouse"));
   for (const char* damaged : {"1 ", "1\t", " 1", "", "0", "one"}) {
     EXPECT_THAT(error(damaged), HasSubstr("its header is damaged")) << damaged;
     EXPECT_THAT(error(damaged), HasSubstr("safehouse team sign")) << damaged;

@@ -150,9 +150,9 @@ TEST_F(HostRules, AnAllowedNameMustResolveToAPublicAddress) {
 TEST_F(HostRules, APinOrAGrantAdmitsThatAddressAlone) {
   Allow("api.example.com");
   EXPECT_EQ(Explain(At("10.0.0.5")).rule(), "resolves to the private address 10.0.0.5");
-  EXPECT_THAT(Explain(At("10.0.0.5")).fix(),
-              ::testing::AllOf(HasSubstr(" --private "), ::testing::Not(HasSubstr("10.0.0.5"))));
-  EXPECT_EQ(Explain(At("10.0.0.5")).fix(), "safehouse allow connect 10.0.0.5:443 --session abc");
+
+  EXPECT_EQ(Explain(At("10.0.0.5")).fix(),
+            "safehouse allow connect api.example.com:443 --private --session abc");
   EXPECT_THAT(Explain(At("169.254.169.254")).fix(), HasSubstr("none recommended"));
   Allow("10.0.0.5:443");
   (*policy.mutable_pinned_addresses())["api.example.com"] = "10.0.0.6";
