@@ -1,35 +1,9 @@
 # shellcheck shell=bash
 # The example Containerfile, built by buildah and started by runc as Docker would, on both kernels.
 
-build_image() {
-  local buildah=(buildah --root "$SCRATCH/images" --runroot "$SCRATCH/run" --storage-driver vfs) name
-  [[ -f $CACHE/base.tar ]] || bootstrap bookworm "$CACHE/base.tar" --variant=apt --include=jq
-  name=$("${buildah[@]}" from scratch)
-  "${buildah[@]}" add --quiet "$name" "$CACHE/base.tar" / >/dev/null
-  "${buildah[@]}" commit --quiet --rm "$name" base >/dev/null
-  succeeds "the Containerfile builds" "${buildah[@]}" build --isolation chroot --pull-never \
-    --build-arg BASE=localhost/base -t agent -f "$ROOT/packaging/container/Containerfile" "$BUILD/packages"
-  "${buildah[@]}" inspect --type image agent | jq .OCIv1.config >"$SCRATCH/image.json"
-  name=$("${buildah[@]}" from --pull-never agent)
-  mke2fs -q -t ext4 -d "$("${buildah[@]}" mount "$name")" "$SCRATCH/extra.ext4" 1G >/dev/null
-}
-
 outside() {
-  mkdir -p "$CACHE"
-  build_image
-  (cd "$SCRATCH" && apt-get download -qq -o APT::Sandbox::User=root golang-github-docker-docker-dev)
-  dpkg-deb --fsys-tarfile "$SCRATCH"/golang-*.deb |
-    tar -xO --wildcards '*/profiles/seccomp/default.json' >"$SCRATCH/docker.json"
-  carry "$SCRATCH/image.json"
-  carry "$SCRATCH/docker.json"
+  carry_image
   boot 6.1,6.12
-}
-
-# container CHANGE ARGUMENT...: CHANGE is a jq filter, applied to Docker's defaults.
-container() {
-  jq "$1"' | .process.args += $ARGS.positional' --args -- "${@:2}" \
-    <"$SCRATCH/defaults.json" >"$SCRATCH/config.json"
-  runc run --bundle "$SCRATCH" "matrix-$RANDOM" </dev/null
 }
 
 no_entrypoint='.process.args = []'
@@ -75,12 +49,8 @@ inside() {
   local signals="" sockets=nested-sockets job=("$HERE/call" container main_job)
   [[ $(uname -r) != 6.1.* ]] || signals=processes sockets="processes nested-sockets abstract-sockets"
   echo "-- $(uname -r)"
-  mkdir /image
-  mount /dev/nvme0n3 /image
-  touch /image/.dockerenv
-  (cd "$SCRATCH" && runc spec)
-  jq --slurpfile docker /matrix/docker.json --slurpfile image /matrix/image.json \
-    -f "$HERE/lib/docker.jq" "$SCRATCH/config.json" >"$SCRATCH/defaults.json"
+  mount_image
+  docker_defaults /matrix/docker.json
   as_entrypoint
   warnings
   # shellcheck disable=SC2046,SC2086 # lists of words

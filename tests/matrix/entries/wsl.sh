@@ -16,7 +16,7 @@ become_wsl() {
   echo private >"$profile/notes.txt"
   chown -R dev: /mnt/c
   mkdir /mnt/d
-  mount /dev/nvme0n3 /mnt/d
+  mount_extra_disk /mnt/d
   install -d -o dev /mnt/d/project
   chattr +F /mnt/d/project
   echo '# written by WSL' >/mnt/wsl/resolv.conf

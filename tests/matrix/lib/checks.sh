@@ -60,3 +60,6 @@ eventually() {
   done
   "$@"
 }
+
+# code_blocks LANGUAGE PAGE: prints what a page of the manual has in blocks of that language.
+code_blocks() { awk -v open="\`\`\`$1" '/^```/ { inside = $0 == open; next } inside' "$2"; }

@@ -59,10 +59,11 @@ spare_the_emulator=(norandmaps mitigations=off cryptomgr.notests init_on_alloc=0
 # run_guest NUMBER KERNEL [PARAMETER...]
 run_guest() {
   local console=$BUILD/matrix/$ENTRY.$1.console disks=() disk
-  for disk in "$CACHE/guest.ext4" "$SCRATCH/payload.tar" "$SCRATCH/extra.ext4"; do
-    [[ -f $disk ]] || continue
+  for disk in "$CACHE/guest.ext4" "$SCRATCH/payload.tar"; do
     disks+=(-drive "file=$disk,format=raw,if=none,id=${disk##*/},snapshot=on" -device "nvme-ns,drive=${disk##*/}")
   done
+  # As a third NVMe disk, it can be numbered before the payload on Linux 6.12.
+  [[ ! -f $SCRATCH/extra.ext4 ]] || disks+=(-drive "file=$SCRATCH/extra.ext4,format=raw,if=virtio,snapshot=on")
   # With -icount the guest's clock goes by its own work, so a busy host makes nothing time out there.
   timeout 3600 qemu-system-x86_64 -accel tcg -nic none -m 2G -icount shift=1 \
     -nodefaults -display none -no-reboot -serial "file:$console" -serial stdio \
@@ -74,7 +75,7 @@ run_guest() {
 }
 
 # boot KERNEL[,KERNEL...] [PARAMETER...]: runs the entry's `inside` on each at once, as root, with the
-# .deb at hand. GUEST counts them from 0. $SCRATCH/extra.ext4, if there is one, is /dev/nvme0n3.
+# .deb at hand. GUEST counts them from 0. $SCRATCH/extra.ext4, if any, is for mount_extra_disk.
 boot() {
   local kernel guests=() guest
   mkdir -p "$CACHE" "$BUILD/matrix"
@@ -94,6 +95,11 @@ boot() {
 install_package() {
   echo "-- $(uname -r), with $(</sys/kernel/security/lsm)"
   succeeds "dpkg installs the package" dpkg -i /matrix/safehouse.deb
+}
+
+mount_extra_disk() {
+  modprobe -a virtio_pci virtio_blk
+  eventually mount /dev/vda "$1"
 }
 
 unpack_tarball() {
