@@ -4,11 +4,12 @@
 #include <map>
 #include <set>
 #include <span>
-#include <unordered_map>
+#include <utility>
 
 #include "daemon/audit/chain.h"
 #include "daemon/audit/queries.h"
 #include "lib/base/paths.h"
+#include "lib/base/random.h"
 #include "lib/base/strings.h"
 #include "lib/policy/denial_query.h"
 
@@ -124,6 +125,66 @@ Result<> WarnOfIncompleteSessions(Database& database, DenialFilter& filter, int6
       {since}, warn);
 }
 
+// Denials of one target and rule. There may be millions, so it holds a hash and no text.
+struct Tally {
+  size_t key = 0;
+  int64_t count = 0;
+  int64_t latest = 0;    // its record
+  uint32_t session = 0;  // a number for it
+  uint32_t sessions = 1;
+};
+
+Result<std::vector<Tally>> TallyEach(Database& database, const v1::DenialQuery& query,
+                                     DenialFilter& filter) {
+  std::vector<Tally> tallies;
+  std::map<std::string, uint32_t, std::less<>> sessions;
+  // A session chooses its targets, and must not be able to give one the hash of another.
+  const std::string salt = RandomHex(8);
+  // One of each serves every row.
+  v1::RecordBody record;
+  std::string key;
+  const auto visit = [&](const SqlRow& row) -> Result<bool> {
+    auto session = sessions.find(row.Bytes(0));
+    if (session == sessions.end())
+      session = sessions.emplace(row.Bytes(0), static_cast<uint32_t>(sessions.size())).first;
+    if (!TRY(filter.AdmitsSession(session->first))) return true;
+    record.mutable_event()->mutable_denial()->Clear();
+    const std::string_view body = row.Bytes(1);
+    google::protobuf::io::CodedInputStream bytes(reinterpret_cast<const uint8_t*>(body.data()),
+                                                 static_cast<int>(body.size()));
+    if (!record.MergeFromCodedStream(&bytes)) return true;  // `audit verify` tells of it
+    const v1::Denial& denial = record.event().denial();
+    if (denial.reported_change() || !filter.Admits(denial)) return true;
+    key.assign(salt).append(denial.target()).append(1, '\0').append(denial.rule());
+    tallies.push_back(
+        {std::hash<std::string>()(key), RepeatsOf(denial), row.Integer(2), session->second});
+    return true;
+  };
+  TRY(
+      database.Scan("SELECT session, body, sequence FROM records NOT INDEXED "
+                    "WHERE fold IS NOT NULL AND time >= ? AND quiet <= ?",
+                    {query.since_micros(), int64_t{query.include_quiet()}}, visit));
+  return tallies;
+}
+
+std::vector<Tally> Merged(std::vector<Tally> tallies) {
+  std::ranges::sort(tallies, {},
+                    [](const Tally& tally) { return std::pair(tally.key, tally.session); });
+  size_t kept = 0;
+  for (const Tally& next : tallies) {
+    if (kept == 0 || tallies[kept - 1].key != next.key) {
+      tallies[kept++] = next;
+      continue;
+    }
+    Tally& group = tallies[kept - 1];
+    group.count += next.count;
+    group.latest = std::max(group.latest, next.latest);
+    group.sessions += std::exchange(group.session, next.session) == next.session ? 0U : 1U;
+  }
+  tallies.resize(kept);
+  return tallies;
+}
+
 }  // namespace
 
 Result<v1::DenialBatch> RecentDenials(Database& database, const v1::DenialQuery& query) {
@@ -160,62 +221,22 @@ Result<v1::DenialBatch> RecentDenials(Database& database, const v1::DenialQuery&
 }
 
 Result<v1::DenialBatch> SummarizeDenials(Database& database, const v1::DenialQuery& query) {
-  struct Group {
-    int64_t count = 0;
-    int64_t latest = 0;  // its record
-    std::vector<const std::string*> sessions{};
-  };
-  std::unordered_map<std::string, Group> groups;
-  std::set<std::string, std::less<>> sessions;
   DenialFilter filter(database, query);
-  // One of each serves every row, since there may be millions.
-  v1::RecordBody record;
-  std::string key;
-  const auto visit = [&](const SqlRow& row) -> Result<bool> {
-    auto session = sessions.find(row.Bytes(0));
-    if (session == sessions.end()) session = sessions.emplace(row.Bytes(0)).first;
-    if (!TRY(filter.AdmitsSession(*session))) return true;
-    v1::Denial& denial = *record.mutable_event()->mutable_denial();
-    denial.Clear();
-    google::protobuf::io::CodedInputStream bytes(
-        reinterpret_cast<const uint8_t*>(row.Bytes(1).data()),
-        static_cast<int>(row.Bytes(1).size()));
-    if (!record.MergeFromCodedStream(&bytes) || denial.reported_change() || !filter.Admits(denial))
-      return true;
-    key.assign(denial.target())
-        .append(1, '\0')
-        .append(denial.rule())
-        .append(1, denial.trial() ? 't' : 'r');
-    Group& group = groups[key];
-    group.count += RepeatsOf(denial);
-    group.latest = row.Integer(2);
-    // From the back, where the sessions of this time are.
-    if (std::find(group.sessions.rbegin(), group.sessions.rend(), &*session) ==
-        group.sessions.rend())
-      group.sessions.push_back(&*session);
-    return true;
-  };
-  TRY(
-      database.Scan("SELECT session, body, sequence FROM records NOT INDEXED "
-                    "WHERE fold IS NOT NULL AND time >= ? AND quiet <= ? ORDER BY sequence",
-                    {query.since_micros(), int64_t{query.include_quiet()}}, visit));
-
-  auto ranked = Mapped(groups, [](const auto& entry) { return &entry.second; });
+  std::vector<Tally> tallies = Merged(TRY(TallyEach(database, query, filter)));
   v1::DenialBatch batch;
-  batch.set_more(query.limit() != 0 && ranked.size() > query.limit());
-  const auto shown = std::span(ranked).first(batch.more() ? query.limit() : ranked.size());
+  batch.set_more(query.limit() != 0 && tallies.size() > query.limit());
+  const auto shown = std::span(tallies).first(batch.more() ? query.limit() : tallies.size());
   std::ranges::partial_sort(
-      ranked, ranked.begin() + std::ssize(shown), std::greater(),
-      [](const Group* group) { return std::pair(group->count, group->latest); });
-  for (const Group* group : shown) {
+      tallies, tallies.begin() + std::ssize(shown), std::greater(),
+      [](const Tally& tally) { return std::pair(tally.count, tally.latest); });
+  for (const Tally& tally : shown) {
     const auto add = [&](const SqlRow& row) {
       const v1::RecordBody body =
           ParseRecordBody(row.Bytes(kBodyColumn)).value_or(v1::RecordBody());
-      AddFolded(batch, row, body.event().denial(), group->count);
-      batch.mutable_denials()->rbegin()->set_sessions(
-          static_cast<uint32_t>(group->sessions.size()));
+      AddFolded(batch, row, body.event().denial(), tally.count);
+      batch.mutable_denials()->rbegin()->set_sessions(tally.sessions);
     };
-    TRY(database.ForEach(Cat(kSelectDenials, "WHERE sequence = ?"), {group->latest}, add));
+    TRY(database.ForEach(Cat(kSelectDenials, "WHERE sequence = ?"), {tally.latest}, add));
   }
   TRY(UpdateFixes(database, batch));
   TRY(WarnOfIncompleteSessions(database, filter, query.since_micros(), batch));

@@ -97,13 +97,14 @@ void ExportedLogCheck::Link(const AuditRecord& record) {
   } else if (!hashes_.empty() && ToHex(record.proof.previous_hash()) != report_.head().hash()) {
     return Report(latest, "was altered: the next one does not follow from it");
   }
-  // Anyone could add a record after the kept head, so only one up to it can explain a gap.
-  if (record.body.has_retention() &&
-      (expected_.hash().empty() || record.sequence <= expected_.sequence())) {
-    removed_.emplace_back(0, std::min(record.body.retention().base().sequence(), record.sequence));
-    for (const auto& range : record.body.retention().erased())
-      removed_.emplace_back(range.first(), std::min(range.last(), record.sequence));
-  }
+  // Anyone could add a record after the kept head, so it cannot explain a gap before that.
+  const auto note_removed = [&](int64_t first, int64_t last) {
+    if (record.sequence > expected_.sequence()) first = std::max(first, expected_.sequence() + 1);
+    if (first <= last) removed_.emplace_back(first, std::min(last, record.sequence));
+  };
+  note_removed(1, record.body.retention().base().sequence());
+  for (const auto& range : record.body.retention().erased())
+    note_removed(range.first(), range.last());
   hashes_.emplace_hint(hashes_.end(), record.sequence, record.hash);
   report_.mutable_head()->set_sequence(record.sequence);
   report_.mutable_head()->set_hash(record.hash);
@@ -112,7 +113,7 @@ void ExportedLogCheck::Link(const AuditRecord& record) {
 }
 
 v1::VerifyResponse ExportedLogCheck::Finish() {
-  if (hashes_.empty()) Report(1, "is missing, with all after it");
+  if (hashes_.empty()) Report(1, "is missing: the file is empty");
   std::ranges::sort(removed_);
   auto range = removed_.begin();
   for (const auto& [first, last] : gaps_) {

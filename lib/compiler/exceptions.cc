@@ -27,10 +27,13 @@ const Statement* Widened(const Statement* lock, const Statement& wish, Plan& pla
   }
   const bool opens_network = wish.key() == Key::kNetworkMode && wish.value == "open";
   if (opens_network && lock->key() == Key::kAllowHost) return nullptr;
+  // The list that takes its place implies an allowlist.
+  if (wish.key() == Key::kAllowHost && lock->key() == Key::kNetworkMode && lock->value == "off")
+    return nullptr;
   if (lock->key() != wish.key()) return lock;
   switch (wish.key()) {
     case Key::kNetworkMode:
-      return opens_network || lock->value == "off" ? &wish : lock;
+      return opens_network ? &wish : lock;
     case Key::kTimeLimit:
     case Key::kMemoryLimit:
     case Key::kProcessLimit:
@@ -48,22 +51,34 @@ const Statement* Widened(const Statement* lock, const Statement& wish, Plan& pla
 }
 
 void WidenCeiling(const Section& exception, Section& ceiling, Plan& plan) {
-  const auto has_mode = [&](std::string_view mode) {
-    return std::ranges::any_of(ceiling.statements, [&](const Statement* lock) {
-      return lock->key() == Key::kNetworkMode && lock->value == mode;
-    });
-  };
-  const bool was_off = has_mode("off");
+  const bool was_off = std::ranges::any_of(ceiling.statements, [](const Statement* lock) {
+    return lock->key() == Key::kNetworkMode && lock->value == "off";
+  });
   for (const Statement* wish : exception.statements) {
     for (const Statement*& lock : ceiling.statements) lock = Widened(lock, *wish, plan);
     std::erase(ceiling.statements, nullptr);
   }
   // A network that was off gets the hosts that are named, and no others.
   const bool lists_hosts = Contains(Mapped(ceiling.statements, &Statement::key), Key::kAllowHost);
-  if (!lists_hosts && (!was_off || has_mode("open"))) return;
+  const auto opens = [](const Statement* wish) {
+    return wish->key() == Key::kNetworkMode && wish->value == "open";
+  };
+  if ((!lists_hosts && !was_off) || std::ranges::any_of(exception.statements, opens)) return;
   for (const Statement* wish : exception.statements) {
     if (wish->key() == Key::kAllowHost) ceiling.statements.push_back(wish);
   }
+}
+
+// From a subfolder, `./` also means the repository's root, as it does in a lock.
+std::optional<v1::CompileRequest> AtRepositoryRoot(const v1::CompileRequest& request) {
+  std::string root;
+  for (const v1::EnclosingRepository& repository : request.enclosing_repositories()) {
+    if (IsWithin(request.workdir(), repository.root())) root = std::max(root, repository.root());
+  }
+  if (root.empty() || !request.git_directory().empty()) return std::nullopt;
+  v1::CompileRequest moved = request;
+  moved.set_workdir(root);
+  return moved;
 }
 
 void CarveOut(const v1::FileRule& grant, FileRules& rules) {
@@ -102,6 +117,7 @@ void PlanExceptions(const v1::CompileRequest& request, const Governance& governa
       if (!rules.remotes.empty() &&
           (governance.remotes_in_doubt || !MatchesAnyRemote(rules.remotes, pinned))) {
         if (!MatchesAnyRemote(rules.remotes, present)) continue;
+        plan.withholds_exception = true;
         plan.warnings.push_back(MakeNotice(
             Cat("a session could have set this project's git remote, so the exception \"",
                 rules.why, "\" is left out (review: safehouse policy approve)"),
@@ -123,6 +139,8 @@ void PlanExceptions(const v1::CompileRequest& request, const Governance& governa
 }
 
 void ApplyExceptions(const v1::CompileRequest& request, const Plan& plan, v1::Policy& policy) {
+  const std::optional<v1::CompileRequest> at_root =
+      plan.exceptions.empty() ? std::nullopt : AtRepositoryRoot(request);
   for (const auto& [rules, section] : plan.exceptions) {
     v1::TeamException& listed = *policy.add_exceptions();
     *listed.mutable_origin() = MakeOrigin(section.source, rules->why, rules->line);
@@ -132,6 +150,8 @@ void ApplyExceptions(const v1::CompileRequest& request, const Plan& plan, v1::Po
       listed.add_widens(DescribeStatement(*wish));
       if (wish->key() == Key::kPath)
         AppendFileRules(*wish, section, request, *listed.mutable_files());
+      if (wish->key() == Key::kPath && at_root && wish->value.starts_with("./"))
+        AppendFileRules(*wish, section, *at_root, *listed.mutable_files());
       if (wish->key() == Key::kEnable) listed.add_features(wish->value);
       if (wish->key() != Key::kAllowHost) continue;
       if (const auto host = ParseHostRule(wish->value)) *listed.add_hosts() = *host;

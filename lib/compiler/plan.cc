@@ -166,6 +166,9 @@ Result<const PolicyFile*> Plan::Read(std::string_view source, std::string_view c
 }
 
 Result<> Plan::Enforce(Result<> verdict) const {
+  if (!verdict && withholds_exception)
+    verdict.error().fix =
+        "an exception waits for you to approve this project's git remote: safehouse policy approve";
   if (verdict || objections == nullptr) return verdict;
   if (!Contains(*objections, verdict.error().cause)) objections->push_back(verdict.error().cause);
   return {};

@@ -40,6 +40,7 @@ struct Plan {
   std::vector<Section> sections;  // by layer
   std::vector<Section> ceilings;
   std::vector<ExceptionInForce> exceptions;
+  bool withholds_exception = false;  // until the remotes are approved
   // If set, the teams' trials count as ceilings, and what those refuse is only noted here.
   Strings* objections = nullptr;
   std::vector<v1::Notice> warnings;

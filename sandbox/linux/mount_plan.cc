@@ -85,7 +85,7 @@ class Planner {
       } else if (IsMoot(rule) || (allows && IsAbsent(rule.path()))) {
         continue;
       }
-      if (allows && rule.pattern().empty()) {
+      if (rule.pattern().empty()) {
         for (const std::string& left_out : rule.except()) {
           candidates_.insert(JoinPath(rule.path(), left_out));
         }

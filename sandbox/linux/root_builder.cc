@@ -87,7 +87,7 @@ class RootBuilder {
   // Git would take the files of an empty folder for deleted, and commit that.
   bool NeedsSealing(const v1::Mount& mask) const {
     if (plan_.tier == v1::TIER_FULL || mask.type() != S_IFDIR ||
-        !IsWithin(mask.path(), resolution_.policy().workdir()))
+        plan_.table.Holding(ParentOf(mask.path())).kind() != v1::Mount::WRITABLE)
       return false;
     const auto next = plan_.table.mounts().lower_bound(mask.path() + "/");
     return next == plan_.table.mounts().end() || !IsWithin(next->first, mask.path());

@@ -69,7 +69,7 @@ TEST_F(ExceptionTest, ASessionCannotGainOneThroughARemoteOrAVariable) {
   for (const char* folder : {".", "~/src/new"}) {
     EXPECT_THAT(world.Host(Cat("cd ", folder, "; safehouse run -- true")).err,
                 HasSubstr("the exception \"Audit\" is left out"));
-    EXPECT_TRUE(Exited(ReadVault(folder), 125, "forbidden by team acme v1")) << folder;
+    EXPECT_TRUE(Exited(ReadVault(folder), 125, "an exception waits for you to approve")) << folder;
     world.Setup(Cat("cd ", folder, "; safehouse policy approve --yes"));
     EXPECT_EQ(ReadVault(folder).out, "vault") << folder;
   }
@@ -117,10 +117,12 @@ TEST_F(ExceptionTest, WidensEachKindOfLockByJustWhatItNames) {
   }
   EXPECT_THAT(world.Confined("true", {"--timeout=9h"}).err, HasSubstr("limits.timeout = 8h"));
 
-  Sign(2, Cat("locked.network.mode = 'off'\n", ForMe(),
-              "network.allow = ['b.example.test']\nnetwork.mode = 'allowlist'\n"));
+  Sign(2, Cat("locked.network.mode = 'off'\n", ForMe(), "network.allow = ['b.example.test']\n"));
   world.Setup("safehouse team sync");
   EXPECT_EQ(allows("connect b.example.test"), 0);
+  EXPECT_EQ(allows("--allow-host c.example.test connect c.example.test"), 125);
+  Sign(3, Cat("locked.network.mode = 'off'\n", ForMe(), "network.mode = 'allowlist'\n"));
+  world.Setup("safehouse team sync");
   EXPECT_EQ(allows("--allow-host c.example.test connect c.example.test"), 125);
 }
 

@@ -84,6 +84,20 @@ TEST_P(TrialTest, OnceATrackedFolderIsLockedGitDoesNotCommitItsDeletion) {
   EXPECT_EQ(world.Setup("git ls-tree -r --name-only HEAD"), "fixtures/customers\nnew\n");
 }
 
+TEST_P(TrialTest, AnExceptionInsideALockedFolderHoldsFromASubfolderToo) {
+  world.Write("fixtures/closed", "closed");
+  world.Write("fixtures/open/a", "open");
+  world.Setup("git init -q; git remote add origin git@git.example.com:acme/app; mkdir sub");
+  Try("locked.files.deny = ['./fixtures']\n[[exception]]\nremote = 'git.example.com/acme/app'\n"
+      "expires = 2999-01-01\nwhy = 'w'\nfiles.read = ['./fixtures/open']\n");
+  EXPECT_EQ(world.Confined("cat fixtures/open/a").out, "open");
+  EXPECT_TRUE(Refused(world.Confined("cat fixtures/closed"), {kDeniedErrno, ENOENT}));
+  EXPECT_EQ(
+      world.Setup(
+          "cd sub; safehouse run --repo --add-dirs-ro ../fixtures/open -- cat ../fixtures/open/a"),
+      "open");
+}
+
 TEST_F(TeamTest, PreviewReplaysPastSessionsAndSaysWhatItCannotKnow) {
   ASSERT_TRUE(Succeeded(world.Confined("mkdir ci; echo >ci/job; cat ~/vault/a",
                                        {"--add-dirs-ro", world.home + "/vault"})));
