@@ -31,6 +31,15 @@ constexpr std::string_view kRunningSession = R"(rm -f up
   trap "kill $!" EXIT
   until [ -e up ]; do kill -0 $!; sleep 0.02; done)";
 
+// A session's `cp` waits for an answer. It tries again in case nobody was following yet.
+constexpr std::string_view kWaitingCall = R"sh(
+  while [ -n "$(safehouse sessions --running --json)" ]; do sleep 0.02; done
+  trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
+  safehouse requests --follow >/dev/null 2>&1 &
+  safehouse run -- sh -c 'until cp ../lib/lib.h .; do sleep 0.02; done' >/dev/null 2>&1 &
+  until [ -n "$(safehouse requests --json)" ]; do kill -0 $!; sleep 0.02; done
+  request=$(safehouse requests --json | jq -r .id))sh";
+
 }  // namespace
 
 void FurnishForNewcomer(World& world) {
@@ -56,6 +65,8 @@ std::string StepsBefore(std::string_view command) {
   return LookUpPhrase(
       command, {{"allow read ~/src/shared --session", kRunningSession},
                 {"allow connect docs.rs --session", kRunningSession},
+                {"requests list", kWaitingCall},
+                {"requests answer 554d2a", kWaitingCall},
                 {"safehouse denials", kFinishedSession},
                 {"cat .env", R"(printf '# Rotate\nPORT=3000\nSTRIPE_KEY=sk_live_example\n' >.env)"},
                 {"cat config/master.key", "mkdir config; printf %032d 7 >config/master.key"},
@@ -66,6 +77,8 @@ std::string StepsBefore(std::string_view command) {
 std::string AsTyped(std::string command) {
   const PhraseTable placeholders{
       {" /shared/", " ~/shared/"},
+      {"answer 554d2a", "answer $request"},
+      {"requests list", "requests list | sed s/$request/554d2a/"},
       {"NUMBER:HASH", "$(safehouse audit verify | grep -oE '[0-9]+:[0-9a-f]{64}')"}};
   for (const auto& [placeholder, value] : placeholders) {
     const size_t at = command.find(placeholder);
