@@ -63,6 +63,18 @@ isolate_machine() {
   chown -R $BENCH_UID:$BENCH_UID "$SCRATCH"
 }
 
+# Furnishes the HOME as ./dev everyday does, and goes to its project that has a .env.
+move_in() {
+  cp "$ROOT/tests/everyday/furnish" "$SCRATCH/prefix"
+  as_user "$SCRATCH/prefix/furnish" >/dev/null
+  set +u
+  # shellcheck source=/dev/null
+  source "$HOME/.profile" || true # it ends in a test
+  set -u
+  PROJECT=$HOME/work/app
+  cd "$PROJECT"
+}
+
 # median_microseconds RUNS COMMAND: of the whole process, started as the user with no shell.
 median_microseconds() {
   as_user hyperfine -N --warmup 2 --runs "$1" --style none --export-json "$SCRATCH/times.json" "$2" \

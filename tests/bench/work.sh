@@ -22,11 +22,24 @@ make_repository() {
           "$filler" >"$folder/$n.c"
       done
     done
-    printf "*.o\n/unpacked\n/src.tar\n" >.gitignore
+    printf "*.o\n/unpacked\n/src.tar\n" >>.gitignore
     printf "all: \$(patsubst %%.c,%%.o,\$(wildcard src/1/1*.c))\n" >Makefile
     tar cf src.tar src
     sleep 1  # or git has to read every file again, in case it changed within the same second
     git init -q . && git add -A && git -c gc.auto=0 commit -qm files' "$1"
+}
+
+# make_packages: a package.json here, which depends on 100 local packages of 31 files.
+make_packages() {
+  # shellcheck disable=SC2016
+  as_user bash -ec '
+    mkdir -p ~/sources/package/lib
+    for n in {1..100}; do
+      echo "{\"name\": \"p$n\", \"version\": \"1.0.0\"}" >~/sources/package/package.json
+      for file in lib/{1..30}.js; do seq -f "// $n $file %g" 80 >~/sources/package/"$file"; done
+      tar czf "p$n.tgz" -C ~/sources package
+    done
+    echo "{}" >package.json && npm install --offline --no-audit --silent ./*.tgz'
 }
 
 # time_work WORK [LAUNCHER...]: microseconds for the second of two runs, once the launch is over.

@@ -31,7 +31,7 @@ std::string AnchorOf(std::string_view heading) {
 }  // namespace
 
 Strings PagePaths() {
-  Strings paths{"README.md"};
+  Strings paths{"README.md", "CONTRIBUTING.md", "SECURITY.md"};
   for (const DirectoryEntry& entry : Must(ListDirectory(SourcePath("docs")))) {
     if (entry.name.ends_with(".md")) paths.push_back("docs/" + entry.name);
   }

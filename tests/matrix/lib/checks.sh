@@ -45,6 +45,7 @@ refused() {
   local output status=0
   local errors='Permission denied|Operation not permitted|Read-only file system|No such process'
   errors+='|No such file or directory|Directory nonexistent'
+  errors+='|Connection refused' # by a socket that a mount covers
   output=$(safehouse run "${@:3}" -- sh -c "$2" 2>&1) || status=$?
   if [[ $status =~ ^(0|125|127)$ || ! $output =~ $errors ]]; then
     verdict 1 "$1" "status $status in a session: $output"

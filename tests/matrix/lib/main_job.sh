@@ -9,7 +9,7 @@ enter_project() {
   git init -q -b main .
   git config user.name Test
   git config user.email test@example.invalid
-  echo TOKEN=1 >.env
+  echo TOKEN=made-up-Zq81-secret >.env
 }
 
 is_logged() {
@@ -41,7 +41,8 @@ main_job() {
   refused "a key stays closed beside a grant" 'cat ~/.ssh/id_test' --add-dirs-ro ~/closed
   succeeds "a granted file opens" safehouse run --add-dirs-ro ~/closed -- cat ~/closed
   if [[ $missing != *" nested-denies "* ]]; then
-    refused "the project's .env is closed" 'cat .env'
+    equal "the project's .env keeps its names" 1 "$(safehouse run -- grep -c '^TOKEN=' .env)"
+    exits "but not its secret" 1 safehouse run -- grep -q "$(cut -d= -f2 .env)" .env
     refused "git's hooks cannot be written" 'echo : >.git/hooks/pre-commit'
     refused "a closed file's mode cannot be changed" 'chmod 644 ~/closed'
     safehouse run --copy -- sh -c 'echo 2 >g' 2>/dev/null
