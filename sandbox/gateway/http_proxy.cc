@@ -109,6 +109,11 @@ Result<> HttpConnection::AddCredentials(const Route& route, HttpHead& request) {
   request.target =
       Cat("http://", route.endpoint.ToString(), request.target == "*" ? "" : request.target);
   if (!upstream->credentials().empty()) {
+    if (EchoesHeaders(request)) {
+      return session_.Refuse(
+          client_, "request", route.endpoint.ToString(),
+          {Cat(request.method, " would show the proxy's password"), "use another method"});
+    }
     request.headers.push_back({"Proxy-Authorization", EncodeBasic(upstream->credentials())});
   }
   return {};

@@ -100,6 +100,15 @@ bool IsPlainRemote(std::string_view url) {
   return Contains(Split("https,http,ssh,git,file", ','), url.substr(0, colon));
 }
 
+// The folders above the project, and above its git directory, may have any name.
+bool IsInModules(const v1::Policy& policy, std::string_view file) {
+  size_t start = file.rfind("/.git/");
+  for (const std::string& directory : policy.git_directories()) {
+    if (IsWithin(file, directory)) start = directory.size();
+  }
+  return file.find("/modules/", start) != std::string_view::npos;
+}
+
 bool IsHarmless(const v1::Policy& policy, std::string_view file, const GitSetting& setting) {
   if (HasHarmlessName(setting)) return true;
   const std::string kind = Cat(setting.section, ".", setting.name);
@@ -114,7 +123,7 @@ bool IsHarmless(const v1::Policy& policy, std::string_view file, const GitSettin
     if (key == setting.Key()) return Contains(Split(values, ','), setting.value);
   }
   // A submodule's checkout. Elsewhere, the user's next `git checkout` would write there.
-  return setting.Key() == "core.worktree" && file.find("/modules/") != std::string_view::npos &&
+  return setting.Key() == "core.worktree" && IsInModules(policy, file) &&
          IsWithin(NormalizePath(setting.value, ParentOf(file)), policy.workdir());
 }
 

@@ -15,6 +15,7 @@ struct GitLayout {
   bool has_pointer_file = false;  // `.git` is a file or a link
   // Where it leads, if that does not point back. Never granted, and guarded if it is writable.
   std::string unconfirmed_directory;
+  bool may_be_forged = false;  // it does point back, but a session could have written both ends
 };
 
 GitLayout FindGitLayout(const std::string& root);

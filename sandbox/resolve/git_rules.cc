@@ -1,9 +1,11 @@
 #include "sandbox/resolve/git_rules.h"
 
+#include "lib/base/quoting.h"
 #include "lib/policy/features.h"
 #include "lib/policy/layers.h"
 #include "sandbox/guard/git_guard.h"
 #include "sandbox/resolve/git_settings.h"
+#include "sandbox/resolve/launch_history.h"
 #include "sandbox/resolve/passes.h"
 #include "sandbox/resolve/project_secrets.h"
 #include "sandbox/resolve/temporary_rules.h"
@@ -21,13 +23,17 @@ v1::FileRule GuardRule(v1::FileRule::Effect effect, std::string_view path,
 void AddPatternRule(ResolutionDraft& draft, v1::FileRule rule, std::string_view pattern) {
   rule.set_pattern(std::string(pattern));
   // The last two come with a new repository, and git runs neither.
-  for (const char* skipped : {"**/node_modules", "**/site-packages", "**/.git/objects", "objects",
-                              "**/hooks/*.sample", "**/hooks/docs.url"}) {
+  for (const char* skipped :
+       {"**/node_modules", "**/site-packages", "**/hooks/*.sample", "**/hooks/docs.url"}) {
     rule.add_except(skipped);
   }
+  // Only in a git directory do these names mean anything. Elsewhere they could hold a repository.
+  const std::string git = rule.path() == draft.policy().workdir() ? "**/.git/" : "";
+  rule.add_except(git + "objects");
   // A branch may have any name.
   if (rule.effect() == v1::FileRule::DENY) {
-    for (const char* refs : {"heads", "remotes", "tags"}) rule.add_except(Cat("**/refs/", refs));
+    for (const char* refs : {"heads", "remotes", "tags"})
+      rule.add_except(Cat(git, "**/refs/", refs));
   }
   draft.Add(std::move(rule));
 }
@@ -73,8 +79,9 @@ void GuardGitDirectory(ResolutionDraft& draft, const std::string& directory,
   draft.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "hooks"), "Git runs these"));
   draft.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "commondir"),
                       "It would send git to other hooks and configuration"));
-  AddPatternRule(draft, GuardRule(v1::FileRule::DENY, directory, "Git runs these"),
-                 "modules/**/hooks/*");
+  for (const char* hooks : {"modules/**/hooks/*", "worktrees/**/hooks/*"}) {
+    AddPatternRule(draft, GuardRule(v1::FileRule::DENY, directory, "Git runs these"), hooks);
+  }
   if (!IsWithin(directory, draft.policy().workdir())) WatchGitFiles(draft, directory);
   for (const GitSetting& setting : ReadGitConfig(JoinPath(directory, "config"))) {
     const bool is_hooks = setting.Key() == "core.hookspath";
@@ -99,8 +106,18 @@ void GrantSiblings(ResolutionDraft& draft, const Strings& siblings) {
       denies.push_back(&rule);
     }
   }
+  // A session could pass off any folder that it was lent as a worktree. Of those, only the pointer
+  // opens, so that git does not prune the real ones.
+  Strings pointers =
+      Mapped(siblings, [](const std::string& root) { return JoinPath(root, ".git"); });
+  std::erase_if(pointers,
+                [&](const std::string& path) { return draft.Probe(path).type != S_IFREG; });
+  const Strings doubted =
+      SessionMayHaveWrittenAmong(draft.options().locations.state_directory, pointers);
   for (const std::string& sibling : siblings) {
-    draft.Add(MakeRule(v1::FileRule::ALLOW, kGrantRead, sibling, layer::kBase,
+    const std::string pointer = JoinPath(sibling, ".git");
+    draft.Add(MakeRule(v1::FileRule::ALLOW, kGrantRead,
+                       Contains(doubted, pointer) ? pointer : sibling, layer::kBase,
                        MakeOrigin(kGitSource, "Another worktree of this repository")));
     for (const v1::FileRule* deny : denies) {
       v1::FileRule copy = *deny;
@@ -126,6 +143,10 @@ void ResolveGit(ResolutionDraft& draft, const GitLayout& layout, const Strings& 
   if (!unconfirmed.empty() && GrantsOnHost(draft.evaluator(), v1::ACCESS_WRITE, unconfirmed) &&
       draft.Probe(JoinPath(unconfirmed, "HEAD")).type != 0) {
     GuardGitDirectory(draft, unconfirmed, workdir);
+  } else if (layout.may_be_forged) {
+    draft.Warn(
+        "a session in this folder may have written .git, so what it names is not granted",
+        Cat("if you mean ", ShellQuote(unconfirmed), ", run `touch .git` outside any session"));
   } else if (layout.has_pointer_file && common.empty()) {
     draft.Warn(".git names a directory that does not point back here, so it is not granted",
                "run `git worktree repair`, or grant that directory with --add-dirs");
@@ -148,7 +169,7 @@ void ResolveGit(ResolutionDraft& draft, const GitLayout& layout, const Strings& 
     v1::FileRule nested = GuardRule(v1::FileRule::DENY, workdir, "Git runs these");
     // The project's own has rules by name, and need not be searched.
     if (common == JoinPath(workdir, ".git")) nested.add_except(".git");
-    AddPatternRule(draft, nested, "**/.git/hooks/*");
+    AddPatternRule(draft, nested, "**/.git/**/hooks/*");
     AddPatternRule(draft, nested, "**/.git/commondir");
     WatchGitFiles(draft, workdir);
   }

@@ -150,6 +150,15 @@ Strings SessionMayHaveWrittenAmong(std::string_view state_directory, const Strin
   return written;
 }
 
+bool ChangedWhileGranted(std::string_view state_directory, std::string_view tree,
+                         const std::string& path) {
+  struct stat file {};
+  if (lstat(path.c_str(), &file) != 0) return false;
+  const auto periods =
+      ReadFileIfPresent(HistoryPath(state_directory, "writable", tree), 64 * kMebibyte);
+  return !periods || AnyPeriodHolds(periods->value_or(""), ChangeTimeMicros(file));
+}
+
 Strings SessionMayHavePlaced(std::string_view state_directory, const std::string& path) {
   Strings changed;
   std::string above;  // the periods of the trees that hold `name`

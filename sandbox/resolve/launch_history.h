@@ -41,6 +41,10 @@ bool SessionMayHaveWritten(std::string_view state_directory, const std::string& 
 // Those of `paths` for which that is so. It reads each record once.
 Strings SessionMayHaveWrittenAmong(std::string_view state_directory, const Strings& paths);
 
+// True if `path` last changed while a session had a grant of exactly `tree`.
+bool ChangedWhileGranted(std::string_view state_directory, std::string_view tree,
+                         const std::string& path);
+
 // Stricter, since a session can bring an old file to a new path by moving its folder. Returns those
 // of `path` and its folders that last changed while a session could have put them there.
 Strings SessionMayHavePlaced(std::string_view state_directory, const std::string& path);

@@ -117,6 +117,23 @@ bool MayBePlanted(const ResolvedPolicy& resolution, const ResolvedPath& resolved
   });
 }
 
+Result<> RefuseLinksInCaches(const ResolvedPolicy& resolution) {
+  for (const std::string& spelling : resolution.options().spellings) {
+    if (!spelling.starts_with('/')) continue;
+    const ResolvedPath& resolved = resolution.Followed(spelling);
+    for (const ResolvedPath::Hop& link : resolved.links) {
+      if (!LiesInWritableFolder(resolution.evaluator(), link.path)) continue;
+      const v1::FileRule* rule = resolution.evaluator().Decide(v1::ACCESS_WRITE, link.path).rule;
+      if (rule == nullptr || !Allows(*rule, v1::ACCESS_WRITE) || KeepsWriteHistory(*rule) ||
+          IsWithin(resolved.path, rule->path()))
+        continue;
+      return Fail(Cat(link.path, " is a link in a folder that every session can write"),
+                  Cat("if you mean its target, name that: ", ShellQuote(resolved.path)));
+    }
+  }
+  return {};
+}
+
 UnfollowedLinks ResolveLinks(ResolutionDraft& draft) {
   std::vector<LinkedRule> grants;
   std::string_view without_links;

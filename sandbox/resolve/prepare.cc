@@ -16,6 +16,7 @@
 #include "sandbox/resolve/environment.h"
 #include "sandbox/resolve/follower.h"
 #include "sandbox/resolve/launch_history.h"
+#include "sandbox/resolve/link_rules.h"
 #include "sandbox/resolve/options/repository_root.h"
 #include "sandbox/resolve/options/run_defaults.h"
 #include "sandbox/resolve/passes.h"
@@ -121,6 +122,20 @@ Result<> ResolveEnvironment(ResolutionDraft& draft) {
   return {};
 }
 
+// A session makes worktrees in other folders. It has no reason to turn its own into one.
+GitLayout BelievedGitLayout(const LaunchOptions& options) {
+  const std::string& workdir = options.request.workdir();
+  GitLayout git = FindGitLayout(workdir);
+  if (!git.has_pointer_file || git.common_directory.empty() ||
+      IsWithin(git.common_directory, workdir) ||
+      !ChangedWhileGranted(options.locations.state_directory, workdir, JoinPath(workdir, ".git"))) {
+    return git;
+  }
+  return {.has_pointer_file = true,
+          .unconfirmed_directory = git.common_directory,
+          .may_be_forged = true};
+}
+
 Result<CompiledPolicy> Compile(LaunchOptions& options, std::function<void()> meanwhile) {
   constexpr std::string_view kMethod = "safehouse.v1.Compiler/Compile";
   DaemonClient daemon = TRY(DaemonClient::Connect(options.locations));
@@ -142,7 +157,7 @@ Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()
   Strings siblings;
   CompiledPolicy compiled = TRY(CompileWithDefaults(options, [&](LaunchOptions& chosen) {
     v1::CompileRequest& request = chosen.request;
-    git = request.workdir().empty() ? GitLayout() : FindGitLayout(request.workdir());
+    git = request.workdir().empty() ? GitLayout() : BelievedGitLayout(chosen);
     remote_urls = RemoteUrls(git);
     request.clear_remote_urls();
     for (const std::string& url : remote_urls) request.add_remote_urls(WithoutCredentials(url));
@@ -168,6 +183,8 @@ Result<ResolvedPolicy> PreparePolicy(LaunchOptions options, std::function<void()
     draft.mutable_policy().set_grants_file(file);
     draft.mutable_policy().mutable_network()->set_grants_file(file);
   }
+
+  TRY(RefuseLinksInCaches(draft));
 
   // 1. The rules that only the client can make.
   KeepHomeClosed(draft);

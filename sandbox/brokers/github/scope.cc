@@ -109,7 +109,9 @@ class GraphQlJudge {
     // With arguments, an outer field such as `repository` could name any other.
     const bool is_harmless = IsAmong(kOuterFields, field) &&
                              (selection.arguments.empty() || field == "fieldValueByName");
-    if (field == "tempCloneToken" || Contains(TextIn(selection.arguments, "headRef"), ':') ||
+    // A colon names a fork, and "$" is a variable that takes its default.
+    const std::string head(TextIn(selection.arguments, "headRef"));
+    if (field == "tempCloneToken" || Contains(head, ':') || head == "$" ||
         (place == Place::kOutside && !is_harmless))
       return Fail(Cat("`", field, "` cannot be tied to this project's repositories"));
     return place == Place::kInside && IsAmong(kInnerFields, field) ? Place::kInside

@@ -32,11 +32,13 @@ void GuardDeny(const v1::FileRule& deny, GuardedNames& guarded) {
   InsertWithAncestors(LastFixedDirectory(deny), guarded.never_links);
   // A missing ancestor could be built elsewhere, contents and all, and renamed into place.
   if (deny.locked()) InsertWithAncestors(LastFixedDirectory(deny), guarded.uncreatable);
-  if (!Denies(deny, v1::ACCESS_READ | v1::ACCESS_CONNECT)) return;
+  const bool only_writes = !Denies(deny, v1::ACCESS_READ | v1::ACCESS_CONNECT);
+  // Such as git's hooks, whose folders would keep every clone from being deleted.
+  if (only_writes && deny.pattern().find("**") != std::string::npos) return;
   for (const std::string& pattern : PatternAncestors(deny.pattern())) {
     guarded.unmovable_directories.push_back(JustTheName(deny.path(), pattern));
   }
-  if (!Denies(deny, v1::ACCESS_READ | v1::ACCESS_WRITE)) {
+  if (!only_writes && !Denies(deny, v1::ACCESS_READ | v1::ACCESS_WRITE)) {
     v1::FileRule& sockets =
         guarded.unmovable_sockets.emplace_back(JustTheName(deny.path(), deny.pattern()));
     sockets.set_only_itself(deny.only_itself());

@@ -63,7 +63,8 @@ bool IsUnder(std::string_view path, std::string_view root) {
     const size_t slash = ToLower(names[i]).find("%2f");
     const bool is_last = i + 1 == wanted.size();
     if (slash != std::string::npos && !is_last) return false;
-    if (wanted[i] != "*" && names[i].substr(0, slash) != wanted[i]) return false;
+    const std::string_view name = names[i].substr(0, slash);
+    if (wanted[i] == "*" ? name.empty() : name != wanted[i]) return false;
   }
   return true;
 }
@@ -90,9 +91,7 @@ bool IsBoundToPaths(const v1::SecretBinding& binding) {
 
 bool AllowsRequest(const v1::SecretBinding& binding, const HttpHead& request,
                    std::string_view path) {
-  // TRACE answers with the request's own headers.
-  const std::string method = ToLower(request.method);
-  if (method == "trace" || method == "track") return false;
+  if (EchoesHeaders(request)) return false;
   const bool limits_methods =
       !binding.methods().empty() || !binding.allow().empty() || !binding.deny().empty();
   const size_t overrides = request.Count("x-http-method-override") +
@@ -162,6 +161,11 @@ Result<> InsertSecret(const v1::BrokeredSecret& secret, const Route& route, Http
     header.value = *real;
   }
   return {};
+}
+
+bool EchoesHeaders(const HttpHead& request) {
+  const std::string method = ToLower(request.method);
+  return method == "trace" || method == "track";
 }
 
 }  // namespace safehouse::gateway

@@ -28,4 +28,7 @@ bool IsBoundTo(const v1::BrokeredSecret& secret, const Endpoint& endpoint);
 // host. Fails with EACCES if the binding does not allow the request's method or path.
 Result<> InsertSecret(const v1::BrokeredSecret& secret, const Route& route, HttpHead& request);
 
+// True if the answer would hold the request's own headers.
+bool EchoesHeaders(const HttpHead& request);
+
 }  // namespace safehouse::gateway

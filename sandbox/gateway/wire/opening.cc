@@ -1,6 +1,7 @@
 #include "sandbox/gateway/wire/opening.h"
 
-#include <array>
+#include <algorithm>
+#include <cctype>
 
 #include "lib/base/strings.h"
 #include "lib/policy/host_name.h"
@@ -12,6 +13,7 @@ namespace {
 using OpeningKind = Opening::Kind;
 
 constexpr size_t kMaxOpeningBytes = size_t{64} * 1024;
+constexpr size_t kMaxMethodBytes = 32;
 constexpr size_t kHandshakeRecord = 22;
 constexpr size_t kClientHello = 1;
 constexpr size_t kServerNameExtension = 0;
@@ -69,12 +71,15 @@ Opening ClassifyOpening(std::string_view bytes) {
   };
   if (starts_with("\x16\x03")) return ReadTlsRecords(bytes);
   if (starts_with("SSH-")) return {OpeningKind::kSsh};
-  constexpr std::array<std::string_view, 8> kMethods{"GET",   "HEAD",   "POST",    "PUT",
-                                                     "PATCH", "DELETE", "OPTIONS", "TRACE"};
-  for (const std::string_view method : kMethods) {
-    if (starts_with(Cat(method, " /")) || starts_with(Cat(method, " http:"))) {
-      return {OpeningKind::kHttp};
-    }
+  // Servers skip blank lines before a request, and any word may be a method.
+  const size_t start = std::min(bytes.find_first_not_of("\r\n"), bytes.size());
+  const auto end = std::ranges::find_if_not(bytes.substr(start), [](unsigned char letter) {
+    return std::isalpha(letter) != 0 || letter == '-' || letter == '_';
+  });
+  const std::string_view method = bytes.substr(0, static_cast<size_t>(end - bytes.begin()));
+  if (method.size() > kMaxMethodBytes) return {OpeningKind::kOther};
+  for (const std::string_view target : {" /", " http:", " * HTTP/"}) {
+    if (starts_with(Cat(method, target))) return {OpeningKind::kHttp};
   }
   return {undecided ? OpeningKind::kIncomplete : OpeningKind::kOther};
 }

@@ -65,7 +65,7 @@ Result<> FetchSecrets(const v1::Policy& policy, const Locations& locations,
       return Fail(Cat("the secret ", binding.name(), " was changed just now"), "run it again");
     }
     *secret.mutable_binding() = binding;
-    secret.set_value(TRY(FetchSecretValue(stored, evaluator)));
+    secret.set_value(TRY(FetchSecretValue(stored, evaluator, locations.state_directory)));
     secret.set_placeholder(MakePlaceholder(secret.value()));
   }
   return {};

@@ -8,6 +8,7 @@
 #include "lib/policy/pattern.h"
 #include "lib/policy/rules.h"
 #include "sandbox/launch/secrets/trusted_tools.h"
+#include "sandbox/resolve/launch_history.h"
 
 namespace safehouse {
 namespace {
@@ -69,16 +70,17 @@ std::string SettingsDigest(const RegistryTool& tool, const Strings& files,
 
 // Nothing if a session could have chosen the answer, or the code that gives it.
 std::optional<Strings> AskTool(const RegistryTool& tool, const Strings& settings,
-                               const v1::Policy& policy) {
+                               const v1::Policy& policy, std::string_view state_directory) {
   const Evaluator evaluator(policy);
-  ProcessSpec spec = TrustedToolSpec(tool.question, evaluator);
+  ProcessSpec spec = TrustedToolSpec(tool.question, evaluator, state_directory);
   const auto program = FindProgram(tool.question.front(), spec.environment->at("PATH"));
   if (!program) return std::nullopt;
   Strings files = settings;
   files.push_back(*program);
   for (const std::string& file : files) {
     const auto real = RealPath(file);
-    if (!real || !evaluator.CanWrite(*real)) continue;
+    if (!real || !(evaluator.CanWrite(*real) || SessionMayHaveWritten(state_directory, *real)))
+      continue;
     PrintWarning(Cat(tool.question.front(),
                      "'s registries are not allowed, since the session can "
                      "write ",
@@ -114,7 +116,7 @@ Strings ServersOf(const RegistryTool& tool, const v1::Policy& policy, const Loca
   const std::string directory = JoinPath(locations.state_directory, "registries");
   const std::string cache = JoinPath(directory, tool.question.front());
   if (auto cached = ReadRegistryCache(cache, digest)) return *cached;
-  const auto servers = AskTool(tool, settings, policy);
+  const auto servers = AskTool(tool, settings, policy, locations.state_directory);
   // If this fails, the next launch asks again.
   if (servers && MakeDirectories(directory)) {
     const int64_t expiry =

@@ -37,7 +37,8 @@ std::string Masked(std::string bytes, std::string_view pad) {
   return bytes;
 }
 
-Result<std::string> ValueFromSource(const v1::StoredSecret& secret, const Evaluator& policy) {
+Result<std::string> ValueFromSource(const v1::StoredSecret& secret, const Evaluator& policy,
+                                    std::string_view state_directory) {
   if (secret.has_keyring_item()) {
     const std::string masked = BytesOfHex(TRY(ReadFromKeyring(secret.keyring_item())));
     if (masked.size() != secret.pad().size()) {
@@ -46,9 +47,9 @@ Result<std::string> ValueFromSource(const v1::StoredSecret& secret, const Evalua
     return Masked(masked, secret.pad());
   }
   if (!secret.has_command()) return secret.value();
-  const ProcessOutput output =
-      TRY(CaptureProcess(TrustedToolSpec({"/bin/sh", "-c", secret.command()}, policy),
-                         {.timeout_seconds = kSecretCommandSeconds, .output_limit = kMebibyte}));
+  const ProcessOutput output = TRY(
+      CaptureProcess(TrustedToolSpec({"/bin/sh", "-c", secret.command()}, policy, state_directory),
+                     {.timeout_seconds = kSecretCommandSeconds, .output_limit = kMebibyte}));
   if (output.status == 0) return output.out;
   return Fail(Cat("its command exited with ", output.status, ": ", Trim(output.err).substr(0, 400)),
               "run the command that `safehouse secret list` shows, and mend it");
@@ -85,8 +86,9 @@ Result<> KeepInKeyring(std::string_view value, v1::StoredSecret& secret) {
   return {};
 }
 
-Result<std::string> FetchSecretValue(const v1::StoredSecret& secret, const Evaluator& policy) {
-  Result<std::string> value = ValueFromSource(secret, policy);
+Result<std::string> FetchSecretValue(const v1::StoredSecret& secret, const Evaluator& policy,
+                                     std::string_view state_directory) {
+  Result<std::string> value = ValueFromSource(secret, policy, state_directory);
   if (value) value = CleanSecretValue(*value);
   if (value) return value;
   return Fail(Cat("cannot get the secret ", secret.binding().name(), ": ", value.error().cause),

@@ -18,8 +18,9 @@ Result<std::string> CleanSecretValue(std::string_view typed);
 // granted the keyring, as some agents need, still learns nothing.
 Result<> KeepInKeyring(std::string_view value, v1::StoredSecret& secret);
 
-// From wherever `secret` says. A command runs as a tool that a session under `policy` cannot alter.
-Result<std::string> FetchSecretValue(const v1::StoredSecret& secret, const Evaluator& policy);
+// From wherever `secret` says. A command runs as a tool that no session can alter.
+Result<std::string> FetchSecretValue(const v1::StoredSecret& secret, const Evaluator& policy,
+                                     std::string_view state_directory);
 
 // The binding of `name` among the teams', or null. That of `preferred` comes first.
 const v1::TeamSecret* FindTeamSecret(

@@ -19,8 +19,29 @@ Strings PlacesBehind(std::string_view path) {
 
 }  // namespace
 
-ProcessSpec TrustedToolSpec(Strings arguments, const Evaluator& policy) {
-  Environment environment = CurrentEnvironment();
+ProcessSpec TrustedToolSpec(Strings arguments, const Evaluator& policy,
+                            std::string_view state_directory) {
+  // The history has every project, and every grant of a running session, but not the caches.
+  const auto is_writable = [&](std::string_view path) {
+    return path.starts_with('/') && std::ranges::any_of(PlacesBehind(path), [&](const auto& place) {
+             return GrantsOnHost(policy, v1::ACCESS_WRITE, place) ||
+                    WasEverWritable(state_directory, place);
+           });
+  };
+  // An entry may be a folder, a folder with a link to the program, or words that name files.
+  const auto is_exposed = [&, program = arguments.at(0)](std::string_view entry) {
+    const std::string inside = JoinPath(entry, program);
+    return is_writable(entry) || (FileType(inside) != 0 && is_writable(inside)) ||
+           std::ranges::any_of(Split(entry, ' '), [&](std::string_view word) {
+             return is_writable(word.substr(word.find('=') + 1));
+           });
+  };
+  Environment environment{{"HOME", GetVariable("HOME")}};
+  for (const auto& [name, value] : CurrentEnvironment()) {
+    std::vector<std::string_view> entries = Split(value, ':');
+    std::erase_if(entries, is_exposed);
+    if (!entries.empty()) environment[name] = Join(entries, ":");
+  }
   Strings directories = SplitList(environment["PATH"], ':');
   std::erase_if(directories, [&](const std::string& directory) {
     return !directory.starts_with('/') || !RealPath(directory) ||
@@ -46,28 +67,8 @@ Environment DesktopVariables(Environment environment, std::string_view also) {
 
 ProcessSpec DesktopToolSpec(Strings arguments, const Evaluator& policy,
                             std::string_view state_directory, std::string_view also) {
-  // The history has every project, and every grant of a running session, but not the caches.
-  const auto is_writable = [&](std::string_view path) {
-    return path.starts_with('/') && std::ranges::any_of(PlacesBehind(path), [&](const auto& place) {
-             return GrantsOnHost(policy, v1::ACCESS_WRITE, place) ||
-                    WasEverWritable(state_directory, place);
-           });
-  };
-  // An entry may be a folder, a command with arguments, or a folder with a link to the program.
-  const auto is_exposed = [&, program = arguments.at(0)](std::string_view entry) {
-    const std::string inside = JoinPath(entry, program);
-    return is_writable(entry) || is_writable(entry.substr(0, entry.find(' '))) ||
-           (FileType(inside) != 0 && is_writable(inside));
-  };
-  ProcessSpec spec = TrustedToolSpec(std::move(arguments), policy);
-  Environment kept{{"HOME", GetVariable("HOME")}};
-  for (const auto& [name, value] :
-       DesktopVariables(spec.environment.value_or(Environment()), also)) {
-    std::vector<std::string_view> entries = Split(value, ':');
-    std::erase_if(entries, is_exposed);
-    if (!entries.empty()) kept[name] = Join(entries, ":");
-  }
-  spec.environment = std::move(kept);
+  ProcessSpec spec = TrustedToolSpec(std::move(arguments), policy, state_directory);
+  spec.environment = DesktopVariables(spec.environment.value_or(Environment()), also);
   return spec;
 }
 

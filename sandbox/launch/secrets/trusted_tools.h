@@ -5,16 +5,16 @@
 
 namespace safehouse {
 
-// How to run one of the user's tools unconfined: outside any project, and with no directory on its
-// PATH that a session under `policy` can write.
-ProcessSpec TrustedToolSpec(Strings arguments, const Evaluator& policy);
+// How to run one of the user's tools unconfined: outside any project, and with variables that name
+// no folder or file that any session has ever been able to write.
+ProcessSpec TrustedToolSpec(Strings arguments, const Evaluator& policy,
+                            std::string_view state_directory);
 
 // Those of `environment` that a program needs to find the user's desktop and Safehouse's files.
 // `also` has patterns for more, with spaces between.
 Environment DesktopVariables(Environment environment, std::string_view also = {});
 
-// For a program of the desktop, which a session can cause to run. It gets only the variables above,
-// less any folder or file in them that any session has ever been able to write.
+// For a program of the desktop, which a session can cause to run. It gets only the variables above.
 ProcessSpec DesktopToolSpec(Strings arguments, const Evaluator& policy,
                             std::string_view state_directory, std::string_view also = {});
 

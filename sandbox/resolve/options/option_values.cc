@@ -1,5 +1,6 @@
 #include "sandbox/resolve/options/option_values.h"
 
+#include "lib/base/diagnostics.h"
 #include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
@@ -121,6 +122,14 @@ Result<v1::SourceFile> ReadPolicyFile(LaunchOptions& options, std::string_view t
   file.set_content(std::move(*content));
   if (protection == Protection::kLocked) options.governing_files.push_back(NormalizePath(spelling));
   return file;
+}
+
+bool WarnIfSessionWrote(const LaunchOptions& options, const std::string& path) {
+  if (!SessionMayHaveWritten(options.locations.state_directory, ResolvePath(path).path))
+    return false;
+  PrintWarning(Cat(path, " was changed while a session could write it"),
+               Cat("read it, then run this outside any session: touch ", ShellQuote(path)));
+  return true;
 }
 
 }  // namespace safehouse

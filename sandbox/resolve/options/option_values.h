@@ -41,4 +41,8 @@ Result<v1::SourceFile> ReadPolicyFile(LaunchOptions& options, std::string_view t
                                       std::string_view source, std::string_view base = {},
                                       Protection protection = Protection::kLocked);
 
+// A file of rules is locked only in the sessions that load it, so another may have changed it.
+// Returns true if it warned.
+bool WarnIfSessionWrote(const LaunchOptions& options, const std::string& path);
+
 }  // namespace safehouse

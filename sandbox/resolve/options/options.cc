@@ -62,8 +62,9 @@ Result<> AddPolicyOption(LaunchOptions& options, const std::string& value) {
     options.request.add_policies()->set_name(Printable(value));
     return {};
   }
-  *options.request.add_policies()->mutable_file() =
-      TRY(ReadPolicyFile(options, looks_like_file ? value : own, "--policy"));
+  v1::SourceFile& file = *options.request.add_policies()->mutable_file();
+  file = TRY(ReadPolicyFile(options, looks_like_file ? value : own, "--policy"));
+  WarnIfSessionWrote(options, file.path());
   return {};
 }
 
@@ -90,8 +91,9 @@ Result<> ReadGrants(const Arguments& arguments, LaunchOptions& options) {
   const Protection protection =
       arguments.Has("allow-profile-writes") ? Protection::kLeftWritable : Protection::kLocked;
   for (const std::string& path : arguments.All("append-profile")) {
-    *options.request.add_appended_profiles() =
-        TRY(ReadPolicyFile(options, Trim(path), "--append-profile", {}, protection));
+    v1::SourceFile& file = *options.request.add_appended_profiles();
+    file = TRY(ReadPolicyFile(options, Trim(path), "--append-profile", {}, protection));
+    if (protection == Protection::kLocked) WarnIfSessionWrote(options, file.path());
   }
   return {};
 }

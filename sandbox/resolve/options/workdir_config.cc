@@ -74,8 +74,8 @@ std::string_view Unquoted(std::string_view value) {
   return quoted ? value.substr(1, value.size() - 2) : value;
 }
 
-Result<> ApplyLine(std::string_view line, const v1::Origin& origin, Protection profiles,
-                   LaunchOptions& options) {
+Result<> ApplyLine(std::string_view line, const v1::Origin& origin, uint32_t rank,
+                   Protection profiles, LaunchOptions& options) {
   const std::string where = DescribeOrigin(origin, options.locations.home);
   const size_t equals = line.find('=');
   std::string key = ToLower(Trim(line.substr(0, equals)));
@@ -86,7 +86,7 @@ Result<> ApplyLine(std::string_view line, const v1::Origin& origin, Protection p
     const std::string_view value = Unquoted(Trim(line.substr(equals + 1)));
     if (key == "add-dirs" || key == "add-dirs-ro") {
       const auto kind = key == "add-dirs" ? v1::PathOption::WRITE : v1::PathOption::READ;
-      return AddDirectories(options, kind, value, origin, layer::kProject, workdir);
+      return AddDirectories(options, kind, value, origin, rank, workdir);
     }
     if (key == "enable") {
       AddFeatures(options, value, origin);
@@ -115,13 +115,16 @@ Result<> ApplyWorkdirConfig(const Arguments& arguments, LaunchOptions& options) 
   const std::optional<std::string> content = TRY(ReadFileIfPresent(path));
   const Protection profiles =
       arguments.Has("allow-profile-writes") ? Protection::kLeftWritable : Protection::kLocked;
+  // What a session may have written reopens no deny.
+  const uint32_t rank =
+      !writable && WarnIfSessionWrote(options, path) ? layer::kBase : layer::kProject;
   uint32_t number = 0;
   const std::string text = content.value_or("");
   for (const std::string_view raw : SplitLines(text)) {
     ++number;
     const std::string_view line = Trim(raw);
     if (line.empty() || line.starts_with('#') || line.starts_with(';')) continue;
-    TRY(ApplyLine(line, MakeOrigin(path, {}, number), profiles, options));
+    TRY(ApplyLine(line, MakeOrigin(path, {}, number), rank, profiles, options));
   }
   return {};
 }

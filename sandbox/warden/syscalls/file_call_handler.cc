@@ -54,7 +54,9 @@ FileCallHandler::Target FileCallHandler::Resolve(const std::optional<Name>& name
         path == "/dev/fd" || path == "/dev/stdin") {
       return Probe(path);
     }
-    return PathNode();
+    if (path == "/dev/stdout") return PathNode{S_IFLNK, "fd/1"};
+    if (path == "/dev/stderr") return PathNode{S_IFLNK, "fd/2"};
+    return PathNode{S_IFDIR, {}};  // ".." may lead out of it again
   };
   ResolvedPath resolved = ResolvePath(name->text, probe, last, name->base);
   for (const ResolvedPath::Hop& link : resolved.links) {
@@ -263,6 +265,7 @@ Answer FileCallHandler::JudgeMove(const ObservedCall& call) {
   const bool follows = linking && HasFlag(call, AT_SYMLINK_FOLLOW);
   const Target from = ResolveArgument(call.first, follows ? LastLink::kFollow : LastLink::kKeep);
   const Target to = ResolveArgument(call.second, LastLink::kKeep);
+  if (!to) context_.changes.NoteUnseenWrites("/");
   // A descriptor can be linked too, and nothing is known of what it holds.
   if (linking && (!from || (follows && from->type == 0))) return JudgeNew(to, call.label, S_IFIFO);
   if (!from || !to || from->type == 0 || (to->type == 0 ? exchanging : linking)) return kProceed;

@@ -99,7 +99,8 @@ void SyscallHandler::Serve(int listener, const std::function<void()>& on_end) {
   for (bool received = false;;) {
     pollfd wait{listener, POLLIN, 0};
     if (!received || !may_block) {
-      if (poll(&wait, 1, -1) < 0) continue;
+      // The listener gives POLLERR when a wait for its lock is interrupted.
+      if (poll(&wait, 1, -1) < 0 || wait.revents == POLLERR) continue;
       if ((wait.revents & POLLIN) == 0) {
         hidden_.SettleAll();
         return on_end();

@@ -2,6 +2,8 @@
 
 #include "lib/base/file_times.h"
 #include "lib/base/files.h"
+#include "lib/base/open_without_links.h"
+#include "lib/base/path_resolution.h"
 #include "lib/base/platform.h"
 #include "lib/base/quoting.h"
 #include "lib/ipc/locations.h"
@@ -42,11 +44,11 @@ ChangeReporter::Snapshot ChangeReporter::Take(const std::string& path) {
   Snapshot snapshot{FileType(host), {}, true};
   if (snapshot.type == S_IFLNK) snapshot.content = ReadLink(host).value_or("");
   if (snapshot.type != S_IFREG) return snapshot;
-  const Result<UniqueFd> file = OpenFile(host, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  const UniqueFd file = OpenWithoutLinks(host, O_RDONLY | O_NONBLOCK);
   const v1::FileRule* rule = WatchRuleFor(session_, path);
   const bool by_keys = rule != nullptr && !rule->json_keys().empty();
   const Result<std::string> content =
-      file ? ReadAll(file->get(), by_keys ? kMaxWatchedJsonBytes : kMebibyte) : Fail("unreadable");
+      file ? ReadAll(file.get(), by_keys ? kMaxWatchedJsonBytes : kMebibyte) : Fail("unreadable");
   struct stat status {};
   lstat(host.c_str(), &status);
   snapshot.complete = content && (by_keys || kept_bytes_ < kMaxKeptBytes || content->size() < 4096);
@@ -117,6 +119,7 @@ void ChangeReporter::Check(const std::string& path, Seen seen) {
     }
   }
   if (now == history.latest) return;
+  if (known) kept_bytes_ = kept_bytes_ + now.cost / 2 - history.latest.cost / 2;
   history.latest = now;
   // Neither a removal nor a return to the old content can run anything new.
   if (now.type == 0 || now == history.original) return;
@@ -141,6 +144,7 @@ void ChangeReporter::CheckIntents() {
   const std::lock_guard lock(mutex_);
   for (const auto& [path, history] : histories_) {
     if (history.actor.pid != 0) Check(path, Seen::kLater);
+    CheckGitWorktree(path, history);
   }
 }
 
@@ -186,7 +190,10 @@ std::string ChangeReporter::BackupPath(const std::string& host, std::string_view
 std::string ChangeReporter::RevertCommand(const std::string& path, const History& history) const {
   const std::string host = session_.HostPathOf(path);
   std::string review = ReviewCommand(host);
-  if (!history.original || !history.original->complete) return review;
+  // Through a folder that the session swapped for a link, a command would change some other file.
+  if (!history.original || !history.original->complete ||
+      !ResolvePath(ParentOf(host)).links.empty())
+    return review;
   const Snapshot& original = *history.original;
   if (original.type == 0) return ShellJoin({"rm", host});
   if (original.type == S_IFLNK) return ShellJoin({"ln", "-sfn", "--", original.content, host});
@@ -209,7 +216,7 @@ void ChangeReporter::ReportAppearance(const std::string& path, const v1::FileRul
   const std::string why = DescribeRule(rule, session_.policy().home());
   // Saving a grant makes this file, which opens nothing until it is approved.
   if (BaseName(path) == kProjectPolicyName) return ReportEdit(path, {}, why, revert);
-  Report(path, {}, why, revert, /*announce=*/false);
+  Report(path, {}, why, revert, /*announce=*/rule.origin().source() == kGitSource);
 }
 
 void ChangeReporter::Report(const std::string& path, const Actor& actor, std::string_view why,

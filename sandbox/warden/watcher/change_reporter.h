@@ -58,6 +58,7 @@ class ChangeReporter {
   void CheckJsonKeys(const std::string& path, const v1::FileRule& rule, History& history);
   void CheckGitFile(const std::string& path, const History& history);
   void CheckGitConfig(const std::string& path, const History& history);
+  void CheckGitWorktree(const std::string& path, const History& history);
   std::string BackupPath(const std::string& host, std::string_view version) const;
   std::string RevertCommand(const std::string& path, const History& history) const;
   void Report(const std::string& path, const Actor& actor, std::string_view why,

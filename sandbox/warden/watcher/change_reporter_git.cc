@@ -1,6 +1,7 @@
 // The part of ChangeReporter that reads git's files, where the content decides whether it matters.
 #include "lib/base/files.h"
 #include "lib/base/git_formats.h"
+#include "lib/base/path_resolution.h"
 #include "lib/base/platform.h"
 #include "lib/base/quoting.h"
 #include "sandbox/guard/git_guard.h"
@@ -10,12 +11,24 @@
 namespace safehouse {
 namespace {
 
-// The pointer files that git writes for submodules and worktrees lead into guarded ground.
-bool PointsIntoGuardedGit(const v1::Policy& policy, const std::string& path,
+ResolvedPath ResolveBeside(const Session& session, const std::string& file,
+                           std::string_view target) {
+  const auto probe = [&](const std::string& path) { return ProbeHost(session.HostPathOf(path)); };
+  return ResolvePath(target, probe, LastLink::kFollow, ParentOf(file));
+}
+
+// The pointers that git writes for submodules and worktrees lead to a folder whose hooks are
+// closed, and whose configuration is watched.
+bool PointsIntoGuardedGit(const Session& session, const std::string& path,
                           std::string_view content) {
   if (content.empty()) return true;  // still being written
   const std::string_view target = GitPointerIn(content);
-  return !target.empty() && IsInGuardedGit(policy, NormalizePath(target, ParentOf(path)));
+  if (target.empty()) return false;
+  const ResolvedPath directory = ResolveBeside(session, path, target);
+  const std::string config = JoinPath(directory.path, "config");
+  return directory.links.empty() && IsInGuardedGit(session.policy(), directory.path) &&
+         !session.CanWrite(JoinPath(directory.path, "hooks/pre-commit")) &&
+         (session.FindMark(v1::FileRule::WATCH, config) != nullptr || !session.CanWrite(config));
 }
 
 }  // namespace
@@ -44,7 +57,7 @@ void ChangeReporter::CheckGitFile(const std::string& path, const History& histor
   } else if (name == "hooks") {
     if (in_repository && now.type == S_IFLNK) why = "git would run the hooks that it leads to";
   } else if (name == ".git") {
-    if (now.type != S_IFREG || !PointsIntoGuardedGit(policy, path, now.content)) {
+    if (now.type != S_IFREG || !PointsIntoGuardedGit(session_, path, now.content)) {
       why = "it sends git to other hooks and configuration";
     }
   } else if (!now.complete || RebasePlanRunsCommands(now.content)) {
@@ -80,6 +93,22 @@ void ChangeReporter::CheckGitConfig(const std::string& path, const History& hist
     Report(path, history.actor, Cat(setting.Key(), " is not known to be safe for your own git"),
            ShellJoin(revert), true);
   }
+}
+
+// The setting alone looks harmless, and a link on its way can be made at any time.
+void ChangeReporter::CheckGitWorktree(const std::string& path, const History& history) {
+  if (history.latest == history.original ||
+      ClassifyGitFile(session_.policy(), path) != GitFile::kConfig)
+    return;
+  const auto worktree =
+      FindGitSetting(ParseGitConfig(history.latest.content).value_or(GitConfig()), "core.worktree");
+  if (!worktree) return;
+  const ResolvedPath checkout = ResolveBeside(session_, path, *worktree);
+  if (checkout.links.empty() || IsWithin(checkout.path, session_.policy().workdir())) return;
+  Report(path, history.actor, "core.worktree leads your own git out of the project, through a link",
+         ShellJoin({"git", "-C", "/", "config", "--file", session_.HostPathOf(path), "--unset-all",
+                    "core.worktree"}),
+         true);
 }
 
 }  // namespace safehouse

@@ -124,6 +124,8 @@ TEST(GitHubScope, NoQueryLeavesTheRepositoryUnasked) {
                "{" + ours + R"({owner{repository(name:"other"){description}}}})",
                "{" + ours + "{parent{issues{nodes{body}}}}}", "{" + ours + "{tempCloneToken}}",
                "{...f} fragment f on Query{viewer{gists{nodes{name}}}}",
+               R"(query($h:String="other:main"){)" + ours +
+                   "{defaultBranchRef{compare(headRef:$h){aheadBy}}}}",
                "{...f} fragment f on Query{...f}",
                R"({repository:repository(owner:"corp",name:"other"){id}})",
                R"(query($n:String="other"){repository(owner:"corp",name:$n){id}})",

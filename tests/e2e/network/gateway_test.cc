@@ -151,6 +151,7 @@ TEST_F(GatewayAlone, TheMachinesProxyCarriesEveryPath) {
   EXPECT_THAT(Ask("GET http://api.example.test:8080/"), EndsWith("api.example.test:8080\n"));
   EXPECT_THAT(Ask("GET http://other.example.test/"), StartsWith("HTTP/1.1 403"));
   EXPECT_THAT(Ask("GET http://rebind.example.test:5432/"), StartsWith("HTTP/1.1 403"));
+  EXPECT_THAT(Ask("TRACE http://unknown.example.test/x"), HasSubstr("the proxy's password"));
   for (const char* line :
        {"proxy GET http://unknown.example.test:80/x", "proxy CONNECT api.example.test:443",
         "proxy CONNECT api.example.test:2525", "Proxy-Authorization: Basic bWU6cHc="}) {

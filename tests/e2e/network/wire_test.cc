@@ -80,7 +80,9 @@ TEST(Opening, FindsTheNameInARealHelloHoweverItIsCut) {
     ASSERT_EQ(ClassifyOpening(hello.substr(0, size)).kind, Opening::Kind::kIncomplete) << size;
   }
   EXPECT_EQ(ClassifyOpening(TlsHelloFor("a.test/b")).kind, Opening::Kind::kMalformed);
-  EXPECT_EQ(ClassifyOpening("GET /").kind, Opening::Kind::kHttp);
+  for (const char* request : {"GET /", "PROPFIND /", "OPTIONS * HTTP/", "\r\nget http:"}) {
+    EXPECT_EQ(ClassifyOpening(request).kind, Opening::Kind::kHttp) << request;
+  }
   EXPECT_EQ(ClassifyOpening("GET key\r\n").kind, Opening::Kind::kOther);
 }
 
@@ -134,6 +136,14 @@ TEST_F(Substitution, OnlyInTheNamedHeaderForTheBoundHostOverTls) {
                              Route{{"b.test", 443}, true}}) {
     route = other;
     EXPECT_EQ(Sent({"Authorization", "FAKE"}), "FAKE");
+  }
+}
+
+TEST_F(Substitution, AStarStandsForANameAndNotForNothing) {
+  secret.mutable_binding()->add_paths("/builds/*");
+  EXPECT_EQ(Sent({"Authorization", "FAKE"}, "DELETE", "/builds/7"), "real");
+  for (const char* path : {"/builds/", "/builds//keys", "/builds/%2fkeys"}) {
+    EXPECT_EQ(Sent({"Authorization", "FAKE"}, "DELETE", path), "refused") << path;
   }
 }
 

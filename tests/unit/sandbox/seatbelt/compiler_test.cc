@@ -158,6 +158,12 @@ TEST_F(SeatbeltTest, NothingIsRenamedOutOfADeny) {
   EXPECT_TRUE(Allows({"file-write-unlink", "/Users/u/p/a/other", "DIRECTORY"}));
 }
 
+TEST_F(SeatbeltTest, NorOutOfAReadOnlyPattern) {
+  Deny("/Users/u/p/pkgs", kDenyWrite).set_pattern("*/build.sh");
+  EXPECT_FALSE(Allows({"file-write-unlink", "/Users/u/p/pkgs/a", "DIRECTORY"}));
+  EXPECT_TRUE(Allows({"file-write-unlink", "/Users/u/p/pkgs/a/out", "DIRECTORY"}));
+}
+
 TEST_F(SeatbeltTest, GrantedRootCannotBecomeALinkYetAFileCanBeSavedOver) {
   Grant("/Users/u/.cache/tool").set_is_directory(true);
   Grant("/Users/u/.tool.json");
