@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 
 #include <thread>
+#include <mutex>
+#include <set>
 
 #include "lib/base/files.h"
 #include "lib/ipc/handover.h"
@@ -126,6 +128,8 @@ class LinuxBackend : public Backend {
   void GuardSecretsIn(const std::string& folder) {
     const v1::Policy& policy = session_.policy();
     if (!MayHoldProject(policy, ResolvePath(folder))) return;
+    const std::lock_guard lock(guarding_);
+    if (!guarded_folders_.insert(folder).second) return;
     for (const v1::FileRule& rule : policy.files()) {
       if (!IsSecretPattern(rule) || rule.path() != policy.workdir()) continue;
       v1::FileRule copy = rule;
@@ -151,6 +155,8 @@ class LinuxBackend : public Backend {
   // The client is still waiting for us, so its pid cannot have been reused.
   const UniqueFd command_ = OpenProcess(session_.setup().session().pid());
   UniqueFd listener_;
+  std::mutex guarding_;
+  std::set<std::string> guarded_folders_;
   FileCallState calls_;
   SyscallHandler handler_{context_, network(), calls_};
   FileWatcher watcher_{context_};
