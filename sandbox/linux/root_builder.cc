@@ -3,6 +3,7 @@
 #include <sys/mount.h>
 #include <sys/syscall.h>
 
+#include "lib/policy/rules.h"
 #include "sandbox/launch/inherited.h"
 #include "sandbox/linux/mount_calls.h"
 #include "sandbox/linux/replaced_files.h"
@@ -89,6 +90,9 @@ class RootBuilder {
     if (plan_.tier == v1::TIER_FULL || mask.type() != S_IFDIR ||
         plan_.table.Holding(ParentOf(mask.path())).kind() != v1::Mount::WRITABLE)
       return false;
+    // A refused `cd` goes unrecorded, so our own denies, which name nothing tracked, stay empty.
+    const v1::FileRule* deny = resolution_.evaluator().Decide(v1::ACCESS_READ, mask.path()).rule;
+    if (deny == nullptr || IsBuiltIn(deny->origin())) return false;
     const auto next = plan_.table.mounts().lower_bound(mask.path() + "/");
     return next == plan_.table.mounts().end() || !IsWithin(next->first, mask.path());
   }

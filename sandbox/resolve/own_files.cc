@@ -32,6 +32,8 @@ std::optional<FileBytes> ReadFileBytes(int file) {
 // A record that is cut short matches no file, so it need not be written atomically.
 Result<> RememberOwnFile(std::string_view state_directory, const FileBytes& file) {
   const std::string path = OwnRecordPath(state_directory, file.inode);
+  // Another session may be reading it, and would find it empty for a moment.
+  if (ReadFile(path).value_or("") == OwnRecord(file)) return {};
   TRY(MakeDirectories(std::string(ParentOf(path))));
   const UniqueFd record = TRY(OpenFile(path, O_WRONLY | O_CREAT | O_TRUNC));
   return WriteAll(record.get(), OwnRecord(file));

@@ -1,6 +1,8 @@
 #include "tests/e2e/docs/newcomer.h"
 
+#include "lib/base/files.h"
 #include "lib/base/quoting.h"
+#include "tests/support/scratch.h"
 
 namespace safehouse::test {
 namespace {
@@ -53,6 +55,8 @@ void FurnishForNewcomer(World& world) {
                            "~/src/shared/config.json", "~/src/my-project/notes.txt"}) {
     world.Write(file, "content\n", 0600);
   }
+  const std::string filter = "packaging/container/seccomp.jq";
+  world.Write("~/" + filter, Must(ReadFile(SourcePath(filter))));
   world.Write("~/.cursor/mcp.json", R"({"mcpServers": {"github": {"command": "cat"}}})");
   world.project = world.Path("~/src/my-project");
   world.Write("Makefile", "test:\n\t@cat ~/src/lib/lib.h || true\n");
@@ -70,6 +74,7 @@ std::string StepsBefore(std::string_view command) {
                 {"safehouse denials", kFinishedSession},
                 {"cat .env", R"(printf '# Rotate\nPORT=3000\nSTRIPE_KEY=sk_live_example\n' >.env)"},
                 {"cat config/master.key", "mkdir config; printf %032d 7 >config/master.key"},
+                {"seccomp.jq", "cp -r ~/packaging .; echo {} >default.json"},
                 {"team join", "cp ~/.ssh/acme.pub ."},
                 {"team rotate", "sed -i 's/^version = 1/version = 2/' acme/team.toml"}});
 }
