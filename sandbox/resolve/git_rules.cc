@@ -79,7 +79,8 @@ void GuardGitDirectory(ResolutionDraft& draft, const std::string& directory,
   draft.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "hooks"), "Git runs these"));
   draft.Add(GuardRule(v1::FileRule::DENY, JoinPath(directory, "commondir"),
                       "It would send git to other hooks and configuration"));
-  for (const char* hooks : {"modules/**/hooks/*", "worktrees/**/hooks/*"}) {
+  for (const char* hooks :
+       {"modules/**/hooks/*", "worktrees/*/hooks/*", "worktrees/*/modules/**/hooks/*"}) {
     AddPatternRule(draft, GuardRule(v1::FileRule::DENY, directory, "Git runs these"), hooks);
   }
   if (!IsWithin(directory, draft.policy().workdir())) WatchGitFiles(draft, directory);
@@ -144,9 +145,9 @@ void ResolveGit(ResolutionDraft& draft, const GitLayout& layout, const Strings& 
       draft.Probe(JoinPath(unconfirmed, "HEAD")).type != 0) {
     GuardGitDirectory(draft, unconfirmed, workdir);
   } else if (layout.may_be_forged) {
-    draft.Warn(
-        "a session in this folder may have written .git, so what it names is not granted",
-        Cat("if you mean ", ShellQuote(unconfirmed), ", run `touch .git` outside any session"));
+    draft.Warn("a session in this folder may have written .git, so what it names is not granted",
+               Cat("if you mean ", ShellQuote(unconfirmed),
+                   ", end the sessions here and run `touch .git`"));
   } else if (layout.has_pointer_file && common.empty()) {
     draft.Warn(".git names a directory that does not point back here, so it is not granted",
                "run `git worktree repair`, or grant that directory with --add-dirs");
@@ -169,8 +170,9 @@ void ResolveGit(ResolutionDraft& draft, const GitLayout& layout, const Strings& 
     v1::FileRule nested = GuardRule(v1::FileRule::DENY, workdir, "Git runs these");
     // The project's own has rules by name, and need not be searched.
     if (common == JoinPath(workdir, ".git")) nested.add_except(".git");
-    AddPatternRule(draft, nested, "**/.git/**/hooks/*");
-    AddPatternRule(draft, nested, "**/.git/commondir");
+    for (const char* name : {"hooks/*", "commondir", "modules/**/hooks/*", "worktrees/*/hooks/*"}) {
+      AddPatternRule(draft, nested, Cat("**/.git/", name));
+    }
     WatchGitFiles(draft, workdir);
   }
 }

@@ -86,8 +86,9 @@ bool AnyPeriodHolds(std::string_view periods, int64_t time) {
 bool KeepsWriteHistory(const v1::FileRule& rule) {
   // Every session may write the toolchains' caches. A module's name pattern gives no say over the
   // folder that it starts from.
-  return Allows(rule, v1::ACCESS_WRITE) && rule.layer() >= layer::kFeatures &&
-         !rule.only_itself() && (rule.pattern().empty() || !IsBuiltIn(rule.origin()));
+  return Allows(rule, v1::ACCESS_WRITE) &&
+         (rule.layer() >= layer::kFeatures || !IsBuiltIn(rule.origin())) && !rule.only_itself() &&
+         (rule.pattern().empty() || !IsBuiltIn(rule.origin()));
 }
 
 Result<WritePeriods> WritePeriods::Begin(std::string_view state_directory,

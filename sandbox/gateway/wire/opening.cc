@@ -71,14 +71,14 @@ Opening ClassifyOpening(std::string_view bytes) {
   };
   if (starts_with("\x16\x03")) return ReadTlsRecords(bytes);
   if (starts_with("SSH-")) return {OpeningKind::kSsh};
-  // Servers skip blank lines before a request, and any word may be a method.
+  // Servers skip blank lines before a request, and any word in capitals may be a method.
   const size_t start = std::min(bytes.find_first_not_of("\r\n"), bytes.size());
   const auto end = std::ranges::find_if_not(bytes.substr(start), [](unsigned char letter) {
-    return std::isalpha(letter) != 0 || letter == '-' || letter == '_';
+    return std::isupper(letter) != 0 || letter == '-' || letter == '_';
   });
   const std::string_view method = bytes.substr(0, static_cast<size_t>(end - bytes.begin()));
   if (method.size() > kMaxMethodBytes) return {OpeningKind::kOther};
-  for (const std::string_view target : {" /", " http:", " * HTTP/"}) {
+  for (const std::string_view target : {" /", " http:", " * HTTP/1"}) {
     if (starts_with(Cat(method, target))) return {OpeningKind::kHttp};
   }
   return {undecided ? OpeningKind::kIncomplete : OpeningKind::kOther};

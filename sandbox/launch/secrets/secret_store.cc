@@ -5,12 +5,14 @@
 #include "lib/base/diagnostics.h"
 #include "lib/base/file_edits.h"
 #include "lib/base/format_line.h"
+#include "lib/base/path_resolution.h"
 #include "lib/base/paths.h"
 #include "lib/base/quoting.h"
 #include "lib/base/random.h"
 #include "lib/policy/secret_binding.h"
 #include "sandbox/launch/secrets/keyring.h"
 #include "sandbox/launch/secrets/trusted_tools.h"
+#include "sandbox/resolve/launch_history.h"
 
 namespace safehouse {
 namespace {
@@ -37,6 +39,21 @@ std::string Masked(std::string bytes, std::string_view pad) {
   return bytes;
 }
 
+// The command runs unconfined, and any of its words may be a script.
+Result<> RefuseFilesOfSessions(std::string_view command, const Evaluator& policy,
+                               std::string_view state_directory) {
+  for (std::string word : SplitList(command, ' ')) {
+    std::erase_if(word, [](char letter) { return Contains(std::string_view("'\";()"), letter); });
+    if (word.starts_with("$HOME/")) word.replace(0, word.find('/'), "~");
+    const ResolvedPath file = ResolvePath(ExpandHome(word, policy.policy().home()));
+    if (file.type != S_IFREG || !SessionMayHaveWritten(state_directory, file.path)) continue;
+    return Fail(
+        Cat("its command names ", file.path, ", which changed while a session could write it"),
+        Cat("read it, end the sessions that can write it, and run: touch ", ShellQuote(file.path)));
+  }
+  return {};
+}
+
 Result<std::string> ValueFromSource(const v1::StoredSecret& secret, const Evaluator& policy,
                                     std::string_view state_directory) {
   if (secret.has_keyring_item()) {
@@ -47,12 +64,17 @@ Result<std::string> ValueFromSource(const v1::StoredSecret& secret, const Evalua
     return Masked(masked, secret.pad());
   }
   if (!secret.has_command()) return secret.value();
+  TRY(RefuseFilesOfSessions(secret.command(), policy, state_directory));
   const ProcessOutput output = TRY(
       CaptureProcess(TrustedToolSpec({"/bin/sh", "-c", secret.command()}, policy, state_directory),
                      {.timeout_seconds = kSecretCommandSeconds, .output_limit = kMebibyte}));
   if (output.status == 0) return output.out;
+  constexpr int kNotFound = 127;
   return Fail(Cat("its command exited with ", output.status, ": ", Trim(output.err).substr(0, 400)),
-              "run the command that `safehouse secret list` shows, and mend it");
+              output.status == kNotFound
+                  ? "give the program's full path, since its PATH lacks each folder that a session "
+                    "could ever write"
+                  : "run the command that `safehouse secret list` shows, and mend it");
 }
 
 void ForgetKeyringItem(const Result<v1::StoredSecret>& old) {

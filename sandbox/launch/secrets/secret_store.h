@@ -18,7 +18,8 @@ Result<std::string> CleanSecretValue(std::string_view typed);
 // granted the keyring, as some agents need, still learns nothing.
 Result<> KeepInKeyring(std::string_view value, v1::StoredSecret& secret);
 
-// From wherever `secret` says. A command runs as a tool that no session can alter.
+// From wherever `secret` says. A command is refused if it names a file that a session may have
+// written.
 Result<std::string> FetchSecretValue(const v1::StoredSecret& secret, const Evaluator& policy,
                                      std::string_view state_directory);
 

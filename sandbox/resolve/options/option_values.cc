@@ -127,8 +127,9 @@ Result<v1::SourceFile> ReadPolicyFile(LaunchOptions& options, std::string_view t
 bool WarnIfSessionWrote(const LaunchOptions& options, const std::string& path) {
   if (!SessionMayHaveWritten(options.locations.state_directory, ResolvePath(path).path))
     return false;
-  PrintWarning(Cat(path, " was changed while a session could write it"),
-               Cat("read it, then run this outside any session: touch ", ShellQuote(path)));
+  PrintWarning(
+      Cat(path, " was changed while a session could write it"),
+      Cat("read it, end the sessions that can write it, and run: touch ", ShellQuote(path)));
   return true;
 }
 

@@ -4,9 +4,9 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
-#include <thread>
 #include <mutex>
 #include <set>
+#include <thread>
 
 #include "lib/base/files.h"
 #include "lib/ipc/handover.h"

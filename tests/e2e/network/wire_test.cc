@@ -80,10 +80,12 @@ TEST(Opening, FindsTheNameInARealHelloHoweverItIsCut) {
     ASSERT_EQ(ClassifyOpening(hello.substr(0, size)).kind, Opening::Kind::kIncomplete) << size;
   }
   EXPECT_EQ(ClassifyOpening(TlsHelloFor("a.test/b")).kind, Opening::Kind::kMalformed);
-  for (const char* request : {"GET /", "PROPFIND /", "OPTIONS * HTTP/", "\r\nget http:"}) {
+  for (const char* request : {"GET /", "PROPFIND /", "OPTIONS * HTTP/1", "\r\nGET http:"}) {
     EXPECT_EQ(ClassifyOpening(request).kind, Opening::Kind::kHttp) << request;
   }
-  EXPECT_EQ(ClassifyOpening("GET key\r\n").kind, Opening::Kind::kOther);
+  for (const char* other : {"GET key\r\n", "PRI * HTTP/2.0", "ruok"}) {
+    EXPECT_EQ(ClassifyOpening(other).kind, Opening::Kind::kOther) << other;
+  }
 }
 
 TEST(Socks, ReadsWholeMessagesOnly) {

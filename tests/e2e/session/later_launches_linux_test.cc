@@ -121,6 +121,28 @@ TEST_P(LeftBehind, AProgramInAnotherProjectNeverRunsOutside) {
   EXPECT_EQ(world.Read("~/ran"), "/opt/kept\n");
 }
 
+TEST_P(LeftBehind, NorDoesAScriptThatFetchesASecret) {
+  world.Write("~/other/token", "#!/bin/sh\necho value\n", 0755);
+  world.Setup("safehouse secret set ci --env CI --host ci.example.test --command '~/other/token'");
+  EXPECT_TRUE(Succeeded(world.Confined("true", {"--secret", "ci"})));
+  Leave("echo 'touch ~/planted' >> ~/other/token", {"--add-dirs", "~/other"});
+  EXPECT_TRUE(
+      Exited(world.Confined("true", {"--secret", "ci"}), 125, "while a session could write it"));
+  EXPECT_FALSE(world.Exists("~/planted"));
+}
+
+TEST_P(LeftBehind, AGrantFromADoubtedFileIsRememberedLikeAnyOther) {
+  world.Setup("mkdir ~/data ~/other");
+  Leave("echo add-dirs=~/data > .safehouse", {"--allow-workdir-config-writes"});
+  Leave("ln -s ~/other ~/data/link", {"--trust-workdir-config"});
+  EXPECT_TRUE(Exited(world.Confined("true", {"--add-dirs", "~/data/link"}), 125, "is a link made"));
+}
+
+TEST_P(LeftBehind, AWorktreeMayBeCalledHooks) {
+  Leave("git init -q; git commit -q --allow-empty -m first; git worktree add -q trees/hooks");
+  EXPECT_FALSE(IsReported("trees/hooks/.git"));
+}
+
 }  // namespace
 
 }  // namespace safehouse::test
