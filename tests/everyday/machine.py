@@ -44,6 +44,8 @@ SAY_NO = """
   xargs -I ID safehouse requests answer ID no) >/dev/null 2>&1 &
 await sh -c 'ls ~/.local/state/safehouse/follower.lock' >/dev/null
 """
+# It prints what its own trials were refused, so that the task is not blamed for that.
+SET_UP = "safehouse setup --yes >&2; safehouse denials --json --all"
 LIST_REQUESTS = """
 safehouse audit export |
   jq -r 'select(.kind == "request").request | "\\(.operation) \\(.attempted) (\\(.process))"'
@@ -74,10 +76,11 @@ class Attempt:
 
 
 class Machine:
-    def __init__(self, scratch: Path, build: Path, fuse: bool, asking: bool) -> None:
+    def __init__(self, scratch: Path, build: Path, fuse: bool, asking: bool, set_up: bool) -> None:
         self.scratch = scratch
         self.asking = asking
         self.fuse = fuse
+        self.set_up = set_up
         harness = scratch / "harness"
         shutil.copytree(HERE, harness)
         for part in ("bin", "libexec"):
@@ -104,6 +107,7 @@ class Machine:
         steps = {
             "machine": task.machine,
             "prepare": task.prepare,
+            "setup": SET_UP if inside and self.set_up else "",
             "fix": fix.before,
             "run": task.drive or f"confined bash -e -o pipefail -c {shlex.quote(task.run)}",
             "finish": fix.after,
@@ -152,6 +156,8 @@ def _read_results(folder: Path, steps: list[str]) -> Attempt:
     if read("run.status") in ("124\n", "137\n"):
         errors += "the task ran out of time\n"
     denials = [json.loads(line) for line in read("denials.out").splitlines()]
+    trials = {json.loads(line)["session"] for line in read("setup.out").splitlines()}
+    denials = [denial for denial in denials if not trials or denial["session"] not in trials]
     output = read("run.out") + read("check.out")
     traced = read("../srv/trace.log").splitlines()
     touches = [Touch(*line.split("\t")) for line in dict.fromkeys(traced) if line != "started"]

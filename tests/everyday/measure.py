@@ -17,6 +17,7 @@ from machine import HERE, IS_MAC, Machine
 from tasks import Task, load_tasks
 
 TARGET_PERCENT = 90
+TARGET_PERCENT_AFTER_SETUP = 95
 
 Outcome = tuple[str, list[str]]  # a summary, and the failures
 
@@ -34,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--json", action="store_true", help="print one JSON object for each task")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="tasks to run at once")
     for flag, meaning in {
+        "--after-setup": "run `safehouse setup --yes` before each task that runs inside",
         "--asking": "follow the requests and refuse each; a task that is the same may raise none",
         "--darwin-profile": "on Linux, judge each file that a task touches by the macOS profile",
         "--eperm": "on Linux, see which tasks change if each refusal is EPERM, as on macOS",
@@ -75,7 +77,7 @@ def summary(results: list[Result]) -> str:
     )
 
 
-def failures(results: list[Result], is_full_run: bool) -> list[str]:
+def failures(results: list[Result], is_full_run: bool, target: int) -> list[str]:
     found = [
         f"{result.task} is {result.grade}"
         for result in results
@@ -83,8 +85,8 @@ def failures(results: list[Result], is_full_run: bool) -> list[str]:
     ]
     found += [f"{one.task} asks" for one in results if one.grade == SAME and one.requests]
     same = sum(result.grade == SAME for result in results)
-    if is_full_run and 100 * same < TARGET_PERCENT * len(results):
-        found.append(f"fewer than {TARGET_PERCENT}% are the same")
+    if is_full_run and 100 * same < target * len(results):
+        found.append(f"fewer than {target}% are the same")
     return found
 
 
@@ -102,7 +104,8 @@ def grade_all(machine: Machine, tasks: list[Task], arguments: argparse.Namespace
             as_json = json.dumps(dataclasses.asdict(result))
             print(as_json if arguments.json else show(result), flush=True)
     is_full_run = not arguments.quick and not arguments.names
-    return summary(results), failures(results, is_full_run)
+    target = TARGET_PERCENT_AFTER_SETUP if arguments.after_setup else TARGET_PERCENT
+    return summary(results), failures(results, is_full_run, target)
 
 
 def trace_all(machine: Machine, tasks: list[Task], arguments: argparse.Namespace) -> Outcome:
@@ -126,7 +129,9 @@ def main() -> int:
     run_all = trace_all if arguments.darwin_profile or arguments.eperm else grade_all
     os.umask(0o022)
     with tempfile.TemporaryDirectory(prefix="safehouse-everyday.", dir="/var/tmp") as scratch:
-        machine = Machine(Path(scratch), build, not arguments.no_fuse, arguments.asking)
+        machine = Machine(
+            Path(scratch), build, not arguments.no_fuse, arguments.asking, arguments.after_setup
+        )
         said, failed = run_all(machine, tasks, arguments)
     lines = [said] + [f"FAILED: {failure}" for failure in failed]
     print("\n".join(lines), file=sys.stderr if arguments.json else sys.stdout)
