@@ -74,12 +74,18 @@ def describe(attempt: Attempt, control: Attempt) -> str:
     return "\n".join(said + list(difflib.unified_diff(*outputs, lineterm="", n=0))[2:20])
 
 
-def grade(machine: Machine, task: Task) -> Result:
-    control = machine.attempt(task, inside=False)
+def broken(task: Task, control: Attempt) -> Result | None:
     if control.failed_step or not control.output.strip():
         reason = f"`{control.failed_step}` failed" if control.failed_step else "nothing was printed"
         said = (control.output + control.errors).splitlines()[-20:]
         return Result(task.name, BROKEN, detail="\n".join([f"outside, {reason}"] + said))
+    return None
+
+
+def grade(machine: Machine, task: Task) -> Result:
+    control = machine.attempt(task, inside=False)
+    if unusable := broken(task, control):
+        return unusable
 
     inside = machine.attempt(task, inside=True)
     listed = [denial for denial in inside.denials if not denial["quiet"]]

@@ -19,14 +19,16 @@ ACCOUNT = 61236  # as in ./attempt
 IS_MAC = sys.platform == "darwin"
 HOME = "/Users/safehouse-everyday/home/dev" if IS_MAC else "/home/dev"  # as in ./machine_*.sh
 TRACER = "tests/everyday/tracer/seatbelt-tracer"
+STEPS = "machine prepare setup fix follow run finish check denials requests".split()  # in order
 
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
-ISOLATE = ["unshare", "--mount", "--net", "--ipc", "--pid", "--kill-child", "--mount-proc"]
+ISOLATE = ["unshare", "--mount", "--net", "--ipc"]
+OWN_PROCESSES = ["--pid", "--kill-child", "--mount-proc"]
 if IS_MAC:
     GNU = [f"opt/{name}/libexec/gnubin" for name in ("coreutils", "gnu-sed", "grep")]
     BREWED = GNU + ["bin", "opt/openjdk/bin", "opt/postgresql@17/bin"]
     PATH = ":".join([f"/opt/homebrew/{folder}" for folder in BREWED] + [PATH])
-    ISOLATE = []
+    ISOLATE, OWN_PROCESSES = [], []
 
 
 class Touch(NamedTuple):
@@ -46,6 +48,11 @@ await sh -c 'ls ~/.local/state/safehouse/follower.lock' >/dev/null
 """
 # It prints what its own trials were refused, so that the task is not blamed for that.
 SET_UP = "safehouse setup --yes >&2; safehouse denials --json --all"
+# A peer can make a folder writable only if it exists.
+SET_UP_PEER = """
+cd; xargs mkdir -p <"$TOOLS/harness/peers/folders"
+install -D -m 600 "$TOOLS/harness/peers/codex.toml" .codex-sandbox/config.toml
+"""
 LIST_REQUESTS = """
 safehouse audit export |
   jq -r 'select(.kind == "request").request | "\\(.operation) \\(.attempted) (\\(.process))"'
@@ -104,27 +111,35 @@ class Machine:
             (folder / part).rename(self.scratch / part)
 
     def attempt(self, task: Task, inside: bool, fix: Fix = Fix(), tracer: str = "") -> Attempt:
-        steps = {
-            "machine": task.machine,
-            "prepare": task.prepare,
-            "setup": SET_UP if inside and self.set_up else "",
-            "fix": fix.before,
-            "run": task.drive or f"confined bash -e -o pipefail -c {shlex.quote(task.run)}",
-            "finish": fix.after,
-            "check": task.check,
-            "denials": "safehouse denials --json --all" if inside else "",
-        }
+        steps = _steps_of(task) | {"fix": fix.before, "finish": fix.after}
+        if inside:
+            steps |= {"denials": "safehouse denials --json --all"}
+        if inside and self.set_up:
+            steps |= {"setup": SET_UP}
         if inside and self.asking:
             steps |= {"follow": SAY_NO, "requests": LIST_REQUESTS}
-        steps = {name: script for name, script in steps.items() if script}
         options = {"options": shlex.join(task.options + fix.options)} if inside else {}
         options |= {"tracer": tracer} if tracer else {}
-        folder = self._run_steps(steps | options, task.folder, task.seconds)
+        return self._attempt(task, steps, options, own_processes=True)
+
+    def attempt_under(self, peer: str, task: Task) -> Attempt:
+        """The task's options are Safehouse's own, so a peer runs without them."""
+        steps = _steps_of(task) | {"setup": SET_UP_PEER}
+        # Among processes of its own, firejail takes itself to be confined already and does nothing.
+        return self._attempt(task, steps, {"peer": peer}, own_processes=peer != "firejail")
+
+    def _attempt(
+        self, task: Task, steps: dict[str, str], settings: dict[str, str], own_processes: bool
+    ) -> Attempt:
+        steps = {name: steps[name] for name in STEPS if steps.get(name)}
+        folder = self._run_steps(steps | settings, task.folder, task.seconds, own_processes)
         attempt = _read_results(folder, list(steps))
         shutil.rmtree(folder)
         return attempt
 
-    def _run_steps(self, steps: dict[str, str], workdir: str, seconds: int) -> Path:
+    def _run_steps(
+        self, steps: dict[str, str], workdir: str, seconds: int, own_processes: bool = True
+    ) -> Path:
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         (folder / "results").mkdir()
         (folder / "steps").mkdir()
@@ -138,10 +153,16 @@ class Machine:
             "FUSE_MODE": "666" if self.fuse else "600",
         }
         command = ["timeout", "--signal=KILL", str(seconds + 300)] + ISOLATE
+        command += OWN_PROCESSES if own_processes else []
         command += [str(self.scratch / "harness/attempt"), str(self.scratch), str(folder)]
         with open(folder / "results/attempt.err", "w") as log:
             subprocess.run(command, env=environment, stdout=log, stderr=log, check=False)
         return folder
+
+
+def _steps_of(task: Task) -> dict[str, str]:
+    run = task.drive or f"confined bash -e -o pipefail -c {shlex.quote(task.run)}"
+    return {"machine": task.machine, "prepare": task.prepare, "run": run, "check": task.check}
 
 
 def _read_results(folder: Path, steps: list[str]) -> Attempt:

@@ -9,8 +9,10 @@ import tempfile
 import textwrap
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
+import compare
 import macos
 from grades import BROKEN, GRADES, SAME, SILENT, STUCK, Result, grade
 from machine import HERE, IS_MAC, Machine
@@ -34,6 +36,12 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--no-fuse", action="store_true", help="close /dev/fuse to the account")
     parser.add_argument("--json", action="store_true", help="print one JSON object for each task")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="tasks to run at once")
+    parser.add_argument(
+        "--peer",
+        action="append",
+        choices=compare.PEERS,
+        help="on Linux, measure this sandbox in place of Safehouse; may be repeated",
+    )
     for flag, meaning in {
         "--after-setup": "run `safehouse setup --yes` before each task that runs inside",
         "--asking": "follow the requests and refuse each; a task that is the same may raise none",
@@ -42,7 +50,11 @@ def parse_arguments() -> argparse.Namespace:
         "--disposable-machine": "on macOS, agree to a new account and to changes in /etc",
     }.items():
         parser.add_argument(flag, action="store_true", help=meaning)
-    return parser.parse_args()
+    arguments = parser.parse_args()
+    ours = ("after_setup", "asking", "darwin_profile", "eperm", "no_fuse")
+    if arguments.peer and (IS_MAC or any(getattr(arguments, name) for name in ours)):
+        parser.error("--peer needs Linux, and goes only with --quick, --json, --jobs and names")
+    return arguments
 
 
 def choose(arguments: argparse.Namespace) -> list[Task]:
@@ -105,7 +117,30 @@ def grade_all(machine: Machine, tasks: list[Task], arguments: argparse.Namespace
             print(as_json if arguments.json else show(result), flush=True)
     is_full_run = not arguments.quick and not arguments.names
     target = TARGET_PERCENT_AFTER_SETUP if arguments.after_setup else TARGET_PERCENT
-    return summary(results), failures(results, is_full_run, target)
+    said = summary(results)
+    if is_full_run:
+        said += "\n" + compare.secrets_summary(compare.readable_secrets(machine))
+    return said, failures(results, is_full_run, target)
+
+
+def compare_all(machine: Machine, tasks: list[Task], arguments: argparse.Namespace) -> Outcome:
+    said, failed = [], []
+    with ThreadPoolExecutor(arguments.jobs) as pool:
+        controls = list(pool.map(partial(compare.control, machine), tasks))
+        for peer in arguments.peer:
+            readable = compare.readable_secrets(machine, peer)
+            if len(readable) == len(compare.SECRETS):
+                failed.append(f"{peer} closes nothing, so its tasks were not run")
+                continue
+            grades = []
+            for result in pool.map(partial(compare.grade, machine, peer), controls):
+                grades.append(result.grade)
+                as_json = json.dumps({"peer": peer} | dataclasses.asdict(result))
+                print(as_json if arguments.json else show(result), flush=True)
+                failed += [f"{result.task} is broken"] if result.grade == BROKEN else []
+            said.append(f"{peer}: {grades.count(SAME)} of {len(grades)} tasks are the same")
+            said.append(f"{peer}: {compare.secrets_summary(readable)}")
+    return "\n".join(said), failed
 
 
 def trace_all(machine: Machine, tasks: list[Task], arguments: argparse.Namespace) -> Outcome:
@@ -127,6 +162,7 @@ def main() -> int:
     tasks = choose(arguments)
     build = Path(os.environ.get("SAFEHOUSE_BUILD", HERE.parents[1] / "build"))
     run_all = trace_all if arguments.darwin_profile or arguments.eperm else grade_all
+    run_all = compare_all if arguments.peer else run_all
     os.umask(0o022)
     with tempfile.TemporaryDirectory(prefix="safehouse-everyday.", dir="/var/tmp") as scratch:
         machine = Machine(
