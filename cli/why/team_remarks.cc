@@ -37,7 +37,7 @@ TeamRemarks RemarksOnFile(const v1::Policy& policy, v1::Operation operation,
   const v1::FileRule* decider = evaluator.Decide(AccessFor(operation), path).rule;
   return Remarks(policy, on_trial, [&](const v1::TeamException& exception) {
     const auto frees = [&](const v1::FileRule& grant) {
-      return Allows(grant, AccessFor(operation)) && Matches(grant, path);
+      return Allows(grant, static_cast<uint32_t>(AccessFor(operation))) && Matches(grant, path);
     };
     const auto brings = [&](const std::string& feature) {
       return decider != nullptr &&
