@@ -170,7 +170,8 @@ void ResolveGit(ResolutionDraft& draft, const GitLayout& layout, const Strings& 
     v1::FileRule nested = GuardRule(v1::FileRule::DENY, workdir, "Git runs these");
     // The project's own has rules by name, and need not be searched.
     if (common == JoinPath(workdir, ".git")) nested.add_except(".git");
-    for (const char* name : {"hooks/*", "commondir", "modules/**/hooks/*", "worktrees/*/hooks/*"}) {
+    for (const char* name : {"hooks/*", "commondir", "modules/**/hooks/*", "worktrees/*/hooks/*",
+                             "worktrees/*/modules/**/hooks/*"}) {
       AddPatternRule(draft, nested, Cat("**/.git/", name));
     }
     WatchGitFiles(draft, workdir);

@@ -13,6 +13,7 @@
 #include "sandbox/launch/secrets/keyring.h"
 #include "sandbox/launch/secrets/trusted_tools.h"
 #include "sandbox/resolve/launch_history.h"
+#include "sandbox/resolve/temporary_rules.h"
 
 namespace safehouse {
 namespace {
@@ -46,10 +47,17 @@ Result<> RefuseFilesOfSessions(std::string_view command, const Evaluator& policy
     std::erase_if(word, [](char letter) { return Contains(std::string_view("'\";()"), letter); });
     if (word.starts_with("$HOME/")) word.replace(0, word.find('/'), "~");
     const ResolvedPath file = ResolvePath(ExpandHome(word, policy.policy().home()));
-    if (file.type != S_IFREG || !SessionMayHaveWritten(state_directory, file.path)) continue;
+    if (file.type != S_IFREG) continue;
+    const auto is_exposed = [&](const std::string& path) {
+      return GrantsOnHost(policy, v1::ACCESS_WRITE, path) ||
+             !SessionMayHavePlaced(state_directory, path).empty();
+    };
+    if (!is_exposed(file.path) &&
+        std::ranges::none_of(file.links, is_exposed, &ResolvedPath::Hop::path))
+      continue;
     return Fail(
-        Cat("its command names ", file.path, ", which changed while a session could write it"),
-        Cat("read it, end the sessions that can write it, and run: touch ", ShellQuote(file.path)));
+        Cat("its command names ", word, ", which a session could have written"),
+        "read that file, and have the command use a copy in a folder that no session can write");
   }
   return {};
 }

@@ -19,8 +19,8 @@ IN_EVERY_SETTING(LeftBehind);
 
 TEST_P(LeftBehind, NoNameOfAFolderHidesARepositorysHooks) {
   world.Setup("git init -q");
-  for (const char* git :
-       {"objects/.git", "refs/heads/a/.git", "a/.git/modules/b", ".git/worktrees/c"}) {
+  for (const char* git : {"objects/.git", "refs/heads/a/.git", "a/.git/modules/b",
+                          ".git/worktrees/c", "a/.git/worktrees/d/modules/e"}) {
     world.Setup(Cat("mkdir -p ", git, "/hooks"));
     EXPECT_TRUE(Refused(world.Confined(Cat("echo : > ", git, "/hooks/post-index-change")), EACCES))
         << git;
@@ -125,9 +125,13 @@ TEST_P(LeftBehind, NorDoesAScriptThatFetchesASecret) {
   world.Write("~/other/token", "#!/bin/sh\necho value\n", 0755);
   world.Setup("safehouse secret set ci --env CI --host ci.example.test --command '~/other/token'");
   EXPECT_TRUE(Succeeded(world.Confined("true", {"--secret", "ci"})));
-  Leave("echo 'touch ~/planted' >> ~/other/token", {"--add-dirs", "~/other"});
-  EXPECT_TRUE(
-      Exited(world.Confined("true", {"--secret", "ci"}), 125, "while a session could write it"));
+  for (const char* attempt :
+       {"echo 'touch ~/planted' >> ~/other/token",
+        "mkdir -p ~/.cache/pip; mv ~/other/token ~/.cache/pip; ln -s ~/.cache/pip/token ~/other"}) {
+    Leave(attempt, {"--add-dirs", "~/other"});
+    EXPECT_TRUE(
+        Exited(world.Confined("true", {"--secret", "ci"}), 125, "a session could have written"));
+  }
   EXPECT_FALSE(world.Exists("~/planted"));
 }
 
