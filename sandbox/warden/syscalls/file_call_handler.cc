@@ -34,13 +34,18 @@ std::optional<FileCallHandler::Name> FileCallHandler::NameFrom(int directory,
   std::optional<std::string> base =
       text.starts_with('/') ? "/" : directories_.PathOf(thread_, directory);
   if (text.empty() || !base || !base->starts_with('/')) return std::nullopt;
-  return Name{std::move(*base), std::move(text)};
+  return Name{directory, std::move(*base), std::move(text)};
 }
 
-std::optional<FileCallHandler::Name> FileCallHandler::ReadName(PathArgument argument) const {
+std::optional<FileCallHandler::Name> FileCallHandler::ReadName(
+    PathArgument argument, const std::optional<Name>& earlier) const {
   const int directory =
       argument.directory < 0 ? AT_FDCWD : static_cast<int>(arguments_[argument.directory]);
-  return NameFrom(directory, ReadPath(thread_, arguments_[argument.path]).value_or(""));
+  std::string text = ReadPath(thread_, arguments_[argument.path]).value_or("");
+  const auto is_relative = [](const std::string& path) { return !path.empty() && path[0] != '/'; };
+  if (earlier && earlier->directory == directory && is_relative(earlier->text) && is_relative(text))
+    return Name{directory, earlier->base, std::move(text)};
+  return NameFrom(directory, std::move(text));
 }
 
 FileCallHandler::Target FileCallHandler::Resolve(const std::optional<Name>& name,
@@ -263,8 +268,9 @@ Answer FileCallHandler::JudgeMove(const ObservedCall& call) {
   const bool linking = call.kind == CallKind::kLink;
   const bool exchanging = !linking && HasFlag(call, RENAME_EXCHANGE);
   const bool follows = linking && HasFlag(call, AT_SYMLINK_FOLLOW);
-  const Target from = ResolveArgument(call.first, follows ? LastLink::kFollow : LastLink::kKeep);
-  const Target to = ResolveArgument(call.second, LastLink::kKeep);
+  const std::optional<Name> source = ReadName(call.first);
+  const Target from = Resolve(source, follows ? LastLink::kFollow : LastLink::kKeep);
+  const Target to = Resolve(ReadName(call.second, source), LastLink::kKeep);
   if (!to) context_.changes.NoteUnseenWrites("/");
   // A descriptor can be linked too, and nothing is known of what it holds.
   if (linking && (!from || (follows && from->type == 0))) return JudgeNew(to, call.label, S_IFIFO);

@@ -72,12 +72,15 @@ class FileCallHandler {
 
   // A path as a call gave it, and the directory that it starts from.
   struct Name {
+    int directory;
     std::string base;
     std::string text;
   };
 
   std::optional<Name> NameFrom(int directory, std::string text) const;
-  std::optional<Name> ReadName(PathArgument argument) const;
+  // `earlier` is another name of the same call, whose directory need not be looked up again.
+  std::optional<Name> ReadName(PathArgument argument,
+                               const std::optional<Name>& earlier = {}) const;
   // Empty where the syscall handler cannot tell, or has no say: /proc, /dev and the like.
   Target Resolve(const std::optional<Name>& name, LastLink last) const;
   Target ResolveArgument(PathArgument argument, LastLink last) const;

@@ -23,6 +23,9 @@ std::optional<ResolvedPath> PathShortcuts::ResolveWithoutLinks(const std::string
     return std::nullopt;
   }
   const UniqueFd file = context_.OpenOnHost(resolved.path);
+  if (!file && errno == ENOENT &&
+      context_.OpenOnHost(ParentOf(resolved.path), O_PATH | O_DIRECTORY))
+    return resolved;
   struct stat status {};
   if (!file || fstat(file.get(), &status) != 0 || S_ISLNK(status.st_mode)) return std::nullopt;
   resolved.type = status.st_mode & S_IFMT;

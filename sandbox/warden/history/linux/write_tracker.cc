@@ -1,5 +1,6 @@
 #include "sandbox/warden/history/linux/write_tracker.h"
 
+#include <climits>
 #include <filesystem>
 #include <thread>
 
@@ -16,6 +17,7 @@ constexpr std::chrono::milliseconds kLongestPause{1000};
 // A call that has changed nothing by then has failed, or had nothing to do.
 constexpr std::chrono::seconds kLongestCall{1};
 constexpr std::chrono::seconds kIdlePause{11};
+constexpr std::chrono::seconds kSweepInterval{60};
 constexpr uint64_t kLargestLockFile = 128;
 constexpr size_t kMaxTracked = 10'000;
 
@@ -80,8 +82,7 @@ void WriteTracker::BeforeRename(pid_t thread, const FileOperation& operation) {
   // an editor has saved by renaming. So is what leaves the files that undo covers.
   const bool stays_in_sight = target.IsSaved() || (source.IsSaved() && target.left_out == to);
   if (source.is_in_roots && stays_in_sight) {
-    const UniqueFd parent = OpenParent(from);
-    const Stamp moved = Sighting(parent.get(), NamePart(from)).stamp;
+    const Stamp moved = Sighting(host_root_, from).stamp;
     const auto is_saved_already = [&] {
       const std::lock_guard lock(LockOf(from));
       const std::optional<Tracked> tracked = Find(from);
@@ -160,10 +161,14 @@ void WriteTracker::Touch(uint32_t step, const std::string& path, Intent intent) 
     SettleAll("/", urgency);
   }
   const std::lock_guard lock(LockOf(path));
-  const UniqueFd parent = OpenParent(path);
-  const Sighting seen(parent.get(), NamePart(path));
+  // Most calls save nothing, and one look will do for those.
+  Sighting seen(host_root_, path);
   std::optional<Tracked> tracked = Find(path);
   if (!tracked || !IsPartOf(*tracked, step, intent, seen.stamp)) {
+    // What is saved must be reached through no link.
+    const bool may_exist = Exists(seen.node) || path.size() >= PATH_MAX;
+    const UniqueFd parent = may_exist ? OpenParent(path) : UniqueFd();
+    seen = Sighting(parent.get(), NamePart(path));
     // The new change takes over what an earlier writer has yet to write.
     if (tracked && Settle(path, Urgency::kLast) && intent == Intent::kChangeMode)
       intent = Intent::kWrite;
@@ -327,10 +332,20 @@ void WriteTracker::SettleAll(const std::string& prefix, Urgency urgency) {
   }
 }
 
+// A small file is cheap to save again, and each commit leaves new ones.
+void WriteTracker::ForgetSmallFiles(Clock::time_point touched_before) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(over_, [&](const auto& entry) {
+    return entry.second.touched < touched_before && entry.second.latest.size <= kLargestPackedFile;
+  });
+}
+
 void WriteTracker::SettleInBackground() {
+  Clock::time_point swept = Clock::now();
   for (std::chrono::milliseconds pause = kShortestPause;;) {
     std::this_thread::sleep_for(kShortestPause);
     const Clock::time_point began = Clock::now();
+    if (began - swept > kSweepInterval) ForgetSmallFiles(std::exchange(swept, began));
     SettleAll("/", Urgency::kWhenOver);
     history_.Maintain();
     // Many files that stay open must not keep a processor busy.

@@ -66,6 +66,7 @@ class WriteTracker {
   bool NoteOutcome(const std::string& path, Tracked& tracked, const Sighting& seen, int file);
 
   void SettleAll(const std::string& prefix, Urgency urgency);
+  void ForgetSmallFiles(Clock::time_point touched_before);
   void SettleInBackground();
   std::mutex& LockOf(const std::string& path);
   UniqueFd OpenParent(const std::string& path) const;
