@@ -2,8 +2,8 @@
 
 namespace safehouse {
 
-// The system's allocator does not say where its next pages will be.
-void PrepareHeap(size_t /*bytes*/) {}
+// The system's allocator has no such settings.
+void UseOneHeap() {}
 void PrepareHugeHeap() {}
 
 }  // namespace safehouse

@@ -1,6 +1,5 @@
 #include "lib/ipc/daemon_client.h"
 
-#include "lib/base/heap.h"
 #include "lib/base/unix_socket.h"
 #include "lib/ipc/daemon_contract.h"
 #include "lib/ipc/daemon_control.h"
@@ -45,9 +44,6 @@ Result<DaemonClient> DaemonClient::Connect(const Locations& locations) {
 Result<DaemonClient> DaemonClient::Connect() { return Connect(TRY(FindLocations())); }
 
 Result<> DaemonClient::Decode(std::string_view bytes, google::protobuf::MessageLite& message) {
-  // A policy takes this much once it is read and resolved.
-  constexpr size_t kHeapPerByte = 10;
-  PrepareHeap(bytes.size() * kHeapPerByte);
   if (message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return {};
   return Fail("cannot read the daemon's answer", "safehouse daemon restart");
 }

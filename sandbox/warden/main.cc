@@ -21,9 +21,6 @@
 namespace safehouse {
 namespace {
 
-constexpr size_t kUsualHeapBytes = 400'000;
-constexpr size_t kHeapPerPolicyByte = 8;
-
 void PrepareProcess() {
   // The session cannot work without its warden, so a logout must end the session first.
   for (const int ignored : {SIGPIPE, SIGHUP, SIGINT, SIGTERM, SIGXFSZ}) signal(ignored, SIG_IGN);
@@ -31,6 +28,7 @@ void PrepareProcess() {
   umask(0);  // the kernel has applied the session's own
   fcntl(handover::kClientSocket, F_SETFD, FD_CLOEXEC);
   RaiseDescriptorLimit(65536);
+  UseOneHeap();
 }
 
 struct Duties {
@@ -118,11 +116,9 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
 [[noreturn]] void Run(char* program_name) {
   PrepareProcess();
   Duties duties{Watchdog::Start(program_name)};
-  PrepareHeap(kUsualHeapBytes);
   Result<Frame> frame = ReceiveFrame(handover::kClientSocket);
   if (!frame) _exit(1);
   duties.encoded_policy = std::move(frame->bytes);
-  PrepareHeap(duties.encoded_policy.size() * kHeapPerPolicyByte);
   const OnArena<v1::Policy> policy;
   if (!policy->ParseFromString(duties.encoded_policy)) _exit(1);
   if (!Backend::DropPrivileges(*policy)) _exit(1);

@@ -51,7 +51,6 @@ std::optional<FileCallHandler::Name> FileCallHandler::ReadName(
 FileCallHandler::Target FileCallHandler::Resolve(const std::optional<Name>& name,
                                                  LastLink last) const {
   if (!name) return std::nullopt;
-  if (Target direct = shortcuts_.ResolveWithoutLinks(name->base, name->text)) return direct;
   // A descriptor reopened through /proc keeps the rights it came with, whatever its path.
   bool reopens_descriptor = false;
   const auto probe = [&](const std::string& path) {

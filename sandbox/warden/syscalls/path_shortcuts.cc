@@ -14,24 +14,6 @@ bool MayLeadUp(const std::string& name) { return name.find("..") != std::string:
 
 }  // namespace
 
-std::optional<ResolvedPath> PathShortcuts::ResolveWithoutLinks(const std::string& base,
-                                                               const std::string& name) const {
-  if (MayLeadUp(name)) return std::nullopt;
-  ResolvedPath resolved{NormalizePath(name, base), 0, true, {}};
-  if (IsWithin(resolved.path, "/proc") || IsWithin(resolved.path, "/dev") ||
-      context_.mounts.KindAt(resolved.path) == v1::Mount::PRIVATE) {
-    return std::nullopt;
-  }
-  const UniqueFd file = context_.OpenOnHost(resolved.path);
-  if (!file && errno == ENOENT &&
-      context_.OpenOnHost(ParentOf(resolved.path), O_PATH | O_DIRECTORY))
-    return resolved;
-  struct stat status {};
-  if (!file || fstat(file.get(), &status) != 0 || S_ISLNK(status.st_mode)) return std::nullopt;
-  resolved.type = status.st_mode & S_IFMT;
-  return resolved;
-}
-
 bool PathShortcuts::EnterFolder(std::string_view folder) {
   const auto now = std::chrono::steady_clock::now();
   if (folder == folder_ && now < trusted_until_) return true;

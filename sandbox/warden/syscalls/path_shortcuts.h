@@ -1,10 +1,8 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
 #include <string>
 
-#include "lib/base/path_resolution.h"
 #include "sandbox/warden/linux/session_context.h"
 
 namespace safehouse {
@@ -14,10 +12,6 @@ namespace safehouse {
 class PathShortcuts {
  public:
   explicit PathShortcuts(SessionContext& context) : context_(context) {}
-
-  // Empty if the path has to be walked name by name. `name` starts from `base`.
-  std::optional<ResolvedPath> ResolveWithoutLinks(const std::string& base,
-                                                  const std::string& name) const;
 
   // True if opening it for writing is certain to need no refusal and no note.
   bool IsPlainWrite(const std::string& base, const std::string& name, bool must_be_new);
