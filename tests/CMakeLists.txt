@@ -42,7 +42,7 @@ function(safehouse_tests)
 endfunction()
 
 file(GLOB areas CONFIGURE_DEPENDS unit/*/CMakeLists.txt e2e/*/CMakeLists.txt fuzz/CMakeLists.txt
-  everyday/*/CMakeLists.txt)
+  everyday/*/CMakeLists.txt bench/*/CMakeLists.txt)
 foreach(area ${areas})
   get_filename_component(area "${area}" DIRECTORY)
   add_subdirectory("${area}")
