@@ -38,6 +38,14 @@ Result<> BrokerLink::Finish(Result<> ours) const {
 
 std::string StandInFolder() { return JoinPath(ParentOf(GetVariable("SAFEHOUSE_DENIALS")), "git"); }
 
+Result<std::string> FindRealProgram(std::string_view name) {
+  Strings path = SplitList(GetVariable("PATH"), ':');
+  std::erase(path, JoinPath(ParentOf(StandInFolder()), "bin"));
+  const std::optional<std::string> program = FindProgram(name, Join(path, ":"));
+  if (!program) return Fail(Cat(name, " is not installed"), "install it outside the sandbox");
+  return *program;
+}
+
 std::string TemporaryPath(std::string_view name) {
   return Cat(GetVariable("TMPDIR").empty() ? "/tmp" : GetVariable("TMPDIR"), "/safehouse-", name);
 }

@@ -33,6 +33,9 @@ class BrokerLink {
 // The folder of the links by which git calls us.
 std::string StandInFolder();
 
+// The program that a stand-in on PATH hides.
+Result<std::string> FindRealProgram(std::string_view name);
+
 // A name in the session's temporary folder.
 std::string TemporaryPath(std::string_view name);
 

@@ -67,11 +67,7 @@ Result<> RelayCall(int connection) {
 }  // namespace
 
 Result<> StandInForGh(Strings arguments) {
-  Strings path = SplitList(GetVariable("PATH"), ':');
-  std::erase(path, JoinPath(ParentOf(StandInFolder()), "bin"));
-  const std::optional<std::string> gh = FindProgram("gh", Join(path, ":"));
-  if (!gh) return Fail("gh is not installed", "install it outside the sandbox");
-  arguments.insert(arguments.begin(), *gh);
+  arguments.insert(arguments.begin(), TRY(FindRealProgram("gh")));
   const std::string folder = TemporaryPath("gh-" + RandomHex(4));
   TRY(MakeDirectories(folder));
   TRY(WriteGhSettings(folder, folder + "/api"));

@@ -92,6 +92,18 @@ Result<> UseClipboard(std::string_view name, const Strings& arguments) {
   return WriteAll(STDOUT_FILENO, lists ? "image/png\n" : image);
 }
 
+// A question about ports is answered outside, and any other by the real program.
+Result<> StandInForLsof(Strings arguments) {
+  v1::InsideRequest request;
+  request.mutable_ports()->mutable_lsof_arguments()->Assign(arguments.begin(), arguments.end());
+  if (const Result<v1::InsideResponse> response = CallOwnWarden(request)) {
+    if (response->data().empty()) _exit(1);
+    return WriteAll(STDOUT_FILENO, response->data());
+  }
+  arguments.insert(arguments.begin(), TRY(FindRealProgram("lsof")));
+  return BecomeProgram(arguments);
+}
+
 }  // namespace
 
 std::optional<Result<>> RunStandIn(std::string_view name, const Strings& arguments) {
@@ -101,6 +113,7 @@ std::optional<Result<>> RunStandIn(std::string_view name, const Strings& argumen
   if (name == "gpg") return StandInForGpg(arguments);
   if (name == "ssh-keygen") return StandInForSshKeygen(arguments);
   if (name == "gh") return StandInForGh(arguments);
+  if (name == "lsof") return StandInForLsof(arguments);
   if (name == "xdg-open" || name == "open") return OpenPage(arguments);
   if (Contains(Split("xclip xsel wl-copy wl-paste pbcopy pbpaste pngpaste", ' '), name)) {
     return UseClipboard(name, arguments);

@@ -69,6 +69,37 @@ Result<> CheckAsk(const v1::InsideRequest::Ask& ask) {
   return {};
 }
 
+// Such as `6tcp:80,3000-3010`. It has no host, whose lookup could carry data out.
+bool IsPortSelector(std::string_view text) {
+  const std::string lower = ToLower(text);
+  const size_t colon = std::min(lower.find(':'), lower.size());
+  const size_t version = lower.starts_with('4') || lower.starts_with('6') ? 1 : 0;
+  return Contains(Split(" tcp udp", ' '), lower.substr(version, colon - version)) &&
+         lower.find_first_not_of("0123456789,-", colon + 1) == std::string::npos;
+}
+
+// lsof's other options show or even write files.
+Result<> CheckPortQuery(const v1::InsideRequest::ListPorts& query) {
+  constexpr int kMostArguments = 16;
+  bool selects_ports = false;
+  bool is_plain = query.lsof_arguments_size() <= kMostArguments;
+  bool awaits_selector = false;
+  for (const std::string_view word : query.lsof_arguments()) {
+    const size_t value = std::min(word.find_first_not_of("nPt", 1), word.size());
+    const std::string_view option = word.substr(value);
+    const bool is_selector = std::exchange(awaits_selector, word.starts_with('-') && option == "i");
+    if (!word.starts_with('-')) {
+      is_plain &= is_selector && Contains(word, ':') && IsPortSelector(word);
+    } else if (option.starts_with('i') && IsPortSelector(option.substr(1))) {
+      selects_ports = true;
+    } else {
+      is_plain &= word.size() > 1 && (option.empty() || ToLower(word) == "-stcp:listen");
+    }
+  }
+  if (is_plain && selects_ports) return {};
+  return Fail("lsof can be asked only about ports", "use no options but -i, -n, -P, -t and -s");
+}
+
 }  // namespace
 
 Result<v1::InsideRequest> ReadInsideRequest(std::string_view bytes) {
@@ -81,6 +112,7 @@ Result<v1::InsideRequest> ReadInsideRequest(std::string_view bytes) {
   if (request.has_ask()) TRY(CheckAsk(request.ask()));
   if (request.has_open()) TRY(CheckUrl(request.open().url()));
   if (request.has_broker()) TRY(CheckBrokerRequest(request.broker()));
+  if (request.has_ports()) TRY(CheckPortQuery(request.ports()));
   return request;
 }
 

@@ -123,6 +123,11 @@ bool HasDesktop() {
 
 bool HasDesktopBridges(const v1::Policy& policy) { return !StandIns(policy).empty(); }
 
+bool MayListPortOwners(const v1::Policy& policy) {
+  return HasFeature(policy, Feature::kProcessControl) && !policy.has_commands() &&
+         policy.network().mode() <= v1::NETWORK_MODE_OPEN;
+}
+
 Result<> ProvideInsideTools(Launch& launch, int directory, const std::string& path) {
   launch.inside_listener = TRY(ListenUnixIn(directory, handover::kInsideSocket));
   const v1::Policy& policy = launch.resolution.policy();
@@ -130,6 +135,8 @@ Result<> ProvideInsideTools(Launch& launch, int directory, const std::string& pa
   const Brief brief = HowToBrief(policy);
   if (brief != nullptr) names.emplace_back(kBriefingProgram);
   if (HasFeature(policy, Feature::kGh) && !policy.has_commands()) names.emplace_back("gh");
+  if (MayListPortOwners(policy) && FindProgram("lsof", launch.resolution.search_path()))
+    names.emplace_back("lsof");
   if (names.empty()) return {};
   TRY(MakeFolder(directory, "bin"));
   const std::string& prefix = launch.install_prefix;

@@ -20,4 +20,7 @@ Result<> ProvideInsideTools(Launch& launch, int directory, const std::string& pa
 // With `ask.notify`, starts `safehouse requests --notify` unless it runs. Call it while unconfined.
 void StartNotifier(const ResolvedPolicy& resolution);
 
+// Only a session that may stop other processes, and that shares their network.
+bool MayListPortOwners(const v1::Policy& policy);
+
 }  // namespace safehouse

@@ -68,9 +68,15 @@ void TellIfSshLacksSettings(const Session& session, const v1::Denial& denial) {
 
 void TellIfProgramIsBlind(const Session& session, std::string_view program) {
   if (program != "lsof" && program != "fuser") return;
-  const std::string fix = "run it outside; `safehouse sessions` lists the sessions that still run";
-  if (!IsFirstNoticeOf(fix)) return;
-  TellUser(session.setup(), Cat(program, " sees only the processes of this session"), fix);
+  const v1::Policy& policy = session.policy();
+  v1::Denial advice;
+  advice.set_fix("run it outside; `safehouse sessions` lists the sessions that still run");
+  if (program == "lsof" && !HasFeature(policy, Feature::kProcessControl) &&
+      policy.network().mode() <= v1::NETWORK_MODE_OPEN) {
+    SuggestFeature(policy, NameOf(Feature::kProcessControl), "", advice);
+  }
+  if (!IsFirstNoticeOf(advice.fix())) return;
+  TellUser(session.setup(), Cat(program, " sees only the processes of this session"), advice.fix());
 }
 
 }  // namespace safehouse

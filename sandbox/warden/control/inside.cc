@@ -5,6 +5,7 @@
 #include "sandbox/guard/inside_request.h"
 #include "sandbox/warden/asking/proposals.h"
 #include "sandbox/warden/brokers/brokers.h"
+#include "sandbox/warden/control/port_owners.h"
 
 namespace safehouse {
 namespace {
@@ -36,6 +37,8 @@ Result<v1::InsideResponse> Serve(int peer, const Controlled& controlled) {
     response.set_data(TRY(Ask(request.ask(), controlled, has_gone)));
   } else if (request.has_open()) {
     TRY(bridges.OpenUrl(request.open()));
+  } else if (request.has_ports()) {
+    response.set_data(TRY(ListPortOwners(request.ports(), session, controlled.watchdog)));
   } else if (request.has_paste()) {
     response.set_data(TRY(bridges.PasteImage()));
   } else {

@@ -161,6 +161,23 @@ TEST_F(Inside, APolicyCanSwitchAskingOff) {
   EXPECT_THAT(person.Record(), IsEmpty());
 }
 
+TEST(InsideRequests, LsofIsAskedOnlyAboutPorts) {
+  const auto passes = [](std::string_view arguments) {
+    v1::InsideRequest request;
+    for (const std::string& word : SplitList(arguments, ' '))
+      request.mutable_ports()->add_lsof_arguments(word);
+    return ReadInsideRequest(request.SerializeAsString()).has_value();
+  };
+  for (const char* arguments :
+       {"-ti :3000", "-i", "-t -i:80,8000-8010", "-nP -i4TCP:80 -sTCP:LISTEN", "-i tcp:80 -t"}) {
+    EXPECT_TRUE(passes(arguments)) << arguments;
+  }
+  for (const char* arguments : {"-t", "-i -p1", "-i /etc", "-i@example.test", "-i -r", "-i +D /",
+                                "-i -Db/tmp/file", "-i:80 :81", "-i tcp", "-i:80 -", "-i -- :80"}) {
+    EXPECT_FALSE(passes(arguments)) << arguments;
+  }
+}
+
 TEST(InsideRequests, OnlyPlainWebUrlsPass) {
   const auto passes = [](const std::string& url) {
     v1::InsideRequest request;

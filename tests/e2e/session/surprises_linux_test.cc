@@ -27,6 +27,22 @@ TEST_P(Surprises, SshWithoutItsSettingsAndABlindLsofAreToldAtOnce) {
   EXPECT_TRUE(Exited(OnTerminal("safehouse run -- lsof /dev/null"), 0, "sees only the processes"));
 }
 
+TEST_P(Surprises, LsofFindsTheOwnerOfAPortOnlyWithProcessControl) {
+  world.Write("hold.py", R"(import os, socket, subprocess, sys
+server = socket.create_server(("127.0.0.1", 0))
+port = f":{server.getsockname()[1]}"
+run = ["safehouse", "run", *sys.argv[1:], "env", "lsof"]
+for options in ["-ti", port], ["-t", "-p", str(os.getpid()), "-a", "-i"]:
+    found = subprocess.run([*run, *options], stdout=subprocess.PIPE)
+    print(found.returncode, found.stdout == b"%d\n" % os.getpid())
+)");
+  const std::string blind = "1 False\n";
+  EXPECT_EQ(world.Host("python3 hold.py --enable process-control").out, "0 True\n" + blind);
+  EXPECT_EQ(world.Host("python3 hold.py --enable process-control --net off").out, blind + blind);
+  EXPECT_EQ(world.Host("python3 hold.py").out, blind + blind);
+  EXPECT_TRUE(Exited(OnTerminal("safehouse run lsof -i :1"), 1, "allow feature process-control"));
+}
+
 TEST_P(Surprises, ABareShellSaysThatItLacksTheUsersAliases) {
   world.Write("~/.bashrc", "alias l=ls\n");
   EXPECT_TRUE(Exited(OnTerminal("safehouse run -- bash"), 0, "--enable shell-init"));

@@ -13,6 +13,8 @@ void CheckAccepted(std::string_view bytes) {
   REQUIRE(request->action_case() != v1::InsideRequest::ACTION_NOT_SET);
   REQUIRE(request->ask().reason().size() <= kMaxReasonBytes &&
           !Contains(request->ask().target(), '\0'));
+  for (const std::string& word : request->ports().lsof_arguments())
+    REQUIRE(Printable(word) == word && word.find_first_of("@/+.") == std::string::npos);
   if (!request->has_open()) return;
   const std::string& url = request->open().url();
   REQUIRE(url.starts_with("http") && Printable(url) == url && !Contains(url, ' '));
@@ -26,6 +28,13 @@ FUZZ_CHECK(Url) {
   if (!IsValidUtf8(bytes)) return;
   v1::InsideRequest request;
   request.mutable_open()->set_url(std::string(bytes));
+  CheckAccepted(request.SerializeAsString());
+}
+
+FUZZ_CHECK(PortQuery) {
+  v1::InsideRequest request;
+  for (const std::string_view word : Split(bytes, ' '))
+    request.mutable_ports()->add_lsof_arguments(std::string(word));
   CheckAccepted(request.SerializeAsString());
 }
 

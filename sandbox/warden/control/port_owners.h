@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "safehouse/v1/inside.pb.h"
+#include "sandbox/warden/session.h"
+#include "sandbox/warden/watchdog.h"
+
+namespace safehouse {
+
+// What lsof prints outside the session, where it can see who holds a socket.
+Result<std::string> ListPortOwners(const v1::InsideRequest::ListPorts& query,
+                                   const Session& session, const Watchdog& watchdog);
+
+}  // namespace safehouse
