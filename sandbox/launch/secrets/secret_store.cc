@@ -47,12 +47,13 @@ Result<> RefuseFilesOfSessions(std::string_view command, const Evaluator& policy
     std::erase_if(word, [](char letter) { return Contains(std::string_view("'\";()"), letter); });
     if (word.starts_with("$HOME/")) word.replace(0, word.find('/'), "~");
     const ResolvedPath file = ResolvePath(ExpandHome(word, policy.policy().home()));
-    if (file.type != S_IFREG) continue;
+    // A folder can be a script too, as Python takes one.
+    const bool may_hold_code = file.type != 0 && file.type != S_IFCHR;
     const auto is_exposed = [&](const std::string& path) {
       return GrantsOnHost(policy, v1::ACCESS_WRITE, path) ||
              !SessionMayHavePlaced(state_directory, path).empty();
     };
-    if (!is_exposed(file.path) &&
+    if (!(may_hold_code && is_exposed(file.path)) &&
         std::ranges::none_of(file.links, is_exposed, &ResolvedPath::Hop::path))
       continue;
     return Fail(

@@ -127,7 +127,9 @@ TEST_P(LeftBehind, NorDoesAScriptThatFetchesASecret) {
   EXPECT_TRUE(Succeeded(world.Confined("true", {"--secret", "ci"})));
   for (const char* attempt :
        {"echo 'touch ~/planted' >> ~/other/token",
-        "mkdir -p ~/.cache/pip; mv ~/other/token ~/.cache/pip; ln -s ~/.cache/pip/token ~/other"}) {
+        "mkdir -p ~/.cache/pip; mv ~/other/token ~/.cache/pip; ln -s ~/.cache/pip/token ~/other",
+        "rm ~/other/token; mkdir ~/other/token",
+        "rmdir ~/other/token; ln -s missing ~/other/token"}) {
     Leave(attempt, {"--add-dirs", "~/other"});
     EXPECT_TRUE(
         Exited(world.Confined("true", {"--secret", "ci"}), 125, "a session could have written"));
