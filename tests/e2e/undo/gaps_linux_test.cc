@@ -89,6 +89,14 @@ TEST_F(Gaps, WhatIsMovedIntoALeftOutFolderIsSavedFirst) {
   EXPECT_EQ(world.Read("src/a"), "mine\n");
 }
 
+TEST_F(Gaps, AFolderThatIsMovedInFromTmpLeavesNoGap) {
+  world.Setup("mkdir src; echo mine > src/a");
+  const State before = Now();
+  Session("made=$(mktemp -d); echo new > $made/b; rm -r src; mv $made src");
+  EXPECT_TRUE(Succeeded(Undo({"--all"})));
+  EXPECT_EQ(Now(), before);
+}
+
 TEST_F(Gaps, TheStoreKeepsToItsSizeAndLosesLargeFilesFirst) {
   world.Write("~/.config/safehouse/policy.toml", "undo.max_size = '4M'\n");
   world.Setup(

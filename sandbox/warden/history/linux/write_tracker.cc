@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "lib/base/files.h"
 #include "lib/base/open_beneath_linux.h"
 #include "lib/base/paths.h"
 #include "lib/tree/system.h"
@@ -105,6 +106,8 @@ void WriteTracker::BeforeRename(pid_t thread, const FileOperation& operation) {
 
 // Touches the names in `walked`, as they are or will be spelled under `touched`.
 void WriteTracker::TouchTree(uint32_t step, const std::string& walked, const std::string& touched) {
+  // It is in the session's own /tmp. The rename will fail, and the copy that follows is seen.
+  if (FileType(walked) == 0 && errno == ENOENT) return;
   std::error_code error;
   for (std::filesystem::recursive_directory_iterator entry(walked, error), end;
        !error && entry != end; entry.increment(error)) {
