@@ -163,7 +163,8 @@ Result<int> Run(const Arguments& arguments) {
     launch.warden.Abandon(confined.error());
     return Failure(confined.error());
   }
-  return Execute(*resolution.program(), launch.command, launch.environment);
+  return Execute(launch.stand_in.value_or(*resolution.program()), launch.command,
+                 launch.environment);
 }
 
 Result<int> RunOrRecordRefusal(const Arguments& arguments) {

@@ -8,6 +8,7 @@
 #include "lib/base/paths.h"
 #include "lib/base/process.h"
 #include "lib/base/unix_socket.h"
+#include "lib/ipc/locations.h"
 
 namespace safehouse {
 
@@ -40,7 +41,9 @@ std::string StandInFolder() { return JoinPath(ParentOf(GetVariable("SAFEHOUSE_DE
 
 Result<std::string> FindRealProgram(std::string_view name) {
   Strings path = SplitList(GetVariable("PATH"), ':');
-  std::erase(path, JoinPath(ParentOf(StandInFolder()), "bin"));
+  std::erase_if(path, [&](const std::string& folder) {
+    return BaseName(ReadLink(JoinPath(folder, name)).value_or("")) == kCommandsProgram;
+  });
   const std::optional<std::string> program = FindProgram(name, Join(path, ":"));
   if (!program) return Fail(Cat(name, " is not installed"), "install it outside the sandbox");
   return *program;

@@ -96,9 +96,10 @@ Result<> UseClipboard(std::string_view name, const Strings& arguments) {
 Result<> StandInForLsof(Strings arguments) {
   v1::InsideRequest request;
   request.mutable_ports()->mutable_lsof_arguments()->Assign(arguments.begin(), arguments.end());
-  if (const Result<v1::InsideResponse> response = CallOwnWarden(request)) {
-    if (response->data().empty()) _exit(1);
-    return WriteAll(STDOUT_FILENO, response->data());
+  if (const auto response = CallOwnWarden(request); response && !response->data().empty()) {
+    const std::string& output = response->data();
+    TRY(WriteAll(STDOUT_FILENO, output.substr(0, output.size() - 1)));
+    _exit(output.back() == '0' ? 0 : 1);
   }
   arguments.insert(arguments.begin(), TRY(FindRealProgram("lsof")));
   return BecomeProgram(arguments);

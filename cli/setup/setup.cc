@@ -93,8 +93,7 @@ Result<std::vector<Offer>> PolicyOffers(const std::vector<Finding>& findings,
                       JoinPath(options.locations.config_directory, kUserPolicyName), text,
                       [group, &options, &daemon] { return SaveMends(group, options, daemon); },
                       group[0].risk});
-    if (!group[0].risk.empty())
-      offers.back().purpose = Cat("To mend ", Join(group[0].trials, ", "));
+    if (!group[0].risk.empty()) offers.back().purpose = Cat("For ", Join(group[0].trials, ", "));
   }
   return offers;
 }

@@ -75,29 +75,31 @@ bool IsPortSelector(std::string_view text) {
   const size_t colon = std::min(lower.find(':'), lower.size());
   const size_t version = lower.starts_with('4') || lower.starts_with('6') ? 1 : 0;
   return Contains(Split(" tcp udp", ' '), lower.substr(version, colon - version)) &&
+         !lower.ends_with(':') &&
          lower.find_first_not_of("0123456789,-", colon + 1) == std::string::npos;
 }
 
 // lsof's other options show or even write files.
 Result<> CheckPortQuery(const v1::InsideRequest::ListPorts& query) {
-  constexpr int kMostArguments = 16;
-  bool selects_ports = false;
-  bool is_plain = query.lsof_arguments_size() <= kMostArguments;
-  bool awaits_selector = false;
-  for (const std::string_view word : query.lsof_arguments()) {
-    const size_t value = std::min(word.find_first_not_of("nPt", 1), word.size());
-    const std::string_view option = word.substr(value);
-    const bool is_selector = std::exchange(awaits_selector, word.starts_with('-') && option == "i");
-    if (!word.starts_with('-')) {
-      is_plain &= is_selector && Contains(word, ':') && IsPortSelector(word);
-    } else if (option.starts_with('i') && IsPortSelector(option.substr(1))) {
-      selects_ports = true;
-    } else {
-      is_plain &= word.size() > 1 && (option.empty() || ToLower(word) == "-stcp:listen");
-    }
+  constexpr size_t kMostOptions = 16;
+  Strings options;
+  for (const std::string& word : query.lsof_arguments()) {
+    const bool is_value = !word.starts_with('-') && Contains(word, ':') && !options.empty() &&
+                          (options.back().ends_with('i') || options.back().ends_with('s'));
+    (is_value ? options.back() : options.emplace_back()) += word;
   }
-  if (is_plain && selects_ports) return {};
-  return Fail("lsof can be asked only about ports", "use no options but -i, -n, -P, -t and -s");
+  bool selects_ports = false;
+  const auto is_plain = [&](std::string_view word) {
+    if (word.size() < 2 || word[0] != '-') return false;
+    word.remove_prefix(std::min(word.find_first_not_of("alnPtw", 1), word.size()));
+    selects_ports |= word.starts_with('i');
+    return word.empty() || (word[0] == 'i' && IsPortSelector(word.substr(1))) ||
+           (word[0] == 's' && ToLower(word) == "stcp:listen") ||
+           (word[0] == 'F' && word.find_first_not_of("cnp", 1) == std::string_view::npos);
+  };
+  if (options.size() <= kMostOptions && std::ranges::all_of(options, is_plain) && selects_ports)
+    return {};
+  return Fail("lsof can be asked only about ports", "select them with -i, and select nothing else");
 }
 
 }  // namespace

@@ -146,8 +146,12 @@ Result<> ProvideInsideTools(Launch& launch, int directory, const std::string& pa
   }
   launch.environment["PATH"].insert(0, path + "/bin:");
   // A login shell may set PATH anew, but bash still takes functions from its variables.
-  if (Contains(names, "gh"))
-    launch.environment["BASH_FUNC_gh%%"] = Cat("() { ", ShellQuote(path + "/bin/gh"), " \"$@\"; }");
+  for (const char* name : {"gh", "lsof"}) {
+    if (!Contains(names, name)) continue;
+    launch.environment[Cat("BASH_FUNC_", name, "%%")] =
+        Cat("() { ", ShellQuote(Cat(path, "/bin/", name)), " \"$@\"; }");
+  }
+  if (Contains(names, launch.command[0])) launch.stand_in = Cat(path, "/bin/", launch.command[0]);
   if (Contains(names, "xdg-open")) launch.environment["BROWSER"] = path + "/bin/xdg-open";
   return brief == nullptr ? Result<>() : brief(launch, directory, path);
 }

@@ -38,8 +38,9 @@ struct Launch {
   WardenLink warden;
   std::string install_prefix;
   NetworkLaunch network{};
-  // These three are set by FillInfoDirectory.
+  // These four are set by FillInfoDirectory.
   Strings command{};
+  std::optional<std::string> stand_in{};  // to run in place of the command's own program
   Environment environment{};
   UniqueFd inside_listener{};
   std::string cgroup{};  // that holds it to its limits, if there is one

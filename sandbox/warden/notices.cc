@@ -69,14 +69,17 @@ void TellIfSshLacksSettings(const Session& session, const v1::Denial& denial) {
 void TellIfProgramIsBlind(const Session& session, std::string_view program) {
   if (program != "lsof" && program != "fuser") return;
   const v1::Policy& policy = session.policy();
-  v1::Denial advice;
-  advice.set_fix("run it outside; `safehouse sessions` lists the sessions that still run");
+  v1::Denial offer;
   if (program == "lsof" && !HasFeature(policy, Feature::kProcessControl) &&
-      policy.network().mode() <= v1::NETWORK_MODE_OPEN) {
-    SuggestFeature(policy, NameOf(Feature::kProcessControl), "", advice);
+      !policy.has_commands() && policy.network().mode() <= v1::NETWORK_MODE_OPEN) {
+    SuggestFeature(policy, NameOf(Feature::kProcessControl), "", offer);
   }
-  if (!IsFirstNoticeOf(advice.fix())) return;
-  TellUser(session.setup(), Cat(program, " sees only the processes of this session"), advice.fix());
+  const std::string fix =
+      offer.feature().empty()
+          ? "run it outside; `safehouse sessions` lists the sessions that still run"
+          : Cat("if another program holds a port, stop it outside, or use ", offer.fix());
+  if (!IsFirstNoticeOf(fix)) return;
+  TellUser(session.setup(), Cat(program, " sees only the processes of this session"), fix);
 }
 
 }  // namespace safehouse

@@ -16,9 +16,11 @@ Result<std::string> ListPortOwners(const v1::InsideRequest::ListPorts& query,
     return Fail("this session may not see other processes", "enable process-control");
   Strings command{"lsof", "-n"};
   command.insert(command.end(), query.lsof_arguments().begin(), query.lsof_arguments().end());
-  const ProcessSpec spec = session.WithEvaluator([&](const Evaluator& evaluator) {
+  ProcessSpec spec = session.WithEvaluator([&](const Evaluator& evaluator) {
     return DesktopToolSpec(std::move(command), evaluator, session.setup().state_directory());
   });
+  spec.arguments.insert(spec.arguments.begin(),
+                        {"/bin/sh", "-c", R"("$0" "$@"; printf $(($? > 0)))"});
   // One at a time, since the session's limits do not hold out there.
   static std::mutex mutex;
   const std::lock_guard lock(mutex);

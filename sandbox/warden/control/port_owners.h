@@ -8,7 +8,8 @@
 
 namespace safehouse {
 
-// What lsof prints outside the session, where it can see who holds a socket.
+// What lsof prints outside the session, where it can see who holds a socket. One more byte
+// follows, which is "1" if it failed and "0" if not.
 Result<std::string> ListPortOwners(const v1::InsideRequest::ListPorts& query,
                                    const Session& session, const Watchdog& watchdog);
 

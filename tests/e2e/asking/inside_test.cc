@@ -169,11 +169,13 @@ TEST(InsideRequests, LsofIsAskedOnlyAboutPorts) {
     return ReadInsideRequest(request.SerializeAsString()).has_value();
   };
   for (const char* arguments :
-       {"-ti :3000", "-i", "-t -i:80,8000-8010", "-nP -i4TCP:80 -sTCP:LISTEN", "-i tcp:80 -t"}) {
+       {"-ti :3000", "-i", "-t -i:80,8000-8010", "-nP -i4TCP:80 -sTCP:LISTEN", "-i tcp:80 -t",
+        "-wni :80 -s TCP:LISTEN", "-i:80 -Fp"}) {
     EXPECT_TRUE(passes(arguments)) << arguments;
   }
-  for (const char* arguments : {"-t", "-i -p1", "-i /etc", "-i@example.test", "-i -r", "-i +D /",
-                                "-i -Db/tmp/file", "-i:80 :81", "-i tcp", "-i:80 -", "-i -- :80"}) {
+  for (const char* arguments :
+       {"-t", "-i -p1", "-i /etc", "-i@example.test", "-i -r", "-i +D /", "-i -Db/tmp/file",
+        "-i:80 :81", "-i tcp", "-i:80 -", "-i -- :80", "-i :", "-i -s /a:b"}) {
     EXPECT_FALSE(passes(arguments)) << arguments;
   }
 }

@@ -1,4 +1,6 @@
 // Where a tool would quietly do something else than outside, it works or the user is told.
+#include <map>
+
 #include "tests/e2e/session/denial_log.h"
 
 namespace safehouse::test {
@@ -30,16 +32,21 @@ TEST_P(Surprises, SshWithoutItsSettingsAndABlindLsofAreToldAtOnce) {
 TEST_P(Surprises, LsofFindsTheOwnerOfAPortOnlyWithProcessControl) {
   world.Write("hold.py", R"(import os, socket, subprocess, sys
 server = socket.create_server(("127.0.0.1", 0))
-port = f":{server.getsockname()[1]}"
-run = ["safehouse", "run", *sys.argv[1:], "env", "lsof"]
-for options in ["-ti", port], ["-t", "-p", str(os.getpid()), "-a", "-i"]:
-    found = subprocess.run([*run, *options], stdout=subprocess.PIPE)
-    print(found.returncode, found.stdout == b"%d\n" % os.getpid())
+os.environ["PORT"] = f":{server.getsockname()[1]}"
+found = subprocess.run(sys.argv[1], shell=True, stdout=subprocess.PIPE)
+print(found.returncode, found.stdout == b"%d\n" % os.getpid(), end="")
 )");
-  const std::string blind = "1 False\n";
-  EXPECT_EQ(world.Host("python3 hold.py --enable process-control").out, "0 True\n" + blind);
-  EXPECT_EQ(world.Host("python3 hold.py --enable process-control --net off").out, blind + blind);
-  EXPECT_EQ(world.Host("python3 hold.py").out, blind + blind);
+  const std::string with = "safehouse run --enable process-control ";
+  for (const auto& [command, result] : std::map<std::string, std::string>{
+           {with + "lsof -ti $PORT", "0 True"},
+           {with + "bash -lc \"lsof -ti $PORT\"", "0 True"},
+           {with + "lsof -ti $PORT -i :1", world.Setup("python3 hold.py 'lsof -ti $PORT -i :1'")},
+           {with + "lsof -ti $PORT -a -c python3", "1 False"},
+           {with + "sh -c \"unset SAFEHOUSE_DENIALS; lsof -ti $PORT\"", "1 False"},
+           {with + "--net off lsof -ti $PORT", "1 False"},
+           {"safehouse run lsof -ti $PORT", "1 False"}}) {
+    EXPECT_EQ(world.Host(Cat("python3 hold.py '", command, "'")).out, result) << command;
+  }
   EXPECT_TRUE(Exited(OnTerminal("safehouse run lsof -i :1"), 1, "allow feature process-control"));
 }
 
