@@ -16,3 +16,13 @@ fail() {
 have() { command -v "$1" >/dev/null 2>&1; }
 
 cores() { nproc 2>/dev/null || getconf _NPROCESSORS_ONLN; }
+
+# dev_of_release COMMAND...: runs ./dev in a checkout of the last release, in $BUILD/release.
+dev_of_release() {
+  local tree=$BUILD/release
+  if [[ ! -d $tree/.git ]]; then
+    git clone -q --no-checkout "$ROOT" "$tree"
+    git -C "$tree" checkout -q 75d6602
+  fi
+  SAFEHOUSE_BUILD=$tree/build "$tree/dev" "$@"
+}

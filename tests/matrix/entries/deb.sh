@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# The .deb: lintian, then an upgrade and a removal under a running session.
+# The .deb: lintian, then an upgrade and a removal under a running session. One guest upgrades from
+# the last release to this package, and the other from this package to the next.
 
 # The next version, with other bytes in every program.
 make_upgrade() {
@@ -15,7 +16,9 @@ outside() {
   make_upgrade
   carry "$SCRATCH/next.deb"
   carry "$(tarball_file)" /matrix/safehouse.tar.gz
-  boot 6.12
+  dev_of_release package >/dev/null
+  carry "$BUILD"/release/build/packages/safehouse_*.deb /matrix/released.deb
+  boot 6.12,6.12
 }
 
 # The session reads one line at a time, and answers each with its status.
@@ -41,6 +44,7 @@ daemon_pid() { safehouse daemon status --json | jq .pid; }
 
 user_data() { (cd && cksum .config/safehouse/policy.toml .local/state/safehouse/token); }
 
+# life_cycle UPGRADE
 life_cycle() {
   local before data pid server
   enter_project
@@ -58,7 +62,7 @@ life_cycle() {
   session_is_undisturbed "at first"
   before=$(daemon_pid) data=$(user_data)
 
-  succeeds "dpkg upgrades it" sudo dpkg -i /matrix/next.deb
+  succeeds "dpkg upgrades it" sudo dpkg -i "$1"
   session_is_undisturbed "after the upgrade"
   succeeds "a new session starts" safehouse run -- true
   succeeds "under a new daemon" test "$(daemon_pid)" != "$before"
@@ -79,6 +83,11 @@ life_cycle() {
 }
 
 inside() {
-  install_package
-  logged_in life_cycle
+  if [[ $GUEST -eq 0 ]]; then
+    succeeds "dpkg installs the last release" dpkg -i /matrix/released.deb
+    logged_in life_cycle /matrix/safehouse.deb
+  else
+    install_package
+    logged_in life_cycle /matrix/next.deb
+  fi
 }
