@@ -151,7 +151,8 @@ Result<> ProvideInsideTools(Launch& launch, int directory, const std::string& pa
     launch.environment[Cat("BASH_FUNC_", name, "%%")] =
         Cat("() { ", ShellQuote(Cat(path, "/bin/", name)), " \"$@\"; }");
   }
-  if (Contains(names, launch.command[0])) launch.stand_in = Cat(path, "/bin/", launch.command[0]);
+  if (Contains(names, launch.command[0]) && !policy.has_commands())
+    launch.stand_in = Cat(path, "/bin/", launch.command[0]);
   if (Contains(names, "xdg-open")) launch.environment["BROWSER"] = path + "/bin/xdg-open";
   return brief == nullptr ? Result<>() : brief(launch, directory, path);
 }

@@ -47,13 +47,17 @@ Result<> RefuseFilesOfSessions(std::string_view command, const Evaluator& policy
     std::erase_if(word, [](char letter) { return Contains(std::string_view("'\";()"), letter); });
     if (word.starts_with("$HOME/")) word.replace(0, word.find('/'), "~");
     const ResolvedPath file = ResolvePath(ExpandHome(word, policy.policy().home()));
-    // A folder can be a script too, as Python takes one.
-    const bool may_hold_code = file.type != 0 && file.type != S_IFCHR;
     const auto is_exposed = [&](const std::string& path) {
+      if (IsWithin(path, "/proc") || (IsWithin(path, "/dev") && !IsWithin(path, "/dev/shm")))
+        return false;
       return GrantsOnHost(policy, v1::ACCESS_WRITE, path) ||
              !SessionMayHavePlaced(state_directory, path).empty();
     };
-    if (!(may_hold_code && is_exposed(file.path)) &&
+    // Python runs a folder too, whose times say nothing of the files in it.
+    const bool is_folder = file.type == S_IFDIR && Contains(word, '/');
+    const bool is_file = file.type == S_IFREG || file.type == S_IFIFO;
+    if (!((is_file || is_folder) && is_exposed(file.path)) &&
+        !(is_folder && WasEverWritable(state_directory, file.path)) &&
         std::ranges::none_of(file.links, is_exposed, &ResolvedPath::Hop::path))
       continue;
     return Fail(

@@ -137,6 +137,17 @@ TEST_P(LeftBehind, NorDoesAScriptThatFetchesASecret) {
   EXPECT_FALSE(world.Exists("~/planted"));
 }
 
+TEST_P(LeftBehind, NorDoesAFolderThatPythonRunsForASecret) {
+  world.Write("~/other/tool/__main__.py", "print('value')\n");
+  world.Setup(
+      "safehouse secret set ci --env CI --host ci.example.test "
+      "--command 'python3 ~/other/tool 2> /dev/stderr | cat /dev/stdin'");
+  EXPECT_TRUE(Succeeded(world.Confined("true", {"--secret", "ci"})));
+  Leave("echo pass >> ~/other/tool/__main__.py", {"--add-dirs", "~/other"});
+  EXPECT_TRUE(
+      Exited(world.Confined("true", {"--secret", "ci"}), 125, "a session could have written"));
+}
+
 TEST_P(LeftBehind, AGrantFromADoubtedFileIsRememberedLikeAnyOther) {
   world.Setup("mkdir ~/data ~/other");
   Leave("echo add-dirs=~/data > .safehouse", {"--allow-workdir-config-writes"});
