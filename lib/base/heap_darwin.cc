@@ -4,6 +4,7 @@ namespace safehouse {
 
 // The system's allocator has no such settings.
 void UseOneHeap() {}
+void ReleaseFreeHeap() {}
 void PrepareHugeHeap() {}
 
 }  // namespace safehouse

@@ -10,6 +10,8 @@ namespace safehouse {
 
 void UseOneHeap() { mallopt(M_ARENA_MAX, 1); }
 
+void ReleaseFreeHeap() { malloc_trim(0); }
+
 void PrepareHugeHeap() {
   constexpr uintptr_t kHugePage = 2 << 20;
   constexpr int kKeptBytes = 8 << 20;

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "lib/base/files.h"
+#include "lib/base/heap.h"
 #include "lib/base/open_beneath_linux.h"
 #include "lib/base/paths.h"
 #include "lib/tree/system.h"
@@ -348,7 +349,10 @@ void WriteTracker::SettleInBackground() {
   for (std::chrono::milliseconds pause = kShortestPause;;) {
     std::this_thread::sleep_for(kShortestPause);
     const Clock::time_point began = Clock::now();
-    if (began - swept > kSweepInterval) ForgetSmallFiles(std::exchange(swept, began));
+    if (began - swept > kSweepInterval) {
+      ForgetSmallFiles(std::exchange(swept, began));
+      ReleaseFreeHeap();
+    }
     SettleAll("/", Urgency::kWhenOver);
     history_.Maintain();
     // Many files that stay open must not keep a processor busy.
