@@ -169,7 +169,7 @@ Result<> PolicyFs::Require(pid_t thread, std::string_view label, const FileOpera
       (operation.action == FileAction::kExchange && operation.destination.type == 0)) {
     return Errno(ENOENT);
   }
-  const int error = context_.Authorize(thread, label, operation).error;
+  const int error = context_.Authorize(thread, label, operation, Witness::kPolicyFs).error;
   return error == 0 ? Result<>() : Errno(error);
 }
 

@@ -50,7 +50,8 @@ void SettleSecrets(SessionContext& context, pid_t thread, const FileOperation& o
   }
 }
 
-void NoteComingChange(SessionContext& context, pid_t thread, const FileOperation& operation) {
+void NoteComingChange(SessionContext& context, pid_t thread, const FileOperation& operation,
+                      Witness witness) {
   using enum FileAction;
   const FileAction action = operation.action;
   if (action == kRead || action == kExecute || action == kWrite) return;
@@ -58,7 +59,11 @@ void NoteComingChange(SessionContext& context, pid_t thread, const FileOperation
   const Operand& file = operation.file;
   const bool moves = action == kRename || action == kLink || action == kMoveWithFolder;
   if (file.type == S_IFREG && (action == kOpenToWrite || action == kCreate)) {
-    context.secrets.NoteWriteIntent(thread, file.path);
+    // One open must be announced once, or a reader in between would count as a second writer.
+    const bool policy_fs_follows = witness == Witness::kSyscallHandler &&
+                                   context.session.tier() == v1::TIER_FULL &&
+                                   context.mounts.KindAt(ParentOf(file.path)) == v1::Mount::ROOT;
+    if (!policy_fs_follows) context.secrets.NoteWriteIntent(thread, file.path);
   } else if (file.type == S_IFREG && moves) {
     context.secrets.NoteMoveIntent(file.path, operation.destination.path);
   } else if (file.type == S_IFREG && action == kDelete) {
@@ -77,7 +82,7 @@ void NoteComingChange(SessionContext& context, pid_t thread, const FileOperation
 }  // namespace
 
 FileVerdict SessionContext::Authorize(pid_t thread, std::string_view label,
-                                      const FileOperation& operation) {
+                                      const FileOperation& operation, Witness witness) {
   SettleSecrets(*this, thread, operation);
   FileVerdict verdict = session.WithEvaluator([&](const Evaluator& evaluator) {
     return DecideFileOperation(evaluator, operation, session.IdForGrants());
@@ -87,7 +92,7 @@ FileVerdict SessionContext::Authorize(pid_t thread, std::string_view label,
       secrets.MayNeedClosing(operation.file.path)) {
     return {EXDEV};
   }
-  if (verdict.error == 0) NoteComingChange(*this, thread, operation);
+  if (verdict.error == 0) NoteComingChange(*this, thread, operation, witness);
   if (verdict.error == 0 && session.questions().has_passes()) {
     const bool reads =
         operation.action == FileAction::kRead || operation.action == FileAction::kExecute;

@@ -10,6 +10,9 @@
 
 namespace safehouse {
 
+// A call on the policy file system is seen by both, in this order.
+enum class Witness { kSyscallHandler, kPolicyFs };
+
 // What the FUSE server, the syscall handler and the file watcher share.
 struct SessionContext {
   SessionContext(Session& guarded, const Backend& owner)
@@ -17,7 +20,8 @@ struct SessionContext {
 
   // Brings the rules for the operands up to date, decides, and records the refusal or the coming
   // change. `thread` is the caller, and `label` is the log's word for what it does.
-  FileVerdict Authorize(pid_t thread, std::string_view label, const FileOperation& operation);
+  FileVerdict Authorize(pid_t thread, std::string_view label, const FileOperation& operation,
+                        Witness witness = Witness::kSyscallHandler);
 
   // With the content of both files, where the decision needs it.
   FileOperation DescribeRename(Operand from, Operand to) const;

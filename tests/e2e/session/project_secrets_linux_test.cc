@@ -81,6 +81,21 @@ TEST_P(ProjectSecrets, AddedFolderIsGuardedLikeTheProject) {
                                        {"--add-dirs", "~/lib:~/lib/api/.env:~/.tool"})));
 }
 
+TEST_P(ProjectSecrets, AReaderBesideTheWriterLeavesTheFileTheSessionsOwn) {
+  if (!has_fuse()) GTEST_SKIP() << "--exact needs FUSE";
+  world.Write("append.py", R"(import threading
+def read():
+    while True:
+        open(".env").close()
+open(".env", "w").write("A=1\n")
+threading.Thread(target=read, daemon=True).start()
+for _ in range(20):
+    open(".env", "a").write("B=1\n")
+)");
+  EXPECT_TRUE(Succeeded(world.Confined("python3 append.py", {"--exact"})));
+  EXPECT_TRUE(Succeeded(world.Confined("rm .env", {"--exact"})));
+}
+
 TEST_P(ProjectSecrets, WhatASessionMadeIsUsableLater) {
   const std::string files = ".env .env.local .env.test tls/dev.key tls/.env id_ed25519 sa.json";
   for (const char* option : {"--net=open", "--exact"}) {

@@ -62,7 +62,7 @@ void OpenWrites::Announce(pid_t thread, const std::string& path, UniqueFd folder
     write->mark = mark;
     if (!mark.empty()) (void)OpenFile(mark, O_WRONLY | O_CREAT);
   }
-  // The syscall handler and the policy file system may both announce one call.
+  // A held call is judged again, and a masked file's open is announced twice.
   write->announced[thread] = Clock::now();
 }
 
