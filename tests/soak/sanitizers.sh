@@ -60,7 +60,8 @@ test_sanitized() {
     compgen -G "$tree/reports/report.$program.*" >/dev/null || fail "$program's reports would be lost"
   done
 
-  collect_reports "$tree" verbosity=0 "$@" || status=$?
+  # No sanitized program can start under `ulimit -v`.
+  collect_reports "$tree" verbosity=0 -E MemoryCap "$@" || status=$?
   reports=$(find "$tree/reports" -type f | wc -l)
   grep -rh '^SUMMARY' "$tree/reports" | sort | uniq -c || true
   ((reports == 0)) || fail "$reports processes left a report in $tree/reports"

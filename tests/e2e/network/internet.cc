@@ -57,6 +57,9 @@ Internet& Internet::Cleared() {
   return *this;
 }
 
+// The servers' threads outlive main, and OpenSSL would lose their state if it cleaned up at exit.
+[[maybe_unused]] const int kOpenSslStarted = OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
+
 Internet::Internet(bool on_loopback) {
   signal(SIGPIPE, SIG_IGN);
   const auto secure_web = [this, context = MakeServerContext(certificate_)](Peer& client) {

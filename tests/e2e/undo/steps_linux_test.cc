@@ -255,6 +255,8 @@ TEST_F(Steps, CallsThatFailAreNoChangesAndSpoilNoSavedVersion) {
   Session(
       "sh -c '! rm -f shut/file; ! rmdir full; ! mv -T shut full; : >> numbers; echo new > "
       "shut/file' 2>/dev/null");
+  // Until then, a rename that has not happened may still come.
+  ASSERT_TRUE(Eventually([&] { return world.Query({"sessions"}).back()["state"] != "running"; }));
   EXPECT_THAT(world.Setup("safehouse history"), ::testing::EndsWith(": 1 file changed\n"));
   EXPECT_TRUE(Succeeded(Undo()));
   EXPECT_EQ(Now(), before);
