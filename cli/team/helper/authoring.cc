@@ -23,7 +23,8 @@ struct Draft {
 
 Result<Draft> ReadDraft(const std::string& name) {
   const std::string directory = TRY(RealPath(name));
-  Draft draft{.directory = directory, .lock = TRY(LockDirectory(directory))};
+  UniqueFd lock = TRY(LockDirectory(directory));
+  Draft draft{.directory = directory, .lock = std::move(lock)};
   draft.fetched = TRY(ReadSetDirectory(directory));
   draft.files = TRY(FilesOf(draft.fetched));
   for (const auto& [path, content] : draft.files) {

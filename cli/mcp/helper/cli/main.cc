@@ -14,13 +14,15 @@ namespace safehouse::mcp {
 namespace {
 
 Result<Request> ReadRequest(const char* verb, const Arguments& arguments) {
+  std::string own_path = TRY(LastingOwnPath());
+  Locations locations = TRY(FindLocations());
   Request request{verb,
-                  TRY(LastingOwnPath()),
+                  std::move(own_path),
                   arguments.Last("client").value_or(""),
                   arguments.operands,
                   arguments.Has("all"),
                   arguments.Has("json"),
-                  TRY(FindLocations())};
+                  std::move(locations)};
   if (request.verb != "list" && request.all != request.names.empty()) {
     return Fail(Cat("`mcp ", request.verb, "` needs either server names or --all"),
                 "`safehouse mcp list` shows the names");
