@@ -12,6 +12,7 @@ if(NOT rapidcheck_FOUND)
     "$<BUILD_INTERFACE:${rapidcheck_SOURCE_DIR}/extras/gtest/include>")
 endif()
 include(GoogleTest)
+set(SAFEHOUSE_TEST_SECONDS 180 CACHE STRING "The time limit of each test")
 
 # Tests are not optimised, which halves their build time.
 set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
@@ -38,7 +39,7 @@ function(safehouse_tests)
     target_link_options(${area}_tests PRIVATE LINKER:--no-as-needed)
   endif()
   gtest_discover_tests(${area}_tests TEST_PREFIX "${area}." NO_PRETTY_VALUES
-    DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 180)
+    DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT ${SAFEHOUSE_TEST_SECONDS})
 endfunction()
 
 file(GLOB areas CONFIGURE_DEPENDS unit/*/CMakeLists.txt e2e/*/CMakeLists.txt fuzz/CMakeLists.txt

@@ -180,7 +180,8 @@ Result<int64_t> Exporter::Deliver(int64_t seconds, const std::optional<std::stri
   const int64_t deadline = NowMicros() + seconds * kMicrosPerSecond;
   if (TRY(Receivers(only)).empty()) return 0;
   AwaitEndingSessions(NowMicros() + std::min(kEndingMicros, seconds * kMicrosPerSecond / 2));
-  const std::unique_lock lock(sending_, std::chrono::microseconds(deadline - NowMicros()));
+  const std::unique_lock lock(
+      sending_, std::chrono::system_clock::time_point(std::chrono::microseconds(deadline)));
   if (lock) std::ignore = RecordStatusIfDue(store_, teams_, /*if_sessions_ran=*/true);
   const int64_t head = TRY(store_.Query(HeadSequence));
   if (lock) TRY(SendUpTo(head, deadline, only));

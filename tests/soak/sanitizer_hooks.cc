@@ -21,7 +21,10 @@ const char* __tsan_default_suppressions() {
          "called_from_lib:libabsl_cord.so\n"
          "called_from_lib:libabsl_cord_internal.so\n"
          "called_from_lib:libabsl_time.so\n"
-         "called_from_lib:libabsl_time_zone.so\n";
+         "called_from_lib:libabsl_time_zone.so\n"
+         // The mock forge takes turns with its test through child processes, which TSan cannot
+         // follow.
+         "race:tests/e2e/brokers/forge.cc\n";
 }
 
 // Only libgit2 uses PCRE2. Debian 12's loses some of its match data.

@@ -17,7 +17,7 @@ build_sanitized() {
     clang++ -c -fPIC "$ROOT/tests/soak/sanitizer_hooks.cc" -o "$hooks"
     cmake -S "$ROOT" -B "$1" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None \
       -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ -DSAFEHOUSE_STATIC=OFF \
-      -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=64 \
+      -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=64 -DSAFEHOUSE_TEST_SECONDS=900 \
       -DCMAKE_CXX_FLAGS="-O0 -DNDEBUG -gline-tables-only $2" \
       -DCMAKE_EXE_LINKER_FLAGS="-Wl,--wrap=fork '$hooks'" >&2
   fi

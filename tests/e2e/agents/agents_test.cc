@@ -47,14 +47,17 @@ class Agent : public Workbench {
   [[nodiscard]] ProcessOutput Turn(const MockModel& model, const Environment& variables,
                                    const Strings& command) {
     KeepOffTheNetwork(model);
+    Environment environment = world.environment;  // a copy, since a turn may run on its own thread
     Strings names;
     for (const auto& [name, value] : variables) {
-      world.environment[name] = value;
+      environment[name] = value;
       names.push_back(name);
     }
-    Strings words{"run", "--env-pass", Join(names, ","), "--"};
+    Strings words{world.prefix + "/bin/safehouse", "run", "--env-pass", Join(names, ","), "--"};
     words.insert(words.end(), command.begin(), command.end());
-    return world.Safehouse(words);
+    ProcessSpec spec = world.Spec(words);
+    spec.environment = environment;
+    return Must(CaptureProcess(spec, {.timeout_seconds = 120}));
   }
 
   void ExpectWorkDone(const MockModel& model, const ProcessOutput& output) const {
