@@ -20,6 +20,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
 safehouse_library(safehouse_test_support FOLDERS support
   LINK safehouse_base GTest::gmock rapidcheck)
 target_compile_definitions(safehouse_test_support PRIVATE
+  SAFEHOUSE_TEST_SECONDS=${SAFEHOUSE_TEST_SECONDS}
   "SAFEHOUSE_BUILD_DIR=\"${PROJECT_BINARY_DIR}\"" "SAFEHOUSE_SOURCE_DIR=\"${PROJECT_SOURCE_DIR}\"")
 
 # safehouse_tests([LINK <target>...]): one test program from the calling folder's sources, and the

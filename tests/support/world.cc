@@ -9,6 +9,9 @@
 namespace safehouse::test {
 namespace {
 
+// Less than the test has, so that a failure names the command.
+constexpr int kCommandSeconds = SAFEHOUSE_TEST_SECONDS * 2 / 3;
+
 // On a Mac, Homebrew has the bash and the Python that the tests' scripts need.
 constexpr const char* kSystemPath =
     kIsDarwin ? "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
@@ -92,7 +95,7 @@ ProcessSpec World::Spec(Strings arguments) const {
 }
 
 ProcessOutput World::Host(const std::string& script, const std::string& input) const {
-  return Must(CaptureProcess(Spec({"bash", "-c", script}), {input, 120}));
+  return Must(CaptureProcess(Spec({"bash", "-c", script}), {input, kCommandSeconds}));
 }
 
 std::string World::Setup(const std::string& script) const {
@@ -103,7 +106,7 @@ std::string World::Setup(const std::string& script) const {
 
 ProcessOutput World::Safehouse(Strings arguments, const std::string& input) const {
   arguments.insert(arguments.begin(), prefix + "/bin/safehouse");
-  return Must(CaptureProcess(Spec(std::move(arguments)), {input, 120}));
+  return Must(CaptureProcess(Spec(std::move(arguments)), {input, kCommandSeconds}));
 }
 
 ProcessOutput World::Confined(const std::string& script, Strings options) const {
