@@ -39,7 +39,8 @@ collect_reports() {
   local options="log_path=$shared/report:log_exe_name=1:exitcode=125:print_suppressions=0"
   options+=":include_if_exists=$shared/%b.options"
   shift 2
-  local variables=("TSAN_OPTIONS=$options")
+  # By default TSan keeps a process for a second after its end, and a warden its locks.
+  local variables=("TSAN_OPTIONS=$options:atexit_sleep_ms=0")
   [[ $tree == */tsan ]] || variables=("ASAN_OPTIONS=$options:detect_stack_use_after_return=1"
     "UBSAN_OPTIONS=$options:print_stacktrace=1")
   env "${variables[@]}" \
