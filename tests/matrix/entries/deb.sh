@@ -16,6 +16,8 @@ outside() {
   make_upgrade
   carry "$SCRATCH/next.deb"
   carry "$(tarball_file)" /matrix/safehouse.tar.gz
+  # shellcheck source=tools/lib.sh
+  source "$ROOT/tools/lib.sh"
   dev_of_release package >/dev/null
   carry "$BUILD"/release/build/packages/safehouse_*.deb /matrix/released.deb
   boot 6.12,6.12
