@@ -19,8 +19,7 @@ Result<std::string> ListPortOwners(const v1::InsideRequest::ListPorts& query,
   ProcessSpec spec = session.WithEvaluator([&](const Evaluator& evaluator) {
     return DesktopToolSpec(std::move(command), evaluator, session.setup().state_directory());
   });
-  const char* with_status =
-      R"("$0" "$@"; status=$?; [ $status -lt 126 ] && printf $((status > 0)))";
+  const char* with_status = R"("$0" "$@"; case $? in 0) printf 0;; 126|127) ;; *) printf 1;; esac)";
   spec.arguments.insert(spec.arguments.begin(), {"/bin/sh", "-c", with_status});
   // One at a time, since the session's limits do not hold out there.
   static std::mutex mutex;

@@ -62,7 +62,7 @@ void NoteComingChange(SessionContext& context, pid_t thread, const FileOperation
     // One open must be announced once, or a reader in between would count as a second writer.
     const bool policy_fs_follows = witness == Witness::kSyscallHandler &&
                                    context.session.tier() == v1::TIER_FULL &&
-                                   context.mounts.KindAt(ParentOf(file.path)) == v1::Mount::ROOT;
+                                   context.mounts.KindAt(file.path) == v1::Mount::ROOT;
     if (!policy_fs_follows) context.secrets.NoteWriteIntent(thread, file.path);
   } else if (file.type == S_IFREG && moves) {
     context.secrets.NoteMoveIntent(file.path, operation.destination.path);

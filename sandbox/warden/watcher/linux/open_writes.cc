@@ -62,7 +62,7 @@ void OpenWrites::Announce(pid_t thread, const std::string& path, UniqueFd folder
     write->mark = mark;
     if (!mark.empty()) (void)OpenFile(mark, O_WRONLY | O_CREAT);
   }
-  // A held call is judged again, and a masked file's open is announced twice.
+  // A call that was held is judged, and so announced, again.
   write->announced[thread] = Clock::now();
 }
 
