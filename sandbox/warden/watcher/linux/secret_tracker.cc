@@ -115,9 +115,13 @@ void SecretTracker::NoteMoveIntent(const std::string& from, const std::string& t
   const std::optional<FileBytes> file = Read(from);
   if (!file || !WouldBeSecret(to, *file)) return;
   // After the reading, in case the host has just put a secret there.
-  if (!IsAsAtLaunch(from)) Judge(from, S_IFREG);
+  const bool is_as_at_launch = IsAsAtLaunch(from);
+  if (!is_as_at_launch) Judge(from, S_IFREG);
+  // If its folder was moved away meanwhile, the name is open though the file was never judged.
+  const bool is_known = is_as_at_launch || !WouldBeSecret(from, *file) ||
+                        cleared_.contains(VersionOf(*file)) || writes_.IsBeingWritten(file->inode);
   // Another name of the same file may be a closed one.
-  if (file->links == 1 && session_.CanRead(from)) Vouch(*file);
+  if (is_known && file->links == 1 && session_.CanRead(from)) Vouch(*file);
 }
 
 // A committed file will not be in HEAD under its new name.
