@@ -58,6 +58,10 @@ void TreeSearch::Consider(const std::string& path, mode_t type) {
   Judge(path, type, !index_.Matching(path).empty());
 }
 
+void TreeSearch::Abandon(std::string_view folder) {
+  std::erase_if(queue_, [&](const Pending& next) { return IsWithin(next.directory, folder); });
+}
+
 void TreeSearch::Judge(const std::string& path, mode_t type, bool matched) {
   const bool take_all = matched && visitor_.on_match(path, type);
   const auto leads_on = [&](const v1::FileRule* rule) {

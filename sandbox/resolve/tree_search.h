@@ -51,6 +51,9 @@ class TreeSearch {
   // Judges one name as if it had been listed.
   void Consider(const std::string& path, mode_t type);
 
+  // Gives up every directory at or below `folder` that is still to be listed.
+  void Abandon(std::string_view folder);
+
   // Returns true if nothing is left. A root is always listed whole, whatever the budget; any
   // other directory that the budget interrupts is given up.
   bool Run(SearchBudget budget = {});

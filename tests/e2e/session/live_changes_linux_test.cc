@@ -106,6 +106,28 @@ TEST_P(LiveChanges, FolderMovedBehindAPassingModeIsWatchedAgain) {
       "echo secret > src/api/.env"))));
 }
 
+TEST_P(LiveChanges, FolderWhoseModeFlickersIsStillWatched) {
+  world.Write("flicker.py", R"(import os, sys, time
+os.mkdir("new")
+folder = os.open("new", os.O_RDONLY)
+if os.fork() == 0:
+    time.sleep(0.02)
+    os.rename("new", sys.argv[1])
+    sys.exit()
+end = time.monotonic() + 0.06
+while time.monotonic() < end:
+    os.fchmod(folder, 0)
+    os.fchmod(folder, 0o755)
+os.wait()
+)");
+  // In turn, since a search that one folder sets off would make up for the others.
+  EXPECT_TRUE(Succeeded(world.Host(
+      Interleaved(kChecks + "set -e; for n in {1..12}; do python3 flicker.py $n; pause; "
+                            "eventually closed $n/.env; done",
+                  "for n in {1..11}; do echo secret > $n/.env; echo >&8; read -r <&7; done; "
+                  "echo secret > 12/.env"))));
+}
+
 TEST_P(LiveChanges, ModeNeitherClosesAHarmlessFileNorOpensAToken) {
   world.environment.erase("SAFEHOUSE_WITHOUT");
   world.Write("a/.npmrc", "fund=false\n");

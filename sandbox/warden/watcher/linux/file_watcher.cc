@@ -163,6 +163,11 @@ bool FileWatcher::WatchDirectory(const std::string& directory) {
     return std::exchange(directories_[id], folder).path != directory || rewalking_;
   }
   const bool exhausted = !inotify_ || errno == ENOSPC || directories_.size() >= kMaxWatches;
+  // Its mode may be put back in time for the listing, which would leave it with no watch.
+  if (!exhausted && errno == EACCES) {
+    CloseUnsearchable(directory);
+    return false;
+  }
   has_unwatched_folder_ = has_unwatched_folder_ || exhausted;
   if (exhausted && !std::exchange(reported_shortage_, true)) {
     ReportGap(directory,
@@ -178,15 +183,21 @@ void FileWatcher::CloseUnsearchable(const std::string& folder) {
     return RuleForUnsearchable(evaluator, session.setup().redirects(), folder);
   });
   const std::string host = session.HostPathOf(folder);
-  has_unwatched_folder_ |= ProbeHost(host).hidden;  // by the mode of a folder above it
-  if (!rule) return;
+  struct stat status {};
+  const bool is_there = lstat(host.c_str(), &status) == 0;
+  if (!rule) {
+    // The session can change a mode between two looks, but not that of another's folder.
+    const bool stays_shut =
+        is_there && status.st_uid != getuid() && access(host.c_str(), R_OK | X_OK) != 0;
+    has_unwatched_folder_ |= !is_there || (!stays_shut && session.CanRead(folder));
+    return;
+  }
   // Test suites make folders that nobody may enter, and nothing can be saved in those.
   const bool hides_new_files = access(host.c_str(), X_OK) == 0 &&
                                (access(host.c_str(), R_OK) != 0 ||
                                 std::max(host.size(), folder.size()) > kLongestFolderPath);
-  struct stat status {};
   const bool hides_old_files =
-      seen_ == ChangeReporter::Seen::kAtStart && lstat(host.c_str(), &status) == 0 &&
+      seen_ == ChangeReporter::Seen::kAtStart && is_there &&
       ChangeTimeMicros(status) + kClockTickMicros < session.started_micros();
   if (!hides_old_files && !hides_new_files) {
     has_unwatched_folder_ = true;
@@ -271,6 +282,8 @@ void FileWatcher::Protect(const std::string& path, mode_t type) {
 void FileWatcher::Unwatch(const std::string& folder) {
   std::erase_if(directories_,
                 [&](const auto& entry) { return IsWithin(entry.second.path, folder); });
+  // A folder that was listed before its parent is watched again could be swapped unseen.
+  search_->Abandon(folder);
 }
 
 // One batch at a time, so that a busy session cannot keep the search from its turn. Returns true if
