@@ -128,6 +128,14 @@ os.wait()
                   "echo secret > 12/.env"))));
 }
 
+TEST_P(LiveChanges, FolderThatTakesAClosedFoldersNameIsClosed) {
+  if (GetParam() == Setting::kRoot) GTEST_SKIP() << "no mode hides a folder from root";
+  EXPECT_TRUE(Succeeded(
+      world.Host(Interleaved(kChecks + "set -e; mkdir -m 300 sub; eventually masked sub; pause; "
+                                       "eventually masked sub; ! cat sub/.env",
+                             "mv sub old; chmod 755 old; mkdir sub; echo secret > sub/.env"))));
+}
+
 TEST_P(LiveChanges, ModeNeitherClosesAHarmlessFileNorOpensAToken) {
   world.environment.erase("SAFEHOUSE_WITHOUT");
   world.Write("a/.npmrc", "fund=false\n");

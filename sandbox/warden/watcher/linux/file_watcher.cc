@@ -153,6 +153,8 @@ void FileWatcher::AddRoots() {
 
 bool FileWatcher::WatchDirectory(const std::string& directory) {
   const Session& session = context_.session;
+  // The name stays closed, but its mask leaves with the folder.
+  if (closed_folders_.contains(directory)) Protect(directory, S_IFDIR);
   if (!session.CanRead(directory) && !context_.mounts.HasMountAtOrBelow(directory)) return false;
   const int id =
       directories_.size() < kMaxWatches
@@ -160,7 +162,10 @@ bool FileWatcher::WatchDirectory(const std::string& directory) {
           : -1;
   if (id >= 0) {
     const Folder folder{directory, session.FindMark(v1::FileRule::WATCH, directory) != nullptr};
-    return std::exchange(directories_[id], folder).path != directory || rewalking_;
+    const std::string before = std::exchange(directories_[id], folder).path;
+    // Reached through a link, the folder has just lost the watch under its real name.
+    has_unwatched_folder_ |= !before.empty() && before != directory;
+    return before != directory || rewalking_;
   }
   const bool exhausted = !inotify_ || errno == ENOSPC || directories_.size() >= kMaxWatches;
   // Its mode may be put back in time for the listing, which would leave it with no watch.
@@ -185,25 +190,30 @@ void FileWatcher::CloseUnsearchable(const std::string& folder) {
   const std::string host = session.HostPathOf(folder);
   struct stat status {};
   const bool is_there = lstat(host.c_str(), &status) == 0;
-  if (!rule) {
-    // The session can change a mode between two looks, but not that of another's folder.
-    const bool stays_shut =
-        is_there && status.st_uid != getuid() && access(host.c_str(), R_OK | X_OK) != 0;
-    has_unwatched_folder_ |= !is_there || (!stays_shut && session.CanRead(folder));
+  // The session can change its own folder's mode between two looks, so one look decides.
+  const bool is_own = status.st_uid == getuid();
+  const auto allows = [&](int how, mode_t bit) {
+    return is_own ? (status.st_mode & bit) != 0 : access(host.c_str(), how) == 0;
+  };
+  const bool can_enter = allows(X_OK, S_IXUSR);
+  const bool can_list =
+      allows(R_OK, S_IRUSR) && std::max(host.size(), folder.size()) <= kLongestFolderPath;
+  const bool is_shut = !can_enter || !can_list;
+  if (!rule || !is_there) {
+    has_unwatched_folder_ |= !is_there || ((is_own || !is_shut) && session.CanRead(folder));
     return;
   }
   // Test suites make folders that nobody may enter, and nothing can be saved in those.
-  const bool hides_new_files = access(host.c_str(), X_OK) == 0 &&
-                               (access(host.c_str(), R_OK) != 0 ||
-                                std::max(host.size(), folder.size()) > kLongestFolderPath);
+  const bool hides_new_files = can_enter && !can_list;
   const bool hides_old_files =
-      seen_ == ChangeReporter::Seen::kAtStart && is_there &&
+      is_shut && seen_ == ChangeReporter::Seen::kAtStart &&
       ChangeTimeMicros(status) + kClockTickMicros < session.started_micros();
   if (!hides_old_files && !hides_new_files) {
     has_unwatched_folder_ = true;
     return;
   }
   session.AddRule(*rule, /*granted_by_user=*/false);
+  closed_folders_.insert(folder);
   Protect(folder, S_IFDIR);
 }
 
@@ -260,10 +270,10 @@ void FileWatcher::Protect(const std::string& path, mode_t type) {
   }
   const bool exposed = in_writable || (parent.kind() == v1::Mount::READ_ONLY && !readable &&
                                        type != S_IFLNK && !HostForbids(host));
-  if (!has_mounts || !exposed ||
-      (masked_at_launch && (type == S_IFLNK || holder.inode() == status.st_ino))) {
-    return;
-  }
+  // After lost events, a new secret may have the inode number of the one that was masked.
+  const bool is_same =
+      holder.inode() == status.st_ino && !(rewalking_ && type == S_IFREG && !readable);
+  if (!has_mounts || !exposed || (masked_at_launch && (type == S_IFLNK || is_same))) return;
   // The host may be changing it just now. If the file is another by then, an event is on its way.
   Result<> masked;
   for (int attempt = 0; attempt < 3; ++attempt) {

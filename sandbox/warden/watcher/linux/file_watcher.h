@@ -50,7 +50,8 @@ class FileWatcher {
   std::optional<TreeSearch> search_;
   std::optional<GuardedTrees> trees_;
   std::unordered_map<int, Folder> directories_;
-  std::set<std::string> existed_;  // protected names that have been seen
+  std::set<std::string> existed_;         // protected names that have been seen
+  std::set<std::string> closed_folders_;  // because they could not be searched
   ChangeReporter::Seen seen_ = ChangeReporter::Seen::kAtStart;
   bool rewalking_ = false;
   bool has_unwatched_folder_ = false;

@@ -115,7 +115,8 @@ void SecretTracker::NoteMoveIntent(const std::string& from, const std::string& t
   const std::optional<FileBytes> file = Read(from);
   if (!file || !WouldBeSecret(to, *file)) return;
   // After the reading, in case the host has just put a secret there.
-  const bool is_as_at_launch = IsAsAtLaunch(from);
+  writes_.CatchUp();
+  const bool is_as_at_launch = IsAsAtLaunch(from, file->inode);
   if (!is_as_at_launch) Judge(from, S_IFREG);
   // If its folder was moved away meanwhile, the name is open though the file was never judged.
   const bool is_known = is_as_at_launch || !WouldBeSecret(from, *file) ||
@@ -158,10 +159,11 @@ void SecretTracker::Exempt(const std::string& path) {
   }
 }
 
-bool SecretTracker::IsAsAtLaunch(const std::string& path) const {
+bool SecretTracker::IsAsAtLaunch(const std::string& path, std::optional<ino_t> inode) const {
   struct stat status {};
   return IsExempted(session_.Decide(v1::ACCESS_READ, path)) && !exempted_.contains(path) &&
          lstat(session_.HostPathOf(path).c_str(), &status) == 0 &&
+         inode.value_or(status.st_ino) == status.st_ino &&
          ChangeTimeMicros(status) < session_.started_micros();
 }
 

@@ -53,7 +53,7 @@ class SecretTracker {
   std::optional<FileBytes> Read(const std::string& path) const;
 
   // These need `mutex_`.
-  bool IsAsAtLaunch(const std::string& path) const;
+  bool IsAsAtLaunch(const std::string& path, std::optional<ino_t> inode = {}) const;
   std::optional<SuspectFile> Examine(const std::string& path, mode_t type);
   void Judge(const std::string& path, mode_t type);
   bool WouldBeSecret(const std::string& path, const FileBytes& file) const;
