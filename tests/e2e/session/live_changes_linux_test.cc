@@ -129,7 +129,6 @@ os.wait()
 }
 
 TEST_P(LiveChanges, FolderThatTakesAClosedFoldersNameIsClosed) {
-  if (GetParam() == Setting::kRoot) GTEST_SKIP() << "no mode hides a folder from root";
   EXPECT_TRUE(Succeeded(
       world.Host(Interleaved(kChecks + "set -e; mkdir -m 300 sub; eventually masked sub; pause; "
                                        "eventually masked sub; ! cat sub/.env",

@@ -154,7 +154,8 @@ void FileWatcher::AddRoots() {
 bool FileWatcher::WatchDirectory(const std::string& directory) {
   const Session& session = context_.session;
   // The name stays closed, but its mask leaves with the folder.
-  if (closed_folders_.contains(directory)) Protect(directory, S_IFDIR);
+  if (closed_folders_.contains(directory) && !session.CanWrite(directory))
+    Protect(directory, S_IFDIR);
   if (!session.CanRead(directory) && !context_.mounts.HasMountAtOrBelow(directory)) return false;
   const int id =
       directories_.size() < kMaxWatches
@@ -206,7 +207,7 @@ void FileWatcher::CloseUnsearchable(const std::string& folder) {
   // Test suites make folders that nobody may enter, and nothing can be saved in those.
   const bool hides_new_files = can_enter && !can_list;
   const bool hides_old_files =
-      is_shut && seen_ == ChangeReporter::Seen::kAtStart &&
+      seen_ == ChangeReporter::Seen::kAtStart &&
       ChangeTimeMicros(status) + kClockTickMicros < session.started_micros();
   if (!hides_old_files && !hides_new_files) {
     has_unwatched_folder_ = true;
@@ -257,7 +258,7 @@ void FileWatcher::Protect(const std::string& path, mode_t type) {
     has_unwatched_folder_ |= !is_there && errno == EACCES;
     return is_there;
   };
-  if (!find(status)) return;
+  if (!find(status) || (type == S_IFDIR && !S_ISDIR(status.st_mode))) return;
   const v1::Mount holder = mounts.Holding(path);
   const bool masked_at_launch =
       holder.path() == path || (type == S_IFLNK && mounts.IsHeldInPlace(path));
@@ -271,8 +272,9 @@ void FileWatcher::Protect(const std::string& path, mode_t type) {
   const bool exposed = in_writable || (parent.kind() == v1::Mount::READ_ONLY && !readable &&
                                        type != S_IFLNK && !HostForbids(host));
   // After lost events, a new secret may have the inode number of the one that was masked.
-  const bool is_same =
-      holder.inode() == status.st_ino && !(rewalking_ && type == S_IFREG && !readable);
+  const bool may_be_another =
+      rewalking_ && !readable && ChangeTimeMicros(status) >= session.started_micros();
+  const bool is_same = holder.inode() == status.st_ino && !may_be_another;
   if (!has_mounts || !exposed || (masked_at_launch && (type == S_IFLNK || is_same))) return;
   // The host may be changing it just now. If the file is another by then, an event is on its way.
   Result<> masked;
