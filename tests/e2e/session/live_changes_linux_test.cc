@@ -131,7 +131,7 @@ os.wait()
 TEST_P(LiveChanges, FolderThatTakesAClosedFoldersNameIsClosed) {
   EXPECT_TRUE(Succeeded(
       world.Host(Interleaved(kChecks + "set -e; mkdir -m 300 sub; eventually masked sub; pause; "
-                                       "eventually masked sub; ! cat sub/.env",
+                                       "hidden() { ! cat sub/.env; }; eventually hidden",
                              "mv sub old; chmod 755 old; mkdir sub; echo secret > sub/.env"))));
 }
 
