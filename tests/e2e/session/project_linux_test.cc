@@ -95,9 +95,13 @@ exec unshare --map-current-user --keep-caps sh -c 'echo 0 > /proc/sys/user/max_i
   const ProcessOutput output = world.Host(
       "safehouse daemon start >/dev/null; PATH=~/bin:$PATH\n" +
       Interleaved(kClosed +
-                      "eventually grep -q inotify $SAFEHOUSE_DENIALS && pause && "
-                      "eventually grep -q ' '$PWD/.env' ' /proc/self/mountinfo && closed .env",
-                  "echo secret > save && mv save .env"));
+                      "is_masked() { eventually grep -q ' '$PWD/.env' ' /proc/self/mountinfo && "
+                      "closed .env; }; eventually grep -q inotify $SAFEHOUSE_DENIALS && "
+                      "pause && is_masked && pause && is_masked",
+                  // Most file systems give the last file the inode number of the one before.
+                  "echo secret > save && mv save .env; echo >&8; read -r <&7; "
+                  "number=$(stat -c %i .env); rm .env; for n in {1..200}; do echo secret > $n; "
+                  "[ $(stat -c %i $n) = $number ] && break; done; mv $n .env"));
   EXPECT_TRUE(Succeeded(output));
   EXPECT_THAT(world.Safehouse({"denials"}).out, HasSubstr("out of inotify watches"));
 }
