@@ -133,35 +133,46 @@ Result<> LiveMounts::Mask(const std::string& path, mode_t type, bool keep_readab
     to_guard.emplace_back(folder);
   }
   const bool bind = keep_readable && session_.tier() != v1::TIER_FULL;
+  const auto cover = [&](int root, const StagingMount& staging) -> Result<> {
+    const UniqueFd target = OpenBeneath(root, path);
+    if (!target) return FailWithErrno("cannot find", path);
+    // A mask moves with its folder, whose new names still need their guards.
+    if (type == S_IFLNK ||
+        (IsMountRoot(target.get()) && (bind || IsOnDeviceOf(target.get(), staging.root())))) {
+      return {};
+    }
+    if (bind) {
+      const UniqueFd copy = TRY(CloneMount(target.get(), {.read_only = true, .recursive = true}));
+      return AttachMount(copy.get(), target.get());
+    }
+    // The name may have been another kind of file. Asking makes FUSE look it up again, and the
+    // skeleton has to lose its placeholder.
+    const mode_t earlier = FileType(path.substr(1), staging.root());
+    if (session_.tier() != v1::TIER_FULL && (earlier == S_IFDIR) != (type == S_IFDIR)) {
+      const std::string aside = Cat(ParentOf(path), "/", RandomHex(8));
+      renameat(staging.root(), &path[1], staging.root(), &aside[1]);
+    }
+    return staging.Mask(path, type, target.get());
+  };
   const auto change = [&]() -> Result<> {
     const UniqueFd root = TRY(EnterSession());
     const StagingMount staging = TRY(OpenStaging());
-    const UniqueFd target = OpenBeneath(root.get(), path);
-    if (!target) return FailWithErrno("cannot find", path);
-    // A mask moves with its folder, whose new names still need their guards.
-    if (type != S_IFLNK &&
-        !(IsMountRoot(target.get()) && (bind || IsOnDeviceOf(target.get(), staging.root())))) {
-      if (bind) {
-        const UniqueFd copy = TRY(CloneMount(target.get(), {.read_only = true, .recursive = true}));
-        TRY(AttachMount(copy.get(), target.get()));
-      } else {
-        // The name may have been another kind of file. Asking makes FUSE look it up again, and
-        // the skeleton has to lose its placeholder.
-        const mode_t earlier = FileType(path.substr(1), staging.root());
-        if (session_.tier() != v1::TIER_FULL && (earlier == S_IFDIR) != (type == S_IFDIR)) {
-          const std::string aside = Cat(ParentOf(path), "/", RandomHex(8));
-          renameat(staging.root(), &path[1], staging.root(), &aside[1]);
-        }
-        TRY(staging.Mask(path, type, target.get()));
-      }
-    }
-    for (auto name = to_guard.rbegin(); name != to_guard.rend(); ++name) {
+    // A closed folder that the host renames takes its mask along, which hides all that it holds.
+    const auto hidden = std::find_if(to_guard.rbegin(), to_guard.rend(), [&](const auto& name) {
+      const UniqueFd above = OpenBeneath(root.get(), name);
+      return IsMountRoot(above.get()) && IsOnDeviceOf(above.get(), staging.root());
+    });
+    if (hidden == to_guard.rend()) TRY(cover(root.get(), staging));
+    for (auto name = to_guard.rbegin(); name != hidden; ++name) {
       TRY(staging.GuardName(root.get(), holder.path(), *name));
     }
-    return {};
+    return hidden == to_guard.rend() ? Result<>() : FailWithCode(EALREADY, "hidden already");
   };
-  TRY(InChild(change));
-  if (type != S_IFLNK) Remember(bind ? v1::Mount::READ_ONLY : v1::Mount::ROOT, path, type);
+  const Result<> masked = InChild(change);
+  if (!masked && masked.error().system_code != EALREADY) return masked;
+  if (masked && type != S_IFLNK) {
+    Remember(bind ? v1::Mount::READ_ONLY : v1::Mount::ROOT, path, type);
+  }
   const std::lock_guard lock(mutex_);
   rename_guards_.insert(to_guard.begin(), to_guard.end());
   return {};

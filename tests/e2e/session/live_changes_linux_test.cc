@@ -135,6 +135,18 @@ TEST_P(LiveChanges, FolderThatTakesAClosedFoldersNameIsClosed) {
                              "mv sub old; chmod 755 old; mkdir sub; echo secret > sub/.env"))));
 }
 
+TEST_P(LiveChanges, ClosedFolderThatTheHostRenamesEndsNothing) {
+  world.Write("data/deep/.env", "secret");
+  world.Write("~/deny.toml", "files.deny = ['./data']\n");
+  EXPECT_TRUE(Succeeded(world.Host(Interleaved(
+      kChecks + "pause; eventually masked .env.first; pause; eventually masked 1/2/3/4/.env && " +
+          IsRefused("cat attic/old/deep/.env", has_fuse() ? ENOENT : EACCES) + " && " +
+          IsRefused("mv attic node_modules", EBUSY) + " && pause && eventually closed out/.env",
+      "touch .env.first; echo >&8; read -r <&7; mkdir attic; mv data attic/old; "
+      "mkdir -p 1/2/3/4; touch 1/2/3/4/.env; echo >&8; read -r <&7; mv attic/old/deep out",
+      "--policy ~/deny.toml"))));
+}
+
 TEST_P(LiveChanges, ModeNeitherClosesAHarmlessFileNorOpensAToken) {
   world.environment.erase("SAFEHOUSE_WITHOUT");
   world.Write("a/.npmrc", "fund=false\n");

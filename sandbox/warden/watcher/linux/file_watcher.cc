@@ -213,8 +213,7 @@ void FileWatcher::CloseUnsearchable(const std::string& folder) {
     has_unwatched_folder_ = true;
     return;
   }
-  session.AddRule(*rule, /*granted_by_user=*/false);
-  closed_folders_.insert(folder);
+  if (closed_folders_.insert(folder).second) session.AddRule(*rule, /*granted_by_user=*/false);
   Protect(folder, S_IFDIR);
 }
 
