@@ -133,6 +133,7 @@ Result<> LiveMounts::Mask(const std::string& path, mode_t type, bool keep_readab
     to_guard.emplace_back(folder);
   }
   const bool bind = keep_readable && session_.tier() != v1::TIER_FULL;
+  if (type == S_IFDIR) has_masked_a_folder_ = true;
   const auto cover = [&](int root, const StagingMount& staging) -> Result<> {
     const UniqueFd target = OpenBeneath(root, path);
     if (!target) return FailWithErrno("cannot find", path);
@@ -160,7 +161,8 @@ Result<> LiveMounts::Mask(const std::string& path, mode_t type, bool keep_readab
     // A closed folder that the host renames takes its mask along, which hides all that it holds.
     const auto hidden = std::find_if(to_guard.rbegin(), to_guard.rend(), [&](const auto& name) {
       const UniqueFd above = OpenBeneath(root.get(), name);
-      return IsMountRoot(above.get()) && IsOnDeviceOf(above.get(), staging.root());
+      return !has_masked_a_folder_ && IsMountRoot(above.get()) &&
+             IsOnDeviceOf(above.get(), staging.root());
     });
     if (hidden == to_guard.rend()) TRY(cover(root.get(), staging));
     for (auto name = to_guard.rbegin(); name != hidden; ++name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <set>
@@ -63,6 +64,8 @@ class LiveMounts {
   UniqueFd staging_;
   UniqueFd info_directory_;
   UniqueFd skeleton_;
+  // Since the launch. Such a mask hides nothing from a process that was already in the folder.
+  std::atomic<bool> has_masked_a_folder_ = false;
   mutable std::mutex mutex_;
   MountTable table_;
   std::set<std::string, std::less<>> rename_guards_;

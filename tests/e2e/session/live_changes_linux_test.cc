@@ -147,6 +147,15 @@ TEST_P(LiveChanges, ClosedFolderThatTheHostRenamesEndsNothing) {
       "--policy ~/deny.toml"))));
 }
 
+TEST_P(LiveChanges, SecretUnderAMaskThatCameTooLateEndsTheSession) {
+  const ProcessOutput output =
+      world.Host(Interleaved(kChecks + "mkdir -m 300 sub; eventually masked sub; pause; sleep 50",
+                             "echo secret > sub/.env; chmod 755 sub; mv sub old; trap '' PIPE"));
+  EXPECT_EQ(output.status, 128 + SIGKILL);
+  EXPECT_THAT(world.Safehouse({"denials", "--session", "last"}).out,
+              HasSubstr("could not be protected"));
+}
+
 TEST_P(LiveChanges, ModeNeitherClosesAHarmlessFileNorOpensAToken) {
   world.environment.erase("SAFEHOUSE_WITHOUT");
   world.Write("a/.npmrc", "fund=false\n");
