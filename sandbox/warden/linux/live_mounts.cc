@@ -170,7 +170,7 @@ Result<> LiveMounts::Mask(const std::string& path, mode_t type, bool keep_readab
     }
     return hidden == to_guard.rend() ? Result<>() : FailWithCode(EALREADY, "hidden already");
   };
-  const Result<> masked = InChild(change);
+  Result<> masked = InChild(change);
   if (!masked && masked.error().system_code != EALREADY) return masked;
   if (masked && type != S_IFLNK) {
     Remember(bind ? v1::Mount::READ_ONLY : v1::Mount::ROOT, path, type);
