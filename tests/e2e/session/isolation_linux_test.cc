@@ -149,7 +149,7 @@ TEST_P(Isolation, OutsideProcessesCannotBeSignalledTracedOrRead) {
       {Cat("grep -q HOST_TOKEN /proc/", pid, "/environ"), by_path},
       {Cat("cat /proc/", pid, "/root$HOME/secret"), by_path},
       {Cat("cat /proc/", pid, "/cwd/../secret"), by_path},
-      {Cat("prlimit --pid ", pid, " --core=0"), by_number},
+      {Cat("prlimit --pid ", pid, " --core=0"), EPERM},  // the filter answers first
       {Cat("python3 -c 'import ctypes, os; c = ctypes.CDLL(None, use_errno=True); "
            "c.ptrace(0x4206, ",
            pid, ", 0, 0) and exit(os.strerror(ctypes.get_errno()))'"),

@@ -217,6 +217,8 @@ TEST_P(OwnSetup, ALinkMadeUnderALiveGrantIsNotFollowed) {
 // In an /etc and a /run of the test's own. systemd's user records stand for a directory service.
 TEST_P(OwnSetup, TheMachinesAccountResolverAndSshSettingsWork) {
   if (getuid() != 0 || world.account.uid == 0) GTEST_SKIP() << "needs root, and another account";
+  if (world.Host("getent -s systemd passwd root").status != 0)
+    GTEST_SKIP() << "libnss-systemd is not installed";
   world.Write("~/.ssh/known_hosts", "");
   world.Write("~/check",
               R"(whoami; id -Gn ann; cat /etc/resolv.conf; ssh -G forge | grep ^hostname)");

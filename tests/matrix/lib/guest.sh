@@ -14,7 +14,7 @@ bootstrap() {
 guest_packages() {
   echo systemd-sysv libpam-systemd dbus-user-session udev kmod tiny-initramfs sudo procps git jq \
     linux-image-cloud-amd64 linux-image-6.12-cloud-amd64 runc python3 curl strace iproute2 \
-    openssh-client sqlite3 make man-db e2fsprogs libprotobuf32
+    openssh-client sqlite3 make man-db e2fsprogs libprotobuf32 lsof git-lfs libnss-systemd
   dpkg-deb -f "$(package_file)" Depends | tr , '\n' | awk '{ print $1 }'
 }
 
