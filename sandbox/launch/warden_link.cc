@@ -36,11 +36,13 @@ Result<> WardenLink::Send(const v1::WardenSetup& setup, const std::vector<int>& 
 }
 
 Result<> WardenLink::AwaitRecord() {
+  if (on_record_) return {};
   const Result<Frame> frame = ReceiveFrame(socket_.get());
   if (!frame) return WardenGone(frame.error());
   v1::ControlResponse response;
   if (!response.ParseFromString(frame->bytes)) return WardenGone({"its answer is malformed", ""});
   if (!response.error().empty()) return Fail(response.error(), response.fix());
+  on_record_ = true;
   return {};
 }
 

@@ -21,7 +21,8 @@ class WardenLink {
   Result<> SendPolicy(const v1::Policy& policy);
   Result<> Send(const v1::WardenSetup& setup, const std::vector<int>& descriptors = {});
 
-  // Waits until the session is on record.
+  // Waits until the session is on record. Until then the warden may look for this process's
+  // standard error, so call it before staying behind as a proxy parent too.
   Result<> AwaitRecord();
 
   // Gives the warden the named descriptors, and closes the link.
@@ -33,6 +34,7 @@ class WardenLink {
  private:
   UniqueFd socket_;
   bool set_up_ = false;
+  bool on_record_ = false;
 };
 
 }  // namespace safehouse

@@ -135,7 +135,10 @@ Result<> ConfineWithMounts(Launch& launch, const KernelFeatures& features, FuseM
       features.needs_pid_namespace() && !HasFeature(resolution.policy(), Feature::kProcessControl);
   const UniqueFd user_namespace = TRY(OpenFile("/proc/self/ns/user", O_RDONLY));
   const UniqueFd mount_namespace = TRY(OpenFile("/proc/self/ns/mnt", O_RDONLY));
-  if (own_processes) TRY(ContinueInPidNamespace());
+  if (own_processes) {
+    TRY(launch.warden.AwaitRecord());
+    TRY(ContinueInPidNamespace());
+  }
   const BuiltRoot root = TRY(BuildRoot(resolution, plan, std::move(fuse.mount), own_processes));
   TRY(FillInfoDirectory(launch, root.info_directory.get(), std::string(kInfoDirectoryInside),
                         excludes));
@@ -180,6 +183,7 @@ Result<> ConfineWithLandlockAlone(Launch& launch, const KernelFeatures& features
   NamedDescriptors descriptors{{std::string(handover::kInfoDirectory), info.get()}};
   UniqueFd relay;
   if (features.listener && features.memory_access() == MemoryAccess::kThroughAncestor) {
+    TRY(launch.warden.AwaitRecord());
     relay = TRY(ContinueBehindMemoryRelay());
     descriptors.emplace_back(handover::kMemoryRelay, relay.get());
   }

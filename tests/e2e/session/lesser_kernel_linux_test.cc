@@ -21,6 +21,16 @@ INSTANTIATE_TEST_SUITE_P(With, LesserKernel,
                                            std::pair("YamaNoNamespaces", "namespaces,tracing")),
                          [](const auto& info) { return info.param.first; });
 
+TEST_P(LesserKernel, AnEndIsExplainedWithoutATerminal) {
+  // Several at once, so that some warden starts late.
+  EXPECT_EQ(world
+                .Host("safehouse daemon start >/dev/null; for _ in {1..8}; do safehouse run "
+                      "--timeout 1s -- sleep 600 & done 2>&1 | "
+                      "grep -c 'it reached its time limit'")
+                .out,
+            "8\n");
+}
+
 TEST_P(LesserKernel, FilesStayClosedAndWorkGoesOn) {
   world.Write("~/.ssh/id", "secret");
   const ProcessOutput output =
