@@ -133,7 +133,6 @@ Result<> LiveMounts::Mask(const std::string& path, mode_t type, bool keep_readab
     to_guard.emplace_back(folder);
   }
   const bool bind = keep_readable && session_.tier() != v1::TIER_FULL;
-  if (type == S_IFDIR) has_masked_a_folder_ = true;
   const auto cover = [&](int root, const StagingMount& staging) -> Result<> {
     const UniqueFd target = OpenBeneath(root, path);
     if (!target) return FailWithErrno("cannot find", path);
@@ -171,7 +170,12 @@ Result<> LiveMounts::Mask(const std::string& path, mode_t type, bool keep_readab
     return hidden == to_guard.rend() ? Result<>() : FailWithCode(EALREADY, "hidden already");
   };
   Result<> masked = InChild(change);
-  if (!masked && masked.error().system_code != EALREADY) return masked;
+  const bool was_hidden = !masked && masked.error().system_code == EALREADY;
+  // Even after a failure, which may have come after the mount.
+  if (type == S_IFDIR && !bind && !was_hidden && holder.kind() == v1::Mount::WRITABLE) {
+    has_masked_a_folder_ = true;
+  }
+  if (!masked && !was_hidden) return masked;
   if (masked && type != S_IFLNK) {
     Remember(bind ? v1::Mount::READ_ONLY : v1::Mount::ROOT, path, type);
   }

@@ -137,7 +137,8 @@ TEST_P(LiveChanges, FolderThatTakesAClosedFoldersNameIsClosed) {
 
 TEST_P(LiveChanges, ClosedFolderThatTheHostRenamesEndsNothing) {
   world.Write("data/deep/.env", "secret");
-  world.Write("~/deny.toml", "files.deny = ['./data']\n");
+  world.Write("data/private/key", "secret");
+  world.Write("~/deny.toml", "files.deny = ['./data', './**/private']\n");
   EXPECT_TRUE(Succeeded(world.Host(Interleaved(
       kChecks + "pause; eventually masked .env.first; pause; eventually masked 1/2/3/4/.env && " +
           IsRefused("cat attic/old/deep/.env", has_fuse() ? ENOENT : EACCES) + " && " +
