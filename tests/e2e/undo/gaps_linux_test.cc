@@ -180,7 +180,10 @@ TEST_F(Gaps, AFullDiskStopsNoWorkAndIsNamed) {
                                                "safehouse history >/dev/null; " + fill))));
   EXPECT_TRUE(Exited(world.Safehouse({"history"}), 0, "were not recorded at all"));
 
-  world.Setup(Cat("rm -r '", mounted_, "'/*; ", fill, " || true"));
+  // Another disk, since the last warden frees its deleted files only when it exits.
+  ASSERT_EQ(umount2(mounted_.c_str(), MNT_DETACH), 0);
+  PutStoreOnSmallDisk();
+  EXPECT_EQ(world.Host(fill).status, 1);
   EXPECT_TRUE(Succeeded(world.Confined("rm numbers")));
   EXPECT_TRUE(Eventually([&] {
     return Json(LastDenials(world)).dump().find("cannot be undone") != std::string::npos;
