@@ -78,6 +78,10 @@ class HeadReader {
     return {};
   }
 
+  bool IsInWorkTree(const std::string& name) const {
+    return FileType(HostPath(redirects_, JoinPath(root_, name))) != 0;
+  }
+
   // Changes whenever HEAD moves. A session that forged it would only keep older answers alive.
   std::string Stamp() const {
     const auto read = [](const std::string& file) { return ReadFile(file, 8192).value_or(""); };
@@ -152,13 +156,18 @@ Result<> RememberBlobs(const std::string& file, std::string text, const BlobDige
   return WriteFileAtomically(file, text);
 }
 
-// It has an entry for each of `names`. `file` is where answers are kept.
+// It has a digest for each of `names` that is in HEAD. `file` is where answers are kept.
 BlobDigests DigestsInHead(const HeadReader& head, Strings names, const std::string& file) {
   const auto header = [&] { return Cat("safehouse-committed 1\n", head.Stamp(), "\n"); };
   const std::string before = header();
   BlobDigests digests = RecallBlobs(file, before);
   std::erase_if(names, [&](const std::string& name) { return digests.contains(name); });
-  if (!names.empty() && head.Learn(std::move(names), digests) && header() == before) {
+  if (names.empty()) return digests;
+  // These would pile up until HEAD moves, and each one delays the masking of a new secret.
+  std::erase_if(digests, [&](const auto& entry) {
+    return entry.second.empty() && !head.IsInWorkTree(entry.first);
+  });
+  if (head.Learn(std::move(names), digests) && header() == before) {
     (void)RememberBlobs(file, before, digests);  // or else the next launch asks again
   }
   return digests;

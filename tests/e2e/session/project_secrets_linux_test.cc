@@ -182,6 +182,18 @@ TEST_P(ProjectSecrets, CommittedFileIsOpenWithCrlfAndFromASubfolder) {
   }
 }
 
+TEST_P(ProjectSecrets, GitsAnswersAboutSecretsThatHaveGoneAreForgotten) {
+  world.Setup("echo A=1 > .env.test; git add .; git commit -qm env");
+  for (const char* name : {".env.stays", ".env.goes", ".env.new"}) {
+    world.Setup(Cat("rm -f .env.goes; echo KEY=canary > ", name));
+    ExpectClosed(name);
+    EXPECT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));
+  }
+  EXPECT_THAT(
+      world.Setup(Cat("cat '", world.state, "'/projects-v1/committed-*")),
+      testing::AllOf(HasSubstr(".env.stays"), HasSubstr(".env.new"), Not(HasSubstr(".env.goes"))));
+}
+
 TEST_P(ProjectSecrets, GitIsAskedAgainOnlyOnceHeadMoves) {
   world.Setup("echo A=1 > .env.test; git add .; git commit -qm env");
   const std::string use = "echo -n >> .env.test";
