@@ -190,6 +190,36 @@ TEST_F(Gaps, AFullDiskStopsNoWorkAndIsNamed) {
   }));
 }
 
+TEST_F(Gaps, CallsThatADiskHoldsUpAreUndone) {
+  if (!IsolateMachine()) GTEST_SKIP() << "only root can mount a file system to freeze";
+  const auto as_root = [&](const std::string& script) {
+    return Must(
+        CaptureProcess({.arguments = {"/bin/sh", "-ec", script},
+                        .environment = Environment{{"PATH", "/usr/sbin:/usr/bin:/sbin:/bin"}},
+                        .directory = world.home}));
+  };
+  world.Setup("mkdir ~/disk; truncate -s 8M ~/image");
+  ASSERT_TRUE(Succeeded(as_root("mkfs.ext4 -q image")));
+  if (!Succeeded(as_root("mount -o loop image disk"))) GTEST_SKIP() << "it needs a loop device";
+  mounted_ = world.Path("~/disk");
+  ASSERT_TRUE(Succeeded(as_root("rmdir disk/lost+found; chown --reference=. disk")));
+  world.Setup("cd ~/disk; echo mine | tee written removed moved");
+  const TreeDescription before = DescribeTree(mounted_);
+
+  const pid_t session = Must(StartProcess(
+      world.Spec({"safehouse", "run", "--add-dirs", mounted_, "--", "bash", "-c",
+                  "touch started; until [ -e frozen ]; do sleep 0.01; done; cd ~/disk; "
+                  "echo lost > written & touch made & rm removed & mv moved away & wait"})));
+  ASSERT_TRUE(Eventually([&] { return world.Exists("started"); }));
+  // For longer than the warden waits for a call that it takes to have failed.
+  EXPECT_TRUE(Succeeded(
+      as_root("fsfreeze -f disk; touch project/frozen || true; sleep 2; fsfreeze -u disk")));
+  EXPECT_EQ(WaitForExit(session), 0);
+  EXPECT_EQ(world.Setup("cd ~/disk; ls; cat written"), "away\nmade\nwritten\nlost\n");
+  EXPECT_TRUE(Succeeded(Undo({"--all"})));
+  EXPECT_EQ(DescribeTree(mounted_), before);
+}
+
 TEST_F(Gaps, AKilledWardenLosesNoFile) {
   world.Setup("mkdir many; for n in $(seq 3000); do echo $n > many/$n; done");
   const State before = Now();

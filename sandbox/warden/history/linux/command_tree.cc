@@ -129,6 +129,12 @@ void CommandTree::BeforeExec(pid_t thread, const Strings& arguments) {
   session_.recorder().RecordDetail(std::move(event));
 }
 
+bool CommandTree::HasCalledSince(pid_t thread, Clock::time_point time) {
+  const std::lock_guard lock(mutex_);
+  const auto known = threads_.find(thread);
+  return known != threads_.end() && known->second.trusted_until - kThreadTrust > time;
+}
+
 uint32_t CommandTree::StepOf(pid_t thread) {
   const std::lock_guard lock(mutex_);
   const std::shared_ptr<Process> process = ProcessOf(thread);

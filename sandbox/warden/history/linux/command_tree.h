@@ -23,6 +23,9 @@ class CommandTree {
   // Begins the step if this is its first change.
   uint32_t StepOf(pid_t thread);
 
+  // True if `thread` is known to have begun a change or an exec after `time`.
+  bool HasCalledSince(pid_t thread, std::chrono::steady_clock::time_point time);
+
  private:
   using Clock = std::chrono::steady_clock;
 

@@ -9,6 +9,8 @@
 #include "lib/base/open_beneath_linux.h"
 #include "lib/base/paths.h"
 #include "lib/tree/system.h"
+#include "sandbox/linux/observed_calls.h"
+#include "sandbox/linux/processes.h"
 
 namespace safehouse {
 namespace {
@@ -16,8 +18,10 @@ namespace {
 // Whoever else writes a file within this long of the session is taken for the session.
 constexpr std::chrono::milliseconds kShortestPause{3};
 constexpr std::chrono::milliseconds kLongestPause{1000};
-// A call that has changed nothing by then has failed, or had nothing to do.
+// A call that has changed nothing by then has failed, or had nothing to do. It gets the longer time
+// while its thread may be held up in it, as by a busy disk.
 constexpr std::chrono::seconds kLongestCall{1};
+constexpr std::chrono::seconds kLongestStall{30};
 constexpr std::chrono::seconds kIdlePause{11};
 constexpr std::chrono::seconds kSweepInterval{60};
 constexpr uint64_t kLargestLockFile = 128;
@@ -27,6 +31,15 @@ constexpr size_t kMaxTracked = 10'000;
 bool IsSameState(Stamp first, const Stamp& second) {
   first.changed_nanos = second.changed_nanos;
   return first == second;
+}
+
+// The kernel does not say where a thread is while it runs, or waits for a processor.
+bool MayBeInObservedCall(pid_t thread) {
+  const std::string state = ReadProcFile(thread, "syscall");
+  return state.starts_with("running") ||
+         std::ranges::any_of(ObservedCalls(), [&](const ObservedCall& call) {
+           return state.starts_with(Cat(call.number, " "));
+         });
 }
 
 }  // namespace
@@ -61,9 +74,9 @@ void WriteTracker::BeforeChange(pid_t thread, const FileOperation& operation) {
   if (action == kCreate && is_folder) history_.coverage().Forget(path);
   const Coverage::Verdict verdict = history_.coverage().Classify(path, is_folder);
   if (!verdict.is_in_roots) return;
-  const uint32_t step = commands_.StepOf(thread);
-  if (!verdict.IsSaved()) return history_.AddGap(step, verdict.left_out, verdict.kind);
-  Touch(step, path,
+  const Caller caller{thread, commands_.StepOf(thread)};
+  if (!verdict.IsSaved()) return history_.AddGap(caller.step, verdict.left_out, verdict.kind);
+  Touch(caller, path,
         writes              ? Intent::kWrite
         : action == kDelete ? Intent::kRemove
                             : Intent::kChangeMode);
@@ -78,7 +91,7 @@ void WriteTracker::BeforeRename(pid_t thread, const FileOperation& operation) {
   const Coverage::Verdict source = history_.coverage().Classify(from, is_folder);
   const Coverage::Verdict target = history_.coverage().Classify(to, is_folder);
   if ((!source.is_in_roots && !target.is_in_roots) || from == to) return;
-  const uint32_t step = commands_.StepOf(thread);
+  const Caller caller{thread, commands_.StepOf(thread)};
 
   // A small file is saved as if it were deleted here and written there, which lets undo merge what
   // an editor has saved by renaming. So is what leaves the files that undo covers.
@@ -88,36 +101,37 @@ void WriteTracker::BeforeRename(pid_t thread, const FileOperation& operation) {
     const auto is_saved_already = [&] {
       const std::lock_guard lock(LockOf(from));
       const std::optional<Tracked> tracked = Find(from);
-      return tracked && IsPartOf(*tracked, step, Intent::kWrite, moved);
+      return tracked && IsPartOf(*tracked, caller.step, Intent::kWrite, moved);
     };
     if (is_folder || (moved.size > kLargestMergedFile && !is_saved_already())) {
-      return BeforeMove(step, operation, moved.inode);
+      return BeforeMove(caller, operation, moved.inode);
     }
   }
   for (const Coverage::Verdict* end : {&source, &target}) {
-    if (!end->left_out.empty()) history_.AddGap(step, end->left_out, end->kind);
+    if (!end->left_out.empty()) history_.AddGap(caller.step, end->left_out, end->kind);
   }
-  if (source.IsSaved()) Touch(step, from, Intent::kWrite);
-  if (target.IsSaved()) Touch(step, to, exchanges ? Intent::kWrite : Intent::kRemove);
+  if (source.IsSaved()) Touch(caller, from, Intent::kWrite);
+  if (target.IsSaved()) Touch(caller, to, exchanges ? Intent::kWrite : Intent::kRemove);
   if (!is_folder || source.IsSaved() == target.IsSaved()) return;
   const std::string& covered = source.IsSaved() ? from : to;
-  TouchTree(step, from, covered);
-  if (exchanges) TouchTree(step, to, covered);
+  TouchTree(caller, from, covered);
+  if (exchanges) TouchTree(caller, to, covered);
 }
 
 // Touches the names in `walked`, as they are or will be spelled under `touched`.
-void WriteTracker::TouchTree(uint32_t step, const std::string& walked, const std::string& touched) {
+void WriteTracker::TouchTree(Caller caller, const std::string& walked, const std::string& touched) {
   // It is in the session's own /tmp. The rename will fail, and the copy that follows is seen.
   if (FileType(walked) == 0 && errno == ENOENT) return;
   std::error_code error;
   for (std::filesystem::recursive_directory_iterator entry(walked, error), end;
        !error && entry != end; entry.increment(error)) {
-    Touch(step, JoinPath(touched, RelativeTo(entry->path().native(), walked)), Intent::kWrite);
+    Touch(caller, JoinPath(touched, RelativeTo(entry->path().native(), walked)), Intent::kWrite);
   }
-  if (error) history_.AddGap(step, touched, v1::HistoryChange::UNSEEN, "it could not be listed");
+  if (error)
+    history_.AddGap(caller.step, touched, v1::HistoryChange::UNSEEN, "it could not be listed");
 }
 
-void WriteTracker::BeforeMove(uint32_t step, const FileOperation& operation, uint64_t inode) {
+void WriteTracker::BeforeMove(Caller caller, const FileOperation& operation, uint64_t inode) {
   const std::string& from = operation.file.path;
   const std::string& to = operation.destination.path;
   // What is known of these paths will be true of others.
@@ -131,13 +145,13 @@ void WriteTracker::BeforeMove(uint32_t step, const FileOperation& operation, uin
   const std::lock_guard lock(LockOf(to));
   const UniqueFd parent = OpenParent(to);
   const Sighting replaced(parent.get(), NamePart(to));
-  Tracked tracked{.step = step,
+  Tracked tracked{.caller = caller,
                   .intent = Intent::kMove,
                   .before = replaced.stamp,
                   .moved_inode = inode,
                   .moved_from = from};
   v1::HistoryChange change;
-  change.set_step(step);
+  change.set_step(caller.step);
   change.set_kind(exchanges ? v1::HistoryChange::EXCHANGE : v1::HistoryChange::MOVE);
   change.set_path(from);
   change.set_destination(to);
@@ -150,14 +164,14 @@ void WriteTracker::BeforeMove(uint32_t step, const FileOperation& operation, uin
 // True if a call can join the path's latest change, whose saved version then serves both.
 bool WriteTracker::IsPartOf(const Tracked& tracked, uint32_t step, Intent intent,
                             const Stamp& now) {
-  if (tracked.step != step || tracked.intent == Intent::kMove) return false;
+  if (tracked.caller.step != step || tracked.intent == Intent::kMove) return false;
   if (tracked.is_over && now != tracked.latest) return false;  // somebody else has been there
   if (tracked.intent == Intent::kChangeMode) return intent == Intent::kChangeMode;
   // Its removal failed, and writing to it would alter the saved version too.
   return !tracked.is_linked || now.inode != tracked.before.inode || intent == Intent::kRemove;
 }
 
-void WriteTracker::Touch(uint32_t step, const std::string& path, Intent intent) {
+void WriteTracker::Touch(Caller caller, const std::string& path, Intent intent) {
   for (const Urgency urgency : {Urgency::kWhenOver, Urgency::kLast}) {
     std::unique_lock lock(mutex_);
     if (under_way_.size() < (urgency == Urgency::kLast ? kMaxTracked / 2 : kMaxTracked)) break;
@@ -168,7 +182,7 @@ void WriteTracker::Touch(uint32_t step, const std::string& path, Intent intent) 
   // Most calls save nothing, and one look will do for those.
   Sighting seen(host_root_, path);
   std::optional<Tracked> tracked = Find(path);
-  if (!tracked || !IsPartOf(*tracked, step, intent, seen.stamp)) {
+  if (!tracked || !IsPartOf(*tracked, caller.step, intent, seen.stamp)) {
     // What is saved must be reached through no link.
     const bool may_exist = Exists(seen.node) || path.size() >= PATH_MAX;
     const UniqueFd parent = may_exist ? OpenParent(path) : UniqueFd();
@@ -176,9 +190,9 @@ void WriteTracker::Touch(uint32_t step, const std::string& path, Intent intent) 
     // The new change takes over what an earlier writer has yet to write.
     if (tracked && Settle(path, Urgency::kLast) && intent == Intent::kChangeMode)
       intent = Intent::kWrite;
-    tracked = Tracked{.step = step, .intent = intent, .before = seen.stamp};
+    tracked = Tracked{.caller = caller, .intent = intent, .before = seen.stamp};
     v1::HistoryChange change;
-    change.set_step(step);
+    change.set_step(caller.step);
     change.set_path(path);
     if (intent == Intent::kChangeMode) {
       change.set_kind(v1::HistoryChange::MODE);
@@ -190,6 +204,7 @@ void WriteTracker::Touch(uint32_t step, const std::string& path, Intent intent) 
   }
   if (IsFile(seen.node) && seen.links > 1 && intent != Intent::kRemove)
     tracked->shared_inode = seen.stamp.inode;
+  tracked->caller = caller;
   tracked->latest = seen.stamp;
   Remember(path, *tracked);
 }
@@ -240,6 +255,14 @@ void WriteTracker::Remember(const std::string& path, Tracked tracked) {
   }
 }
 
+bool WriteTracker::MayYetRun(const Tracked& tracked) const {
+  const Clock::duration waited = Clock::now() - tracked.touched;
+  const pid_t thread = tracked.caller.thread;
+  return waited <= kLongestCall ||
+         (waited <= kLongestStall && !commands_.HasCalledSince(thread, tracked.touched) &&
+          MayBeInObservedCall(thread));
+}
+
 // True if it has had to stop following a file that is still open for writing.
 bool WriteTracker::Settle(const std::string& path, Urgency urgency) {
   std::optional<Tracked> tracked = Find(path);
@@ -247,13 +270,14 @@ bool WriteTracker::Settle(const std::string& path, Urgency urgency) {
   bool is_open = false;
   bool is_worth_keeping = false;
   if (!tracked->is_over) {
+    // Before the look, or a call that ended between the two would be missed.
+    const bool may_yet_run = MayYetRun(*tracked);
     const UniqueFd parent = OpenParent(path);
     const Sighting first(parent.get(), NamePart(path));
     const UniqueFd file = IsFile(first.node)
                               ? OpenRegularAt(parent.get(), first.name).value_or(UniqueFd())
                               : UniqueFd();
-    const bool has_run = !IsSameState(first.stamp, tracked->latest) ||
-                         Clock::now() - tracked->touched > kLongestCall;
+    const bool has_run = !IsSameState(first.stamp, tracked->latest) || !may_yet_run;
     is_open = file && urgency != Urgency::kAtEnd && (has_run || urgency == Urgency::kLast) &&
               IsOpenForWriting(file.get());
     tracked->is_over = urgency >= Urgency::kLast || (has_run && !is_open);
@@ -308,7 +332,7 @@ bool WriteTracker::NoteOutcome(const std::string& path, Tracked& tracked, const 
       tracked.intent == Intent::kChangeMode && seen.stamp.mode == tracked.before.mode;
   if (after && !is_move && !is_only_touched && IsFile(seen.node) && seen.links > 1 &&
       seen.stamp.inode == tracked.shared_inode) {
-    history_.AddGap(tracked.step, path, v1::HistoryChange::UNSEEN,
+    history_.AddGap(tracked.caller.step, path, v1::HistoryChange::UNSEEN,
                     "its other hard links keep the change");
   }
   return after.has_value();

@@ -35,10 +35,15 @@ class WriteTracker {
     kAtEnd,     // the same, when no process is left to write
   };
 
+  struct Caller {
+    pid_t thread = 0;
+    uint32_t step = 0;
+  };
+
   // The latest change to one path.
   struct Tracked {
     uint64_t change = 0;
-    uint32_t step = 0;
+    Caller caller;                   // of the latest call
     Intent intent = Intent::kWrite;  // the first in this change
     Stamp before;
     Saved saved{};  // of `before`
@@ -52,12 +57,13 @@ class WriteTracker {
     Clock::time_point touched;
   };
 
-  void Touch(uint32_t step, const std::string& path, Intent intent);
-  void TouchTree(uint32_t step, const std::string& walked, const std::string& touched);
+  void Touch(Caller caller, const std::string& path, Intent intent);
+  void TouchTree(Caller caller, const std::string& walked, const std::string& touched);
   void BeforeRename(pid_t thread, const FileOperation& operation);
-  void BeforeMove(uint32_t step, const FileOperation& operation, uint64_t inode);
+  void BeforeMove(Caller caller, const FileOperation& operation, uint64_t inode);
   void Save(const Sighting& seen, bool may_link, v1::HistoryVersion& version, Tracked& tracked);
   static bool IsPartOf(const Tracked& tracked, uint32_t step, Intent intent, const Stamp& now);
+  bool MayYetRun(const Tracked& tracked) const;
 
   // Each of these four needs the path's lock.
   std::optional<Tracked> Find(const std::string& path);
