@@ -89,6 +89,13 @@ TEST_F(Gaps, WhatIsMovedIntoALeftOutFolderIsSavedFirst) {
   EXPECT_EQ(world.Read("src/a"), "mine\n");
 }
 
+TEST_F(Gaps, SoIsAFolderOfMoreFilesThanTheWardenFollowsAtOnce) {
+  world.Setup("mkdir -p node_modules/.bin src; cd src; seq 10100 | xargs touch");
+  Session("sh -c 'mv src node_modules; rm -r node_modules'");
+  EXPECT_TRUE(Succeeded(Undo()));
+  EXPECT_EQ(world.Setup("ls src | wc -l"), "10100\n");
+}
+
 TEST_F(Gaps, AFolderThatIsMovedInFromTmpLeavesNoGap) {
   world.Setup("mkdir src; echo mine > src/a");
   const State before = Now();

@@ -75,6 +75,7 @@ void WriteTracker::BeforeChange(pid_t thread, const FileOperation& operation) {
   const Coverage::Verdict verdict = history_.coverage().Classify(path, is_folder);
   if (!verdict.is_in_roots) return;
   const Caller caller{thread, commands_.StepOf(thread)};
+  MakeRoom();
   if (!verdict.IsSaved()) return history_.AddGap(caller.step, verdict.left_out, verdict.kind);
   Touch(caller, path,
         writes              ? Intent::kWrite
@@ -92,6 +93,7 @@ void WriteTracker::BeforeRename(pid_t thread, const FileOperation& operation) {
   const Coverage::Verdict target = history_.coverage().Classify(to, is_folder);
   if ((!source.is_in_roots && !target.is_in_roots) || from == to) return;
   const Caller caller{thread, commands_.StepOf(thread)};
+  MakeRoom();
 
   // A small file is saved as if it were deleted here and written there, which lets undo merge what
   // an editor has saved by renaming. So is what leaves the files that undo covers.
@@ -171,13 +173,17 @@ bool WriteTracker::IsPartOf(const Tracked& tracked, uint32_t step, Intent intent
   return !tracked.is_linked || now.inode != tracked.before.inode || intent == Intent::kRemove;
 }
 
-void WriteTracker::Touch(Caller caller, const std::string& path, Intent intent) {
+// Only between calls, since it would take the paths of one that has yet to run for unchanged.
+void WriteTracker::MakeRoom() {
   for (const Urgency urgency : {Urgency::kWhenOver, Urgency::kLast}) {
     std::unique_lock lock(mutex_);
     if (under_way_.size() < (urgency == Urgency::kLast ? kMaxTracked / 2 : kMaxTracked)) break;
     lock.unlock();
     SettleAll("/", urgency);
   }
+}
+
+void WriteTracker::Touch(Caller caller, const std::string& path, Intent intent) {
   const std::lock_guard lock(LockOf(path));
   // Most calls save nothing, and one look will do for those.
   Sighting seen(host_root_, path);

@@ -57,6 +57,7 @@ class WriteTracker {
     Clock::time_point touched;
   };
 
+  void MakeRoom();
   void Touch(Caller caller, const std::string& path, Intent intent);
   void TouchTree(Caller caller, const std::string& walked, const std::string& touched);
   void BeforeRename(pid_t thread, const FileOperation& operation);
