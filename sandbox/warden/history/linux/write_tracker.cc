@@ -75,8 +75,8 @@ void WriteTracker::BeforeChange(pid_t thread, const FileOperation& operation) {
   const Coverage::Verdict verdict = history_.coverage().Classify(path, is_folder);
   if (!verdict.is_in_roots) return;
   const Caller caller{thread, commands_.StepOf(thread)};
-  MakeRoom();
   if (!verdict.IsSaved()) return history_.AddGap(caller.step, verdict.left_out, verdict.kind);
+  MakeRoom();
   Touch(caller, path,
         writes              ? Intent::kWrite
         : action == kDelete ? Intent::kRemove
@@ -122,8 +122,10 @@ void WriteTracker::BeforeRename(pid_t thread, const FileOperation& operation) {
 
 // Touches the names in `walked`, as they are or will be spelled under `touched`.
 void WriteTracker::TouchTree(Caller caller, const std::string& walked, const std::string& touched) {
+  const mode_t type = FileType(walked);
   // It is in the session's own /tmp. The rename will fail, and the copy that follows is seen.
-  if (FileType(walked) == 0 && errno == ENOENT) return;
+  if (type == 0 && errno == ENOENT) return;
+  if (type != 0 && type != S_IFDIR) return;  // the walk would follow a link
   std::error_code error;
   for (std::filesystem::recursive_directory_iterator entry(walked, error), end;
        !error && entry != end; entry.increment(error)) {
@@ -173,7 +175,7 @@ bool WriteTracker::IsPartOf(const Tracked& tracked, uint32_t step, Intent intent
   return !tracked.is_linked || now.inode != tracked.before.inode || intent == Intent::kRemove;
 }
 
-// Only between calls, since it would take the paths of one that has yet to run for unchanged.
+// Never in the middle of a call, since it takes the paths of one that has yet to run for unchanged.
 void WriteTracker::MakeRoom() {
   for (const Urgency urgency : {Urgency::kWhenOver, Urgency::kLast}) {
     std::unique_lock lock(mutex_);
