@@ -107,6 +107,7 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   duties.attached.set_value(std::move(inside));
   const std::function<void()> finish_limits = StartEnforcingLimits(session);
   duties.backend->Serve();
+  AwaitControlReplies();
   finish_limits();
   session.history().CatchUp(/*is_last=*/true);
   duties.backend->network().Stop();

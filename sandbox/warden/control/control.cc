@@ -16,6 +16,9 @@ using v1::AccessRequest;
 
 // A session that opens more connections than this loses only its own `ask` and `why`.
 constexpr int kMaxInsidePeers = 32;
+constexpr int kLastRepliesMillis = 2000;
+
+std::atomic<int> replies_owed = 0;
 
 Result<> PrepareGrant(const v1::FileRule& rule, const Controlled& controlled) {
   TRY(controlled.backend.CheckGrant(rule));
@@ -81,11 +84,13 @@ void AnswerPeer(int peer, const Controlled& controlled) {
   // Whoever has given up waiting was told that it failed, so it must not take effect now.
   if (HasHungUp(peer)) return;
   v1::ControlResponse response;
+  ++replies_owed;
   if (const Result<> done = Carry(request, controlled); !done) {
     response.set_error(done.error().cause);
     response.set_fix(done.error().fix);
   }
   (void)SendFrame(peer, response.SerializeAsString());
+  --replies_owed;
   if (request.has_stop_grace_millis()) {
     controlled.session.Stop(std::chrono::milliseconds(request.stop_grace_millis()));
   }
@@ -113,6 +118,12 @@ void ServeControl(UniqueFd outside, UniqueFd inside, const Controlled& controlle
     } catch (const std::system_error&) {
       inside_peers -= share;  // the user is out of processes, and the caller sees the hang-up
     }
+  }
+}
+
+void AwaitControlReplies() {
+  for (int waited = 0; waited < kLastRepliesMillis && replies_owed > 0; ++waited) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }
 

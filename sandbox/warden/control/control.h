@@ -18,4 +18,8 @@ struct Controlled {
 // as the warden lives.
 void ServeControl(UniqueFd outside, UniqueFd inside, const Controlled& controlled);
 
+// Call it before the warden ends. An answer can let the session finish before the user's command
+// has been told that it took effect.
+void AwaitControlReplies();
+
 }  // namespace safehouse

@@ -62,6 +62,16 @@ TEST_F(Holding, EveryKindOfChangeGoesOn) {
             "new\nfirst\nmore\na.txt\nfolder\nnew\n\ndeep\n");
 }
 
+TEST_F(Holding, AnAnswerThatLetsTheSessionFinishIsAcknowledged) {
+  person.Follow();
+  // It slows the warden's reply, so that the session is over first.
+  person.Start(
+      "exec strace -fo /dev/null -e trace=sendmsg -e inject=sendmsg:delay_enter=300ms "
+      "safehouse run -- cat ~/lib/a.txt >out");
+  person.Answer("session");
+  person.Await("out", "first\n");
+}
+
 TEST_F(Holding, AFolderThatWasOnlyReadableBecomesWritable) {
   person.Follow();
   person.StartSession("out", "cat ~/lib/a.txt; echo new >~/lib/new", "--add-dirs-ro ~/lib");
