@@ -127,6 +127,32 @@ TEST_P(ProjectSecrets, CommittedFixtureMayBeMovedAndCopied) {
       world.Confined("cat data/a.key more/b.key {data,more}/.env.test && rm -r data more")));
 }
 
+TEST_P(ProjectSecrets, AnOldSecretThatIsMovedToAnExemptNameIsNeverOpen) {
+  if (!has_fuse()) GTEST_SKIP() << "--exact needs FUSE";
+  world.Setup(R"(mkdir open{1..20} closed{1..20}; echo A=1 | tee open{1..20}/.env
+    git add .; git commit -qm fixtures; for n in {1..20}; do echo KEY=canary > closed$n/.env; done)");
+  // The reader races the watcher, which hears of each move too.
+  world.Write("read.py", R"(import sys
+for n in range(1, 21):
+    print(flush=True)
+    text = None
+    while text in (None, "A=1\n"):
+        try:
+            text = open(f"open{n}/.env").read()
+        except FileNotFoundError:
+            pass
+        except PermissionError:
+            text = ""
+    if "canary" in text:
+        sys.exit(f"read open{n}/.env")
+)");
+  EXPECT_TRUE(Succeeded(world.Host(Interleaved(
+      "pause; python3 read.py && pause",
+      "echo >&8; for n in {1..20}; do read -r <&7 || break; mv open$n old$n; mv closed$n open$n; "
+      "done; trap '' PIPE",
+      "--exact"))));
+}
+
 TEST_P(ProjectSecrets, ChangeByTheHostClosesASessionsFile) {
   EXPECT_TRUE(Succeeded(world.Confined("cp .env.example .env; cp .env .env.old")));
   world.Setup("echo KEY=canary >> .env.old");

@@ -26,7 +26,14 @@ SecretTracker::SecretTracker(Session& session)
     : session_(session),
       host_root_(open("/", O_PATH | O_DIRECTORY | O_CLOEXEC)),
       writes_({std::bind_front(&SecretTracker::WouldBeSecret, this),
-               std::bind_front(&SecretTracker::Vouch, this)}) {}
+               std::bind_front(&SecretTracker::Vouch, this)}) {
+  for (const v1::FileRule& rule : session.policy().files()) {
+    struct stat status {};
+    if (IsExempted({true, &rule}) && lstat(session.HostPathOf(rule.path()).c_str(), &status) == 0) {
+      exempt_at_launch_[rule.path()] = status.st_ino;
+    }
+  }
+}
 
 // Null for a file that a rule of its own has closed, since that stays closed.
 const v1::FileRule* SecretTracker::RuleFor(const std::string& path) const {
@@ -160,10 +167,11 @@ void SecretTracker::Exempt(const std::string& path) {
 }
 
 bool SecretTracker::IsAsAtLaunch(const std::string& path, std::optional<ino_t> inode) const {
+  const auto exempt = exempt_at_launch_.find(path);
   struct stat status {};
-  return IsExempted(session_.Decide(v1::ACCESS_READ, path)) && !exempted_.contains(path) &&
+  return exempt != exempt_at_launch_.end() && IsExempted(session_.Decide(v1::ACCESS_READ, path)) &&
          lstat(session_.HostPathOf(path).c_str(), &status) == 0 &&
-         inode.value_or(status.st_ino) == status.st_ino &&
+         exempt->second == status.st_ino && inode.value_or(status.st_ino) == status.st_ino &&
          ChangeTimeMicros(status) < session_.started_micros();
 }
 
@@ -223,7 +231,7 @@ void SecretTracker::Apply(const SuspectFile& file) {
   const auto rule = session_.WithEvaluator(
       [&](const Evaluator& evaluator) { return RuleForFile(evaluator, file, revision_); });
   if (!rule) return;
-  if (!file.is_secret) exempted_.insert(file.path);
+  if (!file.is_secret) exempt_at_launch_.erase(file.path);
   session_.AddRule(*rule, /*granted_by_user=*/false);
   if (!file.is_secret) return;
   found_.push_back(file.path);

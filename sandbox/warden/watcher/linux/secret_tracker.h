@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <set>
 #include <string>
@@ -66,8 +67,9 @@ class SecretTracker {
   mutable std::mutex mutex_;
   OpenWrites writes_;
   bool follows_writes_ = false;
-  std::set<std::string> cleared_;   // versions of files that the session wrote, or are committed
-  std::set<std::string> exempted_;  // since the launch
+  std::set<std::string> cleared_;  // versions of files that the session wrote, or are committed
+  // With its inode, since moving a folder brings another file to the path and leaves its times old.
+  std::map<std::string, ino_t> exempt_at_launch_;
   Strings found_;
   uint32_t revision_ = 0;
   UniqueFd excludes_;
