@@ -193,6 +193,8 @@ class Request {
   }
 
   Result<> Open(fuse_ino_t id, fuse_file_info* file) {
+    // Before the verdict, since another lookup can give the node a secret that has just been saved.
+    const auto expected_inode = nodes_.At(id).inode;
     // ESTALE makes the kernel look the name up again.
     const auto path = nodes_.PathOf(id);
     if (path && !Host()->IsRegularFile(*path)) return Errno(ESTALE);
@@ -207,7 +209,7 @@ class Request {
     struct stat status {};
     TRY(CheckCall(fstat(opened.get(), &status)));
     NodeTable::Node& node = nodes_.At(id);
-    if (path && node.inode != status.st_ino && !policy_fs_.IsMountAncestor(*path))
+    if (path && expected_inode != status.st_ino && !policy_fs_.IsMountAncestor(*path))
       return Errno(ESTALE);
     const int64_t version = ChangeTimeMicros(status);
     // Whoever opens a file must get all that it holds now.
