@@ -199,9 +199,9 @@ TEST_F(Gaps, AFullDiskStopsNoWorkAndIsNamed) {
 
 TEST_F(Gaps, CallsThatADiskHoldsUpAreUndone) {
   if (!IsolateMachine()) GTEST_SKIP() << "only root can mount a file system to freeze";
-  const auto as_root = [&](const std::string& script) {
+  const auto as_root = [&](const std::string& command) {
     return Must(
-        CaptureProcess({.arguments = {"/bin/sh", "-ec", script},
+        CaptureProcess({.arguments = {"/bin/sh", "-ec", command},
                         .environment = Environment{{"PATH", "/usr/sbin:/usr/bin:/sbin:/bin"}},
                         .directory = world.home}));
   };
@@ -213,10 +213,11 @@ TEST_F(Gaps, CallsThatADiskHoldsUpAreUndone) {
   world.Setup("cd ~/disk; echo mine | tee written removed moved");
   const TreeDescription before = DescribeTree(mounted_);
 
+  const std::string script =
+      "touch started; until [ -e frozen ]; do sleep 0.01; done; cd ~/disk; "
+      "echo lost > written & touch made & rm removed & mv moved away & wait";
   const pid_t session = Must(StartProcess(
-      world.Spec({"safehouse", "run", "--add-dirs", mounted_, "--", "bash", "-c",
-                  "touch started; until [ -e frozen ]; do sleep 0.01; done; cd ~/disk; "
-                  "echo lost > written & touch made & rm removed & mv moved away & wait"})));
+      world.Spec({"safehouse", "run", "--add-dirs", mounted_, "--", "bash", "-c", script})));
   ASSERT_TRUE(Eventually([&] { return world.Exists("started"); }));
   // For longer than the warden waits for a call that it takes to have failed.
   EXPECT_TRUE(Succeeded(
