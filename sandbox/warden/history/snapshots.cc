@@ -43,8 +43,10 @@ class Snapshots {
   }
 
   // Returns how long to wait before the next.
-  Clock::duration Look() {
+  Clock::duration Look(bool is_last = false) {
     const std::lock_guard lock(mutex_);
+    if (has_ended_) return kShortestSnapshotPause;
+    has_ended_ = is_last;
     const UniqueFd no_undo = CatchUpWithUndo();
     began_ = Clock::now();
     ++look_;
@@ -68,6 +70,8 @@ class Snapshots {
       }
     }
     unseen_.clear();
+    // Before the session is listed as ended, so that the next one inherits the clones.
+    if (is_last) lock_.Reset();
     return look_ == 1 ? kShortestSnapshotPause
                       : std::max<Clock::duration>(kShortestSnapshotPause,
                                                   (Clock::now() - began_) * kPausePerLook);
@@ -257,6 +261,7 @@ class Snapshots {
   Clock::time_point began_;
   v1::HistoryStep step_;
   bool has_told_ = false;
+  bool has_ended_ = false;
 };
 
 }  // namespace
@@ -264,7 +269,7 @@ class Snapshots {
 void StartSnapshots(Session& session) {
   const auto snapshots = std::make_shared<Snapshots>(session);
   snapshots->TakeFirst();
-  session.history().SetCatchUp([snapshots](bool /*is_last*/) { snapshots->Look(); });
+  session.history().SetCatchUp([snapshots](bool is_last) { snapshots->Look(is_last); });
   std::thread([snapshots, &session] {
     for (Clock::duration pause = kShortestSnapshotPause;; pause = snapshots->Look()) {
       session.history().Maintain();
