@@ -9,6 +9,7 @@
 #include "daemon/teams/exporter.h"
 #include "daemon/teams/teams.h"
 #include "lib/base/files.h"
+#include "lib/base/heap.h"
 #include "lib/base/platform.h"
 #include "lib/base/process.h"
 #include "lib/base/quoting.h"
@@ -38,6 +39,7 @@ void PrepareDaemonProcess() {
   signal(SIGCHLD, SIG_DFL);
   signal(SIGALRM, SIG_DFL);
   RaiseDescriptorLimit(8192);
+  UseOneHeap();
 }
 
 // Closing the client's pipes tells it that we are ready. What libraries print goes to the log.

@@ -3,12 +3,10 @@
 #include <asio/local/stream_protocol.hpp>
 #include <asio/signal_set.hpp>
 #include <asio/steady_timer.hpp>
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 #include "daemon/server/instance.h"
 #include "daemon/server/log.h"
+#include "lib/base/heap.h"
 #include "lib/base/platform.h"
 #include "lib/base/strings.h"
 
@@ -58,9 +56,7 @@ class AcceptLoop {
 
   void KeepHouse() {
     if (!instance_.IsReachable()) return Stop("its state directory, lock or socket was removed");
-#ifdef __GLIBC__
-    malloc_trim(0);  // glibc keeps the memory that a burst needed unless it is asked for it
-#endif
+    ReleaseFreeHeap();
     housekeeping_.expires_after(std::chrono::seconds(2));
     housekeeping_.async_wait([this](std::error_code) { KeepHouse(); });
   }

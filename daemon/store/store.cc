@@ -80,6 +80,8 @@ Result<> Store::Transact(Database& database, const char* begin, const Work& work
     TRY(work(database));
     return database.Execute("COMMIT");
   }();
+  // The kernel has these pages too, and an idle daemon would hold them for good.
+  (void)database.RunScript("PRAGMA shrink_memory");
   if (outcome) return outcome;
   (void)database.Execute("ROLLBACK");  // SQLite may have done so already
   if (database.is_damaged() && OpenFile(DamageMarkerPath(path_), O_WRONLY | O_CREAT) &&
