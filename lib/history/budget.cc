@@ -45,7 +45,11 @@ uint64_t ForEachRemovable(const std::string& store, std::string_view spared, int
     if (entry.type != S_IFDIR || entry.name == kPendingUndo || entry.name == spared) continue;
     const std::string folder = JoinPath(store, entry.name);
     Removable log = weigh(JoinPath(folder, "log"));
-    const bool is_in_use = !LockHistoryFolder(folder);
+    UniqueFd lock = LockHistoryFolder(folder).value_or(UniqueFd());
+    const bool is_in_use = !lock;
+    // A snapshot stays locked, or a new session would trust clones that are about to go. A history
+    // that stayed locked would seem to be running.
+    if (log.cost != 0) lock.Reset();
     // A snapshot that is in use holds what the next accident will need.
     const bool is_spared = is_in_use && log.cost == 0;
     std::error_code error;

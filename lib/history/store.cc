@@ -127,4 +127,6 @@ Result<> HistoryWriter::Flush() {
 
 void HistoryWriter::MarkIncomplete() const { unlinkat(folder_.get(), "whole", 0); }
 
+void HistoryWriter::Unlock() const { flock(folder_.get(), LOCK_UN); }
+
 }  // namespace safehouse

@@ -60,6 +60,7 @@ class HistoryWriter {
   // On a failure the waiting records are lost, and the history says so from then on.
   Result<> Flush();
   void MarkIncomplete() const;
+  void Unlock() const;
 
  private:
   UniqueFd folder_;

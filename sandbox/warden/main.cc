@@ -37,6 +37,7 @@ struct Duties {
   std::unique_ptr<Backend> backend;
   WritePeriods periods;
   UniqueFd control;
+  std::function<void()> give_up_snapshot = [] {};
   std::promise<UniqueFd> attached;  // brings the listener for the session's own programs
 };
 
@@ -55,7 +56,9 @@ Result<> TakeUpDuties(Session& session, std::vector<UniqueFd> descriptors, Dutie
                               session.processes().mark()));
   duties.periods = TRY(WritePeriods::Begin(state, session.policy()));
   duties.control = TRY(ListenUnix(ControlSocketPath(state, session.id())));
-  if (session.history().is_on() && !session.setup().sees_writes()) StartSnapshots(session);
+  if (session.history().is_on() && !session.setup().sees_writes()) {
+    duties.give_up_snapshot = StartSnapshots(session);
+  }
   return {};
 }
 
@@ -139,6 +142,9 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   } else if (const std::optional<int> status = duties.backend->WaitStatus()) {
     ended.set_exit_status(WIFEXITED(*status) ? WEXITSTATUS(*status) : 128 + WTERMSIG(*status));
   }
+  // Whoever sees that the session has ended must find its part of the undo store free.
+  duties.give_up_snapshot();
+  session.history().Unlock();
   session.recorder().Close(std::move(ended));
   if (const std::string& temporary = session.setup().temporary_directory(); !temporary.empty()) {
     (void)RemoveTree(temporary);

@@ -262,4 +262,9 @@ void SessionHistory::CatchUp(bool is_last) {
   Maintain(is_last);
 }
 
+void SessionHistory::Unlock() {
+  const std::lock_guard lock(mutex_);
+  if (writer_) writer_->Unlock();
+}
+
 }  // namespace safehouse

@@ -45,6 +45,8 @@ class SessionHistory {
   void SetCatchUp(std::function<void(bool is_last)> catch_up) { catch_up_ = std::move(catch_up); }
   // Afterwards a reader sees all that has changed so far.
   void CatchUp(bool is_last);
+  // Afterwards a reader takes the session for ended.
+  void Unlock();
 
   // Gives it a number if it has none.
   void AddStep(v1::HistoryStep& step);

@@ -70,11 +70,15 @@ class Snapshots {
       }
     }
     unseen_.clear();
-    // Before the session is listed as ended, so that the next one inherits the clones.
-    if (is_last) lock_.Reset();
     return look_ == 1 ? kShortestSnapshotPause
                       : std::max<Clock::duration>(kShortestSnapshotPause,
                                                   (Clock::now() - began_) * kPausePerLook);
+  }
+
+  void GiveUpFolder() {
+    const std::lock_guard lock(mutex_);
+    has_ended_ = true;
+    flock(lock_.get(), LOCK_UN);
   }
 
  private:
@@ -266,7 +270,7 @@ class Snapshots {
 
 }  // namespace
 
-void StartSnapshots(Session& session) {
+std::function<void()> StartSnapshots(Session& session) {
   const auto snapshots = std::make_shared<Snapshots>(session);
   snapshots->TakeFirst();
   session.history().SetCatchUp([snapshots](bool is_last) { snapshots->Look(is_last); });
@@ -276,6 +280,7 @@ void StartSnapshots(Session& session) {
       std::this_thread::sleep_for(pause);
     }
   }).detach();
+  return [snapshots] { snapshots->GiveUpFolder(); };
 }
 
 }  // namespace safehouse

@@ -23,6 +23,11 @@ class Undoing {
     ASSERT_TRUE(Succeeded(world_.Confined(Cat("set -e\n", script, "\n:"), options)));
   }
 
+  // Until then the warden may take an edit of the host's for the session's.
+  void AwaitEnd() const {
+    ASSERT_TRUE(Eventually([&] { return world_.Query({"sessions", "--running"}).empty(); }));
+  }
+
   [[nodiscard]] ProcessOutput Undo(Strings arguments = {}) const {
     arguments.insert(arguments.begin(), {"undo", "--yes"});
     return world_.Safehouse(arguments);

@@ -110,7 +110,7 @@ TEST_F(Gaps, TheStoreKeepsToItsSizeAndLosesLargeFilesFirst) {
       "for n in 1 2 3; do head -c 1900K /dev/urandom > large$n; done; head -c 3M /dev/urandom > "
       "huge");
   Session("rm numbers; echo x >> huge; rm large1; rm large2; rm large3");
-  ASSERT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));
+  AwaitEnd();
   EXPECT_LE(SavedBytes(), 4 << 20);
   const ProcessOutput undone = Undo({"--all"});
   EXPECT_TRUE(Exited(undone, 2, "not restored: huge (it was too large to save)"));
@@ -145,6 +145,7 @@ TEST_F(Gaps, UndoNeverDeletesTheOnlyCopyOfWhatWasNotSaved) {
   EXPECT_TRUE(Exited(Redo(), 0, "restore  model"));
 
   Session("mv other renamed");
+  AwaitEnd();
   world.Setup(Cat("rm '", world.state, "'/history/v1/*/files/*"));
   EXPECT_TRUE(Exited(Undo(), 2, "renamed (it stays"));
   EXPECT_EQ(world.Read("renamed"), "one\n");
@@ -163,7 +164,7 @@ TEST_F(Gaps, WritesThatNoCallShowsAreUndoneOrNamed) {
 
 TEST_F(Gaps, OldHistoriesAreRemoved) {
   Session("rm other");
-  ASSERT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));
+  AwaitEnd();
   const auto age = [&](int days) {
     world.Setup(Cat("touch -d '", days, " days ago' '", world.state, "'/history/v1/*/log"));
   };
@@ -234,7 +235,7 @@ TEST_F(Gaps, AKilledWardenLosesNoFile) {
   (void)world.Host(Interleaved(
       "(while rm -r many; do :; done) & pause",
       Cat(kFindWarden, "while [ $(ls many | wc -l) = 3000 ]; do :; done; kill -KILL $warden")));
-  ASSERT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));
+  AwaitEnd();
   ASSERT_NE(Now(), before);
   EXPECT_TRUE(Succeeded(Undo({"--all"})));
   EXPECT_EQ(Now(), before);

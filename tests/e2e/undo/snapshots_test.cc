@@ -54,7 +54,7 @@ TEST_F(Snapshots, HoldNoClosedSecretAndAreReused) {
   world.Setup("echo KEY=real-secret > .env; mkdir -p node_modules/.bin");
   const std::string clones = Cat("ls -i '", world.state, "'/history/v1/snapshot-*/files");
   Session("true");
-  ASSERT_TRUE(Eventually([&] { return world.Query({"sessions", "--running"}).empty(); }));
+  AwaitEnd();
   const std::string first = world.Setup(clones);
   Session("rm -r node_modules");
   EXPECT_EQ(world.Setup(clones), first);

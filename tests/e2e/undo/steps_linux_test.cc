@@ -140,6 +140,7 @@ TEST_F(Steps, ThePersonsEditsSurviveWhileTheAgentWaitsAndAfterwards) {
 
 TEST_F(Steps, AConflictIsNamedAndChangesNothing) {
   Session("sh -c 'echo agent > other; echo agent > made; rm numbers'");
+  AwaitEnd();
   world.Setup("echo mine > other; echo mine >> made");
   const State before = Now();
   const ProcessOutput refused = Undo();
@@ -202,11 +203,13 @@ TEST_F(Steps, ABranchComesBackUnderAnyNameAndAfterPacking) {
   world.Setup("git branch fix/logs/rotate; git commit -q --allow-empty -m second");
   const State before = Now();
   Session("git branch -qD fix/logs/rotate; git reset -q --hard HEAD~");
+  AwaitEnd();
   world.Setup("git pack-refs --all");
   EXPECT_TRUE(Exited(Undo({"--all"}), 0, "Undone. "));
   EXPECT_EQ(Now(), before);
   world.Setup("git pack-refs --all");
   Session("git reset -q --hard HEAD~");
+  AwaitEnd();
   world.Setup("git pack-refs --all");
   EXPECT_TRUE(Exited(Undo(), 1, "git has packed it since"));
 }
@@ -214,6 +217,7 @@ TEST_F(Steps, ABranchComesBackUnderAnyNameAndAfterPacking) {
 TEST_F(Steps, NoRefComesBackWithoutItsCommit) {
   world.Setup("git branch lost $(git commit-tree -m lost HEAD^{tree})");
   Session("git branch -qD lost");
+  AwaitEnd();
   world.Setup("git reflog expire --expire=now --all; git prune");
   EXPECT_TRUE(Exited(Undo(), 1, "refs/heads/lost (git has pruned "));
 }
@@ -272,6 +276,7 @@ TEST_F(Steps, AFileThatStaysOpenIsTheSessionsUntilItIsClosed) {
 TEST_F(Steps, MakeRebuildsFromARestoredSource) {
   world.Setup("printf 'build/out: other\\n\\tmkdir -p build; cp other $@\\n' > Makefile");
   Session("echo two > other");
+  AwaitEnd();
   world.Setup("make; safehouse undo --yes; make");
   EXPECT_EQ(world.Read("build/out"), "one\n");
 }
@@ -281,6 +286,7 @@ TEST_F(Steps, UndoMovesNoSecretAndPlantsNoHook) {
   Session(
       "mv template .env; mv nested/.git plain; sh -c 'mkdir plain/hooks; echo evil > "
       "plain/hooks/pre-commit'");
+  AwaitEnd();
   world.Setup("echo KEY=real-secret > .env");
   EXPECT_TRUE(Exited(Undo({"--step", Step("template")}), 1, "conflict: .env"));
   EXPECT_TRUE(Exited(Undo({"--step", Step("mv nested")}), 1, "git would run what goes back"));
