@@ -45,11 +45,7 @@ uint64_t ForEachRemovable(const std::string& store, std::string_view spared, int
     if (entry.type != S_IFDIR || entry.name == kPendingUndo || entry.name == spared) continue;
     const std::string folder = JoinPath(store, entry.name);
     Removable log = weigh(JoinPath(folder, "log"));
-    UniqueFd lock = LockHistoryFolder(folder).value_or(UniqueFd());
-    const bool is_in_use = !lock;
-    // A snapshot stays locked, or a new session would trust clones that are about to go. A history
-    // that stayed locked would seem to be running.
-    if (log.cost != 0) lock.Reset();
+    const bool is_in_use = !LockHistoryFolder(folder);
     // A snapshot that is in use holds what the next accident will need.
     const bool is_spared = is_in_use && log.cost == 0;
     std::error_code error;
@@ -99,11 +95,15 @@ int64_t SpareBytes(const std::string& path) {
   return static_cast<int64_t>(disk.f_bavail * block) - static_cast<int64_t>(reserve);
 }
 
+UniqueFd LockHistoryBudget(const std::string& store) {
+  UniqueFd counter = OpenFile(JoinPath(store, "usage"), O_RDWR | O_CREAT).value_or(UniqueFd());
+  flock(counter.get(), LOCK_EX);
+  return counter;
+}
+
 void KeepHistoryWithinBudget(const std::string& store, uint64_t added_bytes, uint64_t max_bytes,
                              std::string_view spared) {
-  const UniqueFd counter =
-      OpenFile(JoinPath(store, "usage"), O_RDWR | O_CREAT).value_or(UniqueFd());
-  flock(counter.get(), LOCK_EX);
+  const UniqueFd counter = LockHistoryBudget(store);
   const auto counted = ParseInteger(Trim(ReadAt(counter.get(), 0, kUsageDigits).value_or("")));
   uint64_t usage = static_cast<uint64_t>(counted.value_or(0)) + added_bytes;
   const int64_t spare = SpareBytes(store);

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string>
 
+#include "lib/base/unique_fd.h"
+
 // Keeps the store of lib/history/store.h within its size, and off a full disk.
 namespace safehouse {
 
@@ -16,5 +18,8 @@ int64_t SpareBytes(const std::string& path);
 // saved files, the largest and oldest first. It leaves the history called `spared` alone.
 void KeepHistoryWithinBudget(const std::string& store, uint64_t added_bytes, uint64_t max_bytes,
                              std::string_view spared = {});
+
+// Waits for any pruning to finish, and holds the next back while the result is open.
+UniqueFd LockHistoryBudget(const std::string& store);
 
 }  // namespace safehouse

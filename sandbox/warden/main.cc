@@ -144,7 +144,7 @@ Result<> Guard(Session& session, std::vector<UniqueFd> descriptors, Duties& duti
   }
   // Whoever sees that the session has ended must find its part of the undo store free.
   duties.give_up_snapshot();
-  session.history().Unlock();
+  session.history().Close();
   session.recorder().Close(std::move(ended));
   if (const std::string& temporary = session.setup().temporary_directory(); !temporary.empty()) {
     (void)RemoveTree(temporary);

@@ -64,7 +64,7 @@ bool SessionHistory::Open() {
 }
 
 void SessionHistory::Append(const v1::HistoryRecord& record, bool at_once) {
-  if (!Open()) return;
+  if (is_closed_ || !Open()) return;
   // A change that has begun still gets its outcome.
   if (writer_->size() > max_bytes() / 2 && !record.has_outcome()) return writer_->MarkIncomplete();
   writer_->Add(record);
@@ -262,9 +262,12 @@ void SessionHistory::CatchUp(bool is_last) {
   Maintain(is_last);
 }
 
-void SessionHistory::Unlock() {
+void SessionHistory::Close() {
   const std::lock_guard lock(mutex_);
-  if (writer_) writer_->Unlock();
+  is_closed_ = true;
+  if (!writer_) return;
+  (void)writer_->Flush();
+  writer_->Unlock();
 }
 
 }  // namespace safehouse

@@ -45,8 +45,8 @@ class SessionHistory {
   void SetCatchUp(std::function<void(bool is_last)> catch_up) { catch_up_ = std::move(catch_up); }
   // Afterwards a reader sees all that has changed so far.
   void CatchUp(bool is_last);
-  // Afterwards a reader takes the session for ended.
-  void Unlock();
+  // Afterwards nothing more is recorded, and a reader takes the session for ended.
+  void Close();
 
   // Gives it a number if it has none.
   void AddStep(v1::HistoryStep& step);
@@ -110,6 +110,7 @@ class SessionHistory {
   std::mutex mutex_;
   std::optional<HistoryWriter> writer_;
   bool has_lost_records_ = false;
+  bool is_closed_ = false;
   uint64_t latest_change_ = 0;
   uint64_t counted_log_bytes_ = 0;
   int64_t maintained_micros_ = 0;
