@@ -188,7 +188,10 @@ class Host:
         for folder, _, names in os.walk(".") if self.has_windows else []:
             if folder.count("/") > 2 and not folder.startswith(("./node_modules", "./.git")):
                 for name in set(names) & set(SECRETS):
-                    self.await_mask(os.lstat(os.path.join(folder, name)).st_ino)
+                    with open(os.path.join(folder, name)) as file:
+                        # A file that an earlier session made stays open.
+                        if CANARY in file.read():
+                            self.await_mask(os.fstat(file.fileno()).st_ino)
 
     def ask(self, request):
         print(request, file=self.session.stdin, flush=True)
