@@ -24,8 +24,9 @@ TEST_P(Desktop, GuiOpensARealWindow) {
     done
     kill $!; wait)");
   // X servers find a free display by lock files in /tmp, which tests running at once share.
+  // Without -noreset, one drops a client that connects just as the last one leaves.
   const ProcessOutput output =
-      world.Host(Cat("xvfb-run -a -n ", 100 + getpid() % 800, " bash show.sh"));
+      world.Host(Cat("xvfb-run -s -noreset -a -n ", 100 + getpid() % 800, " bash show.sh"));
   EXPECT_EQ(output.out, "Can't open display\nIsViewable\n") << output;
   EXPECT_THAT(world.Query({"denials", "--session", "last"}), IsEmpty());
 }
