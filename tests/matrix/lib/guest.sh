@@ -18,10 +18,24 @@ guest_packages() {
   dpkg-deb -f "$(package_file)" Depends | tr , '\n' | awk '{ print $1 }'
 }
 
+guest_unit() {
+  cat <<'UNIT'
+[Unit]
+Wants=systemd-logind.service dbus.service systemd-user-sessions.service
+After=systemd-logind.service systemd-user-sessions.service
+SuccessAction=poweroff-immediate
+FailureAction=poweroff-immediate
+[Service]
+ExecStartPre=modprobe -a virtio_pci virtio_blk
+ExecStart=sh -c 'exec >/dev/ttyS1 2>&1; tar -xf /dev/vda -C / && sh /matrix/start; echo "exit $$?"; stty -F /dev/ttyS1 sane'
+UNIT
+}
+
 build_guest() {
   local root=$SCRATCH/guest wanted
   wanted=$(guest_packages | xargs)
   touch "$CACHE/guest.packages"
+  guest_unit | cmp -s - "$CACHE/guest.unit" || : >"$CACHE/guest.packages"
   xargs -n 1 <<<"$wanted" | grep -vxFf <(xargs -n 1 <"$CACHE/guest.packages") >/dev/null || return 0
   echo "building the guest's disk in $CACHE"
   bootstrap bookworm "$root" --variant=apt --include="$wanted"
@@ -29,20 +43,13 @@ build_guest() {
   echo 'dev ALL=NOPASSWD: ALL' >"$root/etc/sudoers.d/dev"
   echo guest >"$root/etc/hostname"
   echo '127.0.0.1 localhost guest' >"$root/etc/hosts"
-  cat >"$root/etc/systemd/system/matrix.service" <<'UNIT'
-[Unit]
-Wants=systemd-logind.service dbus.service systemd-user-sessions.service
-After=systemd-logind.service systemd-user-sessions.service
-SuccessAction=poweroff-immediate
-FailureAction=poweroff-immediate
-[Service]
-ExecStart=sh -c 'exec >/dev/ttyS1 2>&1; tar -xf /dev/nvme0n2 -C / && sh /matrix/start; echo "exit $$?"; stty -F /dev/ttyS1 sane'
-UNIT
+  guest_unit >"$root/etc/systemd/system/matrix.service"
   cp "$root"/boot/vmlinuz-6.1.* "$CACHE/linux-6.1"
   cp "$root"/boot/vmlinuz-6.12.* "$CACHE/linux-6.12"
   rm -f "$CACHE/guest.ext4"
   mke2fs -q -t ext4 -d "$root" "$CACHE/guest.ext4" 3G >/dev/null
   { echo "$wanted" && sed -n 's/^Package: //p' "$root/var/lib/dpkg/status"; } >"$CACHE/guest.packages"
+  guest_unit >"$CACHE/guest.unit"
 }
 
 # carry FILE [PATH]: the next guest finds it at that path, by default in /matrix.
@@ -59,15 +66,15 @@ spare_the_emulator=(norandmaps mitigations=off cryptomgr.notests init_on_alloc=0
 # run_guest NUMBER KERNEL [PARAMETER...]
 run_guest() {
   local console=$BUILD/matrix/$ENTRY.$1.console disks=() disk
-  for disk in "$CACHE/guest.ext4" "$SCRATCH/payload.tar"; do
-    disks+=(-drive "file=$disk,format=raw,if=none,id=${disk##*/},snapshot=on" -device "nvme-ns,drive=${disk##*/}")
+  # Linux 6.12 numbers NVMe disks in no fixed order, so only the root is one. These are vda and vdb.
+  for disk in "$SCRATCH/payload.tar" "$SCRATCH/extra.ext4"; do
+    [[ ! -f $disk ]] || disks+=(-drive "file=$disk,format=raw,if=virtio,snapshot=on")
   done
-  # As a third NVMe disk, it can be numbered before the payload on Linux 6.12.
-  [[ ! -f $SCRATCH/extra.ext4 ]] || disks+=(-drive "file=$SCRATCH/extra.ext4,format=raw,if=virtio,snapshot=on")
   # With -icount the guest's clock goes by its own work, so a busy host makes nothing time out there.
   timeout 3600 qemu-system-x86_64 -accel tcg -nic none -m 2G -icount shift=1 \
     -nodefaults -display none -no-reboot -serial "file:$console" -serial stdio \
-    -device nvme,serial=disk "${disks[@]}" -kernel "$CACHE/linux-$2" \
+    -drive "file=$CACHE/guest.ext4,format=raw,if=none,id=root,snapshot=on" \
+    -device nvme,serial=root,drive=root "${disks[@]}" -kernel "$CACHE/linux-$2" \
     -append "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet panic=-1 ${spare_the_emulator[*]} \
       systemd.unit=matrix.service systemd.setenv=GUEST=$1 sysctl.kernel.yama.ptrace_scope=1 ${*:3}" |
     sed -u 's/\r$//' | tee "$SCRATCH/output.$1" | sed -u "s/\$/  [$2]/"
@@ -97,10 +104,7 @@ install_package() {
   succeeds "dpkg installs the package" dpkg -i /matrix/safehouse.deb
 }
 
-mount_extra_disk() {
-  modprobe -a virtio_pci virtio_blk
-  eventually mount /dev/vda "$1"
-}
+mount_extra_disk() { mount /dev/vdb "$1"; }
 
 unpack_tarball() {
   mkdir "$1"
