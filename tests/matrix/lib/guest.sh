@@ -26,8 +26,8 @@ After=systemd-logind.service systemd-user-sessions.service
 SuccessAction=poweroff-immediate
 FailureAction=poweroff-immediate
 [Service]
-ExecStartPre=modprobe -a virtio_pci virtio_blk
-ExecStart=sh -c 'exec >/dev/ttyS1 2>&1; tar -xf /dev/vda -C / && sh /matrix/start; echo "exit $$?"; stty -F /dev/ttyS1 sane'
+ExecStart=sh -c 'exec >/dev/ttyS1 2>&1; modprobe -a virtio_pci virtio_blk && tar -xf /dev/vda -C / \
+  && sh /matrix/start; echo "exit $$?"; stty -F /dev/ttyS1 sane'
 UNIT
 }
 
