@@ -94,9 +94,11 @@ class Snapshots {
   // Each running session has a folder of its own, which a later one inherits.
   void TakeOverFolder() {
     const std::string key = StableDigest(Join(history_.coverage().roots(), "\n"));
+    if (!MakeDirectories(history_.store())) return;
     // Pruning that found the folder unused would delete clones that this session trusts.
     const UniqueFd no_pruning = LockHistoryBudget(history_.store());
-    for (int slot = 0; slot < kMaxSessionsInProject && !lock_; ++slot) {
+    // A folder that expired just before it was locked has no clones, and is passed over.
+    for (int slot = 0; slot < kMaxSessionsInProject && !clones_; ++slot) {
       const std::string folder = Cat(history_.store(), "/snapshot-", key, "-", slot);
       if (!MakeDirectories(JoinPath(folder, "files"))) return;
       lock_ = LockHistoryFolder(folder).value_or(UniqueFd());

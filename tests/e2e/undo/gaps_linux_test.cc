@@ -241,6 +241,20 @@ TEST_F(Gaps, AKilledWardenLosesNoFile) {
   EXPECT_EQ(Now(), before);
 }
 
+TEST_F(Gaps, ALaunchTakesNoSnapshotFolderWhileTheStoreIsPruned) {
+  const std::string store = world.state + "/history/v1";
+  // The shell holds the lock that pruning takes, and lists the store once the launch waits for it.
+  const std::string meanwhile = world.Setup(Cat("store='", store, R"sh('
+    umask 077; mkdir -p "$store"; exec 9> "$store/usage"; flock 9
+    safehouse run --enable=fast-writes -- rm other 9>&- &
+    until grep -q -- "-> FLOCK.*:$(stat -c %i "$store/usage") " /proc/locks; do kill -0 $!; done
+    ls "$store"
+    exec 9>&-; wait $!)sh"));
+  EXPECT_EQ(meanwhile, "usage\n");
+  EXPECT_TRUE(Succeeded(Undo()));
+  EXPECT_TRUE(world.Exists("other"));
+}
+
 TEST_F(Gaps, AKilledUndoIsWholeOrNothing) { KillUndoAtEveryCall(); }
 
 TEST_F(Gaps, SoIsOneWhoseStoreIsOnAnotherDisk) {

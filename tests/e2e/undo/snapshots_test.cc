@@ -62,6 +62,16 @@ TEST_F(Snapshots, HoldNoClosedSecretAndAreReused) {
   EXPECT_THAT(world.Setup("safehouse history"), HasSubstr("not saved: node_modules"));
 }
 
+TEST_F(Snapshots, AFolderWhoseClonesCannotBeOpenedIsPassedOver) {
+  Session("true");
+  AwaitEnd();
+  world.Setup(Cat("chmod 0 '", world.state, "'/history/v1/snapshot-*/files"));
+  const State before = Now();
+  Session("rm numbers");
+  EXPECT_TRUE(Succeeded(Undo()));
+  EXPECT_EQ(Now(), before);
+}
+
 using UndoCommand = WorldTest;
 
 TEST_F(UndoCommand, ShowsWhatItWouldDoAndNeedsAYes) {
