@@ -10,6 +10,10 @@ readonly WORKS=(
   "untar: tar xf src.tar -C unpacked"
 )
 
+# shellcheck disable=SC2034
+readonly CLONE="git clone: git clone -q --no-local . unpacked" THREADS="16 threads: perl threads.pl" \
+  NPM_CI="npm ci: npm ci --offline --no-audit --silent"
+
 # make_repository FOLDERS: here, with 50 source files of 4 KB in each.
 make_repository() {
   # shellcheck disable=SC2016  # the inner shell expands these
@@ -40,6 +44,25 @@ make_packages() {
       tar czf "p$n.tgz" -C ~/sources package
     done
     echo "{}" >package.json && npm install --offline --no-audit --silent ./*.tgz'
+}
+
+# make_threads: threads.pl, whose 16 threads each write, rename, read and delete 200 files.
+make_threads() {
+  as_user tee threads.pl >/dev/null <<'EOF'
+use threads;
+$_->join or die for map {
+  my $name = "unpacked/$_";
+  async {
+    for (1 .. 200) {
+      open my $file, ">", $name or die; print $file "text"; close $file;
+      rename $name, "$name.new" or die;
+      open $file, "<", "$name.new" or die; <$file>; close $file;
+      unlink "$name.new" or die;
+    }
+    1;
+  };
+} 1 .. 16;
+EOF
 }
 
 # time_work WORK [LAUNCHER...]: microseconds for the second of two runs, once the launch is over.
