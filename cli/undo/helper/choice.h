@@ -11,10 +11,15 @@ struct Choice {
   std::vector<Step> steps{};        // that it takes back, wholly or in part; none for a redo
   const History* redone = nullptr;  // the undo that a redo takes back
   std::string why_empty{};          // if there is nothing to take back
+  std::string fix{};                // for that, if there is one
 };
 
 Result<Choice> ChooseUndo(const Arguments& arguments, Histories& histories);
 Result<Choice> ChooseRedo(Histories& histories);
+
+// Advice that names this project's latest step before `micros` that is not undone; empty if none
+// is.
+std::string WayToStepBefore(int64_t micros, Histories& histories);
 
 // The numbers after each --step.
 Result<std::set<uint32_t>> StepNumbersOf(const Arguments& arguments,

@@ -61,9 +61,11 @@ class UndoCommand {
                                         histories_.Shown(path), " (", Printable(reason), ")\n"));
     }
     if (!conflicts_.empty() && !arguments_.Has("skip-conflicts")) {
+      const std::string way = WayPastConflicts();
       PrintError({Cat("nothing was changed, because of ", Counted(conflicts_.size(), "conflict")),
-                  "take the later changes back first, or pass --skip-conflicts to leave those "
-                  "paths as they are"});
+                  way.empty() ? "take the later changes back first, or pass --skip-conflicts to "
+                                "leave those paths as they are"
+                              : "take the later changes back first, or keep them; " + way});
       Report(arguments_, Outcome(false), "");
       return kExitNotDone;
     }
@@ -160,7 +162,16 @@ class UndoCommand {
     return plan_.losses.empty() && plan_.caveats.empty() && conflicts_.empty();
   }
 
+  // Repeating `undo` never gets past a step of which only conflicts are left.
+  std::string WayPastConflicts() const {
+    if (is_redo_ || conflicts_.empty() || !actions_.empty() || !arguments_.operands.empty())
+      return "";
+    return WayToStepBefore(choice_.steps.front().record->time_micros(), histories_);
+  }
+
   std::string Summary() const {
+    if (const std::string way = WayPastConflicts(); !way.empty())
+      return Cat("No file was changed. ", way, ".");
     if (actions_.empty())
       return IsComplete() ? "The files were already as they had been." : "No file was changed.";
     return Cat(is_redo_ ? "Redone" : "Undone",
@@ -210,7 +221,7 @@ Result<int> RunUndo(const Arguments& arguments) {
   Histories histories = TRY(Histories::Open(/*locks=*/true));
   Choice choice = TRY(kIsRedo ? ChooseRedo(histories) : ChooseUndo(arguments, histories));
   if (!choice.why_empty.empty()) {
-    PrintError({choice.why_empty, ""});
+    PrintError({choice.why_empty, choice.fix});
     return kExitNotDone;
   }
   Plan plan = TRY(MakePlan(choice.selection));
