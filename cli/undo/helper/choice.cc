@@ -1,11 +1,8 @@
 #include "cli/undo/helper/choice.h"
 
-#include <functional>
-
 #include "cli/common/query_options.h"
 #include "lib/base/clock.h"
 #include "lib/base/paths.h"
-#include "lib/base/quoting.h"
 
 namespace safehouse::undo {
 namespace {
@@ -18,22 +15,6 @@ std::string AsRecorded(const std::string& operand, const std::string& place) {
       return JoinPath(*real, RelativeTo(path, above));
   }
   return path;
-}
-
-// Two agents' steps may alternate, so the sessions are searched until none can have a later one.
-Result<std::optional<Step>> LatestStep(Histories& histories,
-                                       const std::vector<const HistoryFolder*>& folders,
-                                       const std::function<bool(const Step&)>& is_wanted) {
-  std::optional<Step> latest;
-  for (const HistoryFolder* folder : folders) {
-    if (latest && folder->changed_micros + kMicrosPerSecond < latest->record->time_micros()) break;
-    for (Step& step : StepsOf(*TRY(histories.Read(*folder)))) {
-      const bool is_later = !latest || latest->history == step.history ||
-                            step.record->time_micros() > latest->record->time_micros();
-      if (is_later && is_wanted(step)) latest = std::move(step);
-    }
-  }
-  return latest;
 }
 
 class UndoChooser {
@@ -82,8 +63,9 @@ class UndoChooser {
               ? "nothing is left to undo there; see `safehouse history`"
               : "no change to that path is left to undo; see `safehouse history --files`, or "
                 "did you mean --step or --session?";
-      if (arguments_.Has("all") && arguments_.operands.empty() && !folders.empty()) {
-        choice_.fix = WayToStepBefore(folders.front()->header.started_micros(), histories_);
+      if (arguments_.Has("all") && arguments_.operands.empty()) {
+        choice_.fix =
+            "--all means one session; name an earlier one from `safehouse sessions` with --session";
       }
     } else if (!arguments_.Has("session") && !arguments_.Has("since")) {
       // Or older work would be taken back in place of the accident.
@@ -144,9 +126,18 @@ class UndoChooser {
     return {};
   }
 
+  // Two agents' steps may alternate, so the sessions are searched until none can have a later one.
   Result<> TakeLatestStep(const std::vector<const HistoryFolder*>& folders) {
-    std::optional<Step> latest =
-        TRY(LatestStep(histories_, folders, [&](const Step& step) { return IsWanted(step); }));
+    std::optional<Step> latest;
+    for (const HistoryFolder* folder : folders) {
+      if (latest && folder->changed_micros + kMicrosPerSecond < latest->record->time_micros())
+        break;
+      for (Step& step : StepsOf(*TRY(histories_.Read(*folder)))) {
+        const bool is_later = !latest || latest->history == step.history ||
+                              step.record->time_micros() > latest->record->time_micros();
+        if (is_later && IsWanted(step)) latest = std::move(step);
+      }
+    }
     if (!latest) return {};
     for (const RecordedChange* change : latest->changes) Take(*latest->history, *change);
     choice_.steps.push_back(std::move(*latest));
@@ -176,18 +167,6 @@ Result<Choice> ChooseRedo(Histories& histories) {
   for (const RecordedChange& change : undo->changes)
     choice.selection.changes.push_back({undo, &change});
   return choice;
-}
-
-std::string WayToStepBefore(int64_t micros, Histories& histories) {
-  const auto is_left = [&](const Step& step) {
-    return !step.IsUndone() && step.record->time_micros() < micros;
-  };
-  const auto step =
-      LatestStep(histories, histories.OfThisProject(v1::HistoryHeader::SESSION), is_left)
-          .value_or(std::nullopt);
-  if (!step) return "";
-  return Cat("`safehouse undo --session ", Printable(step->history->header.id()), " --step ",
-             step->record->number(), "` goes further back");
 }
 
 Result<std::set<uint32_t>> StepNumbersOf(const Arguments& arguments,

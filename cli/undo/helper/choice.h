@@ -17,10 +17,6 @@ struct Choice {
 Result<Choice> ChooseUndo(const Arguments& arguments, Histories& histories);
 Result<Choice> ChooseRedo(Histories& histories);
 
-// Advice that names this project's latest step before `micros` that is not undone; empty if none
-// is.
-std::string WayToStepBefore(int64_t micros, Histories& histories);
-
 // The numbers after each --step.
 Result<std::set<uint32_t>> StepNumbersOf(const Arguments& arguments,
                                          const std::vector<Step>& steps);

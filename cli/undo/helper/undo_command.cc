@@ -16,6 +16,9 @@ constexpr int kExitNotDone = 1;
 // The rest was done, but something that no tool can make again had not been saved.
 constexpr int kExitIncomplete = 2;
 constexpr size_t kMostLinesListed = 30;
+constexpr std::string_view kWayFurtherBack =
+    "name an earlier step with --step, or an earlier session with --session; `safehouse history` "
+    "and `safehouse sessions` list them";
 
 struct Action {
   std::string path;
@@ -61,11 +64,11 @@ class UndoCommand {
                                         histories_.Shown(path), " (", Printable(reason), ")\n"));
     }
     if (!conflicts_.empty() && !arguments_.Has("skip-conflicts")) {
-      const std::string way = WayPastConflicts();
-      PrintError({Cat("nothing was changed, because of ", Counted(conflicts_.size(), "conflict")),
-                  way.empty() ? "take the later changes back first, or pass --skip-conflicts to "
-                                "leave those paths as they are"
-                              : "take the later changes back first, or keep them; " + way});
+      PrintError(
+          {Cat("nothing was changed, because of ", Counted(conflicts_.size(), "conflict")),
+           Cat("take the later changes back first, or ",
+               IsAllInConflict() ? kWayFurtherBack
+                                 : "pass --skip-conflicts to leave those paths as they are")});
       Report(arguments_, Outcome(false), "");
       return kExitNotDone;
     }
@@ -162,16 +165,12 @@ class UndoCommand {
     return plan_.losses.empty() && plan_.caveats.empty() && conflicts_.empty();
   }
 
-  // Repeating `undo` never gets past a step of which only conflicts are left.
-  std::string WayPastConflicts() const {
-    if (is_redo_ || conflicts_.empty() || !actions_.empty() || !arguments_.operands.empty())
-      return "";
-    return WayToStepBefore(choice_.steps.front().record->time_micros(), histories_);
-  }
+  // Then --skip-conflicts changes nothing, and repeating `undo` never gets past this step.
+  bool IsAllInConflict() const { return !is_redo_ && !conflicts_.empty() && actions_.empty(); }
 
   std::string Summary() const {
-    if (const std::string way = WayPastConflicts(); !way.empty())
-      return Cat("No file was changed. ", way, ".");
+    if (IsAllInConflict())
+      return Cat("No file was changed. To go further back, ", kWayFurtherBack, ".");
     if (actions_.empty())
       return IsComplete() ? "The files were already as they had been." : "No file was changed.";
     return Cat(is_redo_ ? "Redone" : "Undone",

@@ -247,7 +247,9 @@ TEST_F(Gaps, ALaunchTakesNoSnapshotFolderWhileTheStoreIsPruned) {
   const std::string meanwhile = world.Setup(Cat("store='", store, R"sh('
     umask 077; mkdir -p "$store"; exec 9> "$store/usage"; flock 9
     safehouse run --enable=fast-writes -- rm other 9>&- &
-    until grep -q -- "-> FLOCK.*:$(stat -c %i "$store/usage") " /proc/locks; do kill -0 $!; done
+    until grep -q -- "-> FLOCK.*:$(stat -c %i "$store/usage") " /proc/locks; do
+      kill -0 $!; sleep 0.01
+    done
     ls "$store"
     exec 9>&-; wait $!)sh"));
   EXPECT_EQ(meanwhile, "usage\n");

@@ -153,23 +153,21 @@ TEST_F(Steps, AConflictIsNamedAndChangesNothing) {
   EXPECT_EQ(world.Setup("cat other made; wc -l < numbers"), "mine\nagent\nmine\n20\n");
 }
 
-TEST_F(Steps, AnUndoThatCanGoNoFurtherNamesTheStepBefore) {
+TEST_F(Steps, AnUndoThatCanGoNoFurtherSaysHowToGoOn) {
   Session("rm numbers");
-  const std::string way =
-      Cat("safehouse undo --session ", world.Query({"history"}).at(0)["session"].get<std::string>(),
-          " --step ", Step("rm numbers"));
+  const std::string first = world.Query({"history"}).at(0)["session"];
   Session("touch made");
   ASSERT_TRUE(Succeeded(Undo({"--all"})));
-  EXPECT_TRUE(Exited(Undo({"--all"}), 1, way));
+  EXPECT_TRUE(Exited(Undo({"--all"}), 1, "name an earlier one"));
 
   Session("sh -c 'echo agent > other; touch made'");
   AwaitEnd();
   world.Setup("echo mine > other");
   EXPECT_TRUE(Exited(Undo(), 1, "pass --skip-conflicts"));
   ASSERT_TRUE(Succeeded(Undo({"--skip-conflicts"})));
-  EXPECT_TRUE(Exited(Undo(), 1, way));
-  EXPECT_TRUE(Exited(Undo({"--skip-conflicts"}), 1, way));
-  world.Setup(way + " --yes");
+  EXPECT_TRUE(Exited(Undo(), 1, "an earlier session with --session"));
+  EXPECT_TRUE(Exited(Undo({"--skip-conflicts"}), 1, "an earlier session with --session"));
+  EXPECT_TRUE(Succeeded(Undo({"--session", first})));
   EXPECT_EQ(world.Setup("cat other; wc -l < numbers"), "mine\n20\n");
 }
 
