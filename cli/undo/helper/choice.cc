@@ -65,7 +65,8 @@ class UndoChooser {
                 "did you mean --step or --session?";
       if (arguments_.Has("all") && arguments_.operands.empty()) {
         choice_.fix =
-            "--all means one session; name an earlier one from `safehouse sessions` with --session";
+            "--all means one session; for another that `safehouse sessions --dir .` lists, add "
+            "--session ID";
       }
     } else if (!arguments_.Has("session") && !arguments_.Has("since")) {
       // Or older work would be taken back in place of the accident.

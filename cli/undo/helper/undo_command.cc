@@ -17,8 +17,8 @@ constexpr int kExitNotDone = 1;
 constexpr int kExitIncomplete = 2;
 constexpr size_t kMostLinesListed = 30;
 constexpr std::string_view kWayFurtherBack =
-    "name an earlier step with --step, or an earlier session with --session; `safehouse history` "
-    "and `safehouse sessions` list them";
+    "name an earlier step with --session ID --step N; see `safehouse sessions --dir .` and "
+    "`safehouse history ID`";
 
 struct Action {
   std::string path;

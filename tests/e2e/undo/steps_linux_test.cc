@@ -156,18 +156,20 @@ TEST_F(Steps, AConflictIsNamedAndChangesNothing) {
 TEST_F(Steps, AnUndoThatCanGoNoFurtherSaysHowToGoOn) {
   Session("rm numbers");
   const std::string first = world.Query({"history"}).at(0)["session"];
+  const std::string step = Step("rm numbers");
   Session("touch made");
   ASSERT_TRUE(Succeeded(Undo({"--all"})));
-  EXPECT_TRUE(Exited(Undo({"--all"}), 1, "name an earlier one"));
+  EXPECT_TRUE(Exited(Undo({"--all"}), 1, "add --session ID"));
 
   Session("sh -c 'echo agent > other; touch made'");
   AwaitEnd();
   world.Setup("echo mine > other");
   EXPECT_TRUE(Exited(Undo(), 1, "pass --skip-conflicts"));
   ASSERT_TRUE(Succeeded(Undo({"--skip-conflicts"})));
-  EXPECT_TRUE(Exited(Undo(), 1, "an earlier session with --session"));
-  EXPECT_TRUE(Exited(Undo({"--skip-conflicts"}), 1, "an earlier session with --session"));
-  EXPECT_TRUE(Succeeded(Undo({"--session", first})));
+  EXPECT_TRUE(Exited(Undo(), 1, "--session ID --step N"));
+  EXPECT_TRUE(Exited(Undo({"--skip-conflicts"}), 1, "--session ID --step N"));
+  EXPECT_THAT(world.Setup("safehouse sessions --dir ."), HasSubstr(first));
+  EXPECT_TRUE(Succeeded(Undo({"--session", first, "--step", step})));
   EXPECT_EQ(world.Setup("cat other; wc -l < numbers"), "mine\n20\n");
 }
 
